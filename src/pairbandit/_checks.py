@@ -1,0 +1,106 @@
+"""Validation of arguments, done before any state changes."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from pairbandit._text import nearest_hint
+from pairbandit._types import Array
+from pairbandit.errors import InvalidInputError, WrongTypeError
+
+#: Fourth powers of features are summed, so larger values would overflow.
+LARGEST_VALUE = 1e50
+
+
+def finite_number(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real | np.bool_):
+        raise WrongTypeError(f"{name} must be a number, not {value!r}")
+    if not -LARGEST_VALUE <= float(value) <= LARGEST_VALUE:
+        raise InvalidInputError(f"{name} must be finite and at most {LARGEST_VALUE:g} in size, not {value}")
+    return float(value)
+
+
+def non_negative(name: str, value: Any) -> float:
+    if finite_number(name, value) < 0:
+        raise InvalidInputError(f"{name} must be at least 0, not {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if finite_number(name, value) <= 0:
+        raise InvalidInputError(f"{name} must be above 0, not {value}")
+    return float(value)
+
+
+def probability(name: str, value: Any) -> float:
+    if not 0 < finite_number(name, value) < 1:
+        raise InvalidInputError(f"{name} must be between 0 and 1, not {value}")
+    return float(value)
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    is_whole = isinstance(value, numbers.Real) and math.isfinite(value) and value == math.floor(value)
+    if not is_whole or isinstance(value, bool):
+        raise WrongTypeError(f"{name} must be a whole number, not {value!r}")
+    if value < least:
+        raise InvalidInputError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidInputError(
+            f"{name} must be one of {', '.join(choices)}, not {value!r}{nearest_hint(str(value), choices)}"
+        )
+    return value
+
+
+def frozen_array(name: str, values: Any, dimensions: int) -> Array:
+    """A private, read-only, finite float64 copy."""
+    try:
+        given = np.asarray(values)
+        if given.dtype.kind not in "biufO" or np.ma.is_masked(values):
+            raise TypeError
+        array = np.array(given, dtype=np.float64, order="C")
+    except (TypeError, ValueError):
+        raise WrongTypeError(f"{name} must be a rectangular array of real numbers") from None
+    if array.ndim != dimensions:
+        hint = "; give a single item as one row, x[None, :]" if (array.ndim, dimensions) == (1, 2) else ""
+        raise InvalidInputError(f"{name} must have {dimensions} dimensions, not shape {array.shape}{hint}")
+    if array.size and not -LARGEST_VALUE <= array.min() <= array.max() <= LARGEST_VALUE:
+        place = np.argwhere(~(np.abs(array) <= LARGEST_VALUE))[0].tolist()
+        raise InvalidInputError(
+            f"{name} must be finite and at most {LARGEST_VALUE:g} in size, but {place} is {array[*place]}"
+        )
+    array.flags.writeable = False
+    return array
+
+
+def row_numbers(name: str, values: Any, count: int) -> Array:
+    """Whole numbers in range(count), as a flat array."""
+    rows = np.asarray(list(values) if isinstance(values, set | frozenset) else values)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise WrongTypeError(f"{name} must be a list of whole row numbers")
+    outside = rows[(rows < 0) | (rows >= count)] if rows.size else rows
+    if outside.size:
+        raise InvalidInputError(f"{name} has row {outside[0]}, but the rows are 0 to {count - 1}")
+    return rows.astype(np.int64)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """A generator that is shared with nobody, even if the seed is itself a generator."""
+    if isinstance(seed, np.random.Generator):
+        seed = seed.integers(2**63)
+    elif seed is not None and not isinstance(seed, np.random.SeedSequence):
+        seed = whole_number("seed", seed, least=0)
+    return np.random.default_rng(seed)
+
+
+def goal_sign(goal: Any) -> float:
+    """1 to maximise and -1 to minimise, in either spelling."""
+    spelt = goal.lower().replace("ize", "ise") if isinstance(goal, str) else goal
+    spelt = {"max": "maximise", "min": "minimise"}.get(spelt, spelt)
+    return 1.0 if one_of("goal", spelt, ("maximise", "minimise")) == "maximise" else -1.0

@@ -1,0 +1,49 @@
+"""Writing files so that none is ever left half-written."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pairbandit.errors import FileAccessError
+
+
+@contextmanager
+def explained(action: str, path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn the system's refusal into one line that names the file."""
+    try:
+        yield
+    except FileAccessError:
+        raise
+    except OSError as error:
+        raise FileAccessError(f"cannot {action} {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block ends well."""
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
+    try:
+        with explained("write", path):
+            if target.exists() and not target.is_file():
+                raise FileAccessError(f"cannot write {path}: it is not an ordinary file")
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(target)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def make_folder(path: str | os.PathLike[str]) -> Path:
+    with explained("create the folder", path):
+        Path(path).mkdir(parents=True, exist_ok=True)
+    return Path(path)

@@ -1,0 +1,20 @@
+"""Small pieces of messages."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+def nearest_hint(name: str, valid: Iterable[str]) -> str:
+    """' (did you mean ...?)', or nothing if no valid name is near."""
+    by_folded = {other.casefold(): other for other in valid}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.4)
+    return f" (did you mean {by_folded[nearest[0]]!r}?)" if nearest else ""
+
+
+def first_few(entries: Sequence[str], most: int = 5, separator: str = "; ") -> str:
+    rest = [f"and {len(entries) - most} more"] if len(entries) > most else []
+    return separator.join([*entries[:most], *rest])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,13 @@
+"""Type aliases used throughout."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+ItemId: TypeAlias = str | int
+PathLike: TypeAlias = str | os.PathLike[str]
+#: Called with (done, total) as long work advances.
+OnProgress: TypeAlias = Callable[[int, int], None]

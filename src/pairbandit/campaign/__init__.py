@@ -1,0 +1,1 @@
+"""A real screen, kept in one SQLite file."""

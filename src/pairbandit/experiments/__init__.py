@@ -1,0 +1,1 @@
+"""Problems, runs, sweeps, backtests and log evaluation."""
