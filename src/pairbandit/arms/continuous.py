@@ -1,0 +1,65 @@
+"""Arm sets with infinitely many pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairbandit._checks import whole_number
+from pairbandit._types import Array
+from pairbandit.arms.pair import Pair, trusted_pair
+
+
+def unit_vectors(count: int, dimension: int, rng: np.random.Generator) -> Array:
+    """Rows drawn uniformly from the unit sphere."""
+    vectors = rng.standard_normal((count, dimension))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class RoundArms:
+    """Two unit balls or two unit spheres. A convex score peaks on the spheres either way."""
+
+    d1: int
+    d2: int
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(d1=whole_number("d1", self.d1), d2=whole_number("d2", self.d2))
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return self.d1, self.d2
+
+    def _random(self, rng: np.random.Generator) -> Pair:
+        return trusted_pair(self._random_side(self.d1, rng), self._random_side(self.d2, rng))
+
+    def _random_side(self, dimension: int, rng: np.random.Generator) -> Array:
+        return unit_vectors(1, dimension, rng)[0]
+
+
+class SphereArms(RoundArms):
+    """Every pair of unit vectors x in R^d1 and z in R^d2."""
+
+
+class BallArms(RoundArms):
+    """Every pair of vectors x in R^d1 and z in R^d2 of length at most 1."""
+
+    def _random_side(self, dimension: int, rng: np.random.Generator) -> Array:
+        return super()._random_side(dimension, rng) * rng.random() ** (1 / dimension)
+
+
+@dataclass(frozen=True)
+class SymmetricSphereArms:
+    """Every pair (x, x) of one unit vector in R^d: the arms of bandit PCA."""
+
+    d: int
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(d=whole_number("d", self.d))
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return self.d, self.d
+
+    def _random(self, rng: np.random.Generator) -> Pair:
+        x = unit_vectors(1, self.d, rng)[0]
+        return trusted_pair(x, x)

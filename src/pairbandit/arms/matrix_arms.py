@@ -1,0 +1,119 @@
+"""Arms that are matrices A, with mean reward <A, Theta> (the paper's section 4.5)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pairbandit._checks import frozen_array, whole_number
+from pairbandit._types import Array
+from pairbandit.arms.pair import Choice
+from pairbandit.errors import InvalidInputError, TooLargeError
+
+MAX_MATRIX_ENTRIES = 50_000_000
+_ONE = frozen_array("one", [[1.0]], 2)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MatrixArm(Choice):
+    """One matrix. `index` is its place in a finite set, and None otherwise."""
+
+    index: int | None = None
+    matrix: Array
+    propensity: float | None = None
+    token: Any = None
+
+    def __post_init__(self) -> None:
+        matrix = frozen_array("matrix", self.matrix, 2)
+        self.__dict__.update(matrix=matrix, _factors=(matrix.ravel(), _ONE[0]), _shape=matrix.shape)
+
+
+class MatrixArms:
+    """A finite list of d1 x d2 matrices, given as a K x d1 x d2 array.
+
+    `from_factors` and `of_rank` describe sets of the form U Sigma V^T instead.
+    """
+
+    _shape: tuple[int, ...]
+    _parts: tuple[Array, Array, Array] | None = None
+    _rank: int | None = None
+    _restricted = False
+
+    def __init__(self, matrices: Any) -> None:
+        self.matrices = frozen_array("matrices", matrices, 3)
+        if self.matrices.size == 0:
+            raise InvalidInputError("the list of matrices is empty")
+        self._shape = self.matrices.shape[1:]
+
+    @classmethod
+    def from_factors(cls, left: Any, singular_values: Any, right: Any) -> MatrixArms:
+        """Every U diag(s) V^T from three lists: n1 x d1 x rho, m x rho and n2 x d2 x rho."""
+        us, vs = frozen_array("left", left, 3), frozen_array("right", right, 3)
+        spectra = frozen_array("singular_values", singular_values, 2)
+        if not us.shape[2] == spectra.shape[1] == vs.shape[2]:
+            raise InvalidInputError("left, singular_values and right must agree in their last dimension")
+        if not (us.size and spectra.size and vs.size):
+            raise InvalidInputError("a list of factors is empty")
+        arms = object.__new__(cls)
+        arms._parts, arms._shape = (us, spectra, vs), (us.shape[1], vs.shape[1])
+        return arms
+
+    @classmethod
+    def of_rank(cls, d1: int, d2: int, rank: int) -> MatrixArms:
+        """Every d1 x d2 matrix of at most this rank and of spectral norm at most 1."""
+        arms = object.__new__(cls)
+        arms._shape = (whole_number("d1", d1), whole_number("d2", d2))
+        arms._rank = min(whole_number("rank", rank), *arms._shape)
+        return arms
+
+    @cached_property
+    def matrices(self) -> Array:
+        """The matrices of a finite set, listed."""
+        entries = self._count * self._shape[0] * self._shape[1]
+        if entries > MAX_MATRIX_ENTRIES:
+            raise TooLargeError(
+                f"listing these {self._count:,} matrices takes {entries:,} numbers, past the limit of "
+                f"{MAX_MATRIX_ENTRIES:,}; EpsilonFALB with a larger epsilon plays a covering of them"
+            )
+        assert self._parts is not None
+        products = np.einsum("aik,bk,cjk->abcij", *self._parts)
+        return frozen_array("matrices", products.reshape(-1, *self._shape), 3)
+
+    def arm(self, index: int) -> MatrixArm:
+        """The arm at this place in a finite set."""
+        if whole_number("index", index, least=0) >= self._count:
+            raise InvalidInputError(f"there is no matrix {index}: the places are 0 to {self._count - 1}")
+        return self._at(index)
+
+    def __repr__(self) -> str:
+        size = f"rank at most {self._rank}" if self._rank else f"{self._count:,} matrices"
+        return f"MatrixArms({self._shape[0]} x {self._shape[1]}, {size})"
+
+    @property
+    def _count(self) -> int:
+        if self._rank is not None:
+            raise InvalidInputError("this set of matrices is infinite; pb.cover gives a finite one")
+        if self._parts is None:
+            return len(self.matrices)
+        return len(self._parts[0]) * len(self._parts[1]) * len(self._parts[2])
+
+    @cached_property
+    def _sides(self) -> tuple[Array, Array]:
+        """To the ridge model this is a table of pairs with one right item, the number 1."""
+        return self.matrices.reshape(self._count, -1), _ONE
+
+    @cached_property
+    def _allowed(self) -> Array:
+        return np.ones((self._count, 1), bool)
+
+    def _at(self, cell: int) -> MatrixArm:
+        return MatrixArm(index=int(cell), matrix=self.matrices[cell])
+
+    def _random(self, rng: np.random.Generator) -> MatrixArm:
+        if self._rank is None:
+            return self._at(int(rng.integers(self._count)))
+        u, v = (np.linalg.qr(rng.standard_normal((d, self._rank)))[0] for d in self._shape)
+        return MatrixArm(matrix=(u * rng.uniform(-1, 1, self._rank)) @ v.T)

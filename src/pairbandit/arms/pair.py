@@ -1,0 +1,104 @@
+"""A choice: one item from each side."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+from pairbandit._checks import frozen_array, whole_number
+from pairbandit._types import Array, ItemId
+from pairbandit.arms.items import checked_id, fingerprint
+from pairbandit.errors import InvalidInputError
+
+
+class Choice:
+    """What `Pair` and `MatrixArm` share. To a linear model, either is the vector kron(*_factors)."""
+
+    _factors: tuple[Array, Array]
+    _shape: tuple[int, ...]
+    propensity: float | None
+    token: Any
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, fit for JSON, from which `from_dict` rebuilds this choice."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in values.items()}
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        try:
+            return cls(**values)
+        except TypeError as error:
+            raise InvalidInputError(f"this is not what {cls.__name__}.to_dict wrote: {error}") from None
+
+    def _with(self, **changes: Any) -> Self:
+        """A copy with trusted changes, at a fraction of the cost of `dataclasses.replace`."""
+        copy = object.__new__(type(self))
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash(tuple(fingerprint(None, factor) for factor in self._factors))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_dict, (self.to_dict(),)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pair(Choice):
+    """One left item and one right item.
+
+    `left` and `right` are rows in the arm set (None on a ball or a sphere), and `x` and `z` the vectors.
+    `propensity` is the probability of this choice, if it was asked for. `token` belongs to the policy.
+    """
+
+    left: int | None = None
+    right: int | None = None
+    left_id: ItemId | None = None
+    right_id: ItemId | None = None
+    x: Array
+    z: Array
+    propensity: float | None = None
+    token: Any = None
+
+    def __post_init__(self) -> None:
+        state = self.__dict__
+        for side in ("left", "right"):
+            if state[side] is not None:
+                state[side] = whole_number(side, state[side], least=0)
+            if state[f"{side}_id"] is not None:
+                state[f"{side}_id"] = checked_id(state[f"{side}_id"])
+        x, z = frozen_array("x", self.x, 1), frozen_array("z", self.z, 1)
+        state.update(x=x, z=z, _factors=(x, z), _shape=(len(x), len(z)))
+
+    def __repr__(self) -> str:
+        shown = ["x", "z"] if self.left is None else ["left", "right"]
+        shown += [name for name in ("left_id", "right_id", "propensity") if getattr(self, name) is not None]
+        return f"Pair({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+    @cached_property
+    def _fingerprints(self) -> tuple[int, int]:
+        return fingerprint(self.left_id, self.x), fingerprint(self.right_id, self.z)
+
+
+def trusted_pair(
+    x: Array,
+    z: Array,
+    left: int | None = None,
+    right: int | None = None,
+    left_id: ItemId | None = None,
+    right_id: ItemId | None = None,
+) -> Pair:
+    """A pair of vectors that are already finite and that nobody else will write to."""
+    x.flags.writeable = z.flags.writeable = False
+    pair = object.__new__(Pair)
+    pair.__dict__.update(
+        left=left, right=right, left_id=left_id, right_id=right_id, x=x, z=z, propensity=None, token=None,
+        _factors=(x, z), _shape=(len(x), len(z)),
+    )  # fmt: skip
+    return pair
