@@ -1,0 +1,34 @@
+"""Many results at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from pairbandit._types import Array
+from pairbandit.arms.pair_arms import PairArms
+
+
+@dataclass(frozen=True)
+class Results:
+    """Checked rewards of the pairs (rows[i], columns[i]) of `arms`."""
+
+    arms: PairArms
+    rows: Array
+    columns: Array
+    rewards: Array
+    times: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    def part(self, which: slice | Array) -> "Results":
+        times = None if self.times is None else self.times[which]
+        return replace(
+            self, rows=self.rows[which], columns=self.columns[which], rewards=self.rewards[which], times=times
+        )
+
+    def chunks(self, size: int) -> Iterator["Results"]:
+        for start in range(0, len(self), size):
+            yield self.part(slice(start, start + size))
+
+    def vectors(self) -> tuple[Array, Array]:
+        return self.arms.left.features[self.rows], self.arms.right.features[self.columns]

@@ -1,0 +1,250 @@
+"""The checks that every built-in policy makes before its algorithm sees anything."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._stored import Stored
+from pairbandit._types import Array, OnProgress
+from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
+from pairbandit.arms.matrix_arms import MatrixArms
+from pairbandit.arms.pair import Choice, Pair
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.errors import InvalidInputError, TooLargeError, UnsupportedError, WrongTypeError
+from pairbandit.models.clock import Clock
+from pairbandit.models.prediction import Prediction
+from pairbandit.models.results import Results
+from pairbandit.policies.batch import BatchRequest
+from pairbandit.policies.propensity import DRAWS, Lottery, check_floor, choose_from, drawn_lottery
+from pairbandit.policies.protocol import CAPABILITIES
+
+Arms = PairArms | MatrixArms | RoundArms | SymmetricSphereArms
+ALL_CAPABILITIES = frozenset(CAPABILITIES)
+MAX_PREDICTIONS = 50_000_000
+_RESULTS_A_CHUNK = 50_000
+_LARGEST = _checks.LARGEST_VALUE
+
+
+class BasePolicy(Stored):
+    """Public methods check their input, and then call the private method that a subclass fills in."""
+
+    capabilities: frozenset[str] = frozenset()
+    _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
+    _needs_features: ClassVar[bool] = True
+
+    def __init__(self, seed: Any, half_life: float | None = None) -> None:
+        self._clock = None if half_life is None else Clock(_checks.positive("half_life", half_life))
+        self._rng = _checks.generator(seed)
+        self._shape: tuple[int, ...] | None = None
+        self._admitted: Any = None
+
+    def select(self, arms: Any, *, propensity: bool = False, floor: float = 0.0) -> Any:
+        """Choose one pair.
+
+        With `propensity=True` the pair carries the probability of its choice.
+        `floor` is the probability of choosing uniformly at random instead.
+        """
+        if propensity or floor:
+            self._require("propensity")
+            return self.select_batch(arms, 1, propensity=propensity, floor=floor)[0]
+        if arms is not self._admitted or arms is None:
+            self._admit(arms)
+        return self._select(arms)
+
+    def update(self, pair: Any, reward: float, *, time: float | None = None) -> None:
+        """Learn a reward. `time` is when the pair was chosen, in the units of the half-life."""
+        if type(reward) is not float or not -_LARGEST <= reward <= _LARGEST:
+            reward = _checks.finite_number("the reward", reward)
+        if type(pair) is not Pair or pair._shape != self._shape:
+            self._check_choice(pair)
+        if time is not None or self._clock is not None:
+            self._check_timing(time is not None)
+            time = None if time is None else _checks.finite_number("time", time)
+        self._check_result(pair, reward)
+        if self._shape is None:
+            self._begin(pair._shape)
+        self._update(pair, reward, time)
+
+    def select_batch(
+        self,
+        arms: PairArms,
+        count: int,
+        *,
+        pending: Iterable[Pair | tuple[int, int]] = (),
+        max_per_left: int | None = None,
+        max_per_right: int | None = None,
+        propensity: bool = False,
+        floor: float = 0.0,
+    ) -> list[Pair]:
+        """Choose `count` distinct pairs, best first, allowing for `pending` pairs and not repeating them.
+
+        The caps limit an item's uses within this batch. A propensity is that of the pair in its place.
+        """
+        self._require("select_batch")
+        if propensity or floor:
+            self._require("propensity")
+        request = BatchRequest.checked(arms, count, pending, max_per_left, max_per_right)
+        check_floor(floor, request)
+        self._admit(arms)
+        if propensity or floor:
+            return choose_from(self._lottery(request, DRAWS), request, floor, propensity, self._rng)
+        return self._select_batch(request)
+
+    def update_many(
+        self,
+        arms: PairArms,
+        left_rows: Any,
+        right_rows: Any,
+        rewards: Any,
+        *,
+        time: Any = None,
+        progress: bool | OnProgress = False,
+    ) -> None:
+        """Learn the rewards of the pairs (left_rows[i], right_rows[i]).
+
+        `time` is one time for all or one for each. `progress` is True for a bar, or a function of
+        (done, total).
+        """
+        from pairbandit._progress import reporting
+
+        self._require("update_many")
+        results = _checked_results(arms, left_rows, right_rows, rewards, time)
+        self._check_timing(time is not None)
+        self._check_rewards(results.rewards)
+        self._check_shape(arms._shape)
+        if len(results) == 0:
+            return
+        if self._shape is None:
+            self._begin(arms._shape)
+        with reporting(progress, "Learning") as report:
+            for number, chunk in enumerate(results.chunks(_RESULTS_A_CHUNK)):
+                self._update_many(chunk)
+                report(number * _RESULTS_A_CHUNK + len(chunk), len(results))
+
+    def predict(self, arms: PairArms | MatrixArms | Sequence[Choice]) -> Prediction:
+        """The expected reward of every pair of an arm set, or of each pair in a list. Changes nothing."""
+        self._require("predict")
+        if isinstance(arms, MatrixArms):
+            arms = [arms.arm(index) for index in range(arms._count)]
+        if isinstance(arms, PairArms):
+            self._check_shape(arms._shape)
+            if arms.shape[0] * arms.shape[1] > MAX_PREDICTIONS:
+                raise TooLargeError(
+                    f"a table of {arms.shape[0] * arms.shape[1]:,} predictions is past the limit of "
+                    f"{MAX_PREDICTIONS:,}; give a list of pairs, or fewer items"
+                )
+            return self._predict_table(arms)
+        if not isinstance(arms, Iterable):
+            raise WrongTypeError(f"predict takes PairArms or a list of pairs, not {type(arms).__name__}")
+        pairs = list(arms)
+        for pair in pairs:
+            self._check_choice(pair)
+        if len({(type(pair), pair._shape) for pair in pairs}) != 1:
+            raise InvalidInputError("predict needs at least one pair, and all of the same dimensions")
+        return self._predict_pairs(pairs)
+
+    def __repr__(self) -> str:
+        settings = (f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_"))
+        return f"{type(self).__name__}({', '.join(settings)})"
+
+    # What a subclass fills in.
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        """Allocate the model, now that the dimensions are known."""
+
+    def _select(self, arms: Any) -> Any:
+        raise NotImplementedError
+
+    def _update(self, pair: Any, reward: float, time: float | None) -> None:
+        raise NotImplementedError
+
+    def _batch_cells(self, request: BatchRequest) -> Array:
+        raise NotImplementedError
+
+    def _update_many(self, results: Results) -> None:
+        raise NotImplementedError
+
+    def _predict_table(self, arms: PairArms) -> Prediction:
+        raise NotImplementedError
+
+    def _predict_pairs(self, pairs: list[Any]) -> Prediction:
+        raise NotImplementedError
+
+    def _select_batch(self, request: BatchRequest) -> list[Pair]:
+        return [request.arms._at(cell) for cell in self._batch_cells(request).tolist()]
+
+    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+        return drawn_lottery(lambda: self._batch_cells(request), self._rng, draws)
+
+    def _check_size(self, shape: tuple[int, ...]) -> None:
+        """Refuse dimensions that are too large."""
+
+    def _check_arms(self, arms: Any) -> None:
+        """Refuse an arm set that is too large, or wrong in a way that the capabilities do not cover."""
+
+    def _check_result(self, pair: Any, reward: float) -> None:
+        """Refuse a result that the algorithm cannot use."""
+
+    def _check_rewards(self, rewards: Array) -> None:
+        """Refuse rewards that the model cannot have produced."""
+
+    # The shared checks.
+
+    def _refusal(self, what: str, able: str = "OFUL") -> UnsupportedError:
+        return UnsupportedError(f"{type(self).__name__} cannot {what}; {able} can")
+
+    def _require(self, capability: str) -> None:
+        if capability not in self.capabilities:
+            raise self._refusal(CAPABILITIES[capability])
+
+    def _begin(self, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._start(shape)
+
+    def _admit(self, arms: Any) -> None:
+        if not isinstance(arms, Arms):
+            raise WrongTypeError(f"select takes an arm set such as pb.PairArms(X, Z), not {type(arms).__name__}")
+        kind = "finite" if isinstance(arms, PairArms) else "matrix" if isinstance(arms, MatrixArms) else "continuous"
+        self._require(f"{kind}_arms")
+        self._check_shape(arms._shape)
+        self._check_arms(arms)
+        if self._shape is None:
+            self._begin(arms._shape)
+        self._admitted = arms
+
+    def _check_choice(self, pair: Any) -> None:
+        if not isinstance(pair, Choice):
+            raise WrongTypeError(f"expected a Pair, from select or from arms.pair(left, right), not {pair!r}")
+        if not isinstance(pair, Pair):
+            self._require("matrix_arms")
+        self._check_shape(pair._shape)
+
+    def _check_shape(self, shape: tuple[int, ...]) -> None:
+        if self._shape is None:
+            if self._needs_features and 0 in shape:
+                raise self._refusal("work without features on a side", "KernelUCB, or pb.Rescaled around it,")
+            self._check_size(shape)
+        elif shape != self._shape:
+            raise InvalidInputError(f"the dimensions are {shape}, but this policy has learned on {self._shape}")
+
+    def _check_timing(self, timed: bool) -> None:
+        if self._clock is not None:
+            self._clock.check(timed)
+        elif timed:
+            raise self._refusal("use time= without a half_life", "OFUL or LowRankThompson with half_life=")
+
+
+def _checked_results(arms: Any, left_rows: Any, right_rows: Any, rewards: Any, time: Any) -> Results:
+    if not isinstance(arms, PairArms):
+        raise WrongTypeError(f"update_many takes PairArms, not {type(arms).__name__}")
+    rows = _checks.row_numbers("left_rows", left_rows, arms.shape[0])
+    columns = _checks.row_numbers("right_rows", right_rows, arms.shape[1])
+    rewards = _checks.frozen_array("rewards", rewards, 1)
+    if time is not None:
+        time = _checks.frozen_array("time", np.full(len(rewards), time) if np.ndim(time) == 0 else time, 1)
+    lengths = [len(values) for values in (rows, columns, rewards, time) if values is not None]
+    if len(set(lengths)) > 1:
+        raise InvalidInputError(f"the rows and rewards must be of one length, not of lengths {lengths}")
+    return Results(arms, rows, columns, rewards, time)

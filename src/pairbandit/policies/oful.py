@@ -1,0 +1,49 @@
+"""OFUL (Abbasi-Yadkori, Pal and Szepesvari 2011) on the features vec(x z^T)."""
+
+import math
+from typing import Any
+
+from pairbandit import _checks
+from pairbandit.policies.ucb import UCBPolicy
+
+
+class OFUL(UCBPolicy):
+    """The linear bandit that ignores the rank. Regret O~(d1 d2 sqrt(T)).
+
+    With V = ridge * I + sum a a^T and theta = V^-1 sum y a, it plays the argmax of
+    a . theta + exploration * beta * ||a||_{V^-1}, where
+
+        beta = noise * sqrt(log det V - log det(ridge * I) + 2 log(1 / delta)) + sqrt(ridge) * norm_bound.
+
+    It assumes arms of length at most 1, sub-Gaussian `noise` (sigma) and ||Theta||_F <= `norm_bound`.
+    The authors' code scales the squared radius, so their c is `exploration**2`.
+
+    With `half_life`, a result's weight halves over that many results, or that much `time=`. The bound then
+    no longer holds, and each result costs a fresh solve. On balls and spheres, `maximiser` is
+    "alternating" (solver-free) or "cobyla" (the paper's).
+
+    >>> import numpy as np, pairbandit as pb
+    >>> policy = pb.OFUL(noise=0.1, seed=0)
+    >>> policy.update(pb.PairArms(np.eye(2), np.eye(2)).pair(0, 1), 1.0)
+    >>> policy.estimate.tolist()
+    [[0.0, 0.5], [0.0, 0.0]]
+    """
+
+    def __init__(
+        self,
+        noise: float,
+        norm_bound: float = 1.0,
+        ridge: float = 1.0,
+        delta: float = 0.05,
+        exploration: float = 1.0,
+        half_life: float | None = None,
+        *,
+        maximiser: str = "alternating",
+        seed: Any = None,
+    ) -> None:
+        super().__init__(noise, delta, exploration, seed, ridge=ridge, maximiser=maximiser, half_life=half_life)
+        self.norm_bound = _checks.positive("norm_bound", norm_bound)
+
+    def _theoretical_radius(self) -> float:
+        noise_term = self.noise * math.sqrt(self._ridge.log_det_ratio - 2 * math.log(self.delta))
+        return noise_term + math.sqrt(self._penalty) * self.norm_bound

@@ -1,0 +1,37 @@
+"""What a policy is, and what it may declare beyond that."""
+
+from typing import Any, Protocol, runtime_checkable
+
+#: Everything that a policy can declare in its `capabilities`, with the words that a refusal uses.
+CAPABILITIES = {
+    "finite_arms": "choose from PairArms",
+    "continuous_arms": "choose from balls or spheres",
+    "matrix_arms": "choose from MatrixArms",
+    "changing_arms": "follow items that change",
+    "any_pair": "learn from a pair that it did not choose",
+    "select_batch": "choose a batch",
+    "update_many": "take many results at once",
+    "predict": "predict rewards",
+    "propensity": "give the probability of its choice",
+    "save": "be saved",
+}
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Anything with these two methods can be run, simulated and backtested."""
+
+    def select(self, arms: Any) -> Any:
+        """Choose one pair from the arm set."""
+
+    def update(self, pair: Any, reward: float) -> None:
+        """Learn the reward of a pair."""
+
+
+def capabilities_of(policy: Any) -> frozenset[str]:
+    """What a policy declares. One that declares nothing is taken at the word of its methods."""
+    declared = getattr(policy, "capabilities", None)
+    if declared is not None:
+        return frozenset(declared)
+    methods = [name for name in ("select_batch", "update_many", "predict") if hasattr(policy, name)]
+    return frozenset(["finite_arms", "changing_arms", "any_pair", *methods])

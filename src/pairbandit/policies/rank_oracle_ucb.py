@@ -1,0 +1,80 @@
+"""rO-UCB: the paper's Algorithm 5."""
+
+import math
+from typing import Any
+
+from pairbandit import _checks
+from pairbandit._types import Array
+from pairbandit.models.low_rank_fit import LowRankFit
+from pairbandit.models.results import Results
+from pairbandit.policies.ucb import UCBPolicy
+
+
+class RankOracleUCB(UCBPolicy):
+    """Optimism around the best rank-r fit. Regret O~(sqrt(r d1 d2 (d1 + d2) T)).
+
+    Theta-hat solves (Opt): least squares with rank at most `rank` (r) and ||Theta||_F <= `norm_bound`
+    (C, by default sqrt(r)). With W = I + sum a a^T, it plays the argmax of
+    x^T Theta-hat z + exploration * beta * ||vec(x z^T)||_{W^-1}. `estimate`, `gram` and `radius` are
+    Theorem 5.1's confidence set.
+
+    `radius` is beta: a number, None for Appendix C.1's
+
+        sqrt(16 noise^2 r (d1 + d2 + 1) log(18 C T^3 / delta) + 4 C^2),
+
+    or "authors" for the smaller one in their code, 2 noise sqrt((d1 + d2) r log(T C sqrt(r) / delta)) + C.
+
+    It assumes arms of length at most 1, sub-Gaussian `noise`, and an oracle that finds the global minimum.
+    Ours is Burer-Monteiro, restarted from the data alone; the authors start theirs at the true Theta
+    and do not enforce C.
+    """
+
+    def __init__(
+        self,
+        rank: int,
+        noise: float,
+        horizon: int,
+        norm_bound: float | None = None,
+        delta: float = 0.05,
+        radius: float | str | None = None,
+        exploration: float = 1.0,
+        *,
+        maximiser: str = "alternating",
+        seed: Any = None,
+    ) -> None:
+        self.rank = _checks.whole_number("rank", rank)
+        self.horizon = _checks.whole_number("horizon", horizon)
+        self.norm_bound = math.sqrt(rank) if norm_bound is None else _checks.positive("norm_bound", norm_bound)
+        if isinstance(radius, str):
+            _checks.one_of("radius, if not a number,", radius, ["authors"])
+        elif radius is not None:
+            radius = _checks.non_negative("radius", radius)
+        self._radius_rule = radius
+        super().__init__(noise, delta, exploration, seed, maximiser=maximiser)
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        super()._start(shape)
+        self._oracle = LowRankFit(shape, self.rank, self.norm_bound, self.noise)
+        r, bound, sides = self.rank, self.norm_bound, sum(shape)
+        if self._radius_rule is None:
+            log_term = max(math.log(18 * bound * self.horizon**3 / self.delta), 0.0)
+            self._beta = math.sqrt(16 * self.noise**2 * r * (sides + 1) * log_term + 4 * bound**2)
+        elif self._radius_rule == "authors":
+            log_term = max(math.log(self.horizon * bound * math.sqrt(r) / self.delta), 0.0)
+            self._beta = 2 * self.noise * math.sqrt(sides * r * log_term) + bound
+        else:
+            self._beta = float(self._radius_rule)
+
+    def _theoretical_radius(self) -> float:
+        return self._beta
+
+    def _centre(self) -> Array:
+        return self._oracle.theta
+
+    def _update(self, pair: Any, reward: float, time: float | None) -> None:
+        self._ridge.add(*pair._factors, reward)
+        self._oracle.follow(self._ridge, self._rng)
+
+    def _update_many(self, results: Results) -> None:
+        super()._update_many(results)
+        self._oracle.restart(self._ridge, self._rng, random_starts=4)
