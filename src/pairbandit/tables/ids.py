@@ -1,0 +1,62 @@
+"""Finding items by the ids that users type."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from pairbandit._text import first_few, nearest_hint
+from pairbandit._types import Array, ItemId
+from pairbandit.errors import InvalidInputError
+from pairbandit.tables.safe_text import unguarded
+from pairbandit.tables.sheet import Sheet, folded
+
+
+class IdIndex:
+    """Matches an id exactly or, if only one item fits, in another letter case or spacing."""
+
+    def __init__(self, side: str, ids: Iterable[ItemId]) -> None:
+        self.side = side
+        self.ids = [str(item_id) for item_id in ids]
+        self._exact = {text: row for row, text in enumerate(self.ids)}
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        for row, text in enumerate(self.ids):
+            self._loose[folded(text)].append(row)
+
+    def find(self, text: str, from_csv: bool = False) -> int | None:
+        forms = (unguarded(text), text) if from_csv else (text, unguarded(text))
+        for form in forms:
+            if form in self._exact:
+                return self._exact[form]
+        for form in forms:
+            if len(rows := self._loose.get(folded(form), [])) == 1:
+                return rows[0]
+        return None
+
+    def share_found(self, texts: Sequence[str]) -> float:
+        return sum(self.find(text) is not None for text in texts) / max(len(texts), 1)
+
+    def row(self, text: ItemId) -> int:
+        row = self.find(str(text))
+        if row is None:
+            raise InvalidInputError(self._complaint(str(text)))
+        return row
+
+    def rows(self, texts: Sequence[str], sheet: Sheet, places: Sequence[int] | None) -> Array:
+        """The row of each text. `places` are the sheet's row numbers, or None for its header."""
+        found = {text: self.find(text, sheet.separator is not None) for text in dict.fromkeys(texts)}
+        unknown = [text for text, row in found.items() if row is None]
+        if unknown:
+            shown = [
+                f"{'header' if places is None else f'row {places[texts.index(text)]}'}: {self._complaint(text)}"
+                for text in unknown[:5]
+            ]
+            raise InvalidInputError(f"{sheet.name}, {first_few([*shown, *unknown[5:]])}")
+        return np.array([found[text] for text in texts], np.int64)
+
+    def _complaint(self, text: str) -> str:
+        if rows := self._loose.get(folded(text)):
+            return f"the {self.side} id {text!r} could be {' or '.join(repr(self.ids[row]) for row in rows)}"
+        if text == "":
+            return f"the {self.side} id is empty"
+        return f"no {self.side} item has the id {text!r}{nearest_hint(text, self.ids)}"

@@ -1,0 +1,67 @@
+"""Tables out: CSV, TSV, xlsx or Parquet, by the file's suffix."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from pairbandit._files import replacing
+from pairbandit._types import PathLike
+from pairbandit.errors import InvalidInputError
+from pairbandit.tables.safe_text import guarded, printable
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+_XLSX_ROWS = 1_048_575
+
+
+def csv_text(frame: Any, separator: str = ",") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    for row in _rows(frame):
+        writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
+    return text.getvalue()
+
+
+def check_suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InvalidInputError(f"cannot tell the format of {path}: end its name with one of {', '.join(SUFFIXES)}")
+    return suffix
+
+
+def write_table(frame: Any, path: PathLike) -> None:
+    suffix = check_suffix(path)
+    with replacing(path) as scratch:
+        if suffix == ".xlsx":
+            _write_workbook(frame, scratch)
+        elif suffix == ".parquet":
+            frame.to_parquet(scratch, index=False)
+        else:
+            text = csv_text(frame, "\t" if suffix == ".tsv" else ",")
+            # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
+            scratch.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
+
+
+def _rows(frame: Any) -> list[list[Any]]:
+    return [list(frame.columns), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
+
+
+def _write_workbook(frame: Any, path: Path) -> None:
+    import openpyxl
+
+    if len(frame) > _XLSX_ROWS:
+        raise InvalidInputError(f"{len(frame):,} rows do not fit in an xlsx sheet; write CSV")
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for number, row in enumerate(_rows(frame), 1):
+        for column, value in enumerate(row, 1):
+            if not isinstance(value, str):
+                sheet.cell(number, column, value)
+                continue
+            shown = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+            cell = sheet.cell(number, column, shown)
+            cell.data_type, cell.number_format = "s", "@"  # never a formula, even after the user edits it
+            layout = sheet.column_dimensions[cell.column_letter]
+            layout.width = min(60, max(layout.width, len(value) + 2))
+    sheet.freeze_panes = "A2"
+    book.save(path)
