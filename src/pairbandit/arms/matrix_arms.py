@@ -86,7 +86,11 @@ class MatrixArms:
         """The arm at this place in a finite set."""
         if whole_number("index", index, least=0) >= self._count:
             raise InvalidInputError(f"there is no matrix {index}: the places are 0 to {self._count - 1}")
-        return self._at(index)
+        if self._parts is None:
+            return self._at(index)
+        places = np.unravel_index(index, [len(part) for part in self._parts])
+        u, spectrum, v = (part[place] for part, place in zip(self._parts, places))
+        return MatrixArm(index=int(index), matrix=(u * spectrum) @ v.T)
 
     def __repr__(self) -> str:
         size = f"rank at most {self._rank}" if self._rank else f"{self._count:,} matrices"
@@ -114,6 +118,6 @@ class MatrixArms:
 
     def _random(self, rng: np.random.Generator) -> MatrixArm:
         if self._rank is None:
-            return self._at(int(rng.integers(self._count)))
+            return self.arm(int(rng.integers(self._count)))
         u, v = (np.linalg.qr(rng.standard_normal((d, self._rank)))[0] for d in self._shape)
         return MatrixArm(matrix=(u * rng.uniform(-1, 1, self._rank)) @ v.T)

@@ -155,6 +155,9 @@ class PairArms:
         allowed.flat[self._excluded] = False
         return allowed
 
+    def _random(self, rng: np.random.Generator) -> Pair:
+        return self._at(int(self._random_cells(1, rng)[0] if self._restricted else rng.integers(len(self))))
+
     def _random_cells(self, count: int, rng: np.random.Generator) -> Array:
         """Distinct cells on offer, uniformly, without listing them all."""
         ranks = rng.choice(len(self), count, replace=False)

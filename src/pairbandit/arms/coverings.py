@@ -1,0 +1,113 @@
+"""Finite epsilon-coverings of arm sets (the paper's sections 4.2 and 4.5)."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pairbandit._checks import positive
+from pairbandit._types import Array
+from pairbandit.arms.continuous import RoundArms, SphereArms
+from pairbandit.arms.grids import covering, covering_size
+from pairbandit.arms.matrix_arms import MAX_MATRIX_ENTRIES, MatrixArms
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.errors import TooLargeError, WrongTypeError
+
+MAX_COVERING = 4_000_000
+
+
+def cover(arms: Any, epsilon: float) -> PairArms | MatrixArms:
+    """A finite arm set, each of whose sides is within `epsilon` of every item on that side of `arms`.
+
+    Balls and spheres give new `PairArms`, with at most (3 / epsilon)^d items a side for epsilon up to 1/2.
+    `PairArms` give a restriction of themselves. For U Sigma V^T, each of the three parts is covered to within
+    epsilon in the spectral norm. A covering of more than 4,000,000 arms is refused before it is built.
+    """
+    epsilon = positive("epsilon", epsilon)
+    if isinstance(arms, RoundArms):
+        sphere = isinstance(arms, SphereArms)
+        _check_size(lambda at: math.prod(covering_size(d, at, sphere) for d in arms._shape), epsilon, MAX_COVERING)
+        return PairArms(*(covering(d, epsilon, sphere) for d in arms._shape))
+    if isinstance(arms, PairArms):
+        return _cover_pairs(arms, epsilon)
+    if isinstance(arms, MatrixArms):
+        return _cover_matrices(arms, epsilon)
+    raise WrongTypeError(f"cover takes PairArms, BallArms, SphereArms or MatrixArms, not {type(arms).__name__}")
+
+
+def net(points: Array, epsilon: float) -> Array:
+    """Rows that are more than epsilon apart and leave no row further than that from one of them."""
+    from scipy.spatial import KDTree
+
+    points = points.reshape(len(points), -1)
+    tree = KDTree(points)
+    crowded = np.isfinite(tree.query(points, k=2, distance_upper_bound=epsilon * (1 + 1e-9))[0][:, 1])
+    kept = np.ones(len(points), bool)
+    for row in np.flatnonzero(crowded):
+        if kept[row]:
+            kept[tree.query_ball_point(points[row], epsilon)] = False
+            kept[row] = True
+    return np.flatnonzero(kept)
+
+
+def _check_size(size_at: Callable[[float], float], epsilon: float, limit: float) -> None:
+    size = size_at(epsilon)
+    if size <= limit:
+        return
+    fitting = epsilon
+    while size_at(fitting) > limit and fitting < 100:
+        fitting = float(f"{max(fitting * 1.2, 1e-7):.2g}")
+    raise TooLargeError(
+        f"a covering at epsilon={epsilon:.3g} has {size:.3g} arms, past the limit of {limit:,.0f}; "
+        f"epsilon={fitting:g} fits, or use RankOracleUCB (ro-ucb), which needs no covering"
+    )
+
+
+def _cover_pairs(arms: PairArms, epsilon: float) -> PairArms:
+    def nets(at: float) -> list[Array]:
+        return [kept[net(side[kept], at)] for side, kept in zip(arms._sides, (arms._rows, arms._columns))]
+
+    rows, columns = nets(epsilon)
+    if len(rows) * len(columns) > MAX_COVERING:
+        _check_size(lambda at: math.prod(map(len, nets(at))), epsilon, MAX_COVERING)
+    if len(rows) * len(columns) == len(arms._rows) * len(arms._columns):
+        return arms
+    if np.isin(rows[:, None] * arms._width + columns, arms._excluded).any():
+        return arms  # an excluded pair cannot stand for its neighbours
+    return arms.restrict(left=rows, right=columns)
+
+
+def _cover_matrices(arms: MatrixArms, epsilon: float) -> MatrixArms:
+    limit = min(MAX_COVERING, MAX_MATRIX_ENTRIES // math.prod(arms._shape))
+    if arms._rank is None:
+        parts = arms._parts or (arms.matrices,)
+        _check_size(lambda at: math.prod(len(net(part, at)) for part in parts), epsilon, limit)
+        covered = [part[net(part, epsilon)] for part in parts]
+        return MatrixArms.from_factors(*covered) if arms._parts else MatrixArms(covered[0])
+    rank = arms._rank
+
+    def size_at(at: float) -> float:
+        frames = [covering_size(d - k, at / rank, True) for d in arms._shape for k in range(rank)]
+        return math.prod(frames) * min(math.ceil(0.5 / at), 1e9) ** rank
+
+    _check_size(size_at, epsilon, limit)
+    steps = math.ceil(0.5 / epsilon)  # signs are in U and V, so singular values in [0, 1] are enough
+    spectra = list(itertools.product((np.arange(steps) + 0.5) / steps, repeat=rank))
+    left, right = (orthonormal_frames(d, rank, epsilon / rank) for d in arms._shape)
+    return MatrixArms.from_factors(left, spectra, right)
+
+
+def orthonormal_frames(dimension: int, rank: int, step: float) -> Array:
+    """A covering of the dimension x rank matrices with orthonormal columns, to within rank * step.
+
+    The first column comes from a covering of the sphere, and the others from the space orthogonal to it.
+    """
+    firsts = covering(dimension, step, True)
+    if rank == 1:
+        return firsts[:, :, None]
+    rests = orthonormal_frames(dimension - 1, rank - 1, step)
+    complements = np.linalg.qr(firsts[:, :, None], mode="complete")[0][:, :, 1:]
+    others = np.einsum("aij,bjk->abik", complements, rests).reshape(-1, dimension, rank - 1)
+    return np.concatenate([np.repeat(firsts, len(rests), axis=0)[:, :, None], others], axis=2)
