@@ -21,8 +21,8 @@ class Projection(Stored):
         axes = axes[: min(dimension - 1, np.count_nonzero(strengths > 1e-9 * strengths[0]))]
         self.matrix = np.zeros((len(used), min(dimension - 1, len(used))))
         self.matrix[:, : len(axes)] = (axes * inverse_scale).T
-        typical = np.quantile(np.linalg.norm((vectors - self.centre) @ self.matrix, axis=1), 0.9)
-        self.matrix *= np.sqrt(1 - _INTERCEPT**2) / (typical or 1.0)
+        longest = np.linalg.norm((vectors - self.centre) @ self.matrix, axis=1).max()
+        self.matrix *= np.sqrt(1 - _INTERCEPT**2) / (longest or 1.0)
 
     def __call__(self, vectors: Array) -> Array:
         projected = (vectors - self.centre) @ self.matrix

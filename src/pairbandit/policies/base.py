@@ -1,5 +1,6 @@
 """The checks that every built-in policy makes before its algorithm sees anything."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
@@ -135,7 +136,7 @@ class BasePolicy(Stored):
                     f"a table of {arms.shape[0] * arms.shape[1]:,} predictions is past the limit of "
                     f"{MAX_PREDICTIONS:,}; give a list of pairs, or fewer items"
                 )
-            return self._predict_table(arms)
+            return self._begun(arms._shape)._predict_table(arms)
         if not isinstance(arms, Iterable):
             raise WrongTypeError(f"predict takes PairArms or a list of pairs, not {type(arms).__name__}")
         pairs = list(arms)
@@ -143,7 +144,7 @@ class BasePolicy(Stored):
             self._check_choice(pair)
         if len({(type(pair), pair._shape) for pair in pairs}) != 1:
             raise InvalidInputError("predict needs at least one pair, and all of the same dimensions")
-        return self._predict_pairs(pairs)
+        return self._begun(pairs[0]._shape)._predict_pairs(pairs)
 
     def __repr__(self) -> str:
         settings = (f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_"))
@@ -203,6 +204,14 @@ class BasePolicy(Stored):
         self._shape = shape
         self._start(shape)
 
+    def _begun(self, shape: tuple[int, ...]) -> "BasePolicy":
+        """This policy or, if it has no dimensions yet, a copy that has been given these."""
+        if self._shape is not None:
+            return self
+        stand_in = copy.deepcopy(self)
+        stand_in._begin(shape)
+        return stand_in
+
     def _admit(self, arms: Any) -> None:
         if not isinstance(arms, Arms):
             raise WrongTypeError(f"select takes an arm set such as pb.PairArms(X, Z), not {type(arms).__name__}")
@@ -228,6 +237,10 @@ class BasePolicy(Stored):
             self._check_size(shape)
         elif shape != self._shape:
             raise InvalidInputError(f"the dimensions are {shape}, but this policy has learned on {self._shape}")
+
+    def _check_unchanged(self, items: list[Array] | None, arms: Any) -> None:
+        if items is not None and not all(map(np.array_equal, items, arms._sides)):
+            raise self._refusal(CAPABILITIES["changing_arms"], "OFUL or RankOracleUCB")
 
     def _check_timing(self, timed: bool) -> None:
         if self._clock is not None:

@@ -90,6 +90,14 @@ class BatchRequest:
             )
 
 
+def random_batch(request: BatchRequest, rng: np.random.Generator) -> Array:
+    arms = request.arms
+    if not request.capped:
+        return arms._random_cells(request.count, rng)
+    scores = request.offered(rng.random((len(arms._rows), len(arms._columns))))
+    return arms._from_within(best_matching(scores, request.count, request.caps(), rng))
+
+
 class Outlook(Protocol):
     """A model's view of the rows and columns on offer, which sharpens as pairs are promised."""
 

@@ -17,8 +17,8 @@ from pairbandit.models.prediction import Prediction
 from pairbandit.models.projection import Projection
 from pairbandit.models.results import Results
 from pairbandit.policies.base import BasePolicy
-from pairbandit.policies.batch import BatchRequest
-from pairbandit.policies.propensity import Lottery
+from pairbandit.policies.batch import BatchRequest, random_batch
+from pairbandit.policies.propensity import Lottery, drawn_lottery
 from pairbandit.policies.protocol import Policy, capabilities_of
 
 #: Up to this many results, the scales are revised and the results replayed. Then they are fixed.
@@ -36,6 +36,7 @@ class Rescaled(BasePolicy):
     the unit ball, with at most `dimension` entries in all. Items without features get a fixed pseudo-random
     vector from their id. Rewards are centred and divided by 4 standard deviations of the results so far, so
     the wrapped policy's `noise` is on that scale, where 0.05 to 0.1 suits most screens.
+    Until there is a result, choices are uniform.
     Pairs and predictions are in the caller's own units. The wrapper works on a copy of `policy`.
     """
 
@@ -85,7 +86,7 @@ class Rescaled(BasePolicy):
 
     def _look_at(self, sides: list[Array]) -> None:
         """Revise the projections while that is still possible, if there are now far more items to go by."""
-        if self._history is None or (self._projections and "any_pair" not in self.capabilities):
+        if self._history is None or (self._projections and not self._replayable):
             return
         for sample, vectors in zip(self._samples, sides):
             sample.absorb(vectors)
@@ -118,8 +119,12 @@ class Rescaled(BasePolicy):
     # Choosing.
 
     @property
+    def _replayable(self) -> bool:
+        return {"any_pair", "changing_arms"} <= self.capabilities
+
+    @property
     def _warming_up(self) -> bool:
-        return "any_pair" not in self.capabilities and self._history is not None
+        return not self._replayable and self._history is not None
 
     def _check_arms(self, arms: Any) -> None:
         if self._shape is not None and self._projections and isinstance(self.policy, BasePolicy):
@@ -131,8 +136,9 @@ class Rescaled(BasePolicy):
 
     def _select(self, arms: PairArms) -> Pair:
         inner = self._inner_arms(arms)
-        if self._warming_up:
-            return arms._at(int(arms._random_cells(1, self._rng)[0]))._with(token="warm-up")
+        if self._warming_up or self._scaled_at == 0:
+            pair = arms._random(self._rng)
+            return pair._with(token="warm-up") if self._warming_up else pair
         choice = self.policy.select(inner)
         return arms.pair(choice.left, choice.right)._with(token=choice.token)
 
@@ -144,6 +150,8 @@ class Rescaled(BasePolicy):
 
     def _select_batch(self, request: BatchRequest) -> list[Pair]:
         inner = self._inner_request(request)
+        if self._scaled_at == 0:
+            return [request.arms._at(cell) for cell in random_batch(request, self._rng).tolist()]
         if isinstance(self.policy, BasePolicy):
             choices = self.policy._select_batch(inner)
         else:
@@ -153,6 +161,8 @@ class Rescaled(BasePolicy):
 
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
         inner = self._inner_request(request)
+        if self._scaled_at == 0:
+            return drawn_lottery(lambda: random_batch(request, self._rng), self._rng, draws) if request.capped else None
         return self.policy._lottery(inner, draws)
 
     # Learning.
@@ -202,13 +212,13 @@ class Rescaled(BasePolicy):
             self._centre, self._unit = float(seen.mean() if unit else seen[0]), unit
             self._scaled_at = len(seen)
             self._replay()
-        if len(seen) >= (_REPLAY_LIMIT if "any_pair" in self.capabilities else _WARM_UP):
+        if len(seen) >= (_REPLAY_LIMIT if self._replayable else _WARM_UP):
             self._history = None
         return due
 
     def _replay(self) -> None:
         """Teach a fresh copy of the policy every result, on the present scales."""
-        if self._history is None or "any_pair" not in self.capabilities:
+        if self._history is None or not self._replayable:
             return
         fresh: Any = copy.deepcopy(self._untrained)
         if isinstance(fresh, BasePolicy):
@@ -231,21 +241,10 @@ class Rescaled(BasePolicy):
         unit = self._unit or 1.0
         return Prediction(self._centre + unit * scaled.mean, unit * scaled.sd, unit * scaled.noise_sd)
 
-    def _fitted_to(self, shape: tuple[int, ...], sides: list[Array]) -> "Rescaled":
-        """A stand-in that has seen these items, for predictions before the first choice."""
-        stand_in = copy.deepcopy(self)
-        stand_in._begin(shape)
-        stand_in._look_at(sides)
-        return stand_in
-
     def _predict_table(self, arms: PairArms) -> Prediction:
-        if self._shape is None:
-            sides = [self._raw(items.features, items.ids) for items in (arms.left, arms.right)]
-            return self._fitted_to(arms._shape, sides)._predict_table(arms)
-        return self._in_raw_units(self.policy.predict(self._inner_arms(arms, look=False)))
+        return self._in_raw_units(self.policy.predict(self._inner_arms(arms, look=not self._projections)))
 
     def _predict_pairs(self, pairs: list[Pair]) -> Prediction:
-        if self._shape is None:
-            sides = [np.vstack(side) for side in zip(*map(self._raw_pair, pairs))]
-            return self._fitted_to(pairs[0]._shape, sides)._predict_pairs(pairs)
+        if not self._projections:
+            self._look_at([np.vstack(side) for side in zip(*map(self._raw_pair, pairs))])
         return self._in_raw_units(self.policy.predict([self._inner_pair(pair) for pair in pairs]))

@@ -138,21 +138,15 @@ class UCBPolicy(BasePolicy):
         tied = tied_best(request.offered(_RidgeOutlook(self, request).scores()))
         return request.arms._from_within(tied)[:, None]
 
-    def _belief(self, shape: tuple[int, ...]) -> tuple[Array, Array]:
-        """The estimate and the inverse Gram matrix, which before any result are the prior's."""
-        if self._shape is None:
-            return np.zeros(shape[0] * shape[1]), np.eye(shape[0] * shape[1]) / self._penalty
-        return self._centre(), self._ridge.inverse
-
     def _predict_table(self, arms: PairArms) -> Prediction:
-        theta, inverse = self._belief(arms._shape)
+        theta, inverse = self._centre(), self._ridge.inverse
         left, right = arms._sides
-        kept = self._shape is not None and self._ridge.holds(left, right)
+        kept = self._ridge.holds(left, right)
         variances = self._ridge.variances(left, right) if kept else variance_table(left, right, inverse)
         return Prediction(left @ theta.reshape(arms._shape) @ right.T, self.noise * np.sqrt(variances), self.noise)
 
     def _predict_pairs(self, pairs: list[Any]) -> Prediction:
-        theta, inverse = self._belief(pairs[0]._shape)
+        theta, inverse = self._centre(), self._ridge.inverse
         means, variances = [], []
         for start in range(0, len(pairs), 1024):
             xs, zs = zip(*(pair._factors for pair in pairs[start : start + 1024]))

@@ -1,0 +1,85 @@
+"""Bandit PCA (Kotlowski and Neu 2019) with sparse sampling, as in the paper's section 5.2 and Appendix F."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._types import Array
+from pairbandit.arms.continuous import SymmetricSphereArms, unit_vectors
+from pairbandit.arms.pair import Pair, trusted_pair
+from pairbandit.models.density_matrix import drawn_index, loss_estimate, mirror_step, sampling_weights
+from pairbandit.policies.base import BasePolicy
+
+
+class BanditPCA(BasePolicy):
+    """Mirror descent on the -log det regulariser, at O(d) a round. Expected regret O~(sqrt(d^3 T)).
+
+    It draws two eigenvectors u_I and u_J of W with probabilities mu, and plays u_I if they are the same and
+    (u_I +- u_J) / sqrt(2) otherwise. `learning_rate` is eta, by default 1 / sqrt(d T), and is capped so that
+    gamma = C d eta <= 1/2, where C = 1 + noise * sqrt(2 log(2 T / delta)) bounds a reward.
+
+    It assumes x = z on the unit sphere (`SymmetricSphereArms`) and ||Theta||_2 <= 1. On `SphereArms` or
+    `BallArms` it works in d1 + d2 dimensions on [[0, Theta], [Theta^T, 0]], for at most twice that regret.
+    Each reward must arrive before the next is learned, since learning turns the eigenvectors.
+
+    Departure: the estimate divides by mu, as the paper's proof does; its equations 16 and 18 print lambda,
+    which is biased.
+    """
+
+    capabilities = frozenset(["continuous_arms", "save"])
+
+    def __init__(
+        self, noise: float, horizon: int, *, learning_rate: float | None = None, delta: float = 0.05, seed: Any = None
+    ) -> None:
+        self.noise = _checks.non_negative("noise", noise)
+        self.horizon = _checks.whole_number("horizon", horizon)
+        self.learning_rate = None if learning_rate is None else _checks.positive("learning_rate", learning_rate)
+        self.delta = _checks.probability("delta", delta)
+        super().__init__(seed)
+        self._symmetric: bool | None = None
+        self._stamp = int(self._rng.integers(2**40))  # changes with each update, so that a stale pair shows
+
+    def _check_size(self, shape: tuple[int, ...]) -> None:
+        if sum(shape) > 20_000:
+            raise self._refusal("keep a square matrix of side d1 + d2 > 20,000", "only Uniform")
+
+    def _check_arms(self, arms: Any) -> None:
+        if self._symmetric not in (None, isinstance(arms, SymmetricSphereArms)):
+            raise self._refusal("move between symmetric and free pairs", "a second BanditPCA")
+
+    def _prepare(self, arms: Any) -> None:
+        self._symmetric = isinstance(arms, SymmetricSphereArms)
+        size = arms.d if self._symmetric else arms.d1 + arms.d2
+        largest_reward = 1 + self.noise * math.sqrt(2 * math.log(2 * self.horizon / self.delta))
+        self._rate = min(self.learning_rate or 1 / math.sqrt(size * self.horizon), 0.5 / (largest_reward * size))
+        self._mixing = largest_reward * size * self._rate
+        self._inverse_values = np.full(size, float(size))
+        self._vectors = np.ascontiguousarray(np.linalg.qr(self._rng.standard_normal((size, size)))[0])
+
+    def _select(self, arms: Any) -> Pair:
+        if self._symmetric is None:
+            self._prepare(arms)
+        weights = sampling_weights(self._inverse_values, self._mixing)
+        first, second, coin = self._rng.random(3).tolist()
+        i, j, sign = drawn_index(weights, first), drawn_index(weights, second), 1 if coin < 0.5 else -1
+        w = self._vectors[i].copy() if i == j else (self._vectors[i] + sign * self._vectors[j]) * math.sqrt(0.5)
+        if self._symmetric:
+            return trusted_pair(w, w)._with(token=[self._stamp, i, j, sign, 1.0])
+        (x, x_length), (z, z_length) = self._direction(w[: arms.d1]), self._direction(w[arms.d1 :])
+        return trusted_pair(x, z)._with(token=[self._stamp, i, j, sign, 2 * x_length * z_length])
+
+    def _direction(self, part: Array) -> tuple[Array, float]:
+        length = math.sqrt(part @ part)
+        return (part / length, length) if length > 1e-100 else (unit_vectors(1, len(part), self._rng)[0], 0.0)
+
+    def _check_result(self, pair: Pair, reward: float) -> None:
+        if not (isinstance(pair.token, list) and len(pair.token) == 5 and pair.token[0] == self._stamp):
+            raise self._refusal("learn from a pair that it did not choose since its last update")
+
+    def _update(self, pair: Pair, reward: float, time: float | None) -> None:
+        _, i, j, sign, factor = pair.token
+        estimate = loss_estimate(sampling_weights(self._inverse_values, self._mixing), i, j, sign, -factor * reward)
+        mirror_step(self._inverse_values, self._vectors, i, j, self._rate * estimate)
+        self._stamp += 1

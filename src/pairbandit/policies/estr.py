@@ -1,0 +1,105 @@
+"""ESTR, Explore Subspace Then Refine (Jun, Willett, Wright and Nowak 2019)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._types import Array
+from pairbandit.arms.pair import Pair
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.models.completion import burer_monteiro, optspace
+from pairbandit.models.design import well_conditioned_rows
+from pairbandit.policies.low_oful import SubspaceUCB
+
+
+class ESTR(SubspaceUCB):
+    """Explores a small grid of pairs, completes it to rank r, and then runs LowOFUL in its subspaces.
+
+    Regret O~((d1 + d2)^1.5 sqrt(r T)). It assumes a fixed arm set, arms of length at most 1, and singular
+    values near 1. `completion` is "optspace" (ESTR-OS) or "burer-monteiro" (ESTR-BM). `explore_rounds` is T1;
+    by default ||Xs^-1|| ||Zs^-1|| noise d^1.5 sqrt(r T), but at least one pass of the grid and at most T / 2.
+
+    As in the authors' code, the first stage's results also go into LowOFUL, and B_perp = noise^2 d^3 r / T1.
+    Departure: the grid's items come from pivoted QR and random tries, not from a semidefinite program.
+    """
+
+    capabilities = frozenset(["finite_arms", "any_pair", "predict", "save"])
+
+    def __init__(
+        self,
+        rank: int,
+        noise: float,
+        horizon: int,
+        explore_rounds: int | None = None,
+        completion: str = "optspace",
+        delta: float = 0.05,
+        exploration: float = 1.0,
+        *,
+        norm_bound: float | None = None,
+        seed: Any = None,
+    ) -> None:
+        super().__init__(rank, noise, horizon, norm_bound, delta, exploration, seed)
+        self.explore_rounds = None if explore_rounds is None else _checks.whole_number("explore_rounds", explore_rounds)
+        self.completion = _checks.one_of("completion", completion, ("optspace", "burer-monteiro"))
+        self._items: list[Array] | None = None
+        self._exploring = True
+
+    def _check_arms(self, arms: PairArms) -> None:
+        super()._check_arms(arms)
+        self._check_unchanged(self._items, arms)
+
+    def _select(self, arms: PairArms) -> Pair:
+        if self._exploring:
+            if self._items is None:
+                self._plan_grid(arms)
+            for _ in range(len(self._cycle)):
+                cell = int(self._cycle[self._proposed % len(self._cycle)])
+                self._proposed += 1
+                if not arms._restricted or arms._allowed.flat[cell]:
+                    return arms._at(cell)
+            if self._counts.any():  # the rest of the grid is ruled out
+                self._refine()
+        return super()._select(arms)
+
+    def _plan_grid(self, arms: PairArms) -> None:
+        self._items = list(arms._sides)
+        rows, columns = (
+            kept[well_conditioned_rows(side[kept], self._rng)]
+            for side, kept in zip(self._items, (arms._rows, arms._columns))
+        )
+        self._grid = [arms._sides[0][rows], arms._sides[1][columns]]
+        height, width = len(rows), len(columns)
+        self._sums, self._counts = np.zeros((height, width)), np.zeros((height, width))
+        conditioning = math.prod(float(np.linalg.norm(np.linalg.pinv(side), 2)) for side in self._grid)
+        theory = conditioning * self.noise * max(height, width) ** 1.5 * math.sqrt(self.rank * self.horizon)
+        self._rounds = self.explore_rounds or math.ceil(min(max(theory, height * width), self.horizon / 2))
+        order = self._rng.permutation(height * width)
+        i, j = np.divmod(order[: self._rounds], width)
+        if len(set(i)) < height or len(set(j)) < width:  # so that no row or column goes unseen
+            steps = np.arange(max(height, width))
+            diagonal = steps % height * width + steps % width
+            order = np.concatenate([diagonal, order[~np.isin(order, diagonal)]])
+        self._cycle = rows[order // width] * arms._width + columns[order % width]
+        self._proposed = 0
+
+    def _update(self, pair: Pair, reward: float, time: float | None) -> None:
+        self._ridge.add(pair.x, pair.z, reward)
+        if self._exploring and self._items is not None:
+            on_grid = np.outer((self._grid[0] == pair.x).all(axis=1), (self._grid[1] == pair.z).all(axis=1))
+            self._sums += reward * on_grid
+            self._counts += on_grid
+            if self._counts.sum() >= self._rounds:
+                self._refine()
+
+    def _refine(self) -> None:
+        means, seen = self._sums / np.maximum(self._counts, 1), self._counts > 0
+        if self.completion == "optspace":
+            completed = optspace(means, seen, self.rank)
+        else:
+            completed = burer_monteiro(means, seen, self.rank, self.noise, self._rng)
+        theta = np.linalg.pinv(self._grid[0]) @ completed @ np.linalg.pinv(self._grid[1]).T
+        explored = int(self._counts.sum())
+        self._focus_on(theta, self.horizon - explored, self._subspace_error(max(theta.shape), explored))
+        self._exploring = False

@@ -1,0 +1,47 @@
+"""What the three finite-armed linear bandits under epsilon-FALB share."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit._stored import Stored
+from pairbandit._types import Array
+from pairbandit.models.ridge import Ridge
+
+
+class FiniteArmed(Stored):
+    """Chooses a cell of a finite arm set, with a note that comes back beside the reward."""
+
+    #: The items, for an algorithm that needs them to stay the same.
+    items: list[Array] | None = None
+
+    def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
+        self.noise, self.horizon, self.delta, self.exploration = noise, horizon, delta, exploration
+
+    def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
+        raise NotImplementedError
+
+    def beta(self, events: float) -> float:
+        """The width of Theorems 4.4 and 4.5, for a union bound over so many events."""
+        return self.exploration * (2 * self.noise * math.sqrt(14 * math.log(2 * events / self.delta)) + 1)
+
+
+def base_lin_ucb(shape: tuple[int, ...]) -> Ridge:
+    """The model of Algorithms 3 and 4, with V0 = I / d."""
+    return Ridge(shape[0] * shape[1], 1 / max(shape))
+
+
+def means_at(theta: Array, left: Array, right: Array, cells: Array) -> Array:
+    return (left @ theta.reshape(left.shape[1], -1) @ right.T).ravel()[cells]
+
+
+def widths_at(ridge: Ridge, left: Array, right: Array, cells: Array) -> Array:
+    return np.sqrt(ridge.variances(left, right).ravel()[cells])
+
+
+def still_offered(cells: Array, arms: Any) -> Array:
+    return cells[arms._allowed.ravel()[cells]] if arms._restricted else cells

@@ -1,0 +1,64 @@
+"""Phased elimination with a G-optimal design (the paper's section 4.3; Lattimore and Szepesvari, chapter 22)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit.arms.ties import pick
+from pairbandit.models.design import cell_features, g_optimal_design
+from pairbandit.policies.finite_armed import FiniteArmed, means_at, still_offered
+
+#: By this phase the active arms are tied to nine digits, and without noise the phases would never lengthen.
+_LAST_PHASE = 30
+_OFF_PLAN = 0
+
+
+class GOptimalElimination(FiniteArmed):
+    """Phase l pulls a G-optimal design until every gap is known to 2^-l, and drops arms with a gap above twice that.
+
+    Regret O(sqrt(d1 d2 T log(K log(T) / delta))) on the unit scale, for a fixed arm set. An arm of weight pi is
+    pulled ceil(2 (exploration * noise)^2 g pi 4^l log(K l (l + 1) / delta)) times, where g is the design's value.
+    Departure: the book has noise 1 and an exact design, whose g is the dimension.
+    """
+
+    def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
+        if self.items is None:
+            self.items = list(arms._sides)
+            self.active, self.phase = np.arange(arms._allowed.size), 0
+            self._plan(arms, rng)
+        due = still_offered(self.support[self.counts < self.wanted], arms)
+        if len(due) == 0 and self.counts.any():
+            self._eliminate(arms)
+            self._plan(arms, rng)
+            due = still_offered(self.support, arms)
+        if len(due):
+            return pick(due, rng), self.phase
+        cells = still_offered(self.active, arms)
+        return pick(cells if len(cells) else np.flatnonzero(arms._allowed), rng), _OFF_PLAN
+
+    def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
+        if note == self.phase:
+            pulled = self.support == cell
+            self.counts += pulled
+            self.sums += reward * pulled
+
+    def _plan(self, arms: Any, rng: np.random.Generator) -> None:
+        self.phase += 1
+        offered = still_offered(self.active, arms)
+        cells = rng.permutation(offered if len(offered) else self.active)  # the design breaks ties by position
+        self.support, weights, g = g_optimal_design(*arms._sides, cells)
+        log_term = math.log(arms._allowed.size * self.phase * (self.phase + 1) / self.delta)
+        pulls = 2 * (self.exploration * self.noise) ** 2 * g * weights * 4.0**self.phase * log_term
+        self.wanted = np.maximum(np.ceil(pulls), 1) if self.phase < _LAST_PHASE else np.full(len(weights), np.inf)
+        self.counts, self.sums = np.zeros(len(weights)), np.zeros(len(weights))
+
+    def _eliminate(self, arms: Any) -> None:
+        if not self.counts.all():  # part of the design was ruled out, so the gaps are not known
+            return
+        left, right = arms._sides
+        roots = np.sqrt(self.counts)
+        features = cell_features(left, right, self.support) * roots[:, None]
+        means = means_at(np.linalg.lstsq(features, self.sums / roots, rcond=None)[0], left, right, self.active)
+        rivals = means[arms._allowed.ravel()[self.active]]
+        self.active = self.active[rivals.max(initial=-np.inf) - means <= 2 * 2.0**-self.phase]

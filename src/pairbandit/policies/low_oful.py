@@ -1,0 +1,101 @@
+"""LowOFUL (Jun, Willett, Wright and Nowak 2019): OFUL that nearly ignores what lies outside two subspaces."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._types import Array
+from pairbandit.errors import InvalidInputError
+from pairbandit.policies.ucb import UCBPolicy
+
+
+class SubspaceUCB(UCBPolicy):
+    """OFUL with the penalty lambda_perp on the block of Theta that is orthogonal to both subspaces.
+
+    The features are not rotated: the penalty is, which gives the same estimate and the same widths.
+    """
+
+    def __init__(
+        self,
+        rank: int,
+        noise: float,
+        horizon: int,
+        norm_bound: float | None,
+        delta: float,
+        exploration: float,
+        seed: Any,
+    ) -> None:
+        self.rank = _checks.whole_number("rank", rank)
+        self.horizon = _checks.whole_number("horizon", horizon)
+        self.norm_bound = math.sqrt(rank) if norm_bound is None else _checks.positive("norm_bound", norm_bound)
+        self._tail_term = 0.0
+        super().__init__(noise, delta, exploration, seed)
+
+    def _theoretical_radius(self) -> float:
+        noise_term = self.noise * math.sqrt(self._ridge.log_det_ratio - 2 * math.log(self.delta))
+        return noise_term + self.norm_bound + self._tail_term
+
+    def _focus(self, left: Array, right: Array, rounds: int, effective_dimension: int, tail_bound: float) -> None:
+        """Trust the spans of these columns, up to `tail_bound`, for so many more rounds."""
+        tail_penalty = max(1.0, max(rounds, 1) / (effective_dimension * math.log1p(max(rounds, 1))))
+        outside = [np.eye(len(basis)) - basis @ np.linalg.pinv(basis) for basis in (left, right)]
+        self._ridge.penalty = np.eye(len(left) * len(right)) + (tail_penalty - 1) * np.kron(*outside)
+        self._ridge.solve()
+        self._tail_term = math.sqrt(tail_penalty) * tail_bound
+
+    def _focus_on(self, theta: Array, rounds: int, tail_bound: float) -> None:
+        """Trust the leading singular subspaces of an estimate, with lambda_perp as in the ESTR authors' code."""
+        u, _, vt = np.linalg.svd(theta)
+        self._focus(u[:, : self.rank], vt[: self.rank].T, rounds, max(theta.shape) * self.rank, tail_bound)
+
+    def _subspace_error(self, dimension: int, results: int) -> float:
+        """gamma(T1) = sigma^2 d^3 r / T1, the form in all of the authors' stored runs."""
+        return self.noise**2 * dimension**3 * self.rank / max(results, 1)
+
+
+class LowOFUL(SubspaceUCB):
+    """OFUL for a Theta that lies mostly in known subspaces. Regret O~((sigma k + sqrt(k) B + sqrt(T) B_perp) sqrt(T)).
+
+    `left` (d1 x r) and `right` (d2 x r) span the subspaces; by default the first `rank` coordinates do.
+    The k = r (d1 + d2) - r^2 entries that touch either get the penalty 1, and the others
+    lambda_perp = T / (k log(1 + T)). The radius is OFUL's plus sqrt(lambda_perp) * `tail_bound`.
+
+    It assumes arms of length at most 1, ||Theta||_F <= `norm_bound` (B, by default sqrt(r)), and a norm of at
+    most `tail_bound` (B_perp) outside the subspaces. By default that is B, which assumes nothing about them.
+    """
+
+    def __init__(
+        self,
+        rank: int,
+        noise: float,
+        horizon: int,
+        *,
+        left: Any = None,
+        right: Any = None,
+        norm_bound: float | None = None,
+        tail_bound: float | None = None,
+        delta: float = 0.05,
+        exploration: float = 1.0,
+        seed: Any = None,
+    ) -> None:
+        super().__init__(rank, noise, horizon, norm_bound, delta, exploration, seed)
+        self.tail_bound = self.norm_bound if tail_bound is None else _checks.non_negative("tail_bound", tail_bound)
+        self._bases = [
+            None if basis is None else _checks.frozen_array("a subspace", basis, 2) for basis in (left, right)
+        ]
+
+    def _check_size(self, shape: tuple[int, ...]) -> None:
+        super()._check_size(shape)
+        for basis, size in zip(self._bases, shape):
+            if basis is not None and len(basis) != size:
+                raise InvalidInputError(f"a subspace has {len(basis)} rows, but its side has {size} dimensions")
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        super()._start(shape)
+        left, right = (
+            np.eye(size)[:, : self.rank] if basis is None else basis for basis, size in zip(self._bases, shape)
+        )
+        rank = min(self.rank, *shape)
+        self._focus(left, right, self.horizon, rank * sum(shape) - rank**2, self.tail_bound)

@@ -1,0 +1,44 @@
+"""Phase elimination (the Spectral Eliminator of Valko et al. 2014): the paper's Algorithm 4."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit.arms.ties import best_cell
+from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb, means_at, still_offered, widths_at
+
+
+class PhaseElimination(FiniteArmed):
+    """Phase j lasts 2^(j-1) rounds, plays the widest active arm, and then drops the arms that cannot be best.
+
+    Regret O~(sqrt(d1 d2 T log(K / delta))) (Theorem 4.5) on the unit scale, for a fixed arm set.
+    The printed text leaves the number of phases open; they go on for as long as the rounds do.
+    A reward that arrives after its phase has ended is not used.
+    """
+
+    def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
+        left, right = arms._sides
+        if self.items is None:
+            self.items = [left, right]
+            self.active = np.arange(len(left) * len(right))
+            self.phase, self.ridge = 1, base_lin_ucb(arms._shape)
+        if self.ridge.count >= 2 ** (self.phase - 1):
+            self._eliminate(arms)
+        cells = still_offered(self.active, arms)
+        if len(cells) == 0:
+            cells = np.flatnonzero(arms._allowed)
+        return int(cells[best_cell(widths_at(self.ridge, left, right, cells), rng)]), self.phase
+
+    def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
+        if note == self.phase:
+            self.ridge.add(*arm._factors, reward)
+
+    def _eliminate(self, arms: Any) -> None:
+        left, right = arms._sides
+        beta = self.beta(len(left) * len(right) * max(math.log2(self.horizon), 1))
+        means = means_at(self.ridge.theta, left, right, self.active)
+        widths = beta * widths_at(self.ridge, left, right, self.active)
+        rivals = (means - widths)[arms._allowed.ravel()[self.active]]
+        self.active = self.active[means + widths >= rivals.max(initial=-np.inf)]
+        self.phase, self.ridge = self.phase + 1, base_lin_ucb(arms._shape)

@@ -1,0 +1,56 @@
+"""SupLinUCB with BaseLinUCB: the paper's Algorithms 2 and 3."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.arms.ties import best_cell
+from pairbandit.models.ridge import Ridge
+from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb, means_at, widths_at
+
+NO_LEVEL = -1
+
+
+class SupLinUCB(FiniteArmed):
+    """Keeps a ridge model for each level s, fed only by the rounds that explored at that level.
+
+    Regret O~(sqrt(d1 d2 T log(K / delta))) (Theorem 4.4) on the unit scale. The arms may change.
+    Departures: the printed text loses the elimination step between levels, and sets s and the active arms
+    once; here, as in Chu et al. 2011, they start afresh every round.
+    """
+
+    _caches = ("_descent",)
+
+    def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
+        super().__init__(noise, horizon, delta, exploration)
+        self.levels: list[Ridge] = []
+        # The arms, and those that reach each level. A level's survivors stand until one above it learns.
+        self._descent: tuple[Any, list[Array]] | None = None
+
+    def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
+        if self._descent is None or self._descent[0] is not arms:
+            self._descent = (arms, [np.flatnonzero(arms._allowed)])
+        survivors = self._descent[1]
+        left, right = arms._sides
+        beta = self.beta(len(survivors[0]) * self.horizon * max(math.log(self.horizon), 1))
+        good_enough = 1 / math.sqrt(self.horizon)
+        while True:
+            s, cells = len(survivors), survivors[-1]
+            if s > len(self.levels):
+                self.levels.append(base_lin_ucb(arms._shape))
+            widths = beta * widths_at(self.levels[s - 1], left, right, cells)
+            widest = widths.max()
+            if widest > max(2.0**-s, good_enough):
+                return int(cells[best_cell(widths, rng)]), s - 1
+            bounds = means_at(self.levels[s - 1].theta, left, right, cells) + widths
+            if widest <= good_enough:
+                return int(cells[best_cell(bounds, rng)]), NO_LEVEL
+            survivors.append(cells[bounds >= bounds.max() - 2.0 ** (1 - s)])
+
+    def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
+        if note != NO_LEVEL:
+            self.levels[note].add(*arm._factors, reward)
+            if self._descent is not None:
+                del self._descent[1][note + 1 :]
