@@ -7,9 +7,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pairbandit import bounds as bounds
+    from pairbandit import problems as problems
+    from pairbandit import testing as testing
     from pairbandit.arms.continuous import BallArms as BallArms
     from pairbandit.arms.continuous import SphereArms as SphereArms
     from pairbandit.arms.continuous import SymmetricSphereArms as SymmetricSphereArms
+    from pairbandit.arms.coverings import cover as cover
     from pairbandit.arms.items import Items as Items
     from pairbandit.arms.matrix_arms import MatrixArm as MatrixArm
     from pairbandit.arms.matrix_arms import MatrixArms as MatrixArms
@@ -26,6 +30,12 @@ if TYPE_CHECKING:
     from pairbandit.experiments.runner import Problem as Problem
     from pairbandit.experiments.runner import run as run
     from pairbandit.models.prediction import Prediction as Prediction
+    from pairbandit.policies.bandit_pca import BanditPCA as BanditPCA
+    from pairbandit.policies.epsilon_falb import EpsilonFALB as EpsilonFALB
+    from pairbandit.policies.estr import ESTR as ESTR
+    from pairbandit.policies.isse import ISSE as ISSE
+    from pairbandit.policies.low_estr import LowESTR as LowESTR
+    from pairbandit.policies.low_oful import LowOFUL as LowOFUL
     from pairbandit.policies.oful import OFUL as OFUL
     from pairbandit.policies.protocol import Policy as Policy
     from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB
@@ -38,6 +48,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "arms.continuous": ["BallArms", "SphereArms", "SymmetricSphereArms"],
+    "arms.coverings": ["cover"],
     "arms.items": ["Items"],
     "arms.matrix_arms": ["MatrixArm", "MatrixArms"],
     "arms.pair": ["Pair"],
@@ -54,6 +65,12 @@ _EXPORTS = {
     "experiments.backtest": ["backtest"],
     "experiments.runner": ["Problem", "run"],
     "models.prediction": ["Prediction"],
+    "policies.bandit_pca": ["BanditPCA"],
+    "policies.epsilon_falb": ["EpsilonFALB"],
+    "policies.estr": ["ESTR"],
+    "policies.isse": ["ISSE"],
+    "policies.low_estr": ["LowESTR"],
+    "policies.low_oful": ["LowOFUL"],
     "policies.oful": ["OFUL"],
     "policies.protocol": ["Policy"],
     "policies.rank_oracle_ucb": ["RankOracleUCB"],
@@ -62,7 +79,7 @@ _EXPORTS = {
     "saving": ["load", "save"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
-_SUBMODULES: list[str] = []
+_SUBMODULES: list[str] = ["bounds", "problems", "testing"]
 __all__ = [*_HOMES, *_SUBMODULES]
 
 
