@@ -1,0 +1,32 @@
+"""The contract that every policy keeps, for authors of new ones.
+
+    @pytest.mark.parametrize("check", pb.testing.CHECKS)
+    def test_contract(check):
+        check(lambda seed: MyPolicy(seed=seed))
+
+Each check takes a function from a seed to a new policy, and raises AssertionError if the contract is broken.
+A policy lists what it can do in `capabilities`; for the rest, the checks expect a `PairBanditError` or no
+such method. Rewards are on the paper's unit scale, with noise 0.05, for at most 300 rounds.
+"""
+
+from collections.abc import Callable
+
+from pairbandit.policies.protocol import CAPABILITIES
+from pairbandit.testing import capabilities, inputs, repeatability
+from pairbandit.testing.world import Factory
+
+__all__ = ["CAPABILITIES", "CHECKS", "check_policy"]
+
+CHECKS: tuple[Callable[[Factory], None], ...] = (*repeatability.CHECKS, *inputs.CHECKS, *capabilities.CHECKS)
+
+
+def check_policy(factory: Factory) -> None:
+    """Run every check, and raise one AssertionError that names all those that fail."""
+    failures = []
+    for check in CHECKS:
+        try:
+            check(factory)
+        except Exception as error:
+            failures.append(f"{check.__name__}: {type(error).__name__}: {error}")
+    if failures:
+        raise AssertionError("\n".join(failures))

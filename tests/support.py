@@ -1,0 +1,48 @@
+"""Helpers that several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pairbandit as pb
+
+ROOT = Path(__file__).parent.parent
+
+
+def shared_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"needs third-party data that is not in the repository: ../shared/data/{name}")
+    return path
+
+
+def screen(name):
+    return [shared_data(f"screens/{name}/{part}.csv") for part in ("left", "right", "outcomes")]
+
+
+def unit_rows(count, dimension, rng):
+    rows = rng.standard_normal((count, dimension))
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+POLICIES = {
+    "uniform": lambda seed: pb.Uniform(seed=seed),
+    "oful": lambda seed: pb.OFUL(0.05, seed=seed),
+    "oful-half-life": lambda seed: pb.OFUL(0.05, half_life=100, seed=seed),
+    "ro-ucb": lambda seed: pb.RankOracleUCB(1, 0.05, 300, seed=seed),
+    "ro-ucb-high-rank-no-noise": lambda seed: pb.RankOracleUCB(5, 0.0, 300, seed=seed),
+    "low-oful": lambda seed: pb.LowOFUL(1, 0.05, 300, seed=seed),
+    "estr-os": lambda seed: pb.ESTR(1, 0.05, 300, explore_rounds=12, seed=seed),
+    "estr-bm": lambda seed: pb.ESTR(2, 0.0, 300, completion="burer-monteiro", seed=seed),
+    "isse": lambda seed: pb.ISSE(1, 0.05, 300, seed=seed),
+    "low-estr": lambda seed: pb.LowESTR(1, 0.05, 300, explore_rounds=15, seed=seed),
+    "e-falb": lambda seed: pb.EpsilonFALB(0.05, 300, exploration=0.1, seed=seed),
+    "e-falb-spectral": lambda seed: pb.EpsilonFALB(0.05, 300, base="spectral", exploration=0.1, seed=seed),
+    "e-falb-g-optimal": lambda seed: pb.EpsilonFALB(0.0, 300, base="g-optimal", seed=seed),
+    "e-falb-oful": lambda seed: pb.EpsilonFALB(0.05, 300, base=pb.OFUL, seed=seed),
+    "bandit-pca": lambda seed: pb.BanditPCA(0.05, 300, seed=seed),
+    "rescaled-ro-ucb": lambda seed: pb.Rescaled(pb.RankOracleUCB(2, 0.05, 300, seed=seed)),
+    "rescaled-estr": lambda seed: pb.Rescaled(pb.ESTR(1, 0.05, 300, seed=seed)),
+    "rescaled-e-falb": lambda seed: pb.Rescaled(pb.EpsilonFALB(0.05, 300, seed=seed)),
+}
