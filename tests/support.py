@@ -42,6 +42,7 @@ POLICIES = {
     "e-falb-g-optimal": lambda seed: pb.EpsilonFALB(0.0, 300, base="g-optimal", seed=seed),
     "e-falb-oful": lambda seed: pb.EpsilonFALB(0.05, 300, base=pb.OFUL, seed=seed),
     "bandit-pca": lambda seed: pb.BanditPCA(0.05, 300, seed=seed),
+    "kernel-ucb": lambda seed: pb.KernelUCB(seed=seed),
     "rescaled-ro-ucb": lambda seed: pb.Rescaled(pb.RankOracleUCB(2, 0.05, 300, seed=seed)),
     "rescaled-estr": lambda seed: pb.Rescaled(pb.ESTR(1, 0.05, 300, seed=seed)),
     "rescaled-e-falb": lambda seed: pb.Rescaled(pb.EpsilonFALB(0.05, 300, seed=seed)),

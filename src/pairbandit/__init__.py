@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     from pairbandit.policies.epsilon_falb import EpsilonFALB as EpsilonFALB
     from pairbandit.policies.estr import ESTR as ESTR
     from pairbandit.policies.isse import ISSE as ISSE
+    from pairbandit.policies.kernel_ucb import KernelUCB as KernelUCB
+    from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
+    from pairbandit.campaign.campaign import Campaign as Campaign
+    from pairbandit.experiments.evaluation import evaluate as evaluate
+    from pairbandit.experiments.sweep import simulate as simulate
     from pairbandit.policies.low_estr import LowESTR as LowESTR
     from pairbandit.policies.low_oful import LowOFUL as LowOFUL
     from pairbandit.policies.oful import OFUL as OFUL
@@ -53,6 +58,7 @@ _EXPORTS = {
     "arms.matrix_arms": ["MatrixArm", "MatrixArms"],
     "arms.pair": ["Pair"],
     "arms.pair_arms": ["PairArms"],
+    "campaign.campaign": ["Campaign"],
     "errors": [
         "FileAccessError",
         "FileFormatError",
@@ -63,12 +69,16 @@ _EXPORTS = {
         "UnsupportedError",
     ],
     "experiments.backtest": ["backtest"],
+    "experiments.evaluation": ["evaluate"],
+    "experiments.sweep": ["simulate"],
     "experiments.runner": ["Problem", "run"],
     "models.prediction": ["Prediction"],
     "policies.bandit_pca": ["BanditPCA"],
     "policies.epsilon_falb": ["EpsilonFALB"],
     "policies.estr": ["ESTR"],
     "policies.isse": ["ISSE"],
+    "policies.kernel_ucb": ["KernelUCB"],
+    "policies.low_rank_thompson": ["LowRankThompson"],
     "policies.low_estr": ["LowESTR"],
     "policies.low_oful": ["LowOFUL"],
     "policies.oful": ["OFUL"],

@@ -31,6 +31,8 @@ _MODULES = {
     "policies.g_optimal": ["GOptimalElimination"],
     "policies.bandit_pca": ["BanditPCA"],
     "policies.rescaled": ["Rescaled"],
+    "policies.kernel_ucb": ["KernelUCB"],
+    "models.result_log": ["ItemLog", "ResultLog"],
     "models.clock": ["Clock"],
     "models.ridge": ["Ridge"],
     "models.low_rank_fit": ["LowRankFit"],

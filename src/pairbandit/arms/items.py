@@ -136,5 +136,12 @@ class Items:
         return {item_id: row for row, item_id in enumerate(self._ids or ())}
 
     @cached_property
+    def _identities(self) -> Array:
+        """Numbers that are equal for the same item, even if its features have changed."""
+        if self._ids is None:
+            return self._fingerprints
+        return np.array([fingerprint(item_id, np.empty(0)) for item_id in self._ids], np.int64)
+
+    @cached_property
     def _fingerprints(self) -> Array:
         return np.array([fingerprint(self._id_at(row), x) for row, x in enumerate(self._features)], np.int64)

@@ -113,8 +113,8 @@ class BasePolicy(Stored):
         self._require("update_many")
         results = _checked_results(arms, left_rows, right_rows, rewards, time)
         self._check_timing(time is not None)
-        self._check_rewards(results.rewards)
         self._check_shape(arms._shape)
+        self._check_results(results)
         if len(results) == 0:
             return
         if self._shape is None:
@@ -188,8 +188,8 @@ class BasePolicy(Stored):
     def _check_result(self, pair: Any, reward: float) -> None:
         """Refuse a result that the algorithm cannot use."""
 
-    def _check_rewards(self, rewards: Array) -> None:
-        """Refuse rewards that the model cannot have produced."""
+    def _check_results(self, results: Results) -> None:
+        """Refuse many results if the algorithm cannot use them all."""
 
     # The shared checks.
 
