@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pairbandit.arms.matrix_arms import MatrixArms as MatrixArms
     from pairbandit.arms.pair import Pair as Pair
     from pairbandit.arms.pair_arms import PairArms as PairArms
+    from pairbandit.campaign.campaign import Campaign as Campaign
     from pairbandit.errors import FileAccessError as FileAccessError
     from pairbandit.errors import FileFormatError as FileFormatError
     from pairbandit.errors import InvalidInputError as InvalidInputError
@@ -27,20 +28,19 @@ if TYPE_CHECKING:
     from pairbandit.errors import TooLargeError as TooLargeError
     from pairbandit.errors import UnsupportedError as UnsupportedError
     from pairbandit.experiments.backtest import backtest as backtest
+    from pairbandit.experiments.evaluation import evaluate as evaluate
     from pairbandit.experiments.runner import Problem as Problem
     from pairbandit.experiments.runner import run as run
+    from pairbandit.experiments.sweep import simulate as simulate
     from pairbandit.models.prediction import Prediction as Prediction
     from pairbandit.policies.bandit_pca import BanditPCA as BanditPCA
     from pairbandit.policies.epsilon_falb import EpsilonFALB as EpsilonFALB
     from pairbandit.policies.estr import ESTR as ESTR
     from pairbandit.policies.isse import ISSE as ISSE
     from pairbandit.policies.kernel_ucb import KernelUCB as KernelUCB
-    from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
-    from pairbandit.campaign.campaign import Campaign as Campaign
-    from pairbandit.experiments.evaluation import evaluate as evaluate
-    from pairbandit.experiments.sweep import simulate as simulate
     from pairbandit.policies.low_estr import LowESTR as LowESTR
     from pairbandit.policies.low_oful import LowOFUL as LowOFUL
+    from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
     from pairbandit.policies.oful import OFUL as OFUL
     from pairbandit.policies.protocol import Policy as Policy
     from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB

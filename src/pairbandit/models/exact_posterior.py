@@ -1,5 +1,7 @@
 """Exact Gaussian-process inference, over a table of pairs without listing them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from pairbandit._types import Array
@@ -103,7 +105,7 @@ def _explained_variance(
         constant, slope = 1 + a * near, b + g * near
         solved = constant @ inverse
         forms = np.zeros((len(near), tried, tried))  # the upper triangle, with half of the diagonal
-        for item, (low, high) in enumerate(zip(bounds, bounds[1:])):
+        for item, (low, high) in enumerate(pairwise(bounds)):
             products = slope[:, low:high] @ inverse[low:high, low:] * slope[:, low:]
             forms[:, item, item:] = np.add.reduceat(products, bounds[item:-1] - low, axis=1)
             forms[:, item, item] /= 2

@@ -66,7 +66,9 @@ class ResultLog(Stored):
         """The first results, with these values in place of their rewards."""
         left, right = (Points(side.geometry.place(side.features), side.identities) for side in self.sides)
         width = max(len(right), 1)
-        cells, which, counts = np.unique(self.places[: len(values)] @ [width, 1], return_inverse=True, return_counts=True)
+        cells, which, counts = np.unique(
+            self.places[: len(values)] @ [width, 1], return_inverse=True, return_counts=True
+        )
         means = np.bincount(which, values) / counts
         scatter = np.bincount(which, (values - means[which]) ** 2)
         return Evidence(Cells(left, right, *np.divmod(cells, width)).part(slice(None)), means, counts, scatter)

@@ -148,7 +148,9 @@ def _table(roots: tuple[_Root, _Root], weights: Array) -> Array:
     return roots[1].times(roots[0].times(weights).T).T
 
 
-def _conjugate_gradients(times: Callable[[Array], Array], precondition: Callable[[Array], Array], targets: Array) -> Array:
+def _conjugate_gradients(
+    times: Callable[[Array], Array], precondition: Callable[[Array], Array], targets: Array
+) -> Array:
     """Solve for every row of `targets` at once, which SciPy's solver cannot."""
     solutions, residuals = np.zeros(targets.shape), targets.copy()
     directions = precondition(residuals)

@@ -8,11 +8,17 @@ from pairbandit._types import Array
 
 @compiled
 def factorise(matrix: Array, size: int) -> None:
-    """Overwrite the upper triangle of the leading block with R, where R^T R is that block.
+    """Overwrite the upper triangle of the leading block with R, where R^T R is that block."""
+    factorise_rows(matrix, size * 0, size, size)
+
+
+@compiled
+def factorise_rows(matrix: Array, start: int, stop: int, size: int) -> None:
+    """Work out these rows of R, over `size` columns, given the rows above them.
 
     Pivots are floored, so a matrix that rounding has made singular still gives finite answers.
     """
-    for i in range(size):
+    for i in range(start, stop):
         row = matrix[i, i:size]
         floor = 1e-14 * abs(row[0]) + 1e-300
         for k in range(i):

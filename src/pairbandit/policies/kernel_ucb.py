@@ -6,7 +6,7 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array
-from pairbandit.arms.items import Items, fingerprint
+from pairbandit.arms.items import Items
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.arms.ties import tied_best

@@ -1,0 +1,114 @@
+"""The best pairs of a table of inner products, found exactly without writing the table out.
+
+A table is left @ right.T. Column 0 of each side gives a constant, columns 1 and 2 the rows' and the columns'
+own effects (against a 1 on the other side), and the rest their interaction.
+"""
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._types import Array
+from pairbandit.arms.table_search import masked_maximum, sole_best
+from pairbandit.arms.ties import TIE_TOLERANCE
+
+#: Tables up to this size, or this thin, are quicker to write out than to prune.
+_SMALL, _THIN = 1 << 15, 8
+
+
+def is_small(height: int, width: int) -> bool:
+    return height * width <= _SMALL or min(height, width) <= _THIN
+
+
+@compiled
+def best_of_small(left: Array, right: Array, allowed: Array) -> int:
+    """The best cell, or TIED."""
+    scores, row_best = np.dot(left, right.T), np.empty(len(left))
+    for i in range(len(left)):
+        row_best[i] = masked_maximum(scores[i], allowed, i)
+    return sole_best(scores, row_best)
+
+
+def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.random.Generator) -> Array:
+    """The `count` best cells, best first, that are not among the sorted `excluded`.
+
+    Each item's effect is shaken within the tie tolerance, so that ties are broken at random.
+    """
+    sides = [np.ascontiguousarray(side[:, 3:]) for side in (left, right)]
+    lengths = [np.sqrt(np.einsum("ij,ij->i", side, side)) for side in sides]
+    effects = [left[:, 1], right[:, 2]]
+    size = lengths[0].max() * lengths[1].max() + np.abs(effects[0]).max() + np.abs(effects[1]).max()
+    effects = [effect + rng.random(len(effect)) * (TIE_TOLERANCE / 2 * (size or 1.0)) for effect in effects]
+    if is_small(len(left), len(right)):
+        scores = (sides[0] @ sides[1].T + effects[0][:, None] + effects[1]).ravel()
+        scores[excluded] = -np.inf
+        cells = np.argpartition(-scores, count - 1)[:count]
+        return cells[np.argsort(-scores[cells])]
+
+    # By Cauchy-Schwarz, no pair of an item scores above its bound.
+    bounds = [effects[k] + effects[1 - k].max() + lengths[k] * lengths[1 - k].max() for k in (0, 1)]
+
+    def best_among(rows: Array, columns: Array) -> tuple[Array, Array]:
+        rows, columns = rows[np.argsort(-bounds[0][rows])], columns[np.argsort(-lengths[1][columns])]
+        return _scan(
+            sides[0][rows], effects[0][rows], lengths[0][rows], rows,
+            np.ascontiguousarray(sides[1][columns].T), effects[1][columns], lengths[1][columns], columns,
+            len(right), excluded, count,
+        )  # fmt: skip
+
+    few = 32 + 2 * int(np.sqrt(count))
+    worst = best_among(*(np.argpartition(-bound, min(few, len(bound) - 1))[:few] for bound in bounds))[0][0]
+    scores, cells = best_among(*(np.flatnonzero(bound >= worst - 1e-12 * size) for bound in bounds))
+    return cells[np.argsort(-scores)]
+
+
+@compiled
+def _scan(
+    left: Array, left_effects: Array, left_lengths: Array, rows: Array,
+    right: Array, right_effects: Array, right_lengths: Array, columns: Array,
+    width: int, excluded: Array, count: int,
+) -> tuple[Array, Array]:  # fmt: skip
+    """The best scores and their cells, as a heap with the worst on top. Columns come longest first."""
+    heap, cells, block = np.full(count, -np.inf), np.zeros(count, np.int64), np.empty(256)
+    best_effect = -np.inf
+    for effect in right_effects:
+        best_effect = max(best_effect, effect)
+    for i in range(len(rows)):
+        for start in range(0, len(columns), len(block)):
+            if left_effects[i] + best_effect + left_lengths[i] * right_lengths[start] < heap[0]:
+                break
+            effects = right_effects[start : start + len(block)]
+            scores, best = block[: len(effects)], -np.inf
+            for j in range(len(scores)):
+                scores[j] = left_effects[i] + effects[j]
+            for k in range(len(right)):
+                part, factor = right[k, start : start + len(block)], left[i, k]
+                for j in range(len(scores)):
+                    scores[j] += factor * part[j]
+            for j in range(len(scores)):
+                best = scores[j] if scores[j] > best else best
+            for j in range(len(scores) if best > heap[0] else 0):
+                cell = rows[i] * width + columns[start + j]
+                if scores[j] > heap[0] and not _holds(excluded, cell):
+                    _replace_worst(heap, cells, scores[j], cell)
+    return heap, cells
+
+
+@compiled
+def _holds(ordered: Array, value: int) -> bool:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ordered[middle] < value else (low, middle)
+    return low < len(ordered) and ordered[low] == value
+
+
+@compiled
+def _replace_worst(heap: Array, cells: Array, score: float, cell: int) -> None:
+    place, child = 0, 1
+    while child < len(heap):
+        child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+        if heap[child] >= score:
+            break
+        heap[place], cells[place] = heap[child], cells[child]
+        place, child = child, 2 * child + 1
+    heap[place], cells[place] = score, cell

@@ -1,0 +1,95 @@
+"""Real rewards: the matrix's prediction, plus each pair's own departure from it, plus Gaussian noise."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.models.low_rank_posterior import LowRankPosterior
+from pairbandit.models.pair_table import COUNT, TOTAL, WEIGHTED_REWARD
+
+#: The values that `departure` may take, and the prior probability that it is not 0.
+_DEPARTURES, _CHANCE = np.append(0.0, np.logspace(-2, 6, 33)), 0.2
+
+
+class RealPosterior(LowRankPosterior):
+    """`departure` is the variance of a pair's departure over that of the noise.
+
+    While it is above 0, repeats of one pair say ever less about the others. That keeps a policy from settling
+    on a wrong pair when the features explain only part of the reward.
+    """
+
+    def __init__(self, shape: tuple[int, ...], forgets: bool) -> None:
+        super().__init__(shape)
+        self.forgets = forgets
+        # Sums of squares: of the rewards, of the pairs' means, and of those means as weighted.
+        self.energy = self.between = self.kept = 0.0
+        self.lowest, self.highest = 0.0, 0.0
+
+    @property
+    def unit(self) -> float:
+        return self.highest - self.lowest or abs(self.highest) or 1.0
+
+    @property
+    def noise(self) -> float:
+        return self.chain.noise * self.unit
+
+    def sweep(self, steps: int, rng: np.random.Generator) -> None:
+        unit = self.unit
+        reach = max(self.highest / unit, -self.lowest / unit, 1.0)
+        self.chain.advance(self.moments, self.energy - self.between + self.kept, self.count, unit, reach, steps, rng)
+
+    def fade(self, factor: float) -> None:
+        super().fade(factor)
+        self.energy, self.between, self.kept = self.energy * factor, self.between * factor, self.kept * factor
+
+    def add(self, key: int, x: Array, z: Array, reward: float, count: float) -> None:
+        if not self.lowest < reward < self.highest:
+            self._widen(reward, reward)
+        self.energy += count * reward * reward
+        super().add(key, x, z, reward, count)
+
+    def add_many(self, keys: Array, xs: Array, zs: Array, rewards: Array, counts: Array) -> None:
+        self._widen(float(rewards.min()), float(rewards.max()))
+        self.energy += float(counts @ rewards**2)
+        super().add_many(keys, xs, zs, rewards, counts)
+
+    def departures(self, keys: Array, fitted: Array) -> tuple[Array, Array]:
+        """The mean of these pairs' departures, given the matrix's values, and the share of their variance left."""
+        slots = self.table.find(keys)
+        counts, totals = self.table.sums[slots, :2].T * (slots >= 0)
+        share = 1 / (1 + counts * self.departure)
+        return share * self.departure * (totals - counts * fitted), share
+
+    def _widen(self, lowest: float, highest: float) -> None:
+        self.lowest = min(self.lowest, lowest) if self.results else lowest
+        self.highest = max(self.highest, highest) if self.results else highest
+
+    def _weigh(self, counts: Any, totals: Any, xs: Array, zs: Array) -> tuple[Any, Any]:
+        share = 1 / (1 + counts * self.departure)
+        return counts * share, totals * share
+
+    def _account(self, before: Any, after: Any, total: Callable[[Any], Any]) -> None:
+        old, new = before[TOTAL] / (before[COUNT] + 1e-300), after[TOTAL] / (after[COUNT] + 1e-300)
+        self.between += float(total(after[TOTAL] * new - before[TOTAL] * old))
+        self.kept += float(total(after[WEIGHTED_REWARD] * new - before[WEIGHTED_REWARD] * old))
+
+    def _review(self, rng: np.random.Generator) -> None:
+        """Draw `departure`, with the noise integrated out. Only repeats can tell the two apart."""
+        size = len(self.table)
+        counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
+        if self.forgets or counts.sum() < size + 3:
+            return
+        self.sweep(self._extra_steps() + 1, rng)
+        left, right = self.frames[0].place(self.table.left[:size]), self.frames[1].place(self.table.right[:size])
+        misses = (totals / counts - np.sum(left @ self.chain.matrix(self.unit) * right, axis=1)) ** 2 / self.unit**2
+        scatter = max(self.energy - self.between, 0.0) / self.unit**2 + 1e-8 * counts.sum()
+        inflation = 1 + np.outer(_DEPARTURES, counts)
+        logs = -(np.log(inflation).sum(axis=1) + counts.sum() * np.log(scatter + (counts / inflation) @ misses)) / 2
+        logs[0] += np.log((1 - _CHANCE) / _CHANCE * (len(logs) - 1))
+        drawn = float(_DEPARTURES[np.argmax(logs + rng.gumbel(size=len(logs)))])
+        if drawn != self.departure:
+            self.departure = drawn
+            self._revise_table()
+            self.sweep(4, rng)
