@@ -1,0 +1,126 @@
+"""Where a sweep's jobs are done: in this process, in local workers, or on a Dask cluster."""
+
+import itertools
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from pairbandit import _checks
+from pairbandit.errors import FileAccessError, MissingExtraError
+from pairbandit.experiments.job import Job, Outcome, perform
+
+#: Does jobs, and yields each with its outcome as it ends.
+Engine = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_controller: Any = None
+
+
+def engine_for(workers: int | None, scheduler: str | None) -> AbstractContextManager[Engine]:
+    from joblib import cpu_count
+
+    if scheduler is not None:
+        return _cluster(scheduler)
+    return _local(cpu_count() if workers is None else _checks.whole_number("workers", workers))
+
+
+def _on_one_thread(job: Job) -> Outcome:
+    """More BLAS threads would compete with the other workers, and could change the rounding."""
+    global _controller
+    if _controller is None:
+        import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
+        from threadpoolctl import ThreadpoolController
+
+        _controller = ThreadpoolController()
+    with _controller.limit(limits=1):
+        return perform(job)
+
+
+def _completed(
+    submit: Callable[[Job], Future[Outcome]], jobs: Iterator[Job], window: Callable[[], int], running: dict[Any, Job]
+) -> Iterator[tuple[Job, Outcome]]:
+    """Only a few jobs are out at a time, so memory does not grow with their number."""
+    while True:
+        for job in itertools.islice(jobs, max(window() - len(running), 0)):
+            running[None] = job  # so that it is not lost if the pool has just broken
+            running[submit(job)] = running.pop(None)
+        if not running:
+            return
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            error = future.exception()
+            if isinstance(error, BrokenExecutor):
+                raise error
+            yield running.pop(future), Outcome(error=f"{type(error).__name__}: {error}") if error else future.result()
+
+
+@contextmanager
+def _local(workers: int) -> Iterator[Engine]:
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    def new_pool() -> Any:
+        return ProcessPoolExecutor(workers, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+    if workers == 1:
+        yield lambda jobs: ((job, _on_one_thread(job)) for job in jobs)
+        return
+    pool = new_pool()
+
+    def submit(job: Job) -> Future[Outcome]:
+        return pool.submit(_on_one_thread, job)
+
+    def do(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+        nonlocal pool
+        waiting, running = iter(jobs), dict[Any, Job]()
+        while True:
+            try:
+                yield from _completed(submit, waiting, lambda: 2 * workers, running)
+                return
+            except BrokenExecutor:
+                pool = new_pool()
+            while running:  # one of these killed its worker: find out which
+                job = running.popitem()[1]
+                try:
+                    yield job, submit(job).result()
+                except BrokenExecutor:
+                    pool = new_pool()
+                    yield job, Outcome(error="its worker process died")
+
+    try:
+        yield do
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end if the parent is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Engine]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise MissingExtraError.naming("cluster", "Running on a scheduler") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FileAccessError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        pool = client.get_executor(pure=False)
+
+        def window() -> int:
+            return 2 * sum(client.nthreads().values()) + 1
+
+        yield lambda jobs: _completed(lambda job: pool.submit(_on_one_thread, job), iter(jobs), window, {})

@@ -1,0 +1,190 @@
+"""Specs of simulations: read, expanded and checked before anything runs."""
+
+import hashlib
+import itertools
+import json
+import math
+import os
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pairbandit import _checks, problems
+from pairbandit._files import explained
+from pairbandit._naming import imported, keywords_for
+from pairbandit._text import nearest_hint
+from pairbandit.errors import InvalidInputError, PairBanditError, TooLargeError
+from pairbandit.policies.names import NamedPolicy
+
+PROBLEMS = {
+    "finite": "Finite", "fresh-arms": "FreshArms", "fixed": "Fixed", "from-file": "FromFile", "sphere": "Sphere",
+    "ball": "Ball", "circle": "Circle", "matrices": "Matrices", "symmetric-pca": "SymmetricPCA",
+    "hypercube": "Hypercube", "clicks": "Clicks",
+}  # fmt: skip
+TUNINGS = ("held-out", "same-instances", "none")
+MAX_SETTINGS, MAX_RUNS, MAX_HORIZON, MAX_CHECKPOINTS = 10_000, 10_000_000, 100_000_000, 10_000
+_KEYS = ("title", "horizon", "repeats", "seed", "checkpoints", "tuning", "tuning_repeats", "problems", "policies")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A problem or a policy at one point of its grid. `varied` is the part of `arguments` from the grid."""
+
+    label: str
+    name: str
+    arguments: dict[str, Any]
+    varied: dict[str, Any]
+
+    @property
+    def point(self) -> str:
+        shown = {key: f"{value:.4g}" if isinstance(value, float) else value for key, value in self.varied.items()}
+        return ", ".join(f"{key}={value}" for key, value in shown.items())
+
+    @property
+    def full_label(self) -> str:
+        return f"{self.label} ({self.point})" if self.varied else self.label
+
+
+@dataclass(frozen=True)
+class Spec:
+    title: str
+    repeats: int
+    seed: int
+    checkpoints: int
+    tuning: str
+    tuning_repeats: int
+    problems: list[Setting]
+    policies: list[Setting]
+
+    def contests(self) -> dict[str, list[int]]:
+        """For each reported policy, the settings among which its best is chosen."""
+        found: dict[str, list[int]] = {}
+        for index, policy in enumerate(self.policies):
+            found.setdefault(policy.full_label if self.tuning == "none" else policy.label, []).append(index)
+        return found
+
+    def resolved(self) -> dict[str, Any]:
+        """Everything that the results depend on, as plain values. A file of instances counts by its content."""
+        content = asdict(self)
+        for problem in content["problems"]:
+            if problem["name"] == "from-file":
+                digest = hashlib.sha256(Path(problem["arguments"]["path"]).read_bytes()).hexdigest()
+                problem["arguments"]["path"] = f"sha256:{digest}"
+        try:
+            return json.loads(json.dumps(content, default=lambda value: value.tolist()))
+        except AttributeError as error:
+            raise InvalidInputError(f"a spec holds only numbers, text and lists, not {error.obj!r}") from None
+
+
+def build_problem(setting: Setting, seed: int, index: int) -> Any:
+    if ":" not in setting.name:
+        _checks.one_of("a problem's name, if not module:Class,", setting.name, PROBLEMS)
+    factory = imported(setting.name) if ":" in setting.name else getattr(problems, PROBLEMS[setting.name])
+    given = {key: value for key, value in setting.arguments.items() if key != "horizon"}
+    offered = {"seed": seed, "index": index, "horizon": setting.arguments["horizon"]}
+    return factory(**keywords_for(setting.name, factory, given, offered))
+
+
+def build_policy(setting: Setting, problem: Any, horizon: int, seed: int) -> Any:
+    offered = {**getattr(problem, "known", {}), "horizon": horizon, "seed": seed}
+    if getattr(problem, "binary", False):
+        offered["reward"] = "binary"
+    return NamedPolicy(setting.name, setting.arguments).build(**offered)
+
+
+def load_table(path: str | os.PathLike[str]) -> dict[str, Any]:
+    with explained("read", path):
+        content = Path(path).read_bytes()
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise InvalidInputError(f"{path} is not valid TOML in UTF-8: {error}") from None
+
+
+def read_spec(source: Any) -> Spec:
+    """From a TOML file, or from a mapping of the same form."""
+    if not isinstance(source, Mapping | str | os.PathLike):
+        raise InvalidInputError(f"a spec is the path of a TOML file or a mapping, not {type(source).__name__}")
+    table, folder = (source, Path()) if isinstance(source, Mapping) else (load_table(source), Path(source).parent)
+    for key in table:
+        if key not in _KEYS:
+            raise InvalidInputError(f"a spec has no key {key!r}{nearest_hint(key, _KEYS)}; it has {', '.join(_KEYS)}")
+    repeats = _checks.whole_number("repeats", table.get("repeats", 30))
+    spec = Spec(
+        str(table.get("title", "")),
+        repeats,
+        _checks.whole_number("seed", table.get("seed", 0), least=0),
+        min(_checks.whole_number("checkpoints", table.get("checkpoints", 200)), MAX_CHECKPOINTS),
+        _checks.one_of("tuning", table.get("tuning", "held-out"), TUNINGS),
+        _checks.whole_number("tuning_repeats", table.get("tuning_repeats", repeats)),
+        _settings(table, "problems"),
+        _settings(table, "policies"),
+    )
+    runs = len(spec.problems) * len(spec.policies) * max(spec.repeats, spec.tuning_repeats)
+    if runs > MAX_RUNS:
+        raise TooLargeError(f"the spec asks for {runs:,} runs, past the limit of {MAX_RUNS:,}")
+    for problem in spec.problems:
+        horizon = problem.arguments.get("horizon", table.get("horizon"))
+        if horizon is None:
+            raise InvalidInputError("the spec needs the key 'horizon'")
+        problem.arguments["horizon"] = _checks.whole_number("horizon", horizon)
+        if horizon > MAX_HORIZON:
+            raise TooLargeError(f"a horizon of {horizon:,} is past the limit of {MAX_HORIZON:,}")
+        if problem.name == "from-file" and "path" in problem.arguments:
+            problem.arguments["path"] = str((folder / str(problem.arguments["path"])).resolve())
+    _try_out(spec)
+    return spec
+
+
+def _settings(table: Mapping[str, Any], kind: str) -> list[Setting]:
+    entries = table.get(kind)
+    if not isinstance(entries, list) or not entries:
+        raise InvalidInputError(f"the spec needs at least one [[{kind}]] table")
+    settings, labels = [], Counter[str]()
+    for entry in entries:
+        arguments = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
+        if not isinstance(arguments.get("name"), str):
+            raise InvalidInputError(f"each of the {kind} needs the key 'name', but one has only {list(arguments)}")
+        text = arguments.pop("name")
+        named, label = NamedPolicy.parse(text), str(arguments.pop("label", text))
+        labels[label] += 1
+        if labels[label] > 1:
+            raise InvalidInputError(f"two {kind} are called {label!r}; give each its own label")
+        for point in _points(label, arguments.pop("grid", {})):
+            settings.append(Setting(label, named.name, {**named.arguments, **arguments, **point}, point))
+            if "seed" in settings[-1].arguments:
+                raise InvalidInputError(f"{label} cannot have its own 'seed': every run's comes from the spec's")
+    if len({setting.full_label for setting in settings}) < len(settings):
+        raise InvalidInputError(f"a grid of the {kind} repeats a value, to four significant digits")
+    return settings
+
+
+def _points(label: str, grid: Any) -> list[dict[str, Any]]:
+    """A table of lists stands for all their combinations, and a list of tables for just those points."""
+    if isinstance(grid, list) and grid and all(isinstance(point, Mapping) for point in grid):
+        return [dict(point) for point in grid]
+    if not isinstance(grid, Mapping) or not all(isinstance(values, list) and values for values in grid.values()):
+        raise InvalidInputError(f"the grid of {label} needs a list for each key, as in {{ exploration = [0.1, 1] }}")
+    if math.prod(map(len, grid.values())) > MAX_SETTINGS:
+        raise TooLargeError(f"the grid of {label} has more than the limit of {MAX_SETTINGS:,} points")
+    return [dict(zip(grid, values)) for values in itertools.product(*grid.values())]
+
+
+def _try_out(spec: Spec) -> None:
+    held_out = spec.tuning == "held-out" and len(spec.contests()) < len(spec.policies)
+    for setting in spec.problems:
+        culprit = setting
+        try:
+            problem = build_problem(setting, 0, spec.repeats + held_out * spec.tuning_repeats - 1)
+            missing = [name for name in ("noise", "arms", "mean_reward", "best_reward") if not hasattr(problem, name)]
+            if missing:
+                raise InvalidInputError(f"a problem needs {', '.join(missing)}")
+            for culprit in spec.policies:
+                build_policy(culprit, problem, setting.arguments["horizon"], 0)
+        except Exception as error:  # a user's class may fail in any way
+            cause = str(error) if isinstance(error, PairBanditError) else repr(error)
+            hint = "; put values to try under 'grid'" if "must be a" in cause and "[" in cause else ""
+            raise InvalidInputError(f"in the spec, {culprit.full_label}: {cause}{hint}") from None
