@@ -15,7 +15,7 @@ from pairbandit.tables.sheet import Sheet, folded, read_sheet
 
 LONG_HEADERS = ("trial", "left", "right", "reward")
 #: Columns that pairbandit itself writes, which are never the reward.
-_NOT_REWARDS = ("", "trial", "predicted", "sd", "batch", "propensity", "time", "position")
+_NOT_REWARDS = ("", "trial", "predicted", "sd", "batch", "status", "propensity", "time", "position")
 _ADVICE = ". Write a number, 'failed', or nothing"
 
 
@@ -46,7 +46,10 @@ def outcomes_in(sheet: Sheet, left: IdIndex, right: IdIndex, reward_column: str 
     reward = sheet.require(reward_column) if reward_column else _reward_column(sheet, sides)
     trial = sheet.find("trial")
     trials = [""] * len(sheet) if trial is None else sheet.texts(trial)
-    return Outcomes(sheet.name, rows, columns, *_rewards(sheet, reward), np.array(sheet.row_numbers), trials)
+    rewards, failed = _rewards(sheet, reward)
+    if (status := sheet.find("status")) is not None:  # as in a campaign's export
+        failed |= np.isnan(rewards) & np.array([folded(text) in FAILURES for text in sheet.texts(status)], bool)
+    return Outcomes(sheet.name, rows, columns, rewards, failed, np.array(sheet.row_numbers), trials)
 
 
 def pair_columns(sheet: Sheet, left: IdIndex, right: IdIndex) -> tuple[int, int]:
@@ -85,7 +88,7 @@ def _reward_column(sheet: Sheet, sides: tuple[int, int]) -> int:
 def _rewards(sheet: Sheet, column: int) -> tuple[Array, Array]:
     values = number_column(sheet, column, BLANKS | FAILURES, _ADVICE)
     failed = np.zeros(len(sheet), bool)
-    for row in np.flatnonzero(np.isnan(values)):
+    for row in np.flatnonzero(np.isnan(values)).tolist():
         failed[row] = folded(str(sheet.columns[column][row])) in FAILURES
     return values, failed
 

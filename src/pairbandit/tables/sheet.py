@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 from pairbandit._text import first_few, nearest_hint
 from pairbandit.errors import InvalidInputError, WrongTypeError
@@ -57,13 +57,16 @@ class Sheet:
     def texts(self, column: int) -> list[str]:
         return [as_text(cell) for cell in self.columns[column]]
 
-    def cell_at(self, row: int, column: int) -> str:
+    def cell_at(self, row: SupportsIndex, column: int) -> str:
         """A cell and its place, for a message."""
-        return f"{self.columns[column][row]!r} in row {self.row_numbers[row]}, column {self.header[column]!r}"
+        index = row.__index__()
+        return f"{self.columns[column][index]!r} in row {self.row_numbers[index]}, column {self.header[column]!r}"
 
 
 def read_sheet(source: Any, known_headers: Collection[str] = ID_HEADERS) -> Sheet:
     """Read a path or a DataFrame. `known_headers` help to tell the header from a title above it."""
+    if isinstance(source, Sheet):
+        return source
     if isinstance(source, str | os.PathLike):
         name, cells = str(source), file_cells(Path(source))
     elif hasattr(source, "columns") and hasattr(source, "notna"):
