@@ -1,0 +1,62 @@
+"""The command line: parse, call, print. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+
+import pairbandit
+from pairbandit.cli import campaigns, experiments
+from pairbandit.cli.printing import note
+from pairbandit.errors import PairBanditError
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+_COMMANDS: list[Any] = [*experiments.COMMANDS, *campaigns.COMMANDS]
+for _command in _COMMANDS:
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+def _start(context: typer.Context, version: Annotated[bool, typer.Option("--version")] = False) -> None:
+    """Find the best pairs from two lists in as few tries as possible. New here? Run: pairbandit demo"""
+    if version or context.invoked_subcommand is None:
+        print(pairbandit.__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit code. A user's mistake is one line on standard error."""
+    try:
+        code = app(_spread(sys.argv[1:] if arguments is None else arguments), "pairbandit", standalone_mode=False)
+        sys.stdout.flush()
+        return code or 0
+    except (PairBanditError, OSError, MemoryError) as error:
+        note(f"error: {str(error) or 'out of memory'}")
+        _drop_unwritable_output()
+        return 1
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer's errors of usage have no public base class
+            raise
+        note(f"error: {error.format_message()}")
+        return 2
+
+
+def _spread(arguments: list[str]) -> list[str]:
+    """Let `backtest --policy a b` stand for `--policy a --policy b`, which is all that Typer knows."""
+    spread: list[str] = []
+    for argument in arguments:
+        if arguments[0] == "backtest" and spread[-2:-1] == ["--policy"] and not argument.startswith("-"):
+            spread.append("--policy")
+        spread.append(argument)
+    return spread
+
+
+def _drop_unwritable_output() -> None:
+    """Otherwise Python would try again as it exits, and print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,165 @@
+"""The commands that compare policies."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import pairbandit as pb
+from pairbandit._files import make_folder
+from pairbandit.cli.printing import AsJson, note, print_json, print_table, say, shown, with_error
+
+Left = Annotated[Path, Option(help="The table of left items: CSV, TSV, xlsx or Parquet.")]
+Right = Annotated[Path, Option(help="The table of right items.")]
+Goal = Annotated[str, Option(help="maximise or minimise.")]
+RewardColumn = Annotated[str | None, Option(help="The column of rewards, if it is not named reward.")]
+Seed = Annotated[int, Option(help="The same seed gives the same results.")]
+Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
+Workers = Annotated[int | None, Option(help="Local processes; by default one a core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+
+
+def demo(out: Out = Path("pairbandit-demo")) -> None:
+    """Compare the policies on the paper's task, offline."""
+    from pairbandit.experiments.reproduce import SPECS
+
+    make_folder(out)
+    note("The first run compiles for some seconds.")
+    with tempfile.TemporaryDirectory() as scratch:  # so that each demo runs afresh
+        result = pb.simulate(SPECS / "demo.toml", scratch, workers=1, progress=True)
+        for name in ("summary.csv", "regret.png"):
+            shutil.copyfile(result.folder / name, out / name)
+    say("Regret is the reward lost against always playing the best pair. Lower is better.")
+    _print_summary(result.summary)
+    say(f"Wrote {out / 'summary.csv'} and {out / 'regret.png'}")
+    _end_with(result.failures)
+
+
+def simulate(
+    spec: Annotated[Path, Argument(help="A TOML file of problems and policies.")],
+    out: Out,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a spec. The same command resumes it."""
+    result = pb.simulate(spec, out, workers=workers, scheduler=scheduler, progress=True)
+    _print_summary(result.summary)
+    say(f"Wrote {out}")
+    _end_with(result.failures)
+
+
+def reproduce(
+    name: Annotated[str, Argument(help="figure-1, figure-2, figure-6, table-3, scaling or all.")],
+    out: Out,
+    quick: Annotated[bool, Option("--quick", help="Two short repeats: a check that it runs.")] = False,
+    instances: Annotated[Path | None, Option(help="An npz file with X, Z and Theta, for Figures 1 and 6.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Reproduce the paper's figures and tables."""
+    from pairbandit.experiments.reproduce import reproduce
+
+    failures = []
+    options: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": True}
+    for result in reproduce(name, out, quick=quick, instances=instances, **options):
+        say(f"{result.name}, in {result.folder}")
+        if "worst" in result.table:
+            _print_summary(result.table)
+        else:
+            print_table(result.table.to_dict("records"))
+        say()
+        failures += result.failures
+    _end_with(failures)
+
+
+def backtest(
+    left: Left,
+    right: Right,
+    outcomes: Annotated[Path, Option(help="The known outcomes: a long table or a matrix.")],
+    budget: Annotated[int, Option(help="Experiments in each run.")],
+    batch: Annotated[int, Option(help="Experiments at a time.")] = 16,
+    runs: Annotated[int, Option(help="Runs to average.")] = 30,
+    policy: Annotated[list[str] | None, Option(help="One or more, as in ro-ucb:rank=2. [default: kernel-ucb]")] = None,
+    goal: Goal = "maximise",
+    reward_column: RewardColumn = None,
+    seed: Seed = 0,
+    plot: Annotated[Path | None, Option(help="Draw the hits in this PNG, PDF or SVG file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a screen whose outcomes are known."""
+    from pairbandit.experiments.plots import check_picture_path
+
+    if plot:
+        check_picture_path(plot)
+    result = pb.backtest(
+        left, right, outcomes, policy or "kernel-ucb", budget=budget, batch=batch, runs=runs, seed=seed, goal=goal,
+        reward_column=reward_column, progress=True,
+    )  # fmt: skip
+    content = result.to_dict()
+    if as_json:
+        print_json(content)
+    else:
+        say(
+            f"A hit is one of the best {result.hits_available:,} of {result.known_pairs:,} pairs "
+            f"({shown(result.hit_threshold)} or better). Means of {runs} runs, +- standard errors."
+        )
+        print_table(
+            {"policy": row["policy"]}
+            | {key: with_error(row[key], row[f"{key}_se"]) for key in ("hits", "mean_reward", "best_found")}
+            | {"worst_run_hits": row["worst_run_hits"]}
+            for row in content["policies"]
+        )
+    if plot:
+        result.plot(plot)
+
+
+def evaluate(
+    left: Left,
+    right: Right,
+    log: Annotated[Path, Option(help="A table with left, right, reward and propensity.")],
+    policy: Annotated[str, Option(help="The policy to judge, as in low-rank-ts.")],
+    folds: Annotated[int, Option(help="Parts of the log for cross-fitting.")] = 5,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Judge a policy from a log of another's choices."""
+    result = pb.evaluate(left, right, log, policy, folds=folds, seed=seed, progress=True)
+    if as_json:
+        print_json({"policy": policy} | result.to_dict())
+    else:
+        say(f"The mean reward of {policy}, from {result.rows:,} rows:")
+        print_table(
+            {"method": name, "value": f"{estimate.value:.5g}", "95% interval": _interval(estimate.low, estimate.high)}
+            | {"effective sample size": round(estimate.effective_sample_size)}
+            for name, estimate in result.estimates.items()
+        )
+    for warning in result.warnings:
+        note(f"warning: {warning}")
+
+
+def _interval(low: float, high: float) -> str:
+    return f"{shown(low)} to {shown(high)}" if low == low else ""
+
+
+def _print_summary(summary: Any) -> None:
+    for problem, rows in summary.groupby("problem", sort=False):
+        say(f"{problem}; {rows['horizon'].iloc[0]:,} rounds")
+        print_table(
+            {"policy": row.policy, "regret": row.mean, "95% interval": _interval(row.low, row.high)}
+            | {"median": row.median, "worst": row.worst, "us a round": round(row.us_a_round, 1), "runs": row.runs}
+            | {"setting": row.setting, "tuned on": row.tuned_on}
+            for row in rows.itertuples()
+        )
+
+
+def _end_with(failures: list[str]) -> None:
+    for line in failures:
+        note(f"error: {line}")
+    if failures:
+        raise typer.Exit(1)
+
+
+COMMANDS = [demo, simulate, reproduce, backtest, evaluate]
