@@ -80,7 +80,8 @@ def _factor_groups(values: Array) -> list[Array]:
         if len(columns):
             groups.append(columns)
             free[columns] = False
-    return groups
+    # Factors are crossed. If the other columns tell most items apart, a match with one was an accident.
+    return [] if free.any() and len(np.unique(values[:, free], axis=0)) > len(values) / 2 else groups
 
 
 def _is_factor(labels: Array) -> bool:

@@ -22,7 +22,7 @@ _MOST_PRODUCTS, _MOST_UNKNOWNS = 16, 400
 #: Each half-sweep's normal draws begin with those for its move and its noise level.
 _MOVE_DRAWS = 5
 #: In units of the rewards' range: a scale's median and its spread in logarithms, and the least likely noise.
-_MEDIAN, _SPREAD, _NOISE = 0.2, 1.0, 0.01
+_MEDIAN, _SPREAD, _NOISE = 0.2, 1.0, 0.003
 #: Prior odds: of an offset, of a side's effect, of rank 1 against 0, and of each further rank.
 _OFFSET_ODDS, _EFFECT_ODDS, _FIRST_ODDS, _RANK_ODDS = 0.3, 0.1, 10.0, 0.3
 _MEDIAN_AT, _SPREAD_AT, _NOISE_AT, _OFFSET_AT, _EFFECT_AT, _FIRST_AT, _RANK_AT = range(7)
@@ -57,6 +57,17 @@ class Chain(Stored):
 
     def matrix(self, unit: float) -> Array:
         return (self.left.T * (unit * self.scales)) @ self.right
+
+    def tangent(self, xs: Array, zs: Array) -> tuple[Array, Array]:
+        """Near this sample, the pairs' values are slopes @ (the terms' vectors) - excess."""
+        lefts, rights = xs @ self.left.T * self.scales, zs @ self.right.T * self.scales
+        slopes, excess = [np.full((len(xs), 1), self.scales[OFFSET])], np.zeros(len(xs))
+        for term in np.flatnonzero(self.scales[1:]) + 1:
+            slopes += [xs[:, 1:] * rights[:, term, None]] if term != 2 else []
+            slopes += [zs[:, 1:] * lefts[:, term, None]] if term != 1 else []
+            if term >= FIRST_PRODUCT:
+                excess += lefts[:, term] * rights[:, term] / self.scales[term]
+        return np.hstack(slopes), excess
 
 
 @compiled

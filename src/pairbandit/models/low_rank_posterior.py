@@ -32,7 +32,7 @@ class LowRankPosterior(Stored):
         self.frames = [Frame(size, size if fits else min(size, _REDUCED)) for size in shape]
         d1, d2 = (frame.dimension for frame in self.frames)
         self.moments, self.table, self.chain = Moments(d1 + 1, d2 + 1), PairTable(d1, d2), Chain(d1, d2)
-        self.results, self.unswept, self.next_review = 0, 1, 4.0
+        self.results, self.unswept, self.next_review, self.pairs_at_review = 0, 1, 4.0, 4.0
         self.count = 0.0  # of results, as faded
         self.departure = 0.0
 
@@ -64,7 +64,8 @@ class LowRankPosterior(Stored):
 
     def draw(self, rng: np.random.Generator) -> None:
         """Move the chain on to a new sample: further, the more the latest results can have changed the posterior."""
-        if self.results >= self.next_review:
+        if self.results >= self.next_review or len(self.table.slots) >= self.pairs_at_review:
+            self.pairs_at_review = len(self.table) * _REVIEW_GROWTH + 2
             self.next_review = min(self.results * _REVIEW_GROWTH + 2, self.results + 16.0 * CAPACITY)
             self._review(rng)
         self.sweep(1 + self._extra_steps(), rng)

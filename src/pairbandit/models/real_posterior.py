@@ -10,7 +10,8 @@ from pairbandit.models.low_rank_posterior import LowRankPosterior
 from pairbandit.models.pair_table import COUNT, TOTAL, WEIGHTED_REWARD
 
 #: The values that `departure` may take, and the prior probability that it is not 0.
-_DEPARTURES, _CHANCE = np.append(0.0, np.logspace(-2, 6, 33)), 0.2
+_DEPARTURES, _CHANCE = np.append(0.0, np.logspace(-1.5, 6, 16)), 0.2
+_LEAST_REPEATS = 10
 
 
 class RealPosterior(LowRankPosterior):
@@ -76,20 +77,33 @@ class RealPosterior(LowRankPosterior):
         self.kept += float(total(after[WEIGHTED_REWARD] * new - before[WEIGHTED_REWARD] * old))
 
     def _review(self, rng: np.random.Generator) -> None:
-        """Draw `departure`, with the noise integrated out. Only repeats can tell the two apart."""
+        """Draw `departure`. Only repeats can tell it from the noise."""
         size = len(self.table)
         counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
-        if self.forgets or counts.sum() < size + 3:
+        repeats = counts.sum() - size
+        if self.forgets or repeats < _LEAST_REPEATS:
             return
         self.sweep(self._extra_steps() + 1, rng)
-        left, right = self.frames[0].place(self.table.left[:size]), self.frames[1].place(self.table.right[:size])
-        misses = (totals / counts - np.sum(left @ self.chain.matrix(self.unit) * right, axis=1)) ** 2 / self.unit**2
-        scatter = max(self.energy - self.between, 0.0) / self.unit**2 + 1e-8 * counts.sum()
-        inflation = 1 + np.outer(_DEPARTURES, counts)
-        logs = -(np.log(inflation).sum(axis=1) + counts.sum() * np.log(scatter + (counts / inflation) @ misses)) / 2
+        noise = max((self.energy - self.between) / self.unit**2 / rng.chisquare(repeats), 1e-8)
+        xs, zs = self.frames[0].place(self.table.left[:size]), self.frames[1].place(self.table.right[:size])
+        slopes, excess = self.chain.tangent(xs, zs)
+        logs = _evidence(slopes, totals / counts / self.unit + excess, noise * (1 / counts + _DEPARTURES[:, None]))
         logs[0] += np.log((1 - _CHANCE) / _CHANCE * (len(logs) - 1))
         drawn = float(_DEPARTURES[np.argmax(logs + rng.gumbel(size=len(logs)))])
         if drawn != self.departure:
             self.departure = drawn
             self._revise_table()
             self.sweep(4, rng)
+
+
+def _evidence(slopes: Array, means: Array, variances: Array) -> Array:
+    """The log density of means = slopes @ standard normals + errors, for each row of the errors' variances.
+
+    The matrix is integrated out because a sample of it that was fitted without departures leaves no room for any.
+    """
+    joined, logs = np.column_stack([slopes, means]), []
+    for row in variances:
+        system = (joined.T / row) @ joined
+        pivots = np.linalg.cholesky(system + np.diag(1 + 1e-12 * system.diagonal())).diagonal()
+        logs.append(-np.log(row).sum() / 2 - np.log(pivots[:-1]).sum() - pivots[-1] ** 2 / 2)
+    return np.array(logs)

@@ -42,13 +42,13 @@ class BatchRequest:
             raise WrongTypeError(f"a batch is chosen from PairArms, not from {type(arms).__name__}")
         count = whole_number("the batch size", count)
         given = list(pending) if isinstance(pending, Iterable) else [None]
-        offered = arms.restrict(exclude=given) if given else arms  # type: ignore[arg-type]
+        offered = arms.restrict(exclude=given) if given else arms
         if count > len(offered):
             raise InvalidInputError(f"a batch of {count} is larger than the {len(offered):,} pairs on offer")
         request = cls(
             offered,
             count,
-            tuple(pair if isinstance(pair, Pair) else arms.pair(*pair) for pair in given),  # type: ignore[misc]
+            tuple(pair if isinstance(pair, Pair) else arms.pair(*pair) for pair in given),
             None if max_per_left is None else whole_number("max_per_left", max_per_left),
             None if max_per_right is None else whole_number("max_per_right", max_per_right),
         )

@@ -47,7 +47,7 @@ class GOptimalElimination(FiniteArmed):
         self.phase += 1
         offered = still_offered(self.active, arms)
         cells = rng.permutation(offered if len(offered) else self.active)  # the design breaks ties by position
-        self.support, weights, g = g_optimal_design(*arms._sides, cells)
+        self.support, weights, g = g_optimal_design(arms._sides[0], arms._sides[1], cells)
         log_term = math.log(arms._allowed.size * self.phase * (self.phase + 1) / self.delta)
         pulls = 2 * (self.exploration * self.noise) ** 2 * g * weights * 4.0**self.phase * log_term
         self.wanted = np.maximum(np.ceil(pulls), 1) if self.phase < _LAST_PHASE else np.full(len(weights), np.inf)

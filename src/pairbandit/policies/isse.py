@@ -38,7 +38,8 @@ class ISSE(SubspaceUCB):
         self._refits = [math.ceil(phases * 2 ** (j / 2)) for j in range(phases)]
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        self._ridge.add(*pair._factors, reward)
+        x, z = pair._factors
+        self._ridge.add(x, z, reward)
         self._refit_if_due()
 
     def _update_many(self, results: Results) -> None:

@@ -22,7 +22,7 @@ from pairbandit.policies.propensity import Lottery
 
 MAX_ITEMS, MAX_PAIRS, MAX_RESULTS = 50_000, 25_000_000, 2_000_000
 _FIRST = np.zeros(1, np.int64)
-_WARP = 2
+_WARP = 1.5
 
 
 class KernelUCB(BasePolicy):
@@ -32,10 +32,10 @@ class KernelUCB(BasePolicy):
     its neighbours, and a side needs no features. All weights are fitted to the results so far. Features and
     rewards may be in any units.
 
-    It plays the highest mean + `exploration` * sd of the squared reward, with the rewards so far scaled to
-    [0, 1]: differences among good results matter more than those among poor ones. `predict` comes from a
-    second fit, to the rewards as they are. Inference is exact up to 2,500 distinct pairs, and by conjugate
-    gradients and sampling beyond. No regret bound is claimed.
+    It plays the highest mean + `exploration` * sd of the reward to the power 1.5, with the rewards so far
+    scaled to [0, 1]: differences among good results matter more than those among poor ones. `predict` comes
+    from a second fit, to the rewards as they are. Inference is exact up to 2,500 distinct pairs, and by
+    conjugate gradients and sampling beyond. No regret bound is claimed.
 
     >>> import pairbandit as pb
     >>> arms = pb.PairArms(pb.Items(None, ids=["a", "b", "c"]), pb.Items(None, ids=["x", "y", "z"]))

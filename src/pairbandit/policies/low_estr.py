@@ -47,7 +47,8 @@ class LowESTR(SubspaceUCB):
         return arms._random(self._rng) if self._ridge.count < self._rounds else super()._select(arms)
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        self._ridge.add(*pair._factors, reward)
+        x, z = pair._factors
+        self._ridge.add(x, z, reward)
         if self._ridge.count == self._rounds:
             theta = nuclear_norm_fit(self._ridge, pair._shape, self.noise / math.sqrt(self._rounds))
             self._focus_on(theta, self.horizon - self._rounds, self._subspace_error(sum(theta.shape), self._rounds))

@@ -135,8 +135,8 @@ class LowRankThompson(BasePolicy):
         posterior.follow_frames(1.0)
         posterior.draw(self._rng)
         matrix = posterior.in_raw_features(posterior.chain.matrix(1.0))
-        parts = (np.ascontiguousarray(part) for part in (matrix[1:, 1:], matrix[1:, 0], matrix[0, 1:]))
-        return trusted_pair(*best_affine_on_spheres(*parts, self._rng))  # type: ignore[call-arg]
+        theta, left, right = map(np.ascontiguousarray, (matrix[1:, 1:], matrix[1:, 0], matrix[0, 1:]))
+        return trusted_pair(*best_affine_on_spheres(theta, left, right, self._rng))
 
     def _best(self, arms: PairArms, left: Array, right: Array, count: int, excluded: Array) -> Array:
         """The best cells of a sample over the rows and columns on offer."""

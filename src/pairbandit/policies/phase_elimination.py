@@ -32,7 +32,8 @@ class PhaseElimination(FiniteArmed):
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         if note == self.phase:
-            self.ridge.add(*arm._factors, reward)
+            x, z = arm._factors
+            self.ridge.add(x, z, reward)
 
     def _eliminate(self, arms: Any) -> None:
         left, right = arms._sides

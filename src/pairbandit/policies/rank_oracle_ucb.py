@@ -72,7 +72,8 @@ class RankOracleUCB(UCBPolicy):
         return self._oracle.theta
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        self._ridge.add(*pair._factors, reward)
+        x, z = pair._factors
+        self._ridge.add(x, z, reward)
         self._oracle.follow(self._ridge, self._rng)
 
     def _update_many(self, results: Results) -> None:

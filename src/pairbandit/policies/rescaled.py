@@ -54,7 +54,7 @@ class Rescaled(BasePolicy):
         self.dimension = _checks.whole_number("dimension", dimension, least=2)
         self._untrained = copy.deepcopy(policy)
         built_in = isinstance(policy, BasePolicy)
-        super().__init__(copy.deepcopy(self.policy._rng) if built_in and seed is None else seed)
+        super().__init__(copy.deepcopy(vars(policy)["_rng"]) if built_in and seed is None else seed)
         self.capabilities = capabilities_of(policy) - {"continuous_arms", "matrix_arms"}
         if not built_in:
             self.capabilities -= {"propensity", "save"}
@@ -153,7 +153,7 @@ class Rescaled(BasePolicy):
         if self._scaled_at == 0:
             return [request.arms._at(cell) for cell in random_batch(request, self._rng).tolist()]
         if isinstance(self.policy, BasePolicy):
-            choices = self.policy._select_batch(inner)
+            choices: list[Any] = self.policy._select_batch(inner)
         else:
             caps = {"max_per_left": inner.max_per_left, "max_per_right": inner.max_per_right}
             choices = self.policy.select_batch(inner.arms, inner.count, pending=inner.pending, **caps)

@@ -51,6 +51,7 @@ class SupLinUCB(FiniteArmed):
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         if note != NO_LEVEL:
-            self.levels[note].add(*arm._factors, reward)
+            x, z = arm._factors
+            self.levels[note].add(x, z, reward)
             if self._descent is not None:
                 del self._descent[1][note + 1 :]
