@@ -20,11 +20,25 @@ def is_small(height: int, width: int) -> bool:
 
 
 @compiled
-def best_of_small(left: Array, right: Array, allowed: Array) -> int:
-    """The best cell, or TIED."""
-    scores, row_best = np.dot(left, right.T), np.empty(len(left))
+def best_of_small(
+    left: Array, right: Array, theta: Array, left_slope: Array, right_slope: Array, allowed: Array
+) -> int:
+    """The cell with the best x^T theta z + left_slope . x + right_slope . z, or TIED."""
+    if len(left) <= len(right):
+        near = np.dot(left, theta)
+        for i in range(len(left)):
+            for k in range(len(right_slope)):
+                near[i, k] += right_slope[k]
+        scores = np.dot(right, near[0]).reshape(1, -1) if len(left) == 1 else np.dot(near, right.T)
+        own = np.zeros(len(right))
+    else:
+        scores, own = np.dot(left, np.dot(theta, right.T)), np.dot(right, right_slope)
+    row_best = np.dot(left, left_slope)
     for i in range(len(left)):
-        row_best[i] = masked_maximum(scores[i], allowed, i)
+        row, effect = scores[i], row_best[i]
+        for j in range(len(row)):
+            row[j] += effect + own[j]
+        row_best[i] = masked_maximum(row, allowed, i)
     return sole_best(scores, row_best)
 
 
@@ -33,7 +47,7 @@ def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.ra
 
     Each item's effect is shaken within the tie tolerance, so that ties are broken at random.
     """
-    sides = [np.ascontiguousarray(side[:, 3:]) for side in (left, right)]
+    sides = [left[:, 3:], right[:, 3:]]
     lengths = [np.sqrt(np.einsum("ij,ij->i", side, side)) for side in sides]
     effects = [left[:, 1], right[:, 2]]
     size = lengths[0].max() * lengths[1].max() + np.abs(effects[0]).max() + np.abs(effects[1]).max()
@@ -50,7 +64,7 @@ def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.ra
     def best_among(rows: Array, columns: Array) -> tuple[Array, Array]:
         rows, columns = rows[np.argsort(-bounds[0][rows])], columns[np.argsort(-lengths[1][columns])]
         return _scan(
-            sides[0][rows], effects[0][rows], lengths[0][rows], rows,
+            np.ascontiguousarray(sides[0][rows]), effects[0][rows], lengths[0][rows], rows,
             np.ascontiguousarray(sides[1][columns].T), effects[1][columns], lengths[1][columns], columns,
             len(right), excluded, count,
         )  # fmt: skip

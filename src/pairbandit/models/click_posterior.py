@@ -11,6 +11,8 @@ from pairbandit.models.pair_table import CAPACITY
 #: The logits' counterpart of the rewards' range, and the offset's prior standard deviation in that unit.
 _UNIT, _REACH = 3.0, 1.0
 _SAMPLES_KEPT = 16
+#: A few clicks hardly move the posterior, so single requests in a row share a sample.
+_REQUESTS_A_SAMPLE = 4
 #: No observation lies further than this from the logit that it was fitted at, which keeps Newton's steps safe.
 _LONGEST_STEP = 8.0
 _KNOWN_NOISE = -1.0
@@ -24,11 +26,17 @@ class ClickPosterior(LowRankPosterior):
     """The Gaussian has the likelihood's slope and curvature, averaged over the latest samples."""
 
     unit = _UNIT
+    _sweeps, _review_growth = 5.0, 1.5  # a click says little
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__(shape)
         self.recent = np.zeros((_SAMPLES_KEPT, *self.moments.response.shape))
-        self.samples = 0
+        self.samples = self.requests = 0
+
+    def draw_for_request(self, rng: np.random.Generator) -> None:
+        if self.requests % _REQUESTS_A_SAMPLE == 0 or self.unswept > _REQUESTS_A_SAMPLE:
+            self.draw(rng)
+        self.requests += 1
 
     def sweep(self, steps: int, rng: np.random.Generator) -> None:
         for some in np.diff(np.linspace(0, steps, min(steps, _SAMPLES_KEPT) + 1, dtype=int)) if steps > 1 else [1]:
@@ -46,15 +54,15 @@ class ClickPosterior(LowRankPosterior):
         self.recent = self.recent @ back if side else back.T @ self.recent
 
     def _weigh(self, counts: Any, totals: Any, xs: Array, zs: Array) -> tuple[Any, Any]:
-        logits = (
-            np.array([np.sum(xs @ sample * zs, axis=1) for sample in self.recent])
-            if xs.ndim > 1
-            else xs @ self.recent @ zs
-        )
+        if xs.ndim == 1:
+            logits = self.frames[0].place_one(xs) @ self.recent @ self.frames[1].place_one(zs)
+        else:
+            logits = np.array([np.einsum("ij,ij->i", xs @ sample, zs) for sample in self.recent])
         rates = sigmoid(logits)
-        surprises = totals - counts * rates.mean(axis=0)
-        weights = np.maximum(counts * np.mean(rates * (1 - rates), axis=0), np.abs(surprises) / _LONGEST_STEP)
-        return weights, weights * logits.mean(axis=0) + surprises
+        each = np.full(_SAMPLES_KEPT, 1 / _SAMPLES_KEPT)
+        surprises = totals - counts * (each @ rates)
+        weights = np.maximum(counts * (each @ (rates - rates**2)), abs(surprises) / _LONGEST_STEP)
+        return weights, weights * (each @ logits) + surprises
 
     def _review(self, rng: np.random.Generator) -> None:
         if self.results < 16 * CAPACITY:  # later, the table is too small a part of the results to matter

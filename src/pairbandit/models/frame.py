@@ -32,7 +32,7 @@ class Frame(Stored):
         return np.column_stack([np.ones(len(reduced)), (reduced - self.centre) * self.scale])
 
     def place_one(self, vector: Array) -> Array:
-        return _placed(self.reduce(vector), self.centre, self.scale)
+        return placed(self.reduce(vector), self.centre, self.scale)
 
     def in_raw_features(self, factors: Array) -> Array:
         """Linear functions of the coordinates, one a row, as functions of [1, x]."""
@@ -74,11 +74,12 @@ class Frame(Stored):
 
 
 @compiled
-def _placed(vector: Array, centre: Array, scale: Array) -> Array:
-    placed = np.ones(len(vector) + 1)
+def placed(vector: Array, centre: Array, scale: Array) -> Array:
+    coordinates = np.empty(len(vector) + 1)
+    coordinates[0] = 1.0
     for i in range(len(vector)):
-        placed[i + 1] = (vector[i] - centre[i]) * scale[i]
-    return placed
+        coordinates[i + 1] = (vector[i] - centre[i]) * scale[i]
+    return coordinates
 
 
 def _leading_directions(vectors: Array, count: int) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Stored
 from pairbandit._types import Array
+from pairbandit.arms.factored_search import best_of_small
 from pairbandit.models.frame import Frame
 from pairbandit.models.gibbs import FIRST_PRODUCT, Chain
 from pairbandit.models.moments import Moments, add_one
@@ -20,19 +21,21 @@ from pairbandit.models.pair_table import CAPACITY, COUNT, TOTAL, WEIGHT, PairTab
 
 #: Past these sizes, a side with more than _REDUCED features is reduced to that many.
 MOST_ENTRIES, MOST_FEATURES, _REDUCED = 4096, 128, 32
-_SWEEPS, _MOST_STEPS = 40.0, 60
-_REVIEW_GROWTH = 1.1
+_MOST_STEPS = 60
 
 
 class LowRankPosterior(Stored):
     """What the two kinds of reward share."""
+
+    #: Half-sweeps for a doubling of the results, per dimension; and the growth in results between reviews.
+    _sweeps, _review_growth = 40.0, 1.15
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         fits = shape[0] * shape[1] <= MOST_ENTRIES and max(shape) <= MOST_FEATURES
         self.frames = [Frame(size, size if fits else min(size, _REDUCED)) for size in shape]
         d1, d2 = (frame.dimension for frame in self.frames)
         self.moments, self.table, self.chain = Moments(d1 + 1, d2 + 1), PairTable(d1, d2), Chain(d1, d2)
-        self.results, self.unswept, self.next_review, self.pairs_at_review = 0, 1, 4.0, 4.0
+        self.results, self.unswept, self.next_review, self.pairs_at_review = 0, 1, 4.0, np.inf
         self.count = 0.0  # of results, as faded
         self.departure = 0.0
 
@@ -44,7 +47,10 @@ class LowRankPosterior(Stored):
         raise NotImplementedError
 
     def _weigh(self, counts: Any, totals: Any, xs: Array, zs: Array) -> tuple[Any, Any]:
-        """The weight and the weighted reward of one pair, or of many, with this count and sum of rewards."""
+        """The weight and the weighted reward of one pair, or of many, with this count and sum of rewards.
+
+        Many pairs come in the frames' coordinates, and one as it is.
+        """
         raise NotImplementedError
 
     def _review(self, rng: np.random.Generator) -> None:
@@ -65,15 +71,17 @@ class LowRankPosterior(Stored):
     def draw(self, rng: np.random.Generator) -> None:
         """Move the chain on to a new sample: further, the more the latest results can have changed the posterior."""
         if self.results >= self.next_review or len(self.table.slots) >= self.pairs_at_review:
-            self.pairs_at_review = len(self.table) * _REVIEW_GROWTH + 2
-            self.next_review = min(self.results * _REVIEW_GROWTH + 2, self.results + 16.0 * CAPACITY)
+            self.next_review = min(self.results * self._review_growth + 2, self.results + 16.0 * CAPACITY)
             self._review(rng)
         self.sweep(1 + self._extra_steps(), rng)
         self.unswept = 0
 
+    def draw_for_request(self, rng: np.random.Generator) -> None:
+        self.draw(rng)
+
     def _extra_steps(self) -> int:
         sides = self.frames[0].dimension + self.frames[1].dimension + 1
-        return min(int(_SWEEPS * sides * self.unswept / (self.results + 4 * sides)), _MOST_STEPS)
+        return min(int(self._sweeps * sides * self.unswept / (self.results + 4 * sides)), _MOST_STEPS)
 
     def fade(self, factor: float) -> None:
         self.moments.fade(factor)
@@ -87,13 +95,15 @@ class LowRankPosterior(Stored):
             self.see(0, x[None])
             self.see(1, z[None])
             slot = self.table.admit(key, left.reduce(x), right.reduce(z))
-        x, z = left.place_one(x), right.place_one(z)
         before = [0.0] * 4 if slot is None else self.table.sums[slot].tolist()
         after = [before[COUNT] + count, before[TOTAL] + count * reward]
         after += self._weigh(after[COUNT], after[TOTAL], x, z)
         if slot is not None:
             self.table.sums[slot] = after
-        add_one(self.moments.gram, self.moments.response, x, z, after[2] - before[2], after[3] - before[3])
+        add_one(
+            self.moments.gram, self.moments.response, left.reduce(x), left.centre, left.scale,
+            right.reduce(z), right.centre, right.scale, after[2] - before[2], after[3] - before[3],
+        )  # fmt: skip
         self._account(before, after, float)
         self._count(1, count)
 
@@ -133,7 +143,22 @@ class LowRankPosterior(Stored):
         Column 1 holds the left items' effects, and column 2 the right items'.
         """
         frame, chain = self.frames[side], self.chain
-        return _embedded(reduced, frame.centre, frame.scale, chain.right if side else chain.left, chain.scales, side)
+        used = (chain.scales > 0) | (np.arange(len(chain.scales)) < FIRST_PRODUCT)
+        sizes = np.sqrt(chain.scales)  # a product's scale is split between the sides; an effect's goes to its own
+        sizes[:FIRST_PRODUCT] = (1.0, 1.0, chain.scales[2]) if side else (*chain.scales[:2], 1.0)
+        vectors = ((chain.right if side else chain.left) * sizes[:, None])[used]
+        slopes = vectors[:, 1:] * frame.scale
+        embedded = slopes @ reduced.T
+        embedded += (vectors[:, 0] - slopes @ frame.centre)[:, None]
+        return embedded.T
+
+    def best_of_small(self, left: Array, right: Array, allowed: Array) -> int:
+        """The sample's best cell of a small table of reduced items, or TIED."""
+        (first, second), chain = self.frames, self.chain
+        return _best_of_small(
+            left, first.centre, first.scale, chain.left, right, second.centre, second.scale, chain.right,
+            chain.scales, allowed,
+        )  # fmt: skip
 
     def in_raw_features(self, matrix: Array) -> Array:
         """A matrix over the frames' coordinates, as one over [1, x] and [1, z]."""
@@ -148,22 +173,25 @@ class LowRankPosterior(Stored):
 
 
 @compiled
-def _embedded(items: Array, centre: Array, scale: Array, vectors: Array, scales: Array, side: int) -> Array:
-    count = FIRST_PRODUCT
-    for term in range(FIRST_PRODUCT, len(scales)):
-        count += scales[term] > 0
-    slopes, constants, column = np.empty((len(centre), count)), np.empty(count), 0
-    for term in range(len(scales)):
-        if term < FIRST_PRODUCT or scales[term] > 0:
-            own = 1.0 if side == (term == 2) else 0.0  # an effect's scale goes to its own side, a product's to both
-            size = scales[term] ** (own if term < FIRST_PRODUCT else 0.5)
-            constants[column] = size * vectors[term, 0]
-            for i in range(len(centre)):
-                slopes[i, column] = size * vectors[term, i + 1] * scale[i]
-                constants[column] -= slopes[i, column] * centre[i]
-            column += 1
-    embedded = np.dot(items, slopes) if len(centre) else np.zeros((len(items), count))
-    for row in range(len(items)):
-        for column in range(count):
-            embedded[row, column] += constants[column]
-    return embedded
+def _best_of_small(
+    left: Array, left_centre: Array, left_scale: Array, left_vectors: Array,
+    right: Array, right_centre: Array, right_scale: Array, right_vectors: Array, scales: Array, allowed: Array,
+) -> int:  # fmt: skip
+    d1, d2 = len(left_centre), len(right_centre)
+    theta, left_slope, right_slope, v = np.zeros((d1, d2)), np.zeros(d1), np.zeros(d2), np.empty(d2)
+    for term in range(1, len(scales)):
+        if scales[term] == 0:
+            continue
+        left_constant, right_constant = left_vectors[term, 0] * scales[term], right_vectors[term, 0]
+        for j in range(d2):
+            v[j] = right_vectors[term, j + 1] * right_scale[j]
+            right_constant -= v[j] * right_centre[j]
+        for i in range(d1):
+            u = left_vectors[term, i + 1] * left_scale[i] * scales[term]
+            left_constant -= u * left_centre[i]
+            left_slope[i] += u * right_constant
+            for j in range(d2):
+                theta[i, j] += u * v[j]
+        for j in range(d2):
+            right_slope[j] += left_constant * v[j]
+    return best_of_small(left, right, theta, left_slope, right_slope, allowed)

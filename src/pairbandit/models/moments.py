@@ -5,6 +5,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Stored
 from pairbandit._types import Array
+from pairbandit.models.frame import placed
 
 _ROWS_AT_ONCE = 2048
 
@@ -49,7 +50,16 @@ def _products(vectors: Array) -> Array:
 
 
 @compiled
-def add_one(gram: Array, response: Array, x: Array, z: Array, weight: float, weighted_reward: float) -> None:
+def add_one(
+    gram: Array, response: Array, x: Array, x_centre: Array, x_scale: Array,
+    z: Array, z_centre: Array, z_scale: Array, weight: float, weighted_reward: float,
+) -> None:  # fmt: skip
+    """Add one result, whose vectors are still to be placed in their frames."""
+    _add_placed(gram, response, placed(x, x_centre, x_scale), placed(z, z_centre, z_scale), weight, weighted_reward)
+
+
+@compiled
+def _add_placed(gram: Array, response: Array, x: Array, z: Array, weight: float, weighted_reward: float) -> None:
     products, place = np.empty(gram.shape[1]), 0
     for j in range(len(z)):
         for k in range(j, len(z)):

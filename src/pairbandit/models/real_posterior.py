@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from pairbandit._compiled import compiled
 from pairbandit._types import Array
 from pairbandit.models.low_rank_posterior import LowRankPosterior
 from pairbandit.models.pair_table import COUNT, TOTAL, WEIGHTED_REWARD
+from pairbandit.models.triangular import factorise
 
 #: The values that `departure` may take, and the prior probability that it is not 0.
-_DEPARTURES, _CHANCE = np.append(0.0, np.logspace(-1.5, 6, 16)), 0.2
+_DEPARTURES, _CHANCE = np.append(0.0, np.logspace(-0.5, 6, 14)), 0.1
 _LEAST_REPEATS = 10
 
 
@@ -81,6 +83,7 @@ class RealPosterior(LowRankPosterior):
         size = len(self.table)
         counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
         repeats = counts.sum() - size
+        self.pairs_at_review = np.inf
         if self.forgets or repeats < _LEAST_REPEATS:
             return
         self.sweep(self._extra_steps() + 1, rng)
@@ -94,16 +97,28 @@ class RealPosterior(LowRankPosterior):
             self.departure = drawn
             self._revise_table()
             self.sweep(4, rng)
+        if drawn:  # the pairs that it makes the policy try will soon show whether it is real
+            self.pairs_at_review = size * self._review_growth + 2
 
 
+@compiled
 def _evidence(slopes: Array, means: Array, variances: Array) -> Array:
     """The log density of means = slopes @ standard normals + errors, for each row of the errors' variances.
 
     The matrix is integrated out because a sample of it that was fitted without departures leaves no room for any.
     """
-    joined, logs = np.column_stack([slopes, means]), []
-    for row in variances:
-        system = (joined.T / row) @ joined
-        pivots = np.linalg.cholesky(system + np.diag(1 + 1e-12 * system.diagonal())).diagonal()
-        logs.append(-np.log(row).sum() / 2 - np.log(pivots[:-1]).sum() - pivots[-1] ** 2 / 2)
-    return np.array(logs)
+    size = slopes.shape[1] + 1
+    weighted, logs = np.empty((len(means), size)), np.zeros(len(variances))
+    for k in range(len(variances)):
+        for pair in range(len(means)):
+            weight = 1 / np.sqrt(variances[k, pair])
+            logs[k] += np.log(weight)
+            for i in range(size):
+                weighted[pair, i] = weight * (slopes[pair, i] if i < size - 1 else means[pair])
+        system = np.dot(weighted.T, weighted)
+        for i in range(size):
+            system[i, i] += 1 + 1e-12 * system[i, i]
+        factorise(system, size)
+        for i in range(size):
+            logs[k] -= np.log(system[i, i]) if i < size - 1 else system[i, i] ** 2 / 2
+    return logs

@@ -7,7 +7,7 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._types import Array
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
-from pairbandit.arms.factored_search import best_of_small, is_small, top_cells
+from pairbandit.arms.factored_search import is_small, top_cells
 from pairbandit.arms.items import Items
 from pairbandit.arms.matching import best_matching
 from pairbandit.arms.pair import Pair, trusted_pair
@@ -103,27 +103,29 @@ class LowRankThompson(BasePolicy):
     def _reduced(self, arms: PairArms) -> tuple[Array, Array]:
         """The two sides' features, shown to the frames and reduced once for each `Items`."""
         seen = self._seen = self._seen or {}
-        for side, items in enumerate((arms._left, arms._right)):
+        for side, items in ((0, arms._left), (1, arms._right)):
             if side not in seen or seen[side][0] is not items:
                 self._posterior.see(side, items.features)
-                seen[side], self._ensemble = (items, self._posterior.frames[side].reduce(items.features)), None
+                reduced = self._posterior.frames[side].reduce(items.features)
+                reduced.flags.writeable = False  # as features are, so that one compiled version serves
+                seen[side], self._ensemble = (items, reduced), None
         return seen[0][1], seen[1][1]
 
-    def _sample(self, arms: PairArms) -> tuple[Array, Array]:
-        posterior, (left, right) = self._posterior, self._reduced(arms)
-        posterior.draw(self._rng)
-        return posterior.embed(0, left), posterior.embed(1, right)
+    def _embedded(self, arms: PairArms) -> tuple[Array, Array]:
+        """The current sample, over the rows and columns on offer."""
+        left, right = (self._posterior.embed(side, items) for side, items in enumerate(self._reduced(arms)))
+        return (left[arms._rows], right[arms._columns]) if arms._restricted else (left, right)
 
     def _select(self, arms: Any) -> Pair:
         if isinstance(arms, RoundArms):
             return self._select_on_spheres()
-        left, right = self._sample(arms)
-        if not self._posterior.departure and is_small(len(left), len(right)):
-            cell = best_of_small(left, right, arms._allowed if arms._restricted else ALL_ALLOWED)
+        posterior, (left, right) = self._posterior, self._reduced(arms)
+        posterior.draw_for_request(self._rng)
+        if not posterior.departure and is_small(len(left), len(right)) and left.size and right.size:
+            cell = posterior.best_of_small(left, right, arms._allowed if arms._restricted else ALL_ALLOWED)
             if cell != TIED:
                 return arms._at(cell)
-        if arms._restricted:
-            left, right = left[arms._rows], right[arms._columns]
+        left, right = self._embedded(arms)
         return arms._at(int(arms._from_within(self._best(arms, left, right, 1, arms._excluded_within)[0])))
 
     def _select_on_spheres(self) -> Pair:
@@ -164,9 +166,10 @@ class LowRankThompson(BasePolicy):
         A capped batch is one assignment, so it has one sample.
         """
         arms, chosen, samples = request.arms, np.empty(0, np.int64), []
+        self._reduced(arms)
         for parts_left in range(1 if request.capped else min(request.count, _SAMPLES_A_BATCH), 0, -1):
-            left, right = self._sample(arms)
-            left, right = left[arms._rows], right[arms._columns]
+            self._posterior.draw(self._rng)
+            left, right = self._embedded(arms)
             if request.capped:
                 return arms._from_within(self._matching(request, left @ right.T))
             samples.append((left, right))
