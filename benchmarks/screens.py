@@ -1,0 +1,132 @@
+"""KernelUCB and campaigns on measured screens."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import geometric_mean, in_fresh_process, in_parallel, run_parts, screen, seconds, summary, target
+
+import numpy as np
+import pandas as pd
+from screen_baselines import Forest, PlainGP
+
+import pairbandit as pb
+from pairbandit.campaign.trust import row_and_column_means
+from pairbandit.experiments.backtest import known_screen, replay_screen
+
+BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}
+RIVALS = {"kernel-ucb": lambda seed: pb.KernelUCB(seed=seed), "forest": Forest, "plain GP": PlainGP}
+
+
+def hits_on(name: str, budget: int, batch: int, runs: int, rivals: list[str]) -> dict[str, np.ndarray]:
+    result = pb.backtest(*screen(name), {key: RIVALS[key] for key in rivals}, budget=budget, batch=batch, runs=runs)
+    return {key: result.hits(key).sum(axis=1) for key in result.rewards}
+
+
+def hits() -> None:
+    ratios = {}
+    for name, found in zip(BUDGETS, in_parallel(hits_on, ((*case, 16, 60, list(RIVALS)) for case in BUDGETS.items()))):
+        ratios[name] = found["kernel-ucb"].mean() / max(found["forest"].mean(), found["plain GP"].mean())
+        print(name, {key: summary(runs, np.min) for key, runs in found.items()}, f"ratio {ratios[name]:.2f}")
+    target("geometric mean of the ratios", geometric_mean(ratios.values()), least=1.15)
+    target("smallest ratio", min(ratios.values()), least=0.95)
+    without_one = [geometric_mean(value for name, value in ratios.items() if name != gone) for gone in ratios]
+    print(f"with one screen left out: {min(without_one):.2f} to {max(without_one):.2f}")
+    paper = pb.backtest(*screen("buchwald_hartwig"), "ro-ucb", budget=192)
+    found = {key: paper.hits(key).sum(axis=1) for key in paper.rewards}
+    ratio = found["ro-ucb"].mean() / found["uniform"].mean()
+    target(f"ro-ucb on buchwald_hartwig, {summary(found['ro-ucb'], np.min)}, over uniform", ratio, least=5)
+
+
+def unseen() -> None:
+    """A screen of another kind, on which no default was chosen. The plain GP does not fit in memory."""
+    for found in in_parallel(hits_on, (("pkis2", 960, 96, 8, [rival]) for rival in ("kernel-ucb", "forest"))):
+        print("pkis2", {key: summary(runs, np.min) for key, runs in found.items()})
+
+
+def split(arms: pb.PairArms, shown: int, held: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    pairs = np.column_stack(
+        np.divmod(arms._random_cells(min(shown + held, len(arms)), np.random.default_rng(seed)), arms.shape[1])
+    )
+    return pairs[:shown], pairs[-min(held, len(pairs) - shown) :]
+
+
+def calibration() -> None:
+    for name, budget in BUDGETS.items():
+        (arms, table), scores = known_screen(*screen(name)), []
+        for seed in range(20):
+            (shown, held), policy = split(arms, budget, 1000, seed), pb.KernelUCB(seed=seed)
+            policy.update_many(arms, *shown.T, table[*shown.T])
+            guess, means = policy.predict(arms), row_and_column_means(shown, table[*shown.T], arms.shape)
+            miss, spread = (guess.mean - table)[*held.T], np.hypot(guess.sd, guess.noise_sd)[*held.T]
+            # The baseline is given the best constant spread, from the held-out pairs themselves.
+            plain = np.log(np.mean((means - table)[*held.T] ** 2)) / 2 + 0.5
+            scores.append(
+                [np.mean(abs(miss) < 1.6449 * spread), np.mean(np.log(spread) + (miss / spread) ** 2 / 2) - plain]
+            )
+        coverage, excess = np.mean(scores, axis=0)
+        target(f"{name}: coverage of 90% intervals", coverage, least=0.85, most=0.95)
+        target(f"{name}: log-loss less that of row + column means", excess, most=0)
+
+
+def kinase_batch(results: int) -> tuple[float, float, float]:
+    (arms, table), policy = known_screen(*screen("pkis2")), pb.KernelUCB(seed=0)
+    shown, held = split(arms, 50_000, 5000, 0)
+    shown = shown[:results]
+    taken = seconds(lambda: policy.update_many(arms, *shown.T, table[*shown.T]))
+    taken += seconds(lambda: policy.select_batch(arms.restrict(exclude=shown), 96))
+    tables = policy.predict(arms).mean, row_and_column_means(shown, table[*shown.T], arms.shape)
+    return taken, *(float(np.sqrt(np.mean((guess - table)[*held.T] ** 2))) for guess in tables)
+
+
+def kinases() -> None:
+    errors = []
+    for results, most_seconds, most_mb in ((2000, 10, 1000), (50_000, 60, 2000)):
+        (taken, error, plain), peak = in_fresh_process(kinase_batch, results)
+        target(f"seconds for a batch of 96 after {results:,} results", taken, most=most_seconds)
+        target("MB", peak, most=most_mb)
+        target("held-out error", error, most=min([plain, *errors]))
+        errors.append(error)
+
+
+def campaign_and_backtest(name: str, seed: int) -> tuple[int, int]:
+    arms, table = known_screen(*screen(name))
+    first, threshold = arms._random_cells(16, np.random.default_rng(seed)), np.nanquantile(table, 0.95)
+
+    def named(rows: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
+        ids = {"left": np.array(arms.left.ids)[rows], "right": np.array(arms.right.ids)[columns]}
+        return pd.DataFrame(ids | {"reward": table[rows, columns]})
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        pb.Campaign.create(Path(folder, "c.db"), *screen(name)[:2], seed=seed) as campaign,
+    ):
+        campaign.forbid(named(*np.nonzero(np.isnan(table))))
+        campaign.record(named(*np.divmod(first, arms.shape[1])))
+        for _ in range(BUDGETS[name] // 16 - 1):
+            plate = campaign.suggest(16)
+            campaign.record(named(plate["left"].map(arms.left.row_of), plate["right"].map(arms.right.row_of)))
+        found = int((campaign.results()["reward"] >= threshold).sum())
+    return found, int(
+        np.sum(table.flat[replay_screen(pb.KernelUCB(seed=seed), arms, table, first, BUDGETS[name])] >= threshold)
+    )
+
+
+def campaigns() -> None:
+    for name in BUDGETS:
+        ours, replayed = np.transpose(in_parallel(campaign_and_backtest, ((name, seed) for seed in range(8))))
+        error = replayed.std(ddof=1) / np.sqrt(len(replayed))
+        target(f"{name}: a campaign's {ours.mean():.1f} hits, less backtest's", (ours - replayed).mean(), least=-error)
+    with tempfile.TemporaryDirectory() as folder:
+        path, (left, right, outcomes) = Path(folder, "c.db"), screen("buchwald_hartwig")
+        with pb.Campaign.create(path, left, right) as campaign:
+            campaign.record(pd.read_csv(outcomes).sample(176, random_state=0))
+        for arguments, most in ((["--help"], 0.5), (["status", path], 0.5), (["suggest", path, "-n", "16"], 3)):
+            command = [sys.executable, "-m", "pairbandit", *arguments]
+            times = [seconds(lambda c=command: subprocess.run(c, capture_output=True, check=True)) for _ in range(3)]
+            target(f"seconds for {arguments[0]}", np.median(times), most=most)
+
+
+if __name__ == "__main__":
+    run_parts(hits, unseen, calibration, kinases, campaigns)
