@@ -7,16 +7,14 @@ import numpy as np
 from pairbandit._types import Array
 from pairbandit.models.pair_kernel import Cells, Evidence, PairKernel, Points
 
-_CHUNK_ENTRIES = 1 << 22
+_CHUNK_ENTRIES = 1 << 18
 
 
 class ExactPosterior:
     def __init__(self, kernel: PairKernel, evidence: Evidence) -> None:
-        from scipy.linalg import cho_factor, cho_solve
-
         self.kernel, self.cells = kernel, evidence.cells
         gram = kernel.between(self.cells, self.cells) + np.diag(kernel.noise / evidence.counts + 1e-9)
-        self.inverse = cho_solve(cho_factor(gram), np.eye(len(gram))) if len(gram) else gram
+        self.inverse = _inverse(gram) if len(gram) else gram
         self.weights = self.inverse @ evidence.means
 
     def at(self, cells: Cells) -> tuple[Array, Array]:
@@ -83,6 +81,13 @@ class ExactTable:
         return np.ascontiguousarray(_explained_variance(inverse, right, left, tried.columns, tried.rows, *effects).T)
 
 
+def _inverse(gram: Array) -> Array:
+    from scipy.linalg import cholesky, lapack
+
+    lower = lapack.dpotri(cholesky(gram, lower=True), lower=True)[0]
+    return np.ascontiguousarray(lower + np.tril(lower, -1).T)
+
+
 def _joined(first: Cells, second: Cells) -> Cells:
     left, right = (
         Points([np.vstack(both) for both in zip(a.blocks, b.blocks)], np.append(a.identities, b.identities))
@@ -95,21 +100,26 @@ def _explained_variance(
     inverse: Array, left: Array, right: Array, rows: Array, columns: Array, a: float, b: float, g: float
 ) -> Array:
     """k^T inverse k for every pair. With the left item fixed, it is a quadratic form in the right item's kernel."""
+    from scipy.sparse import csr_array
+
     order = np.argsort(columns, kind="stable")
-    inverse, rows, tried = inverse[order][:, order], rows[order], right.shape[1]
-    bounds = np.searchsorted(columns[order], np.arange(tried + 1))
+    inverse, rows, columns, tried = inverse[order][:, order], rows[order], columns[order], right.shape[1]
+    bounds = np.searchsorted(columns, np.arange(tried + 1))
+    by_item = csr_array((np.ones(len(rows)), np.arange(len(rows)), bounds))
+    onward = [by_item[item:, low:] for item, low in enumerate(bounds[:-1])]
     table = np.empty((len(left), len(right)))
-    step = max(1, _CHUNK_ENTRIES // max(tried * max(tried, len(right)), len(rows)))
+    right = np.asfortranarray(right)
+    step = max(1, _CHUNK_ENTRIES // max(len(right), len(rows)))
     for start in range(0, len(left), step):
-        near = left[start : start + step, rows]
+        near = np.ascontiguousarray(left[start : start + step, rows].T)
         constant, slope = 1 + a * near, b + g * near
-        solved = constant @ inverse
-        forms = np.zeros((len(near), tried, tried))  # the upper triangle, with half of the diagonal
+        solved = inverse @ constant
+        half = right @ (by_item @ (solved * slope))
         for item, (low, high) in enumerate(pairwise(bounds)):
-            products = slope[:, low:high] @ inverse[low:high, low:] * slope[:, low:]
-            forms[:, item, item:] = np.add.reduceat(products, bounds[item:-1] - low, axis=1)
-            forms[:, item, item] /= 2
-        linear = np.add.reduceat(solved * slope, bounds[:-1], axis=1) @ right.T
-        quadratic = np.einsum("ikj,kj->ij", forms @ right.T, np.ascontiguousarray(right.T))
-        table[start : start + step] = np.sum(solved * constant, axis=1)[:, None] + 2 * (linear + quadratic)
+            products = inverse[low:high, low:].T @ slope[low:high]
+            products *= slope[low:]
+            form = onward[item] @ products  # one row of the form, from its diagonal on
+            form[0] /= 2
+            half += right[:, item, None] * (right[:, item:] @ form)
+        table[start : start + step] = np.sum(solved * constant, axis=0)[:, None] + 2 * half.T
     return table
