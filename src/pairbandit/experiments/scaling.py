@@ -10,6 +10,7 @@ import pandas as pd
 from pairbandit import bounds
 from pairbandit._types import Array
 from pairbandit.experiments import plots
+from pairbandit.experiments.job import REPORT
 from pairbandit.experiments.simulation import Simulation
 from pairbandit.experiments.spec import Setting, Spec
 from pairbandit.tables.writing import write_table
@@ -32,10 +33,11 @@ def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any
     figure, panels = plots.panels(len(sweeps), across=3)
     rows = []
     for panel, (spec, result, axis) in zip(panels, sweeps):
-        settings, runs = _along(spec, axis), result.runs().query("phase == @REPORT")
+        settings, runs = _along(spec, axis), result.runs()
         sizes = np.array([next(iter(setting.varied.values())) for setting in settings])
         for index, policy in enumerate(spec.contests()):
-            regrets = runs[runs["policy"] == policy].pivot(index="repeat", columns="problem", values="regret")
+            regrets = runs[(runs["policy"] == policy) & (runs["phase"] == REPORT)]
+            regrets = regrets.pivot(index="repeat", columns="problem", values="regret")
             regrets = regrets[[setting.full_label for setting in settings]].dropna().to_numpy()
             if len(regrets) == 0:
                 continue
