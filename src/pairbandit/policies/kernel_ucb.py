@@ -12,7 +12,7 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.arms.ties import tied_best
 from pairbandit.errors import TooLargeError
 from pairbandit.models.kernel_model import KernelModel
-from pairbandit.models.pair_kernel import Cells, Points
+from pairbandit.models.pair_kernel import Cells, Evidence, Points
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.result_log import ResultLog
 from pairbandit.models.results import Results
@@ -23,6 +23,7 @@ from pairbandit.policies.propensity import Lottery
 MAX_ITEMS, MAX_PAIRS, MAX_RESULTS = 50_000, 25_000_000, 2_000_000
 _FIRST = np.zeros(1, np.int64)
 _WARP = 1.5
+_TAIL = 0.16  # of a normal distribution, beyond one sd
 
 
 class KernelUCB(BasePolicy):
@@ -33,9 +34,10 @@ class KernelUCB(BasePolicy):
     rewards may be in any units.
 
     It plays the highest mean + `exploration` * sd of the reward to the power 1.5, with the rewards so far
-    scaled to [0, 1]: differences among good results matter more than those among poor ones. `predict` comes
-    from a second fit, to the rewards as they are. Inference is exact up to 2,500 distinct pairs, and by
-    conjugate gradients and sampling beyond. No regret bound is claimed.
+    scaled to [0, 1]: differences among good results matter more than those among poor ones. Where a pair
+    that already has several results is on offer again, the bound widens with their number, so that a long run
+    does not stick on it. `predict` comes from a second fit, to the rewards as they are. Inference is exact
+    up to 2,500 distinct pairs, and by conjugate gradients and sampling beyond. No regret bound is claimed.
 
     >>> import pairbandit as pb
     >>> arms = pb.PairArms(pb.Items(None, ids=["a", "b", "c"]), pb.Items(None, ids=["x", "y", "z"]))
@@ -124,14 +126,26 @@ class _KernelOutlook:
         for log, items in zip(logs, (arms.left, arms.right)):
             log.reference.absorb(items.features)
         self.left, self.right = logs[0].points(arms.left)[arms._rows], logs[1].points(arms.right)[arms._columns]
-        posterior = policy._choosing_model().posterior(len(self.left) * len(self.right))
-        self.table = posterior.table(self.left, self.right)
-        self.exploration = policy.exploration
+        model = policy._choosing_model()
+        self.table = model.posterior(len(self.left) * len(self.right)).table(self.left, self.right)
+        self.exploration = policy.exploration * _widening(
+            self._most_repeats(model.evidence, request), len(model.evidence.cells)
+        )
         # With nothing known, a first batch uses every item once before it uses any twice.
         self.uses = np.zeros(self.table.means.shape) if len(policy._log) == 0 else None
         for pair in request.pending:
             left, right = _single_items(pair)
             self._expect(logs[0].points(left), logs[1].points(right))
+
+    def _most_repeats(self, evidence: Evidence, request: BatchRequest) -> int:
+        """The largest number of results of a pair on offer, and at least 1."""
+        cells, most = evidence.cells, 1
+        if len(cells) and evidence.counts.max() > 1:
+            rows = _places(cells.left, self.left)[cells.rows]
+            columns = _places(cells.right, self.right)[cells.columns]
+            offered = np.isfinite(request.offered(np.zeros(self.table.means.shape))).reshape(self.table.means.shape)
+            most = evidence.counts[(rows >= 0) & (columns >= 0) & offered[rows, columns]].max(initial=1)
+        return most
 
     def scores(self) -> Array:
         spread = np.sqrt(self.table.variances)
@@ -146,6 +160,20 @@ class _KernelOutlook:
         if self.uses is not None:
             self.uses[self.left.identities == left.identities] += 1
             self.uses[:, self.right.identities == right.identities] += 1
+
+
+def _widening(repeats: int, tried_pairs: int) -> float:
+    """From one sd to a tail 1 / repeats as large. The tail is Student's, as the scale comes from the tried pairs."""
+    from scipy.special import stdtrit
+
+    freedom = max(tried_pairs // 2, 1)  # half, since similar pairs are tried
+    return float(stdtrit(freedom, _TAIL / repeats) / stdtrit(freedom, _TAIL))
+
+
+def _places(tried: Points, offered: Points) -> Array:
+    """Where each tried item is among those on offer, or -1."""
+    rows = {identity: row for row, identity in enumerate(offered.identities.tolist())}
+    return np.array([rows.get(identity, -1) for identity in tried.identities.tolist()])
 
 
 def _single_items(pair: Pair) -> tuple[Items, Items]:
