@@ -125,7 +125,7 @@ def _text_cells(content: bytes, path: Path) -> Cells:
     count = 0
     try:
         for row in reader:
-            if any(cell.count("\n") > 1 and separator in cell for cell in row):
+            if any(cell.count("\n") > 1 and (separator in cell or len(row) == 1) for cell in row):
                 raise csv.Error("a quotation mark is not closed, so several rows run together")
             rows.append([cell.strip() for cell in row])
             _check_size(path, count := count + len(row))

@@ -86,8 +86,11 @@ def _id_column(sheet: Sheet, earlier: str | None) -> int:
         column = 0
     titles = sheet.header[column + 1 :]
     counting = [[str(number + first) for number in range(len(titles))] for first in (0, 1)]
-    if any(map(is_number, titles)) and titles not in counting and folded(sheet.header[0]) not in ("", *ID_HEADERS):
-        raise InvalidInputError(f"{sheet.name} seems to have no header: its first row holds numbers; add one")
+    numbered = titles in counting and len(titles) > 2  # fewer could well be an item's values
+    if any(map(is_number, titles)) and not numbered and folded(sheet.header[0]) not in ("", *ID_HEADERS):
+        raise InvalidInputError(
+            f"{sheet.name} seems to have no header: its first row holds numbers; add one, with 'id' above the ids"
+        )
     texts = sheet.texts(column)
     if all(map(is_number, texts)) and not all(text.isdigit() for text in texts):
         named = sheet.find(*ID_HEADERS)
