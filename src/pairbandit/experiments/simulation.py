@@ -36,7 +36,7 @@ class Simulation:
     def runs(self) -> Any:
         """runs.csv, as a DataFrame."""
         texts = dict.fromkeys(["problem", "policy", "setting", "error"], str)
-        return pd.read_csv(self.folder / "runs.csv", converters=texts, float_precision="round_trip")
+        return pd.read_csv(self.folder / "runs.csv", converters=texts)
 
 
 def write_outputs(folder: Path, spec: Spec, ledger: Ledger, best: dict[tuple[int, str], int]) -> Simulation:
