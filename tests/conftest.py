@@ -3,7 +3,18 @@ import os
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
     os.environ.setdefault(variable, "1")  # the tests run side by side
 
+import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
+from support import EXAMPLE  # noqa: E402
+
+import pairbandit as pb  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    """A new campaign on the example that ships with the package."""
+    with pb.Campaign.create(tmp_path / "screen.db", *EXAMPLE[:2], seed=0) as opened:
+        yield opened

@@ -1,13 +1,31 @@
 """Helpers that several test files share."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pairbandit as pb
 
 ROOT = Path(__file__).parent.parent
+PACKAGE = Path(pb.__file__).parent
+EXAMPLE = [PACKAGE / "campaign" / "example" / f"{name}.csv" for name in ("substrates", "conditions", "yields")]
+
+
+def filled(plate):
+    """A plate of the example, with its rewards."""
+    yields = pd.read_csv(EXAMPLE[2], index_col=0)
+    return plate.assign(reward=[yields.loc[pair] for pair in zip(plate["left"], plate["right"])])
+
+
+def python(code, *arguments, **options):
+    """What a fresh interpreter prints."""
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def shared_data(name):
