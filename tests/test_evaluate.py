@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import shared_data, unit_rows
+
+import pairbandit as pb
+from pairbandit.cli import main
+
+RNG = np.random.default_rng(0)
+USERS, ITEMS = pb.Items(unit_rows(12, 2, RNG)), pb.Items(unit_rows(4, 2, RNG))
+RATES = 1 / (1 + np.exp(0.5 - 3 * USERS.features @ ITEMS.features.T))
+LOGGER = 0.5 * RNG.dirichlet(np.ones(4), 12) + 0.125
+GREEDY = np.eye(4)[RATES.argmax(axis=1)]
+
+
+def log_of(count, seed=0, rates=RATES):
+    rng = np.random.default_rng(seed)
+    left = rng.integers(12, size=count)
+    right = (rng.random((count, 1)) > LOGGER[left].cumsum(axis=1)).sum(axis=1)
+    rewards = rng.binomial(1, rates[left, right])
+    return pd.DataFrame({"left": left, "right": right, "reward": rewards, "propensity": LOGGER[left, right]})
+
+
+def test_ips_and_snips_equal_their_formulas():
+    log = log_of(500)
+    weights, result = GREEDY[log.left, log.right] / log.propensity, pb.evaluate(USERS, ITEMS, log, GREEDY)
+    assert result.estimates["ips"].value == pytest.approx((weights * log.reward).mean())
+    assert result.estimates["ips"].se == pytest.approx((weights * log.reward).sem())
+    assert result.estimates["snips"].value == pytest.approx(np.average(log.reward, weights=weights))
+    assert result.effective_sample_size == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
+    assert result.estimates["doubly_robust"].se < result.estimates["ips"].se
+
+
+def test_estimates_are_unbiased_and_their_intervals_cover():
+    truth = RATES.max(axis=1).mean()
+    results = [pb.evaluate(USERS, ITEMS, log_of(400, seed), GREEDY, folds=2).estimates for seed in range(40)]
+    for name in ("ips", "snips", "doubly_robust"):
+        values = pd.Series([result[name].value for result in results])
+        assert abs(values.mean() - truth) < 3 * values.sem()
+        assert np.mean([result[name].low <= truth <= result[name].high for result in results]) >= 0.85
+
+
+def test_a_learner_is_judged_by_cross_fitting_and_by_replay():
+    estimates = pb.evaluate(USERS, ITEMS, log_of(1500), "oful").estimates
+    assert set(estimates) == {"ips", "snips", "doubly_robust", "replay"}
+    assert all(estimate.value > RATES.mean() + 0.15 for estimate in estimates.values())
+
+
+def test_a_policy_is_never_judged_on_rows_that_it_trained_on():
+    class Memoriser:
+        def __init__(self, seed):
+            self.clicked = {}
+
+        def select(self, arms):
+            return arms.pair(0, self.clicked.get(arms.left.ids[0], 0))
+
+        def update(self, pair, reward):
+            if reward:
+                self.clicked[pair.left_id] = pair.right
+
+    rng = np.random.default_rng(0)
+    log = {"left": range(800), "right": rng.integers(4, size=800), "reward": rng.integers(2, size=800)}
+    users = pb.Items(unit_rows(800, 2, rng), range(800))
+    for estimate in pb.evaluate(
+        users, ITEMS, pd.DataFrame(log).assign(propensity=0.25), lambda seed: Memoriser(seed)
+    ).estimates.values():
+        assert estimate.value == pytest.approx(0.5, abs=0.12)  # on its own rows, IPS would give it 2
+
+
+@pytest.mark.parametrize(
+    ("log", "warning"),
+    [
+        (log_of(60), "effective sample size is only"),
+        (log_of(2000, rates=RATES / 100), "rewarded rows"),
+        (log_of(2000).assign(propensity=0.9), "weights average"),
+        (log_of(200).loc[lambda log: GREEDY[log.left, log.right] == 0], "none of this policy's choices"),
+    ],
+)
+def test_it_warns_when_the_log_cannot_answer(log, warning):
+    assert warning in " ".join(pb.evaluate(USERS, ITEMS, log, GREEDY).warnings)
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        (log_of(9).drop(columns="propensity"), "no column 'propensity'"),
+        (log_of(9).assign(propensity=[0.5] * 8 + [0]), r"\(0, 1\].*row 9"),
+        (log_of(9).assign(propensity=1.5), r"\(0, 1\]"),
+        (log_of(9).assign(time="03/04/2026"), "ambiguous"),
+    ],
+)
+def test_a_bad_log_is_named(log, message):
+    with pytest.raises(pb.InvalidInputError, match=message):
+        pb.evaluate(USERS, ITEMS, log, "uniform")
+
+
+def test_the_open_bandit_log_gives_the_known_figures(capsys):
+    left, right, log = (str(shared_data(f"logs/obd_men_bts/{name}.csv")) for name in ("left", "right", "outcomes"))
+    assert main(["evaluate", "--left", left, "--right", right, "--log", log, "--policy", "uniform", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert [round(result["estimates"][name]["value"], 7) for name in ("ips", "snips")] == [0.0030086, 0.0031894]
+    assert round(result["effective_sample_size"]) == 656 and result["warnings"]
