@@ -1,0 +1,119 @@
+"""Whatever goes wrong, a campaign holds all of a command's changes or none."""
+
+import os
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import EXAMPLE, python
+
+import pairbandit as pb
+
+KILLER = """
+import os, signal, sys, time
+import numpy as np, pandas as pd, pairbandit as pb
+path, table, rng = sys.argv[1], pd.read_csv(sys.argv[2]), np.random.default_rng(0)
+PEEK = os.WEXITED | os.WNOHANG | os.WNOWAIT
+
+def recording():
+    if (child := os.fork()) == 0:
+        pb.Campaign.open(path).record(table, replicates=True)
+        os._exit(0)
+    return child
+
+with pb.Campaign.open(path) as campaign:
+    campaign.record(table)
+started = time.perf_counter()
+os.waitpid(recording(), 0)
+whole = time.perf_counter() - started
+for kill in range(50):
+    with pb.Campaign.open(path) as campaign:
+        print(campaign.status()["results"], campaign.status()["recordings"])
+        while campaign.status()["recordings"] > 1:
+            campaign.undo()
+    child = recording()
+    if kill % 2:  # half of the kills are aimed at the write itself
+        while not os.path.exists(path + "-journal") and not os.waitid(os.P_PID, child, PEEK):
+            pass
+    time.sleep(rng.uniform(0, whole * (0.2 if kill % 2 else 1.2)))
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+with pb.Campaign.open(path) as campaign:
+    print(len(campaign.results()), campaign.status()["recordings"])
+"""
+WORKER = """
+import sys, pairbandit as pb
+with pb.Campaign.open(sys.argv[1]) as campaign:
+    for _ in range(5):
+        campaign.record(campaign.suggest(4).assign(reward=int(sys.argv[2])))
+"""
+
+
+def many_rows(tmp_path):
+    rewards = np.random.default_rng(0).random(5000)
+    pd.DataFrame({"left": "S01", "right": "Pd-25C", "reward": rewards}).to_csv(tmp_path / "many.csv", index=False)
+    return tmp_path / "many.csv"
+
+
+def test_fifty_kills_leave_whole_recordings(campaign, tmp_path):
+    counts = python(KILLER, tmp_path / "screen.db", many_rows(tmp_path)).splitlines()
+    assert len(counts) == 51 and set(counts) == {"5000 1", "10000 2"}
+    with closing(sqlite3.connect(tmp_path / "screen.db")) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_four_processes_lose_no_row_and_share_no_pair(campaign, tmp_path):
+    workers = [subprocess.Popen([sys.executable, "-c", WORKER, tmp_path / "screen.db", str(n)]) for n in range(4)]
+    assert [worker.wait() for worker in workers] == [0] * 4
+    results = campaign.results()
+    assert results["reward"].value_counts().tolist() == [20] * 4 and not results.duplicated(["left", "right"]).any()
+
+
+def test_a_full_disk_changes_nothing(campaign, tmp_path):
+    path = tmp_path / "screen.db"
+    before = path.read_bytes()
+
+    def fill_the_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 20_000,) * 2)
+
+    command = [sys.executable, "-B", "-m", "pairbandit", "record", path, many_rows(tmp_path)]
+    done = subprocess.run(command, preexec_fn=fill_the_disk, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "nothing was changed" in done.stderr
+    assert campaign.status()["results"] == 0 and path.read_bytes() == before
+
+
+def test_an_unwritable_or_existing_output_leaves_nothing_pending(campaign, tmp_path):
+    (tmp_path / "plate.csv").write_text("results")
+    for out in (tmp_path / "missing" / "plate.csv", tmp_path / "plate.csv"):
+        with pytest.raises(pb.FileAccessError):
+            campaign.suggest(4, out=out)
+    assert campaign.status()["pending"] == 0 and (tmp_path / "plate.csv").read_text() == "results"
+
+
+def test_a_file_that_is_no_campaign_is_left_untouched(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as database:
+        database.execute("CREATE TABLE notes (text)")
+    shutil.copy(EXAMPLE[0], tmp_path / "table.csv")
+    for path in (tmp_path / "other.db", tmp_path / "table.csv"):
+        before = path.read_bytes()
+        with pytest.raises(pb.FileFormatError, match="not a pairbandit campaign"):
+            pb.Campaign.open(path)
+        with pytest.raises(pb.FileAccessError, match="already exists"):
+            pb.Campaign.create(path, *EXAMPLE[:2])
+        assert path.read_bytes() == before
+    assert len(os.listdir(tmp_path)) == 2
+
+
+def test_a_newer_campaign_asks_for_an_upgrade(campaign, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "screen.db")) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(pb.FileFormatError, match="version 99.*upgrade"):
+        pb.Campaign.open(tmp_path / "screen.db")
