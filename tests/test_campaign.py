@@ -142,3 +142,11 @@ def test_pkis2_runs_from_its_files_as_they_are(tmp_path):
         assert len(pairs(campaign.suggest(8))) == 8
         assert campaign.record(outcomes).added > 240_000
         assert [campaign.status()[f"{side}_items"] for side in ("left", "right")] == [645, 385]
+
+
+def test_a_matrix_may_have_notes_and_its_ids_last_but_no_unknown_item(campaign):
+    matrix = pd.DataFrame({"Pd-25C": [1, 2], "Remarks": ["cloudy", ""], "Ni-25C": [3, 4], "id": ["S01", "S02"]})
+    with pytest.raises(pb.InvalidInputError, match="'Pd-26C'"):
+        campaign.record(matrix.assign(**{"Pd-26C": 5})[["id", "Pd-25C", "Ni-25C", "Pd-26C"]])
+    assert campaign.record(matrix).added == 4
+    assert campaign.results().set_index(["left", "right"])["reward"]["S02", "Ni-25C"] == 4

@@ -26,6 +26,7 @@ VARIANTS = {
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,\n").encode(),
     "spaces": CLEAN.replace(",", " , ").encode(),
     "letter case": CLEAN.replace("id,mass", "ID,Mass").replace("3,water", "3,Water").encode(),
+    "a full stop and wide letters": CLEAN.replace("5,water", "5,\uff57ater.").encode(),
     "percent and a true minus": CLEAN.replace("85", "85%").replace("-", "\u2212").encode(),
     "repeated header": CLEAN.replace("c,-3", "id,mass,solvent\nc,-3").encode(),
 }
@@ -77,6 +78,7 @@ def test_guarding_a_cell_loses_nothing(text):
         ("id,mass\na,1\n,2\n", "row 3: there is no id"),
         ("id,mass\na,1\nb,heavy\nc,3\n", "'heavy' in row 3, column 'mass'"),
         ("id,mass\na,1\nb,2\nTotal,3\n", "note or a total"),
+        ("id,mass\na,1\nb,2\n-----\n", "note or a total"),
         ('id,mass\na,"1,234"\nb,2\n', "decimal or a number of thousands"),
         ("id,mass\na,1\nb,1,5\nc,2\nd,3\n", "column with no header"),
         ("a,1,2\nb,3,4\n", "no header"),

@@ -1,5 +1,6 @@
 """From a table of items to ids and feature vectors."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -122,7 +123,8 @@ def _is_footer(sheet: Sheet, column: int, index: int, text: str) -> bool:
     alone = len(sheet.header) > 1 and sum(cells[index] != "" for cells in sheet.columns) == 1
     set_apart = sheet.row_numbers[index] > sheet.row_numbers[index - 1] + 1
     is_total = folded(text).rstrip(":") in ("total", "sum", "mean", "average", "grand total")
-    return is_total or (alone and (set_apart or text.startswith("#")) and " " in text)
+    is_rule = len(text) > 2 and not any(map(str.isalnum, text))
+    return is_total or (alone and (is_rule or ((set_apart or text.startswith("#")) and " " in text)))
 
 
 def _fitted(sheet: Sheet, column: int, ignored: bool, is_category: bool) -> tuple[Rule, Array]:
@@ -156,11 +158,15 @@ def _fitted(sheet: Sheet, column: int, ignored: bool, is_category: bool) -> tupl
 
 def _raw(kind: str, sheet: Sheet, column: int) -> Array:
     if kind == "category":
-        return np.array([folded(text) for text in sheet.texts(column)], dtype=object)
+        return np.array([_level(text) for text in sheet.texts(column)], dtype=object)
     if kind == "smiles":
         return molecule_features(sheet, column)
     advice = ". Correct or empty it, or name the column as a category or as one to ignore"
     return number_column(sheet, column, _MISSING, advice)[:, None]
+
+
+def _level(text: str) -> str:
+    return folded(unicodedata.normalize("NFKC", text)).removesuffix(".")
 
 
 def _applied(rule: Rule, raw: Array) -> Array:

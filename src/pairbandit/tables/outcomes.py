@@ -1,6 +1,7 @@
 """Tables of results: a row for each pair, or a matrix with one list down and the other across."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.ids import IdIndex
-from pairbandit.tables.numbers import BLANKS, FAILURES, number_column
+from pairbandit.tables.numbers import BLANKS, FAILURES, is_number, number_column
 from pairbandit.tables.sheet import Sheet, folded, read_sheet
 
 LONG_HEADERS = ("trial", "left", "right", "reward")
@@ -38,9 +39,11 @@ def read_outcomes(source: Any, left: IdIndex, right: IdIndex, reward_column: str
 
 def outcomes_in(sheet: Sheet, left: IdIndex, right: IdIndex, reward_column: str | None = None) -> Outcomes:
     if reward_column is None and (sheet.find("left") is None or sheet.find("right") is None):
-        for down, across in ((left, right), (right, left)):
-            if across.share_found(sheet.header[1:]) > 0.5 and down.share_found(sheet.texts(0)[:200]) > 0.5:
-                return _matrix(sheet, down, across, transposed=down is right)
+        for key, (down, across) in product((0, len(sheet.header) - 1), ((left, right), (right, left))):
+            if down.share_found(sheet.texts(key)[:200]) > 0.5:
+                body = [c for c in range(len(sheet.header)) if c != key and not _is_notes(sheet, c, across)]
+                if across.share_found([sheet.header[column] for column in body]) > 0.5:
+                    return _matrix(sheet, key, body, down, across, transposed=down is right)
     sides = pair_columns(sheet, left, right)
     rows, columns = pairs_in(sheet, left, right, sides)
     reward = sheet.require(reward_column) if reward_column else _reward_column(sheet, sides)
@@ -93,10 +96,17 @@ def _rewards(sheet: Sheet, column: int) -> tuple[Array, Array]:
     return values, failed
 
 
-def _matrix(sheet: Sheet, down: IdIndex, across: IdIndex, transposed: bool) -> Outcomes:
-    side = down.rows(sheet.texts(0), sheet, sheet.row_numbers)
-    top = across.rows(sheet.header[1:], sheet, None)
-    parts = [_rewards(sheet, column) for column in range(1, len(sheet.header))]
+def _is_notes(sheet: Sheet, column: int, across: IdIndex) -> bool:
+    """A column that names no item and holds no result."""
+    if across.share_found([sheet.header[column]]):
+        return False
+    return not any(is_number(text) or folded(text) in FAILURES for text in sheet.texts(column))
+
+
+def _matrix(sheet: Sheet, key: int, body: list[int], down: IdIndex, across: IdIndex, transposed: bool) -> Outcomes:
+    side = down.rows(sheet.texts(key), sheet, sheet.row_numbers)
+    top = across.rows([sheet.header[column] for column in body], sheet, None)
+    parts = [_rewards(sheet, column) for column in body]
     rewards, failed = (np.column_stack(part) for part in zip(*parts))
     i, j = np.nonzero(~np.isnan(rewards) | failed)
     rows, columns = (top[j], side[i]) if transposed else (side[i], top[j])
