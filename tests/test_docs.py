@@ -1,0 +1,83 @@
+"""Every example runs, every link leads somewhere, and the references are complete."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import typer
+from support import PACKAGE, ROOT, filled
+
+import pairbandit as pb
+from pairbandit.cli import app, main
+from pairbandit.tables.writing import write_table
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+WITH_DOCTESTS = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text()]
+
+
+def run_command(line):
+    words = shlex.split(line, comments=True)
+    if words[0] != "pairbandit":  # the README's installation, which .ci/run carries out
+        assert line.startswith("python3 -m venv")
+        return
+    if words[1] == "record":  # the reader's part
+        plate = Path(words[3])
+        write_table(filled(pd.read_excel(plate) if plate.suffix == ".xlsx" else pd.read_csv(plate)), plate)
+    assert main(words[1:]) == 0, line
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(), {}
+    for block in BLOCK.finditer(text):
+        language, code = block.groups()
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                run_command(line)
+        else:  # a file, named in the sentence before it
+            Path(re.findall(rf"`(\S+\.{language})`", text[: block.start()])[-1]).write_text(code)
+
+
+@pytest.mark.parametrize("path", WITH_DOCTESTS, ids=lambda path: path.name)
+def test_the_docstrings_examples_run(path):
+    module = importlib.import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
+    failed, attempted = doctest.testmod(module)
+    assert attempted and not failed
+
+
+def test_the_demo_leaves_a_table_and_a_plot(tmp_path):
+    assert main(["demo", "--out", str(tmp_path)]) == 0
+    assert pd.read_csv(tmp_path / "summary.csv", index_col="policy")["mean"].idxmin() == "low-rank-ts"
+    assert (tmp_path / "regret.png").exists()
+
+
+def test_the_example_policy_runs_in_its_spec_and_keeps_the_contract(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    assert main(["simulate", "compare.toml", "--out", "results"]) == 0
+    pb.testing.check_policy(lambda seed: importlib.import_module("epsilon_greedy").EpsilonGreedy(seed=seed))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower(), anchor
+
+
+def test_the_references_list_every_name_command_and_option():
+    api, cli = ((ROOT / "docs" / name).read_text() for name in ("api.md", "cli.md"))
+    assert [name for name in pb.__all__ if f"`{name}" not in api] == []
+    for name, command in typer.main.get_command(app).commands.items():
+        (row,) = re.findall(rf"^\| `{name}\b.*", cli.partition("\n## ")[0], re.MULTILINE)
+        options = {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
+        assert set(re.findall(r"--[\w-]+", row)) == options, name
