@@ -23,10 +23,10 @@ _MOST_PRODUCTS, _MOST_UNKNOWNS = 16, 400
 _MOVE_DRAWS = 5
 #: In units of the rewards' range: a scale's median and its spread in logarithms, and the least likely noise.
 _MEDIAN, _SPREAD, _NOISE = 0.2, 1.0, 0.003
-#: Prior odds: of an offset, of a side's effect, of rank 1 against 0, and of each further rank.
-_OFFSET_ODDS, _EFFECT_ODDS, _FIRST_ODDS, _RANK_ODDS = 0.3, 0.1, 10.0, 0.3
-_MEDIAN_AT, _SPREAD_AT, _NOISE_AT, _OFFSET_AT, _EFFECT_AT, _FIRST_AT, _RANK_AT = range(7)
-PRIOR = np.array([_MEDIAN, _SPREAD, _NOISE, _OFFSET_ODDS, _EFFECT_ODDS, _FIRST_ODDS, _RANK_ODDS])
+#: Prior odds: of an offset, of a side's effect, of rank 1 against 0, of 2 against 1, and of each further rank.
+_OFFSET_ODDS, _EFFECT_ODDS, _RANK_ODDS = 0.3, 0.1, (10.0, 0.3, 1.0)
+_MEDIAN_AT, _SPREAD_AT, _NOISE_AT, _OFFSET_AT, _EFFECT_AT, _RANKS_AT = range(6)
+PRIOR = np.array([_MEDIAN, _SPREAD, _NOISE, _OFFSET_ODDS, _EFFECT_ODDS, *_RANK_ODDS])
 
 
 class Chain(Stored):
@@ -132,9 +132,9 @@ def _propose(
     if kind < 0.6:
         for j in range(1, fixed.shape[1] if spare >= 0 else 0):
             fixed[spare, j] = normals[len(normals) - j]
-        return spare, fresh, math.log(prior[_RANK_AT] if rank else prior[_FIRST_AT])
+        return spare, fresh, math.log(prior[_RANKS_AT + min(rank, 2)])
     if kind < 0.85:
-        return picked, 0.0, -math.log(prior[_RANK_AT] if rank > 1 else prior[_FIRST_AT])
+        return picked, 0.0, -math.log(prior[_RANKS_AT + min(rank - 1, 2)])
     return picked, fresh, 0.0
 
 
