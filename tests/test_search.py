@@ -12,6 +12,8 @@ from support import unit_rows
 import pairbandit as pb
 from pairbandit.arms.factored_search import top_cells
 from pairbandit.arms.matching import Caps, best_matching, most_that_fit
+from pairbandit.arms.table_search import ALL_ALLOWED, TIED, best_upper_bound
+from pairbandit.arms.ties import tied_best
 
 SEEDS = st.integers(0, 10**6)
 FACTORS = {
@@ -98,3 +100,17 @@ def test_a_large_matching_of_low_rank_scores_is_optimal():
 def test_caps_that_cannot_be_met_say_how_many_pairs_fit(policy):
     with pytest.raises(pb.InvalidInputError, match="3"):
         policy().select_batch(pb.PairArms(np.eye(3), np.eye(5)), 4, max_per_left=1)
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "equal norms", "many ties", "all zero"])
+@given(SEEDS, st.sampled_from([(300, 270), (9, 7), (1, 500)]), st.sampled_from([0.0, 0.1, 10.0]), st.booleans())
+def test_the_upper_bound_search_skips_no_best_cell(kind, seed, shape, radius, masked):
+    rng = np.random.default_rng(seed)
+    left, right = (FACTORS[kind](n, rng) for n in shape)
+    theta, variances = np.eye(left.shape[1]), rng.integers(3, size=shape).astype(float)
+    allowed = rng.random(shape) < 0.5 if masked else np.ones(shape, bool)
+    allowed[-1, -1] = True
+    expected = tied_best(np.where(allowed, left @ right.T + radius * np.sqrt(variances), -np.inf))
+    scores = np.full(shape, 1e9)  # left over from an earlier round
+    cell = best_upper_bound(left, right, theta.ravel(), variances, radius, allowed if masked else ALL_ALLOWED, scores)
+    assert (tied_best(scores).tolist() if cell == TIED else [cell]) == expected.tolist()

@@ -14,27 +14,44 @@ TIED = -1
 @compiled
 def rows_per_block(width: int) -> int:
     """Rows whose products stay in the processor's cache while they are used."""
-    return max(1, 32768 // width)
+    return max(1, 65536 // width)
 
 
 @compiled
 def best_upper_bound(
     left: Array, right: Array, theta: Array, variances: Array, radius: float, allowed: Array, scores: Array
 ) -> int:
-    """Fill `scores` with x^T Theta z + radius * sqrt(variance). Return the best cell, or TIED."""
+    """The cell with the best x^T Theta z + radius * sqrt(variance), or TIED, when `scores` holds the tie."""
     height, width = scores.shape
     projected = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
-    row_best = np.empty(height)
-    step = rows_per_block(width)
+    step = min(height, rows_per_block(width))
+    means, row_best, best = np.empty((step, width)), np.empty(height), -np.inf
     for start in range(0, height, step):
-        stop = min(start + step, height)
-        np.dot(projected[start:stop], right.T, scores[start:stop])
-        for i in range(start, stop):
-            row, spread = scores[i], variances[i]
-            for j in range(width):
-                row[j] += radius * np.sqrt(spread[j])
-            row_best[i] = masked_maximum(row, allowed, i)
-    return sole_best(scores, row_best)
+        count = min(step, height - start)
+        np.dot(projected[start : start + count], right.T, means[:count])
+        for i in range(start, start + count):
+            row, mean, spread = scores[i], means[i - start], variances[i]
+            row_best[i] = -np.inf
+            if _may_reach(mean, spread, radius, best - 2 * TIE_TOLERANCE * abs(best)):
+                for j in range(width):
+                    row[j] = mean[j] + radius * np.sqrt(spread[j])
+                row_best[i] = masked_maximum(row, allowed, i)
+                best = max(best, row_best[i])
+    cell = sole_best(scores, row_best)
+    for i in range(height if cell == TIED else 0):
+        for j in range(width if row_best[i] == -np.inf else 0):
+            scores[i, j] = -np.inf
+    return cell
+
+
+@compiled
+def _may_reach(means: Array, variances: Array, radius: float, level: float) -> bool:
+    """Compares squares, since square roots would take most of the search's time."""
+    count, squared = 0, radius * radius * (1 + TIE_TOLERANCE)
+    for j in range(len(means)):
+        gap = level - means[j]
+        count += squared * variances[j] >= gap * abs(gap)
+    return count > 0
 
 
 @compiled
