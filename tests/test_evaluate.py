@@ -82,6 +82,11 @@ def test_it_warns_when_the_log_cannot_answer(log, warning):
     assert warning in " ".join(pb.evaluate(USERS, ITEMS, log, GREEDY).warnings)
 
 
+def test_it_warns_when_only_replay_has_too_few_clicks():
+    (warning,) = pb.evaluate(USERS, ITEMS, log_of(2000, rates=RATES / 10), "uniform").warnings
+    assert warning.startswith("Replay keeps too few rewarded rows")
+
+
 @pytest.mark.parametrize(
     ("log", "message"),
     [

@@ -56,4 +56,6 @@ def cautions(weights: Array, rewards: Array, replay: Estimate | None) -> list[st
         )
     if replay and replay.effective_sample_size < _FEW_ROWS:
         found.append(f"Replay has an effective sample size of only {replay.effective_sample_size:.0f}.")
+    elif replay and replay.effective_sample_size * rewarded / size < _FEW_REWARDS:
+        found.append("Replay keeps too few rewarded rows for its estimate or its interval to be believed.")
     return found
