@@ -21,7 +21,9 @@ FACTORS = {
     "equal norms": lambda n, rng: unit_rows(n, 3, rng),
     "many ties": lambda n, rng: rng.integers(-1, 2, (n, 3)).astype(float),
     "heavy tails": lambda n, rng: rng.standard_cauchy((n, 2)),
-    "all zero": lambda n, rng: np.zeros((n, 2)),
+    "lopsided": lambda n, rng: rng.standard_normal((n, 8)) * 10 ** rng.uniform(-3, 3, 8),
+    "dependent": lambda n, rng: rng.standard_normal((n, 2)) @ rng.standard_normal((2, 6)),
+    "all zero": lambda n, rng: np.zeros((n, 4)),
     "rank zero": lambda n, rng: np.zeros((n, 0)),
 }
 

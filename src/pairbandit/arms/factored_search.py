@@ -47,12 +47,14 @@ def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.ra
 
     Each item's effect is shaken within the tie tolerance, so that ties are broken at random.
     """
-    sides = [left[:, 3:], right[:, 3:]]
+    sides, small = [left[:, 3:], right[:, 3:]], is_small(len(left), len(right))
+    if not small and sides[0].shape[1] > 2:
+        sides = _balanced(sides)
     lengths = [np.sqrt(np.einsum("ij,ij->i", side, side)) for side in sides]
     effects = [left[:, 1], right[:, 2]]
     size = lengths[0].max() * lengths[1].max() + np.abs(effects[0]).max() + np.abs(effects[1]).max()
     effects = [effect + rng.random(len(effect)) * (TIE_TOLERANCE / 2 * (size or 1.0)) for effect in effects]
-    if is_small(len(left), len(right)):
+    if small:
         scores = (sides[0] @ sides[1].T + effects[0][:, None] + effects[1]).ravel()
         scores[excluded] = -np.inf
         cells = np.argpartition(-scores, count - 1)[:count]
@@ -73,6 +75,19 @@ def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.ra
     worst = best_among(*(np.argpartition(-bound, min(few, len(bound) - 1))[:few] for bound in bounds))[0][0]
     scores, cells = best_among(*(np.flatnonzero(bound >= worst - 1e-12 * size) for bound in bounds))
     return cells[np.argsort(-scores)]
+
+
+def _balanced(sides: list[Array]) -> list[Array]:
+    """The same inner products, in coordinates where both sides spread alike, so that lengths bound them tightly."""
+    roots = []
+    for side in sides:
+        sample = side[:: 1 + len(side) // 1024]
+        gram = sample.T @ sample
+        ridge = 1e-4 * np.trace(gram) or 1.0  # keeps the change well conditioned
+        roots.append(np.linalg.cholesky(gram + ridge * np.eye(len(gram))).T)
+    u, values, vt = np.linalg.svd(roots[0] @ roots[1].T)
+    changes = [np.linalg.solve(root, axes * np.sqrt(values)) for root, axes in zip(roots, (u, vt.T))]
+    return [(change.T @ side.T).T for change, side in zip(changes, sides)]
 
 
 @compiled
