@@ -9,6 +9,8 @@ from pairbandit.arms.ties import TIE_TOLERANCE
 #: Stands for "no mask", so that one compiled version serves both cases.
 ALL_ALLOWED = np.empty((0, 0), bool)
 TIED = -1
+#: Up to this many cells, one pass over them all is quicker than skipping rows.
+_FEW_CELLS = 512
 
 
 @compiled
@@ -24,6 +26,8 @@ def best_upper_bound(
     """The cell with the best x^T Theta z + radius * sqrt(variance), or TIED, when `scores` holds the tie."""
     height, width = scores.shape
     projected = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
+    if scores.size <= _FEW_CELLS and not allowed.size:
+        return _best_of_few(np.dot(projected, right.T).ravel(), variances.ravel(), radius, scores.ravel())
     step = min(height, rows_per_block(width))
     means, row_best, best = np.empty((step, width)), np.empty(height), -np.inf
     for start in range(0, height, step):
@@ -42,6 +46,20 @@ def best_upper_bound(
         for j in range(width if row_best[i] == -np.inf else 0):
             scores[i, j] = -np.inf
     return cell
+
+
+@compiled
+def _best_of_few(means: Array, variances: Array, radius: float, scores: Array) -> int:
+    best, count, cell = -np.inf, 0, 0
+    for j in range(len(scores)):
+        scores[j] = means[j] + radius * np.sqrt(variances[j])
+    for j in range(len(scores)):
+        best = scores[j] if scores[j] > best else best
+    threshold = best - TIE_TOLERANCE * abs(best)
+    for j in range(len(scores)):
+        count += scores[j] >= threshold
+        cell += j * (scores[j] >= threshold)
+    return cell if count == 1 else TIED
 
 
 @compiled
