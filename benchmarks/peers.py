@@ -34,14 +34,20 @@ def play(name: str, options: dict[str, Any], seeds: range) -> list[tuple[float, 
     return [(run.final_regret, run.seconds / HORIZON * 1e6) for run in runs]
 
 
+def in_turns(tuned: dict[str, dict[str, Any]], seeds: range) -> np.ndarray:
+    """Each seed is played by all before the next, so that a change in the machine's speed falls on all alike."""
+    return np.array([[play(name, options, range(s, s + 1))[0] for name, options in tuned.items()] for s in seeds])
+
+
 def paper_task() -> None:
-    speeds = {}
+    tuned, speeds = {}, {}
     for name, grid in GRIDS.items():
         trials = in_parallel(play, ((name, options, range(TUNING_SEED, TUNING_SEED + 18, 3)) for options in grid))
-        options = grid[int(np.argmin(np.mean(trials, axis=1)[:, 0]))]
-        runs, peak = in_fresh_process(play, name, options, range(0, 60, 3))
-        speeds[name] = np.median(runs, axis=0)[1]
-        print(f"{name} {options}: {speeds[name]:.1f} us a round, {peak:.0f} MB, regret {summary(r for r, _ in runs)}")
+        tuned[name] = grid[int(np.argmin(np.mean(trials, axis=1)[:, 0]))]
+    results, _ = in_fresh_process(in_turns, tuned, range(0, 60, 3))
+    for (name, options), (regrets, times) in zip(tuned.items(), results.transpose(1, 2, 0)):
+        speeds[name], (_, peak) = np.median(times), in_fresh_process(play, name, options, range(1))
+        print(f"{name} {options}: {speeds[name]:.1f} us a round, {peak:.0f} MB, regret {summary(regrets)}")
     for name, least in zip(OURS, (10, 4, 3)):
         target(f"{name}: times as fast as the fastest peer", min(map(speeds.get, PEERS)) / speeds[name], least=least)
     target("OFUL: us a round", speeds["OFUL"], most=15)
