@@ -53,7 +53,7 @@ def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any
         panel.set(title=spec.title, xlabel=axis, ylabel="Mean regret")
         panel.set_xticks(sizes, map(str, sizes))
         panel.set_xticks([], minor=True)
-        panel.legend(frameon=False, fontsize="small", title="fitted exponent")
+        panel.legend(frameon=False, fontsize="small", title="fitted exponent", loc="upper left", bbox_to_anchor=(1, 1))
     table = pd.DataFrame(rows)
     write_table(table, folder / "exponents.csv")
     plots.save_figure(figure, folder / "scaling.png", folder / "scaling.pdf")
