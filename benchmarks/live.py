@@ -15,8 +15,8 @@ from pairbandit.arms.continuous import unit_vectors
 VW_GRID = [
     f"{model} {exploration} -l {rate}"
     for model in ("-q LR", "--lrq LR2")
-    for exploration in ("--epsilon 0.05", "--squarecb --gamma_scale 100", "--squarecb --gamma_scale 1000")
-    for rate in (0.005, 0.03, 0.2)
+    for exploration in ("--epsilon 0.05", *(f"--squarecb --gamma_scale {scale}" for scale in (30, 100, 300, 1000)))
+    for rate in (0.2, 1.0, 3.0, 10.0, 30.0)
 ]
 
 
@@ -26,9 +26,9 @@ def click_regret(options: str | None, seed: int, horizon: int) -> float:
 
 
 def clicks() -> None:
-    """Vowpal Wabbit's whole grid is tried on short runs, and its best four at full length."""
+    """Vowpal Wabbit's whole grid is tried on short runs, and its best eight at full length."""
     grid = VW_GRID
-    for horizon, kept in ((20_000, 4), (100_000, 1)):
+    for horizon, kept in ((20_000, 8), (100_000, 1)):
         regrets = in_parallel(click_regret, ((options, TUNING_SEED + horizon, horizon) for options in grid))
         print({options: round(regret) for options, regret in zip(grid, regrets)}, flush=True)
         grid = [grid[index] for index in np.argsort(regrets)[:kept]]
