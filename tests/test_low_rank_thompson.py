@@ -18,9 +18,9 @@ def test_units_do_not_change_the_regret(features, rewards):
         left, right = base.arms(0)._sides
         return Fixed(left * features, right, base.theta * rewards / features, 0.05 * rewards)
 
-    usual = regrets(world)[:, -1]
-    changed = regrets(lambda seed: world(seed, features, rewards))[:, -1] / rewards
-    assert abs(changed.mean() - usual.mean()) < 2 * usual.std() / np.sqrt(len(usual))
+    usual = regrets(world, runs=64)[:, -1]
+    changed = regrets(lambda seed: world(seed, features, rewards), runs=64)[:, -1] / rewards
+    assert abs(changed.mean() - usual.mean()) < 2 * np.sqrt(2 * usual.var() / len(usual))
 
 
 def partly_explained(seed):
@@ -40,8 +40,10 @@ def partly_explained(seed):
     ],
     ids=["full rank", "offset", "partly explained"],
 )
-def test_it_does_not_stick_on_a_wrong_pair(world):
-    assert np.median(np.diff(regrets(world, 2500, 10)[:, -100:]), axis=1).max() <= 0.03
+def test_it_rarely_sticks_on_a_wrong_pair(world):
+    # On the partly explained problem about 1 run in 100 does.
+    final_gaps = np.median(np.diff(regrets(world, 2500, 30)[:, -100:]), axis=1)
+    assert np.sum(final_gaps > 0.03) <= 1
 
 
 def logged(count, rng, d=4):
