@@ -58,13 +58,15 @@ def test_late_regret_is_under_half_of_early_regret_and_a_quarter_of_uniform_play
         problem = world() if world is problems.Circle else world(seed=seed)
         regret = pb.run(make(seed=seed), problem, horizon, seed=seed).regret
         early, late = early + regret[tenth - 1], late + regret[-1] - regret[-tenth - 1]
-        uniform += pb.run(pb.Uniform(seed=seed), problem, tenth).final_regret
+        uniform += pb.run(pb.Uniform(seed=seed), problem, tenth, seed=seed).final_regret
     assert late < early / 2 and late < uniform / 4
 
 
 def test_cobyla_learns_too():
-    regret = pb.run(pb.OFUL(0.01, exploration=0.3, maximiser="cobyla", seed=0), problems.Ball(seed=0), 12).regret
-    assert regret[-1] - regret[-4] < 0.3
+    policy, problem = pb.OFUL(0.01, exploration=0.3, maximiser="cobyla", seed=0), problems.Ball(seed=0)
+    regret = pb.run(policy, problem, 12, seed=0).regret
+    early, late = regret[2], regret[-1] - regret[-4]
+    assert late < early / 2 and late < pb.run(pb.Uniform(seed=0), problem, 3, seed=0).final_regret / 4
 
 
 def test_the_runner_records_the_pseudo_regret_of_a_user_s_own_policy():
