@@ -21,6 +21,7 @@ NAMES = ("figure-1", "figure-2", "figure-6", "table-3", "scaling")
 _TAKE_INSTANCES = ("figure-1", "figure-6")
 _SCALING = ("finite", "circles", "pca", "hypercube")
 _QUICK_REPEATS, _QUICK_SHORTENING = 2, 25
+_QUICK_COBYLA_ROUNDS = 20  # one round can take half a second
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,8 @@ def reproduce(
         table = load_table(SPECS / f"{spec}.toml")
         if instances is not None and spec in _TAKE_INSTANCES:
             table["problems"][0] |= {"name": "from-file", "path": str(instances)}
-        table = _shortened(table) if quick else table
+        if quick:
+            table = _shortened(table) | ({"horizon": _QUICK_COBYLA_ROUNDS} if spec == "table-3" else {})
         return read_spec(table), simulate(table, folder, **options)
 
     for part in NAMES if name == "all" else [name]:
