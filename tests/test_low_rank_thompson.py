@@ -11,15 +11,23 @@ def regrets(world, horizon=600, runs=16):
     return np.array([pb.run(pb.LowRankThompson(seed=s), world(s), horizon, seed=s).regret for s in range(runs)])
 
 
-@pytest.mark.parametrize(("features", "rewards"), [(1e6, 1), (1e-6, 1), (1, 1e6), (1, 1e-6)])
-def test_units_do_not_change_the_regret(features, rewards):
-    def world(seed, features=1, rewards=1):
+def final_regrets_in_units(features, rewards):
+    def world(seed):
         base = Finite(4, 4, seed=seed)
         left, right = base.arms(0)._sides
         return Fixed(left * features, right, base.theta * rewards / features, 0.05 * rewards)
 
-    usual = regrets(world, runs=64)[:, -1]
-    changed = regrets(lambda seed: world(seed, features, rewards), runs=64)[:, -1] / rewards
+    return regrets(world, runs=64)[:, -1] / rewards
+
+
+@pytest.fixture(scope="module")
+def usual():
+    return final_regrets_in_units(1, 1)
+
+
+@pytest.mark.parametrize(("features", "rewards"), [(1e6, 1), (1e-6, 1), (1, 1e6), (1, 1e-6)])
+def test_units_do_not_change_the_regret(features, rewards, usual):
+    changed = final_regrets_in_units(features, rewards)
     assert abs(changed.mean() - usual.mean()) < 2 * np.sqrt(2 * usual.var() / len(usual))
 
 
