@@ -50,6 +50,7 @@ def best_upper_bound(
 
 @compiled
 def _best_of_few(means: Array, variances: Array, radius: float, scores: Array) -> int:
+    """`sole_best` without its branches, which slow a small table's search."""
     best, count, cell = -np.inf, 0, 0
     for j in range(len(scores)):
         scores[j] = means[j] + radius * np.sqrt(variances[j])
