@@ -35,3 +35,7 @@ class MissingExtraError(PairBanditError, ImportError):
     @classmethod
     def naming(cls, extra: str, purpose: str) -> "MissingExtraError":
         return cls(f'{purpose} needs the {extra} extra: in pairbandit\'s folder, run pip install ".[{extra}]"')
+
+
+class PairBanditWarning(UserWarning):
+    """Something that the caller should know, though the work went on."""
