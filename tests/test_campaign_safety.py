@@ -1,20 +1,24 @@
 """Whatever goes wrong, a campaign holds all of a command's changes or none."""
 
 import os
-import resource
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import EXAMPLE, python
+from support import EXAMPLE, filled, python
 
 import pairbandit as pb
+from pairbandit.models import kernel_model
+
+resource = pytest.importorskip("resource", reason="these tests use POSIX signals, limits and locks")
 
 KILLER = """
 import os, signal, sys, time
@@ -117,3 +121,74 @@ def test_a_newer_campaign_asks_for_an_upgrade(campaign, tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(pb.FileFormatError, match="version 99.*upgrade"):
         pb.Campaign.open(tmp_path / "screen.db")
+
+
+LOCK_TAKER = """
+import sqlite3, sys
+try:
+    sqlite3.connect(sys.argv[1], timeout=0).execute("BEGIN IMMEDIATE")
+    print("taken")
+except sqlite3.OperationalError:
+    print("held")
+"""
+
+
+def test_opening_a_campaign_keeps_the_locks_that_the_process_holds(campaign, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "screen.db")) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        pb.Campaign.open(tmp_path / "screen.db").close()
+        assert python(LOCK_TAKER, tmp_path / "screen.db").strip() == "held"
+
+
+@pytest.mark.parametrize("cut", [10, 100, 3000, 4096, 9000])
+def test_a_file_whose_end_is_cut_off_is_refused(campaign, tmp_path, cut):
+    campaign.record(EXAMPLE[2])
+    (tmp_path / "cut.db").write_bytes((tmp_path / "screen.db").read_bytes()[:-cut])
+    with pytest.raises(pb.FileFormatError, match="damaged"):
+        pb.Campaign.open(tmp_path / "cut.db")
+
+
+def test_a_plate_is_stored_before_it_is_handed_out(campaign, tmp_path):
+    killed = "import os, sys, pairbandit as pb; pb.Campaign.open(sys.argv[1]).suggest(4, out=lambda plate: os._exit(0))"
+    python(killed, tmp_path / "screen.db")
+    assert len(campaign.pending()) == 4
+
+
+def test_others_can_write_while_a_plate_is_chosen_and_it_keeps_clear_of_theirs(campaign, tmp_path, monkeypatch):
+    theirs, fitted = [], kernel_model.fitted_kernel
+    campaign.record(filled(campaign.suggest(8)))
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        assert python(LOCK_TAKER, tmp_path / "screen.db").strip() == "taken"
+        with pb.Campaign.open(tmp_path / "screen.db") as other:
+            theirs.append(other.suggest(6))
+        return fitted(*arguments)
+
+    monkeypatch.setattr(kernel_model, "fitted_kernel", interrupted)
+    both = pd.concat([campaign.suggest(6), *theirs])
+    assert len(both) == len(campaign.pending()) == 12 and not both.duplicated(["left", "right"]).any()
+
+
+def test_a_command_that_waits_says_so_and_hears_ctrl_c(campaign, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "screen.db")) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        command = [sys.executable, "-m", "pairbandit", "undo", tmp_path / "screen.db"]
+        listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job starts out ignoring it
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as waiting:
+            assert "Waiting for another program" in waiting.stderr.readline()
+            waiting.send_signal(signal.SIGINT)
+            assert waiting.wait(60) == 130
+
+
+def test_threads_can_share_one_campaign(campaign):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda number: campaign.record(campaign.suggest(3).assign(reward=number)), range(8)))
+    assert len(campaign.results().drop_duplicates(["left", "right"])) == 24
+
+
+def test_a_name_that_would_mean_something_in_a_uri_is_only_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path in ("file:50% #1?.db", f"/{tmp_path}/share.db"):
+        with pb.Campaign.create(path, *EXAMPLE[:2]) as campaign:
+            assert campaign.status()["left_items"] == 20 and os.path.exists(path)

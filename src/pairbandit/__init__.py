@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pairbandit.errors import InvalidInputError as InvalidInputError
     from pairbandit.errors import MissingExtraError as MissingExtraError
     from pairbandit.errors import PairBanditError as PairBanditError
+    from pairbandit.errors import PairBanditWarning as PairBanditWarning
     from pairbandit.errors import TooLargeError as TooLargeError
     from pairbandit.errors import UnsupportedError as UnsupportedError
     from pairbandit.experiments.backtest import backtest as backtest
@@ -65,6 +66,7 @@ _EXPORTS = {
         "InvalidInputError",
         "MissingExtraError",
         "PairBanditError",
+        "PairBanditWarning",
         "TooLargeError",
         "UnsupportedError",
     ],

@@ -106,24 +106,23 @@ class Campaign:
         `left` and `right` keep to these ids. `out` is a new file for the plate, or a function to hand it to; if
         that fails, nothing becomes pending. Before the first result, `predicted` and `sd` are empty.
         """
-        store, written = self._store, None
+        store = self._store
+        if isinstance(out, str | os.PathLike):
+            check_suffix(out)
+            check_free(out)
+        with store.reading():
+            kept = [None if ids is None else self._rows(side, ids) for side, ids in zip(SIDES, (left, right))]
+        # The trials are stored first, so that no plate can exist that the campaign does not know.
+        batch = plates.add_plate(store, count, *kept, max_per_left=max_per_left, max_per_right=max_per_right)
         try:
-            with store.writing():
-                if isinstance(out, str | os.PathLike):
-                    check_suffix(out)
-                    check_free(out)
-                kept = [None if ids is None else self._rows(side, ids) for side, ids in zip(SIDES, (left, right))]
-                batch = plates.add_plate(store, count, *kept, max_per_left=max_per_left, max_per_right=max_per_right)
-                plate = plates.pending_plate(store, batch)
-                if callable(out):
-                    out(plate)
-                elif out is not None:
-                    check_free(out)
-                    write_table(plate, out)
-                    written = Path(out)
-        except BaseException:
-            if written:  # its trials were not stored
-                written.unlink()
+            plate = self.pending(batch)
+            if callable(out):
+                out(plate)
+            elif out is not None:
+                check_free(out)
+                write_table(plate, out)
+        except Exception:
+            plates.withdraw(store, batch)
             raise
         return plate
 

@@ -18,15 +18,47 @@ MAX_PLATE = 5000
 
 
 def add_plate(store: Store, count: int, left: Array | None, right: Array | None, **caps: int | None) -> int:
-    """Choose a batch, and store its trials. Returns its number."""
+    """Choose a batch, and store its trials. Returns its number.
+
+    The choosing holds no lock. If another command has meanwhile taken one of the pairs, it starts again.
+    """
     if _checks.whole_number("the number of pairs", count) > MAX_PLATE:
         raise TooLargeError(f"a plate of {count:,} pairs is past the limit of {MAX_PLATE:,}")
-    state = Snapshot(store)
+    while True:
+        with store.reading():
+            state = Snapshot(store)
+        places, guesses = _chosen(state, count, left, right, **caps)
+        with store.writing():
+            now = Snapshot(store)
+            if _free(now, _allowed(now, left, right))[*places.T].all():
+                store.each(
+                    "INSERT INTO trials (batch, left_row, right_row, predicted, sd) VALUES (?, ?, ?, ?, ?)",
+                    ((now.batch, *place, *guess) for place, guess in zip(places.tolist(), guesses)),
+                )
+                return now.batch
+
+
+def withdraw(store: Store, batch: int) -> None:
+    with store.writing():
+        store.rows("DELETE FROM trials WHERE id IN (SELECT id FROM pending WHERE batch = ?)", batch)
+
+
+def _allowed(state: Snapshot, left: Array | None, right: Array | None) -> Array:
     allowed = state.in_play(left, right)
     if not state.repeats:
         allowed[*np.vstack([state.tried, state.failed]).T] = False
+    return allowed
+
+
+def _free(state: Snapshot, allowed: Array) -> Array:
     free = allowed.copy()
     free[*state.pending.T] = False
+    return free
+
+
+def _chosen(state: Snapshot, count: int, left: Array | None, right: Array | None, **caps: int | None) -> Any:
+    allowed = _allowed(state, left, right)
+    free = _free(state, allowed)
     if free.sum() < count:
         raise InvalidInputError(
             f"only {free.sum():,} pairs are left to suggest, not {count:,}; "
@@ -42,11 +74,7 @@ def add_plate(store: Store, count: int, left: Array | None, right: Array | None,
     if len(state.rewards) and "predict" in capabilities_of(policy):
         guess = state.predicted(policy, places)
         guesses = zip(guess.mean.tolist(), guess.sd.tolist())
-    store.each(
-        "INSERT INTO trials (batch, left_row, right_row, predicted, sd) VALUES (?, ?, ?, ?, ?)",
-        ((state.batch, *place, *guess) for place, guess in zip(places.tolist(), guesses)),
-    )
-    return state.batch
+    return places, guesses
 
 
 def pending_plate(store: Store, batch: int | None) -> Any:

@@ -5,20 +5,17 @@ Nothing heavy is imported here, so that `pairbandit status` answers at once.
 
 import json
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
-from pairbandit._files import explained, replacing
-from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
+from pairbandit._files import replacing
+from pairbandit._sqlite import Database, NotADatabaseError
+from pairbandit.errors import FileAccessError, FileFormatError
 
 FORMAT_VERSION = 1
 SIDES = ("left", "right")
-_APPLICATION_ID = b"PrBd"
-#: Seconds to wait for another command on the same file.
-_PATIENCE = 600
+_APPLICATION_ID = int.from_bytes(b"PrBd")
 _SCHEMA = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE items (
@@ -40,26 +37,16 @@ CREATE VIEW pending AS SELECT * FROM trials
 """
 
 
-class Store:
-    def __init__(self, path: Path, shown_as: object) -> None:
-        self.name = str(shown_as)
-        with self._translated():
-            address = f"{path.resolve().as_uri()}?mode=rw"
-            self._database = sqlite3.connect(address, uri=True, timeout=_PATIENCE, isolation_level=None)
-
+class Store(Database):
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Store":
-        # The header is read directly, so that SQLite never touches a file that is not ours.
-        with explained("open the campaign", path), open(path, "rb") as file:
-            header = file.read(100)
-        if not header.startswith(b"SQLite format 3\0") or header[68:72] != _APPLICATION_ID:
-            raise FileFormatError(f"{path} is not a pairbandit campaign; `pairbandit init` makes one")
-        if (version := int.from_bytes(header[60:64])) > FORMAT_VERSION:
-            raise FileFormatError(
-                f"{path} has format version {version}, from a newer pairbandit; "
-                f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
-            )
-        return cls(Path(path), path)
+        store = cls(path, str(path))
+        try:
+            store._check_format()
+        except BaseException:
+            store.close()
+            raise
+        return store
 
     @classmethod
     @contextmanager
@@ -68,38 +55,28 @@ class Store:
         check_free(path)
         with replacing(path) as scratch:
             scratch.touch()
-            store = cls(scratch, path)
-            try:
-                with store._translated():
-                    marks = f"PRAGMA application_id = {int.from_bytes(_APPLICATION_ID)}; "
-                    store._database.executescript(
-                        f"BEGIN; {marks} PRAGMA user_version = {FORMAT_VERSION}; {_SCHEMA} END;"
-                    )
-                with store.writing():
-                    yield store
-            finally:
-                store.close()
+            with closing(cls(scratch, str(path))) as store, store.writing():
+                store.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
+                store.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
+                for statement in _SCHEMA.split(";"):
+                    store.rows(statement)
+                yield store
             check_free(path)
 
-    def close(self) -> None:
-        self._database.close()
-
-    def reading(self) -> Any:
-        return self._transaction("BEGIN")
-
-    def writing(self) -> Any:
-        """The lock is taken at once, so nothing that the block reads can change before it writes."""
-        return self._transaction("BEGIN IMMEDIATE")
-
-    def rows(self, query: str, *values: Any) -> list[Any]:
-        return self._database.execute(query, values).fetchall()
-
-    def value(self, query: str, *values: Any) -> Any:
-        return self.rows(query, *values)[0][0]
-
-    def each(self, statement: str, rows: Iterable[Any]) -> int:
-        """Returns the number of rows changed."""
-        return self._database.executemany(statement, rows).rowcount
+    def _check_format(self) -> None:
+        foreign = FileFormatError(f"{self.name} is not a pairbandit campaign; `pairbandit init` makes one")
+        try:
+            with self.reading():
+                if self.value("PRAGMA application_id") != _APPLICATION_ID:
+                    raise foreign
+                if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
+                    raise FileFormatError(
+                        f"{self.name} has format version {version}, from a newer pairbandit; "
+                        f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
+                    )
+                self.check_whole()
+        except NotADatabaseError:
+            raise foreign from None
 
     def setting(self, name: str) -> Any:
         return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name))
@@ -125,28 +102,6 @@ class Store:
             query = "SELECT id FROM items WHERE side = ? AND row = ?"
             status["best"] = {side: self.value(query, side, row) for side, row in zip(SIDES, pair)} | {"reward": reward}
         return status
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        with self._translated():
-            self._database.execute(begin)
-            try:
-                yield
-                self._database.commit()
-            finally:
-                with suppress(sqlite3.Error):
-                    self._database.rollback()
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.ProgrammingError as error:  # closed, or used from another thread
-            raise InvalidInputError(f"open {self.name} again: {error}") from None
-        except sqlite3.OperationalError as error:
-            raise FileAccessError(f"cannot use {self.name}: {error}; nothing was changed") from None
-        except sqlite3.DatabaseError as error:
-            raise FileFormatError(f"{self.name} is damaged: {error}") from None
 
 
 def check_free(path: str | os.PathLike[str]) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 import pairbandit
 from pairbandit._files import explained, make_folder, write_text
+from pairbandit._sqlite import check_whole
 from pairbandit._types import Array, PathLike
 from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
 from pairbandit.experiments.job import Outcome, RunKey
@@ -58,6 +59,7 @@ def open_ledger(out: PathLike, spec: Spec) -> Iterator[Ledger]:
     path = _claimed(Path(out), spec.resolved()) / "runs.sqlite"
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+            check_whole(database, path)
             database.execute("PRAGMA synchronous = NORMAL")
             database.execute(_SCHEMA)
             yield Ledger(database)

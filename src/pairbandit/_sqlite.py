@@ -1,0 +1,118 @@
+"""A SQLite file that several processes and threads can share.
+
+Such a file is touched only through SQLite: on POSIX, closing any other handle to it drops all of the process's locks.
+"""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from pairbandit._files import explained
+from pairbandit._types import PathLike
+from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
+
+#: Seconds to wait for another command on the same file: in silence, and in all.
+_QUIET_WAIT, _PATIENCE = 2.0, 600.0
+#: SQLite is deaf to Ctrl-C while it waits, so it waits only this long at a time.
+_ONE_WAIT = 0.1
+
+
+class NotADatabaseError(FileFormatError):
+    """The file is of another kind altogether."""
+
+
+class Database:
+    """An existing file. Its errors name it as `name`, and each use of it belongs in `reading` or `writing`."""
+
+    def __init__(self, path: PathLike, name: str) -> None:
+        self.name = name
+        # A plain path and not a URI, which SQLite refuses for Windows' network drives.
+        self.path = os.path.abspath(path)
+        with explained("open", name):
+            os.stat(self.path)  # SQLite would make the file
+        with self._translated():
+            self._connection = _connection(self.path)
+        self._one_thread = threading.RLock()
+
+    def close(self) -> None:
+        with self._one_thread:
+            self._connection.close()
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._transaction("BEGIN")
+
+    def writing(self) -> AbstractContextManager[None]:
+        """The lock is taken at once, so nothing that the block reads can change before it writes."""
+        return self._transaction("BEGIN IMMEDIATE")
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        return self._connection.execute(query, values).fetchall()
+
+    def value(self, query: str, *values: object) -> Any:
+        return self.rows(query, *values)[0][0]
+
+    def each(self, statement: str, rows: Iterable[Sequence[object]]) -> int:
+        """Returns the number of rows changed."""
+        return self._connection.executemany(statement, rows).rowcount
+
+    def check_whole(self) -> None:
+        with self._translated():
+            check_whole(self._connection, self.path)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        with self._one_thread, self._translated():
+            try:
+                self._when_free(begin)
+                self._when_free("PRAGMA schema_version")  # a reader gets its lock with its first read
+                yield
+                self._when_free("COMMIT")
+            finally:
+                with suppress(sqlite3.Error):
+                    self._connection.rollback()
+
+    def _when_free(self, statement: str) -> None:
+        started, announced = time.monotonic(), False
+        while True:
+            try:
+                self._connection.execute(statement).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - started
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or waited > _PATIENCE:
+                    raise
+            if waited > _QUIET_WAIT and not announced:
+                logging.getLogger("pairbandit").warning(
+                    "Waiting for another program to finish with %s. Ctrl-C gives up, and changes nothing.", self.name
+                )
+                announced = True
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.ProgrammingError as error:  # it was closed
+            raise InvalidInputError(f"open {self.name} again: {error}") from None
+        except sqlite3.OperationalError as error:
+            raise FileAccessError(f"cannot use {self.name}: {error}; nothing was changed") from error
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+                raise NotADatabaseError(f"{self.name} is not a database") from None
+            raise FileFormatError(f"{self.name} is damaged: {error}; restore it from a copy") from None
+
+
+def check_whole(connection: sqlite3.Connection, path: PathLike) -> None:
+    """Raise `sqlite3.DatabaseError` for a damaged file. SQLite itself reads a cut-off page as if it ended in zeros."""
+    if os.stat(path).st_size % connection.execute("PRAGMA page_size").fetchone()[0]:
+        raise sqlite3.DatabaseError("its end is cut off")
+    if connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+        raise sqlite3.DatabaseError("its pages do not add up")
+
+
+def _connection(path: str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_ONE_WAIT, isolation_level=None, check_same_thread=False)
