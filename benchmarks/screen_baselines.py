@@ -28,7 +28,7 @@ class TopScores:
     def select_batch(self, arms, count: int) -> list:
         rows, columns, rewards = map(np.array, zip(*self.results))
         sides = [standardised(items.features) for items in (arms.left, arms.right)]
-        scores = np.where(arms._allowed, self.score(sides, rows, columns, rewards).reshape(arms.shape), -np.inf)
+        scores = np.where(arms.offer.allowed, self.score(sides, rows, columns, rewards).reshape(arms.shape), -np.inf)
         best = np.lexsort((self.rng.random(scores.size), -scores.ravel()))[:count]
         return [arms.pair(*divmod(cell, arms.shape[1])) for cell in best]
 

@@ -47,7 +47,7 @@ def unseen() -> None:
 
 def split(arms: pb.PairArms, shown: int, held: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     pairs = np.column_stack(
-        np.divmod(arms._random_cells(min(shown + held, len(arms)), np.random.default_rng(seed)), arms.shape[1])
+        np.divmod(arms.offer.random_cells(min(shown + held, len(arms)), np.random.default_rng(seed)), arms.shape[1])
     )
     return pairs[:shown], pairs[-min(held, len(pairs) - shown) :]
 
@@ -92,7 +92,7 @@ def kinases() -> None:
 
 def campaign_and_backtest(name: str, seed: int) -> tuple[int, int]:
     arms, table = known_screen(*screen(name))
-    first, threshold = arms._random_cells(16, np.random.default_rng(seed)), np.nanquantile(table, 0.95)
+    first, threshold = arms.offer.random_cells(16, np.random.default_rng(seed)), np.nanquantile(table, 0.95)
 
     def named(rows: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
         ids = {"left": np.array(arms.left.ids)[rows], "right": np.array(arms.right.ids)[columns]}

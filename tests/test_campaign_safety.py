@@ -16,7 +16,7 @@ import pytest
 from support import EXAMPLE, filled, python
 
 import pairbandit as pb
-from pairbandit.models import kernel_model
+from pairbandit.models.kernel import process
 
 resource = pytest.importorskip("resource", reason="these tests use POSIX signals, limits and locks")
 
@@ -155,7 +155,7 @@ def test_a_plate_is_stored_before_it_is_handed_out(campaign, tmp_path):
 
 
 def test_others_can_write_while_a_plate_is_chosen_and_it_keeps_clear_of_theirs(campaign, tmp_path, monkeypatch):
-    theirs, fitted = [], kernel_model.fitted_kernel
+    theirs, fitted = [], process.fitted_kernel
     campaign.record(filled(campaign.suggest(8)))
 
     def interrupted(*arguments):
@@ -165,7 +165,7 @@ def test_others_can_write_while_a_plate_is_chosen_and_it_keeps_clear_of_theirs(c
             theirs.append(other.suggest(6))
         return fitted(*arguments)
 
-    monkeypatch.setattr(kernel_model, "fitted_kernel", interrupted)
+    monkeypatch.setattr(process, "fitted_kernel", interrupted)
     both = pd.concat([campaign.suggest(6), *theirs])
     assert len(both) == len(campaign.pending()) == 12 and not both.duplicated(["left", "right"]).any()
 

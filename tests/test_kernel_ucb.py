@@ -3,9 +3,9 @@ import pytest
 from support import screen
 
 import pairbandit as pb
-from pairbandit.models import kernel_fit
-from pairbandit.models.exact_posterior import ExactPosterior
-from pairbandit.models.sampled_posterior import SampledPosterior
+from pairbandit.models.kernel import fitting
+from pairbandit.models.kernel.exact import ExactPosterior
+from pairbandit.models.kernel.iterative import SampledPosterior
 
 
 def trained(shape, count, units=1.0):
@@ -18,13 +18,17 @@ def trained(shape, count, units=1.0):
 
 
 def parts(policy, arms):
-    model = policy._predicting_model()
-    return model.kernel, model.evidence, *(log.points(s) for log, s in zip(policy._log.sides, (arms.left, arms.right)))
+    model = policy._model.process()
+    return (
+        model.kernel,
+        model.observed,
+        *(log.points(s) for log, s in zip(policy._model.log.sides, (arms.left, arms.right))),
+    )
 
 
 def plain_posterior(policy, arms):
     """The mean and covariance of all pairs, from every single result."""
-    (kernel, _, left, right), model, log = parts(policy, arms), policy._predicting_model(), policy._log
+    (kernel, _, left, right), model, log = parts(policy, arms), policy._model.process(), policy._model.log
     on_left, on_right = kernel.left(left, left), kernel.right(right, right)
     by_left, by_right = np.kron(on_left, np.ones_like(on_right)), np.kron(np.ones_like(on_left), on_right)
     prior = 1 + kernel.left_effect * by_left + kernel.right_effect * by_right + kernel.interaction * by_left * by_right
@@ -60,11 +64,11 @@ def test_the_scalable_posterior_is_close_to_the_exact_one():
 
 def test_the_likelihood_s_slope_equals_finite_differences():
     policy, arms, _ = trained((8, 7), 50)
-    geometries = [side.geometry for side in policy._log.sides]
-    likelihood, logs = kernel_fit.Likelihood(parts(policy, arms)[1], geometries), kernel_fit._prior_medians(geometries)
+    geometries = [side.geometry for side in policy._model.log.sides]
+    likelihood, logs = fitting.Likelihood(parts(policy, arms)[1], geometries), fitting._prior_medians(geometries)
 
     def at(point):
-        return likelihood.loss_and_slope(kernel_fit._kernel_at(point, geometries))
+        return likelihood.loss_and_slope(fitting._kernel_at(point, geometries))
 
     differences = [(at(logs + step)[0] - at(logs - step)[0]) / 2e-5 for step in 1e-5 * np.eye(len(logs))]
     np.testing.assert_allclose(at(logs)[1], differences, rtol=1e-4, atol=1e-5)

@@ -3,7 +3,7 @@ import pytest
 from support import unit_rows
 
 import pairbandit as pb
-from pairbandit.models.moments import Moments
+from pairbandit.models.low_rank.moments import Moments
 from pairbandit.problems import Clicks, Finite, Fixed
 
 
@@ -14,7 +14,7 @@ def regrets(world, horizon=600, runs=16):
 def final_regrets_in_units(features, rewards):
     def world(seed):
         base = Finite(4, 4, seed=seed)
-        left, right = base.arms(0)._sides
+        left, right = base.arms(0).offer.features
         return Fixed(left * features, right, base.theta * rewards / features, 0.05 * rewards)
 
     return regrets(world, runs=64)[:, -1] / rewards
@@ -62,7 +62,7 @@ def logged(count, rng, d=4):
 def test_it_learns_the_noise_the_offset_and_each_side_s_effect():
     rng, policy = np.random.default_rng(0), pb.LowRankThompson(seed=0)
     arms, rows, columns = logged(1500, rng)
-    x, z = arms._sides
+    x, z = arms.offer.features
     means = 70 + 5 * x[:, :1] - 8 * z[:, 1] + 10 * np.outer(x[:, 2], z[:, 3])
     policy.update_many(arms, rows, columns, means[rows, columns] + 2 * rng.standard_normal(1500))
     guess = policy.predict(arms)
@@ -106,7 +106,7 @@ def test_late_reports_in_any_order_give_the_same_predictions():
 def test_a_half_life_recovers_from_a_flip_of_theta(make):
     policy, before = make(half_life=100, seed=0), Finite(3, 3, noise=0.05, seed=0)
     pb.run(policy, before, 1500, seed=0)
-    regret = pb.run(policy, Fixed(*before.arms(0)._sides, -before.theta, 0.05), 1500, seed=1).regret
+    regret = pb.run(policy, Fixed(*before.arms(0).offer.features, -before.theta, 0.05), 1500, seed=1).regret
     assert (regret[-1] - regret[-501]) / 500 < 0.05
 
 

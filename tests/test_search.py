@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import unit_rows
 
 import pairbandit as pb
-from pairbandit.arms.factored_search import top_cells
+from pairbandit.arms.factored_search import FactoredTable, top_cells
 from pairbandit.arms.matching import Caps, best_matching, most_that_fit
 from pairbandit.arms.table_search import ALL_ALLOWED, TIED, best_upper_bound
 from pairbandit.arms.ties import tied_best
@@ -29,19 +29,18 @@ FACTORS = {
 
 
 def sides(kind, shape, effects, rng):
-    left, right = (np.hstack([np.ones((n, 3)), FACTORS[kind](n, rng)]) for n in shape)
-    left[:, 1], right[:, 2] = effects * rng.standard_normal(shape[0]), effects * rng.standard_normal(shape[1])
-    return left, right
+    left, right = (FACTORS[kind](n, rng) for n in shape)
+    return FactoredTable(effects * rng.standard_normal(shape[0]), left, effects * rng.standard_normal(shape[1]), right)
 
 
 @pytest.mark.parametrize("kind", FACTORS)
 @given(SEEDS, st.sampled_from([(300, 270), (20, 2000), (1, 500)]), st.sampled_from([1, 7, 200]), st.booleans())
 def test_the_pruned_search_finds_the_best_cells(kind, seed, shape, count, effects):
     rng = np.random.default_rng(seed)
-    left, right = sides(kind, shape, effects, rng)
-    scores = (left @ right.T).ravel()
+    table = sides(kind, shape, effects, rng)
+    scores = (table.left @ table.right.T + table.left_effects[:, None] + table.right_effects).ravel()
     excluded = np.sort(np.argsort(-scores)[: seed % 4 * 90 : 2])
-    cells = top_cells(left, right, count, excluded, rng)
+    cells = top_cells(table, count, excluded, rng)
     assert len(set(cells.tolist()) - set(excluded.tolist())) == count
     expected = np.sort(np.delete(scores, excluded))[::-1][:count]
     np.testing.assert_allclose(scores[cells], expected, atol=1e-8 * abs(scores).max())
@@ -49,8 +48,8 @@ def test_the_pruned_search_finds_the_best_cells(kind, seed, shape, count, effect
 
 def test_ties_in_the_pruned_search_go_to_any_item():
     rng = np.random.default_rng(0)
-    left, right = sides("all zero", (300, 300), False, rng)
-    rows = [top_cells(left, right, 1, np.empty(0, int), rng)[0] // 300 for _ in range(100)]
+    table = sides("all zero", (300, 300), False, rng)
+    rows = [top_cells(table, 1, np.empty(0, int), rng)[0] // 300 for _ in range(100)]
     assert len(set(rows)) > 60 and 120 < np.mean(rows) < 180
 
 
@@ -61,10 +60,10 @@ def test_thompson_plays_the_best_pair_of_its_sample(shape):
         pb.LowRankThompson(half_life=1e9, seed=0),
     )
     arms = problem.arms(0)
-    left, right = (np.column_stack([np.ones(len(side)), side]) for side in arms._sides)
     for _ in range(60):
-        pair, posterior = policy.select(arms), policy._posterior
-        values = left @ posterior.in_raw_features(posterior.chain.matrix(1.0)) @ right.T
+        pair, posterior = policy.select(arms), policy._model._posterior
+        left, right = (frame.place(side) for frame, side in zip(posterior.frames, arms.offer.features))
+        values = left @ posterior.chain.terms.matrix(1.0) @ right.T
         assert values[pair.left, pair.right] >= values.max() - 1e-7
         policy.update(pair, problem.mean_reward(pair))
 

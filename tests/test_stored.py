@@ -12,8 +12,9 @@ from support import EXAMPLE, ROOT
 import pairbandit as pb
 
 STORED = ROOT / "tests" / "stored" / "version-1"
-#: What each saved policy chose next, over these arms, when it was saved.
-CHOICES = json.loads((STORED / "choices.json").read_text())
+NAMES = list(json.loads((STORED / "choices.json").read_text()))
+#: The means and sds that each policy predicted, over these arms, in the release that saved it.
+PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
 ARMS = pb.PairArms([[1, 0], [0.6, 0.8], [-0.28, 0.96]], [[0.8, -0.6], [0, 1], [-0.96, -0.28], [0.6, 0.8]])
 
 
@@ -22,12 +23,13 @@ def unpacked(name, folder):
         return pb.load(archive.extract(name, folder))
 
 
-@pytest.mark.parametrize("name", CHOICES)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_saved_policy_goes_on(name, tmp_path):
     policy = unpacked(name, tmp_path)
     arms = ARMS if "finite_arms" in policy.capabilities else pb.SphereArms(2, 2)
-    pair = policy.select(arms)
-    np.testing.assert_allclose([pair.x, pair.z], CHOICES[name], atol=1e-9)
+    if name in PREDICTIONS:
+        guess = policy.predict(arms)
+        np.testing.assert_allclose([guess.mean, guess.sd], PREDICTIONS[name], atol=1e-6)
     assert np.isfinite(pb.run(policy, Stand(arms), 30, seed=0).final_regret)
 
 

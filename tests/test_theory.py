@@ -10,9 +10,9 @@ from support import unit_rows
 
 import pairbandit as pb
 from pairbandit.arms.alternating import best_upper_bound_on_spheres
-from pairbandit.models.completion import burer_monteiro, optspace
 from pairbandit.models.density_matrix import loss_estimate, mirror_step
-from pairbandit.models.design import g_optimal_design
+from pairbandit.models.ridge.completion import burer_monteiro, optspace
+from pairbandit.models.ridge.designs import g_optimal_design
 
 
 def distances_to(points, covering):
@@ -31,7 +31,7 @@ def test_a_covering_reaches_every_point_and_is_small(kind, d, epsilon):
 
 def test_a_finite_set_is_covered_by_some_of_its_own_items():
     points = unit_rows(500, 2, np.random.default_rng(0))
-    kept = points[pb.cover(pb.PairArms(points, [[1.0]]), 0.2)._rows]
+    kept = points[pb.cover(pb.PairArms(points, [[1.0]]), 0.2).offer.rows]
     assert len(kept) < 35 and distances_to(points, kept).min(axis=1).max() <= 0.2
 
 
@@ -97,7 +97,7 @@ def test_the_best_arm_survives_elimination(base):
 def test_the_g_optimal_design_reaches_the_kiefer_wolfowitz_value(items, span):
     rng = np.random.default_rng(0)
     arms = pb.PairArms(unit_rows(items, 3, rng), unit_rows(8, 4, rng))
-    support, weights, _ = g_optimal_design(*arms._sides, np.arange(len(arms)))
+    support, weights, _ = g_optimal_design(*arms.offer.features, np.arange(len(arms)))
     features = plain.features_of(arms)
     inverse = np.linalg.pinv(features[support].T * weights @ features[support], 1e-10)
     assert weights.sum() == pytest.approx(1)

@@ -6,6 +6,8 @@ The public interface is the names below. Each loads on first use, so that import
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from pairbandit._version import VERSION
+
 if TYPE_CHECKING:
     from pairbandit import bounds as bounds
     from pairbandit import problems as problems
@@ -34,23 +36,12 @@ if TYPE_CHECKING:
     from pairbandit.experiments.runner import run as run
     from pairbandit.experiments.sweep import simulate as simulate
     from pairbandit.models.prediction import Prediction as Prediction
-    from pairbandit.policies.bandit_pca import BanditPCA as BanditPCA
-    from pairbandit.policies.epsilon_falb import EpsilonFALB as EpsilonFALB
-    from pairbandit.policies.estr import ESTR as ESTR
-    from pairbandit.policies.isse import ISSE as ISSE
-    from pairbandit.policies.kernel_ucb import KernelUCB as KernelUCB
-    from pairbandit.policies.low_estr import LowESTR as LowESTR
-    from pairbandit.policies.low_oful import LowOFUL as LowOFUL
-    from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
-    from pairbandit.policies.oful import OFUL as OFUL
     from pairbandit.policies.protocol import Policy as Policy
-    from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB
-    from pairbandit.policies.rescaled import Rescaled as Rescaled
-    from pairbandit.policies.uniform import Uniform as Uniform
-    from pairbandit.saving import load as load
-    from pairbandit.saving import save as save
+    from pairbandit.policies.registry import *  # noqa: F403
+    from pairbandit.saving.files import load as load
+    from pairbandit.saving.files import save as save
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 _EXPORTS = {
     "arms.continuous": ["BallArms", "SphereArms", "SymmetricSphereArms"],
@@ -75,36 +66,32 @@ _EXPORTS = {
     "experiments.sweep": ["simulate"],
     "experiments.runner": ["Problem", "run"],
     "models.prediction": ["Prediction"],
-    "policies.bandit_pca": ["BanditPCA"],
-    "policies.epsilon_falb": ["EpsilonFALB"],
-    "policies.estr": ["ESTR"],
-    "policies.isse": ["ISSE"],
-    "policies.kernel_ucb": ["KernelUCB"],
-    "policies.low_rank_thompson": ["LowRankThompson"],
-    "policies.low_estr": ["LowESTR"],
-    "policies.low_oful": ["LowOFUL"],
-    "policies.oful": ["OFUL"],
     "policies.protocol": ["Policy"],
-    "policies.rank_oracle_ucb": ["RankOracleUCB"],
-    "policies.rescaled": ["Rescaled"],
-    "policies.uniform": ["Uniform"],
-    "saving": ["load", "save"],
+    "saving.files": ["load", "save"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBMODULES: list[str] = ["bounds", "problems", "testing"]
-__all__ = [*_HOMES, *_SUBMODULES]
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted([*_HOMES, *_SUBMODULES, *_policies()])
+
+
+def _policies() -> dict[str, type]:
+    return importlib.import_module("pairbandit.policies.registry").CLASSES
 
 
 def _load(name: str) -> Any:
+    if name == "__all__":
+        return __dir__()
     if name in _SUBMODULES:
         return importlib.import_module(f"pairbandit.{name}")
-    if name not in _HOMES:
+    if name in _HOMES:
+        globals()[name] = getattr(importlib.import_module(f"pairbandit.{_HOMES[name]}"), name)
+    elif name[:1].isupper() and name in _policies():
+        globals()[name] = _policies()[name]
+    else:
         raise AttributeError(f"module 'pairbandit' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"pairbandit.{_HOMES[name]}"), name)
     return globals()[name]
 
 

@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 ItemId: TypeAlias = str | int
+Seed: TypeAlias = int | np.integer | np.random.Generator | np.random.SeedSequence | None
 PathLike: TypeAlias = str | os.PathLike[str]
 #: Called with (done, total) as long work advances.
 OnProgress: TypeAlias = Callable[[int, int], None]

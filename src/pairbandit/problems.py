@@ -62,8 +62,8 @@ class Fixed(_Bilinear):
 
     def __init__(self, left: Any, right: Any, theta: Any, noise: float = 0.01, offset: float = 0.0) -> None:
         arms, theta = PairArms(left, right), _checks.frozen_array("theta", theta, 2)
-        if theta.shape != arms._shape:
-            raise InvalidInputError(f"theta is {theta.shape}, but the items have dimensions {arms._shape}")
+        if theta.shape != arms.dimensions:
+            raise InvalidInputError(f"theta is {theta.shape}, but the items have dimensions {arms.dimensions}")
         super().__init__(arms, theta, noise, 0.0)
         self._offset = _checks.finite_number("offset", offset)
         self._show(arms)
@@ -74,7 +74,7 @@ class Fixed(_Bilinear):
         return self._means.item(pair.left, pair.right)
 
     def _show(self, arms: PairArms) -> None:
-        left, right = arms._sides[0] @ self.theta, arms._sides[1]
+        left, right = arms.offer.features[0] @ self.theta, arms.offer.features[1]
         self._arms, self._means = arms, left @ right.T + self._offset if len(arms) <= _LARGEST_TABLE else None
         if self._means is not None:
             self._best = float(self._means.max())

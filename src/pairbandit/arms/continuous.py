@@ -26,10 +26,11 @@ class RoundArms:
         self.__dict__.update(d1=whole_number("d1", self.d1), d2=whole_number("d2", self.d2))
 
     @property
-    def _shape(self) -> tuple[int, int]:
+    def dimensions(self) -> tuple[int, int]:
         return self.d1, self.d2
 
-    def _random(self, rng: np.random.Generator) -> Pair:
+    def random(self, rng: np.random.Generator) -> Pair:
+        """One of the pairs, uniformly."""
         return trusted_pair(self._random_side(self.d1, rng), self._random_side(self.d2, rng))
 
     def _random_side(self, dimension: int, rng: np.random.Generator) -> Array:
@@ -57,9 +58,10 @@ class SymmetricSphereArms:
         self.__dict__.update(d=whole_number("d", self.d))
 
     @property
-    def _shape(self) -> tuple[int, int]:
+    def dimensions(self) -> tuple[int, int]:
         return self.d, self.d
 
-    def _random(self, rng: np.random.Generator) -> Pair:
+    def random(self, rng: np.random.Generator) -> Pair:
+        """One of the pairs, uniformly."""
         x = unit_vectors(1, self.d, rng)[0]
         return trusted_pair(x, x)

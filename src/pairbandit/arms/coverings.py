@@ -11,7 +11,7 @@ from pairbandit._checks import positive
 from pairbandit._types import Array
 from pairbandit.arms.continuous import RoundArms, SphereArms
 from pairbandit.arms.grids import covering, covering_size
-from pairbandit.arms.matrix_arms import MAX_MATRIX_ENTRIES, MatrixArms
+from pairbandit.arms.matrix_arms import MAX_MATRIX_ENTRIES, MatrixArm, MatrixArms
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import TooLargeError, WrongTypeError
 
@@ -28,8 +28,8 @@ def cover(arms: Any, epsilon: float) -> PairArms | MatrixArms:
     epsilon = positive("epsilon", epsilon)
     if isinstance(arms, RoundArms):
         sphere = isinstance(arms, SphereArms)
-        _check_size(lambda at: math.prod(covering_size(d, at, sphere) for d in arms._shape), epsilon, MAX_COVERING)
-        return PairArms(*(covering(d, epsilon, sphere) for d in arms._shape))
+        _check_size(lambda at: math.prod(covering_size(d, at, sphere) for d in arms.dimensions), epsilon, MAX_COVERING)
+        return PairArms(*(covering(d, epsilon, sphere) for d in arms.dimensions))
     if isinstance(arms, PairArms):
         return _cover_pairs(arms, epsilon)
     if isinstance(arms, MatrixArms):
@@ -67,20 +67,22 @@ def _check_size(size_at: Callable[[float], float], epsilon: float, limit: float)
 
 def _cover_pairs(arms: PairArms, epsilon: float) -> PairArms:
     def nets(at: float) -> list[Array]:
-        return [kept[net(side[kept], at)] for side, kept in zip(arms._sides, (arms._rows, arms._columns))]
+        return [
+            kept[net(side[kept], at)] for side, kept in zip(arms.offer.features, (arms.offer.rows, arms.offer.columns))
+        ]
 
     rows, columns = nets(epsilon)
     if len(rows) * len(columns) > MAX_COVERING:
         _check_size(lambda at: math.prod(map(len, nets(at))), epsilon, MAX_COVERING)
-    if len(rows) * len(columns) == len(arms._rows) * len(arms._columns):
+    if len(rows) * len(columns) == len(arms.offer.rows) * len(arms.offer.columns):
         return arms
-    if np.isin(rows[:, None] * arms._width + columns, arms._excluded).any():
+    if np.isin(rows[:, None] * arms.shape[1] + columns, arms.offer.excluded).any():
         return arms  # an excluded pair cannot stand for its neighbours
     return arms.restrict(left=rows, right=columns)
 
 
 def _cover_matrices(arms: MatrixArms, epsilon: float) -> MatrixArms:
-    limit = min(MAX_COVERING, MAX_MATRIX_ENTRIES // math.prod(arms._shape))
+    limit = min(MAX_COVERING, MAX_MATRIX_ENTRIES // math.prod(arms.dimensions))
     if arms._rank is None:
         parts = arms._parts or (arms.matrices,)
         _check_size(lambda at: math.prod(len(net(part, at)) for part in parts), epsilon, limit)
@@ -89,13 +91,13 @@ def _cover_matrices(arms: MatrixArms, epsilon: float) -> MatrixArms:
     rank = arms._rank
 
     def size_at(at: float) -> float:
-        frames = [covering_size(d - k, at / rank, True) for d in arms._shape for k in range(rank)]
+        frames = [covering_size(d - k, at / rank, True) for d in arms.dimensions for k in range(rank)]
         return math.prod(frames) * min(math.ceil(0.5 / at), 1e9) ** rank
 
     _check_size(size_at, epsilon, limit)
     steps = math.ceil(0.5 / epsilon)  # signs are in U and V, so singular values in [0, 1] are enough
     spectra = list(itertools.product((np.arange(steps) + 0.5) / steps, repeat=rank))
-    left, right = (orthonormal_frames(d, rank, epsilon / rank) for d in arms._shape)
+    left, right = (orthonormal_frames(d, rank, epsilon / rank) for d in arms.dimensions)
     return MatrixArms.from_factors(left, spectra, right)
 
 
@@ -111,3 +113,20 @@ def orthonormal_frames(dimension: int, rank: int, step: float) -> Array:
     complements = np.linalg.qr(firsts[:, :, None], mode="complete")[0][:, :, 1:]
     others = np.einsum("aij,bjk->abik", complements, rests).reshape(-1, dimension, rank - 1)
     return np.concatenate([np.repeat(firsts, len(rests), axis=0)[:, :, None], others], axis=2)
+
+
+def place_in(arms: MatrixArms, covering: MatrixArms, choice: MatrixArm) -> int | None:
+    """The index, in the caller's own set, of a matrix from its covering."""
+    if arms._rank is not None:
+        return None
+    if covering._count == arms._count:
+        return choice.index
+    if arms._parts is None or covering._parts is None:
+        return int((arms.matrices == choice.matrix).all(axis=(1, 2)).argmax())
+    assert choice.index is not None
+    picks = np.unravel_index(choice.index, [len(part) for part in covering._parts])
+    places = [
+        (whole == part[pick]).reshape(len(whole), -1).all(axis=1).argmax()
+        for whole, part, pick in zip(arms._parts, covering._parts, picks)
+    ]
+    return int(np.ravel_multi_index(places, [len(whole) for whole in arms._parts]))

@@ -1,8 +1,6 @@
-"""The best pairs of a table of inner products, found exactly without writing the table out.
+"""The best pairs of a table of inner products, found exactly without writing the table out."""
 
-A table is left @ right.T. Column 0 of each side gives a constant, columns 1 and 2 the rows' and the columns'
-own effects (against a 1 on the other side), and the rest their interaction.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +11,23 @@ from pairbandit.arms.ties import TIE_TOLERANCE
 
 #: Tables up to this size, or this thin, are quicker to write out than to prune.
 _SMALL, _THIN = 1 << 15, 8
+
+
+class FactoredTable(NamedTuple):
+    """The table with left_effects[i] + right_effects[j] + left[i] . right[j] in row i and column j."""
+
+    left_effects: Array
+    left: Array
+    right_effects: Array
+    right: Array
+
+    def at(self, cells: Array) -> Array:
+        rows, columns = np.divmod(cells, len(self.right))
+        products = np.einsum("ij,ij->i", self.left[rows], self.right[columns])
+        return self.left_effects[rows] + self.right_effects[columns] + products
+
+    def written_out(self) -> Array:
+        return self.left @ self.right.T + self.left_effects[:, None] + self.right_effects
 
 
 def is_small(height: int, width: int) -> bool:
@@ -42,20 +57,20 @@ def best_of_small(
     return sole_best(scores, row_best)
 
 
-def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.random.Generator) -> Array:
+def top_cells(table: FactoredTable, count: int, excluded: Array, rng: np.random.Generator) -> Array:
     """The `count` best cells, best first, that are not among the sorted `excluded`.
 
     Each item's effect is shaken within the tie tolerance, so that ties are broken at random.
     """
-    sides, small = [left[:, 3:], right[:, 3:]], is_small(len(left), len(right))
+    sides, small = [table.left, table.right], is_small(len(table.left), len(table.right))
     if not small and sides[0].shape[1] > 2:
         sides = _balanced(sides)
     lengths = [np.sqrt(np.einsum("ij,ij->i", side, side)) for side in sides]
-    effects = [left[:, 1], right[:, 2]]
+    effects = [table.left_effects, table.right_effects]
     size = lengths[0].max() * lengths[1].max() + np.abs(effects[0]).max() + np.abs(effects[1]).max()
     effects = [effect + rng.random(len(effect)) * (TIE_TOLERANCE / 2 * (size or 1.0)) for effect in effects]
     if small:
-        scores = (sides[0] @ sides[1].T + effects[0][:, None] + effects[1]).ravel()
+        scores = table._replace(left_effects=effects[0], right_effects=effects[1]).written_out().ravel()
         scores[excluded] = -np.inf
         cells = np.argpartition(-scores, count - 1)[:count]
         return cells[np.argsort(-scores[cells])]
@@ -68,7 +83,7 @@ def top_cells(left: Array, right: Array, count: int, excluded: Array, rng: np.ra
         return _scan(
             np.ascontiguousarray(sides[0][rows]), effects[0][rows], lengths[0][rows], rows,
             np.ascontiguousarray(sides[1][columns].T), effects[1][columns], lengths[1][columns], columns,
-            len(right), excluded, count,
+            len(table.right), excluded, count,
         )  # fmt: skip
 
     few = 32 + 2 * int(np.sqrt(count))

@@ -10,6 +10,7 @@ import numpy as np
 
 from pairbandit._checks import frozen_array, whole_number
 from pairbandit._types import Array
+from pairbandit.arms.offer import Offer
 from pairbandit.arms.pair import Choice
 from pairbandit.errors import InvalidInputError, TooLargeError
 
@@ -37,16 +38,15 @@ class MatrixArms:
     `from_factors` and `of_rank` describe sets of the form U Sigma V^T instead.
     """
 
-    _shape: tuple[int, ...]
+    dimensions: tuple[int, ...]
     _parts: tuple[Array, Array, Array] | None = None
     _rank: int | None = None
-    _restricted = False
 
     def __init__(self, matrices: Any) -> None:
         self.matrices = frozen_array("matrices", matrices, 3)
         if self.matrices.size == 0:
             raise InvalidInputError("the list of matrices is empty")
-        self._shape = self.matrices.shape[1:]
+        self.dimensions = self.matrices.shape[1:]
 
     @classmethod
     def from_factors(cls, left: Any, singular_values: Any, right: Any) -> MatrixArms:
@@ -58,21 +58,21 @@ class MatrixArms:
         if not (us.size and spectra.size and vs.size):
             raise InvalidInputError("a list of factors is empty")
         arms = object.__new__(cls)
-        arms._parts, arms._shape = (us, spectra, vs), (us.shape[1], vs.shape[1])
+        arms._parts, arms.dimensions = (us, spectra, vs), (us.shape[1], vs.shape[1])
         return arms
 
     @classmethod
     def of_rank(cls, d1: int, d2: int, rank: int) -> MatrixArms:
         """Every d1 x d2 matrix of at most this rank and of spectral norm at most 1."""
         arms = object.__new__(cls)
-        arms._shape = (whole_number("d1", d1), whole_number("d2", d2))
-        arms._rank = min(whole_number("rank", rank), *arms._shape)
+        arms.dimensions = (whole_number("d1", d1), whole_number("d2", d2))
+        arms._rank = min(whole_number("rank", rank), *arms.dimensions)
         return arms
 
     @cached_property
     def matrices(self) -> Array:
         """The matrices of a finite set, listed."""
-        entries = self._count * self._shape[0] * self._shape[1]
+        entries = self._count * self.dimensions[0] * self.dimensions[1]
         if entries > MAX_MATRIX_ENTRIES:
             raise TooLargeError(
                 f"listing these {self._count:,} matrices takes {entries:,} numbers, past the limit of "
@@ -80,7 +80,7 @@ class MatrixArms:
             )
         assert self._parts is not None
         products = np.einsum("aik,bk,cjk->abcij", *self._parts)
-        return frozen_array("matrices", products.reshape(-1, *self._shape), 3)
+        return frozen_array("matrices", products.reshape(-1, *self.dimensions), 3)
 
     def arm(self, index: int) -> MatrixArm:
         """The arm at this place in a finite set."""
@@ -94,7 +94,7 @@ class MatrixArms:
 
     def __repr__(self) -> str:
         size = f"rank at most {self._rank}" if self._rank else f"{self._count:,} matrices"
-        return f"MatrixArms({self._shape[0]} x {self._shape[1]}, {size})"
+        return f"MatrixArms({self.dimensions[0]} x {self.dimensions[1]}, {size})"
 
     @property
     def _count(self) -> int:
@@ -104,20 +104,24 @@ class MatrixArms:
             return len(self.matrices)
         return len(self._parts[0]) * len(self._parts[1]) * len(self._parts[2])
 
-    @cached_property
-    def _sides(self) -> tuple[Array, Array]:
-        """To the ridge model this is a table of pairs with one right item, the number 1."""
-        return self.matrices.reshape(self._count, -1), _ONE
+    @property
+    def is_finite(self) -> bool:
+        return self._rank is None
 
     @cached_property
-    def _allowed(self) -> Array:
-        return np.ones((self._count, 1), bool)
+    def offer(self) -> Offer[MatrixArm]:
+        """A finite set as a table of pairs: the flattened matrices, with one right item, the number 1."""
+        return Offer((self.matrices.reshape(self._count, -1), _ONE), self._at)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "offer"}
 
     def _at(self, cell: int) -> MatrixArm:
         return MatrixArm(index=int(cell), matrix=self.matrices[cell])
 
-    def _random(self, rng: np.random.Generator) -> MatrixArm:
+    def random(self, rng: np.random.Generator) -> MatrixArm:
+        """One of the matrices: of a finite set, uniformly."""
         if self._rank is None:
             return self.arm(int(rng.integers(self._count)))
-        u, v = (np.linalg.qr(rng.standard_normal((d, self._rank)))[0] for d in self._shape)
+        u, v = (np.linalg.qr(rng.standard_normal((d, self._rank)))[0] for d in self.dimensions)
         return MatrixArm(matrix=(u * rng.uniform(-1, 1, self._rank)) @ v.T)

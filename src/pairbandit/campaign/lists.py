@@ -9,7 +9,7 @@ from pairbandit._text import nearest_hint
 from pairbandit.arms.items import Items
 from pairbandit.campaign.store import SIDES, Store
 from pairbandit.errors import InvalidInputError, TooLargeError
-from pairbandit.policies.kernel_ucb import MAX_ITEMS, MAX_PAIRS
+from pairbandit.models.kernel.model import MAX_ITEMS, MAX_PAIRS
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.encoding import Encoding
 from pairbandit.tables.ids import IdIndex

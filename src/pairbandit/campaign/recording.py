@@ -11,7 +11,7 @@ from pairbandit._text import first_few
 from pairbandit.campaign.lists import indexes
 from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError, TooLargeError
-from pairbandit.policies.kernel_ucb import MAX_RESULTS
+from pairbandit.models.kernel.model import MAX_RESULTS
 from pairbandit.tables.outcomes import read_outcomes
 
 Place = tuple[int, int]

@@ -12,8 +12,9 @@ from pairbandit.campaign.lists import items_of
 from pairbandit.campaign.store import SIDES, Store
 from pairbandit.errors import InvalidInputError
 from pairbandit.models.prediction import Prediction
-from pairbandit.policies.names import BUILT_IN, NamedPolicy
+from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import capabilities_of
+from pairbandit.policies.registry import NAMES
 
 #: The horizon that the paper's policies are told, since a campaign has none.
 _HORIZON = 1000
@@ -22,7 +23,7 @@ _HORIZON = 1000
 def new_policy(name: str, seed: int) -> Any:
     named = NamedPolicy.parse(name)
     if ":" in named.name:  # opening a campaign must never run code that the file names
-        raise InvalidInputError(f"a campaign takes a built-in policy ({', '.join(BUILT_IN)}), not {named.name}")
+        raise InvalidInputError(f"a campaign takes a built-in policy ({', '.join(NAMES)}), not {named.name}")
     policy = named.build_for_measurements(_HORIZON, seed)
     if not {"select_batch", "update_many"} <= capabilities_of(policy):
         raise InvalidInputError(f"{named.name} cannot choose batches or learn from old results; kernel-ucb can")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-import pairbandit
+from pairbandit._version import VERSION
 from pairbandit.cli import campaigns, experiments
 from pairbandit.cli.printing import note
 from pairbandit.errors import PairBanditError
@@ -21,7 +21,7 @@ for _command in _COMMANDS:
 def _start(context: typer.Context, version: Annotated[bool, typer.Option("--version")] = False) -> None:
     """Find the best pairs from two lists in as few tries as possible. New here? Run: pairbandit demo"""
     if version or context.invoked_subcommand is None:
-        print(pairbandit.__version__ if version else context.get_help())
+        print(VERSION if version else context.get_help())
         raise typer.Exit
 
 

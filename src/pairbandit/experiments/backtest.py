@@ -101,7 +101,7 @@ def backtest(
     with reporting(progress, "Replaying") as report:
         for index in range(runs):
             batch_seed, policy_seed = np.random.SeedSequence([seed, index]).generate_state(2).tolist()
-            first = arms._random_cells(min(batch, budget), np.random.default_rng(batch_seed))
+            first = arms.offer.random_cells(min(batch, budget), np.random.default_rng(batch_seed))
             for done, (name, factory) in enumerate(factories.items(), index * len(factories) + 1):
                 cells = replay_screen(factory(policy_seed), arms, sign * table, first, budget)
                 rewards[name][index] = table.flat[cells]
@@ -142,10 +142,10 @@ def replay_screen(policy: Any, arms: PairArms, table: Array, first: Array, budge
         if pulled or "any_pair" not in capabilities:
             pairs = _next_batch(policy, arms, min(len(first), budget - len(pulled)))
         else:
-            pairs = [arms._at(cell) for cell in first.tolist()]
+            pairs = [arms.offer.pair(cell) for cell in first.tolist()]
         places = np.array([(pair.left, pair.right) for pair in pairs])
         cells = np.ravel_multi_index(tuple(places.T), arms.shape)
-        if len(set(cells.tolist())) < len(cells) or not arms._allowed.flat[cells].all():
+        if len(set(cells.tolist())) < len(cells) or not arms.offer.allowed.flat[cells].all():
             raise InvalidInputError(f"{type(policy).__name__} chose a pair that was excluded from its arms")
         pulled += cells.tolist()
         if len(pulled) >= budget:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import pairbandit
 from pairbandit import _checks
 from pairbandit._progress import reporting
 from pairbandit._types import Array, OnProgress
@@ -18,10 +17,12 @@ from pairbandit.experiments.backtest import arms_with_ids
 from pairbandit.experiments.estimates import Estimate, cautions, effective_size, mean_of, ratio_of
 from pairbandit.experiments.logs import Log, read_log
 from pairbandit.experiments.statistics import for_json
+from pairbandit.models.results import Results
 from pairbandit.policies.base import BasePolicy
-from pairbandit.policies.batch import BatchRequest
+from pairbandit.policies.low_rank_thompson import LowRankThompson
 from pairbandit.policies.names import NamedPolicy
-from pairbandit.policies.protocol import Policy, capabilities_of
+from pairbandit.policies.protocol import Policy, capabilities_of, teach
+from pairbandit.rules.batches import BatchRequest
 
 #: A random policy is asked for about this many choices in all, and for 1 to 32 a row.
 _DRAWS = 100_000
@@ -74,7 +75,7 @@ def evaluate(
             held, shown = np.flatnonzero(parts == fold), logged.part(parts != fold)
             if learner:
                 chances = _chances_of(_taught(learner(int(rng.integers(2**32))), arms, shown), arms, length, draws)
-            model = _taught(pairbandit.LowRankThompson(reward, seed=rng), arms, shown)
+            model = _taught(LowRankThompson(reward, seed=rng), arms, shown)
             weights[held], robust[held] = _judged(chances, model, arms, logged.part(held))
         estimates = {
             "ips": mean_of(weights * logged.rewards, weights),
@@ -99,11 +100,7 @@ def _learner(policy: Any, horizon: int, reward: str) -> Callable[[int], Any] | N
 
 
 def _taught(policy: Any, arms: PairArms, log: Log) -> Any:
-    if "update_many" in capabilities_of(policy):
-        policy.update_many(arms, log.rows, log.columns, log.rewards)
-    else:
-        for row, column, reward in zip(log.rows, log.columns, log.rewards.tolist()):
-            policy.update(arms.pair(row, column), reward)
+    teach(policy, Results(arms, log.rows, log.columns, log.rewards))
     return policy
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-import pairbandit
 from pairbandit._files import explained, make_folder, write_text
 from pairbandit._sqlite import check_whole
 from pairbandit._types import Array, PathLike
+from pairbandit._version import VERSION
 from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
 from pairbandit.experiments.job import Outcome, RunKey
 from pairbandit.experiments.spec import Spec
@@ -76,7 +76,7 @@ def _claimed(folder: Path, resolved: dict[str, Any]) -> Path:
         for name in OUTPUTS:
             if (folder / name).exists():
                 raise InvalidInputError(f"{folder} has a {name} that is not from this spec; choose another folder")
-        versions = {"pairbandit": pairbandit.__version__, "python": platform.python_version()}
+        versions = {"pairbandit": VERSION, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("numpy", "scipy", "numba")}
         document = {"format_version": FORMAT_VERSION, "versions": versions, "spec": resolved}
         write_text(path, json.dumps(document, indent=1) + "\n")

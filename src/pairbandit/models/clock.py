@@ -1,8 +1,10 @@
 """Forgetting: a result's weight halves with each half-life that has passed since its choice."""
 
+from typing import Annotated
+
 import numpy as np
 
-from pairbandit._stored import Stored
+from pairbandit._stored import Evidence, Stored
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError
 
@@ -13,10 +15,13 @@ class Clock(Stored):
     If the caller gives no times, each result is one tick.
     """
 
+    now: Annotated[float | None, Evidence("now")]
+    timed: Annotated[bool | None, Evidence("timed")]
+
     def __init__(self, half_life: float) -> None:
         self.half_life = half_life
-        self.now: float | None = None
-        self.timed: bool | None = None
+        self.now = None
+        self.timed = None
 
     def check(self, timed: bool) -> None:
         if self.timed not in (None, timed):

@@ -1,14 +1,17 @@
 """A bounded sample of one side's items, from which the units of its features are judged."""
 
+from typing import Annotated
+
 import numpy as np
 
-from pairbandit._stored import Stored
+from pairbandit._stored import Evidence, Stored
 from pairbandit._types import Array
 
 
 class FeatureSample(Stored):
     """The first few hundred distinct vectors seen. Showing it the same items again changes nothing."""
 
+    vectors: Annotated[Array, Evidence("vectors", grows="items")]
     _caches = ("_seen",)
 
     def __init__(self, dimension: int, capacity: int = 512) -> None:

@@ -1,12 +1,13 @@
 """Bandit PCA (Kotlowski and Neu 2019) with sparse sampling, as in the paper's section 5.2 and Appendix F."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._types import Array
+from pairbandit._stored import Evidence
+from pairbandit._types import Array, Seed
 from pairbandit.arms.continuous import SymmetricSphereArms, unit_vectors
 from pairbandit.arms.pair import Pair, trusted_pair
 from pairbandit.models.density_matrix import drawn_index, loss_estimate, mirror_step, sampling_weights
@@ -28,17 +29,23 @@ class BanditPCA(BasePolicy):
     which is biased.
     """
 
+    _names: ClassVar = {"bandit-pca": {}}
     capabilities = frozenset(["continuous_arms", "save"])
 
+    _symmetric: Annotated[bool | None, Evidence("symmetric")]
+    _stamp: Annotated[int, Evidence("stamp")]
+    _inverse_values: Annotated[Array, Evidence("inverse_values")]
+    _vectors: Annotated[Array, Evidence("vectors")]
+
     def __init__(
-        self, noise: float, horizon: int, *, learning_rate: float | None = None, delta: float = 0.05, seed: Any = None
+        self, noise: float, horizon: int, *, learning_rate: float | None = None, delta: float = 0.05, seed: Seed = None
     ) -> None:
         self.noise = _checks.non_negative("noise", noise)
         self.horizon = _checks.whole_number("horizon", horizon)
         self.learning_rate = None if learning_rate is None else _checks.positive("learning_rate", learning_rate)
         self.delta = _checks.probability("delta", delta)
         super().__init__(seed)
-        self._symmetric: bool | None = None
+        self._symmetric = None
         self._stamp = int(self._rng.integers(2**40))  # changes with each update, so that a stale pair shows
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
@@ -49,18 +56,24 @@ class BanditPCA(BasePolicy):
         if self._symmetric not in (None, isinstance(arms, SymmetricSphereArms)):
             raise self._refusal("move between symmetric and free pairs", "a second BanditPCA")
 
-    def _prepare(self, arms: Any) -> None:
-        self._symmetric = isinstance(arms, SymmetricSphereArms)
-        size = arms.d if self._symmetric else arms.d1 + arms.d2
+    def _after_field(self, name: str) -> None:
+        super()._after_field(name)
+        if name == "symmetric" and self._symmetric is not None:
+            self._prepare(self._symmetric)
+
+    def _prepare(self, symmetric: bool) -> None:
+        assert self._shape is not None
+        self._symmetric, size = symmetric, self._shape[0] if symmetric else sum(self._shape)
         largest_reward = 1 + self.noise * math.sqrt(2 * math.log(2 * self.horizon / self.delta))
         self._rate = min(self.learning_rate or 1 / math.sqrt(size * self.horizon), 0.5 / (largest_reward * size))
         self._mixing = largest_reward * size * self._rate
         self._inverse_values = np.full(size, float(size))
-        self._vectors = np.ascontiguousarray(np.linalg.qr(self._rng.standard_normal((size, size)))[0])
+        self._vectors = np.empty((size, size))
 
     def _select(self, arms: Any) -> Pair:
         if self._symmetric is None:
-            self._prepare(arms)
+            self._prepare(isinstance(arms, SymmetricSphereArms))
+            self._vectors[:] = np.linalg.qr(self._rng.standard_normal(self._vectors.shape))[0]
         weights = sampling_weights(self._inverse_values, self._mixing)
         first, second, coin = self._rng.random(3).tolist()
         i, j, sign = drawn_index(weights, first), drawn_index(weights, second), 1 if coin < 0.5 else -1

@@ -1,25 +1,26 @@
 """The checks that every built-in policy makes before its algorithm sees anything."""
 
 import copy
+import inspect
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._stored import Stored
-from pairbandit._types import Array, OnProgress
+from pairbandit._stored import Evidence, Resume, Stored
+from pairbandit._types import Array, OnProgress, Seed
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair import Choice, Pair
-from pairbandit.arms.pair_arms import PairArms
+from pairbandit.arms.pair_arms import PairArms, Pairs, rows_in
 from pairbandit.errors import InvalidInputError, TooLargeError, UnsupportedError, WrongTypeError
 from pairbandit.models.clock import Clock
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
-from pairbandit.policies.batch import BatchRequest
-from pairbandit.policies.propensity import DRAWS, Lottery, check_floor, choose_from, drawn_lottery
 from pairbandit.policies.protocol import CAPABILITIES
+from pairbandit.rules.batches import BatchRequest
+from pairbandit.rules.propensity import DRAWS, Lottery, check_floor, choose_from, drawn_lottery
 
 Arms = PairArms | MatrixArms | RoundArms | SymmetricSphereArms
 ALL_CAPABILITIES = frozenset(CAPABILITIES)
@@ -32,13 +33,21 @@ class BasePolicy(Stored):
     """Public methods check their input, and then call the private method that a subclass fills in."""
 
     capabilities: frozenset[str] = frozenset()
-    _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
+    #: Its command-line names, each with the arguments that it settles.
+    _names: ClassVar[dict[str, dict[str, str]]] = {}
+    #: Whether it takes features and rewards in any units. If not, it is wrapped in `Rescaled` for measured data.
+    _raw_units: ClassVar[bool] = False
     _needs_features: ClassVar[bool] = True
+    _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
 
-    def __init__(self, seed: Any, half_life: float | None = None) -> None:
+    _shape: Annotated[tuple[int, ...] | None, Evidence("dimensions")]
+    _clock: Annotated[Clock | None, Evidence("clock")]
+    _rng: Annotated[np.random.Generator, Resume("randomness")]
+
+    def __init__(self, seed: Seed, half_life: float | None = None) -> None:
         self._clock = None if half_life is None else Clock(_checks.positive("half_life", half_life))
         self._rng = _checks.generator(seed)
-        self._shape: tuple[int, ...] | None = None
+        self._shape = None
         self._admitted: Any = None
 
     def select(self, arms: Any, *, propensity: bool = False, floor: float = 0.0) -> Any:
@@ -73,7 +82,7 @@ class BasePolicy(Stored):
         arms: PairArms,
         count: int,
         *,
-        pending: Iterable[Pair | tuple[int, int]] = (),
+        pending: Pairs = (),
         max_per_left: int | None = None,
         max_per_right: int | None = None,
         propensity: bool = False,
@@ -103,7 +112,7 @@ class BasePolicy(Stored):
         time: Any = None,
         progress: bool | OnProgress = False,
     ) -> None:
-        """Learn the rewards of the pairs (left_rows[i], right_rows[i]).
+        """Learn the rewards of the pairs (left_rows[i], right_rows[i]), which are rows or ids.
 
         `time` is one time for all or one for each. `progress` is True for a bar, or a function of
         (done, total).
@@ -113,12 +122,12 @@ class BasePolicy(Stored):
         self._require("update_many")
         results = _checked_results(arms, left_rows, right_rows, rewards, time)
         self._check_timing(time is not None)
-        self._check_shape(arms._shape)
+        self._check_shape(arms.dimensions)
         self._check_results(results)
         if len(results) == 0:
             return
         if self._shape is None:
-            self._begin(arms._shape)
+            self._begin(arms.dimensions)
         with reporting(progress, "Learning") as report:
             for number, chunk in enumerate(results.chunks(_RESULTS_A_CHUNK)):
                 self._update_many(chunk)
@@ -128,15 +137,15 @@ class BasePolicy(Stored):
         """The expected reward of every pair of an arm set, or of each pair in a list. Changes nothing."""
         self._require("predict")
         if isinstance(arms, MatrixArms):
-            arms = [arms.arm(index) for index in range(arms._count)]
+            arms = [arms.offer.pair(index) for index in range(len(arms.offer))]
         if isinstance(arms, PairArms):
-            self._check_shape(arms._shape)
+            self._check_shape(arms.dimensions)
             if arms.shape[0] * arms.shape[1] > MAX_PREDICTIONS:
                 raise TooLargeError(
                     f"a table of {arms.shape[0] * arms.shape[1]:,} predictions is past the limit of "
                     f"{MAX_PREDICTIONS:,}; give a list of pairs, or fewer items"
                 )
-            return self._begun(arms._shape)._predict_table(arms)
+            return self._begun(arms.dimensions)._predict_table(arms)
         if not isinstance(arms, Iterable):
             raise WrongTypeError(f"predict takes PairArms or a list of pairs, not {type(arms).__name__}")
         pairs = list(arms)
@@ -174,7 +183,7 @@ class BasePolicy(Stored):
         raise NotImplementedError
 
     def _select_batch(self, request: BatchRequest) -> list[Pair]:
-        return [request.arms._at(cell) for cell in self._batch_cells(request).tolist()]
+        return [request.arms.offer.pair(cell) for cell in self._batch_cells(request).tolist()]
 
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
         return drawn_lottery(lambda: self._batch_cells(request), self._rng, draws)
@@ -190,6 +199,23 @@ class BasePolicy(Stored):
 
     def _check_results(self, results: Results) -> None:
         """Refuse many results if the algorithm cannot use them all."""
+
+    # Saving.
+
+    def _arguments(self, **others: Any) -> dict[str, Any]:
+        """What the constructor would take to make this policy anew: `others`, and the attributes of those names."""
+        others["half_life"] = self._clock and self._clock.half_life
+        names = [name for name in inspect.signature(type(self)).parameters if name != "seed"]
+        return {name: others[name] if name in others else getattr(self, name) for name in names}
+
+    @classmethod
+    def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        return cls(**arguments)
+
+    def _after_field(self, name: str) -> None:
+        if name == "dimensions" and self._shape is not None:
+            self._check_size(self._shape)
+            self._start(self._shape)
 
     # The shared checks.
 
@@ -217,10 +243,10 @@ class BasePolicy(Stored):
             raise WrongTypeError(f"select takes an arm set such as pb.PairArms(X, Z), not {type(arms).__name__}")
         kind = "finite" if isinstance(arms, PairArms) else "matrix" if isinstance(arms, MatrixArms) else "continuous"
         self._require(f"{kind}_arms")
-        self._check_shape(arms._shape)
+        self._check_shape(arms.dimensions)
         self._check_arms(arms)
         if self._shape is None:
-            self._begin(arms._shape)
+            self._begin(arms.dimensions)
         self._admitted = arms
 
     def _check_choice(self, pair: Any) -> None:
@@ -239,7 +265,7 @@ class BasePolicy(Stored):
             raise InvalidInputError(f"the dimensions are {shape}, but this policy has learned on {self._shape}")
 
     def _check_unchanged(self, items: list[Array] | None, arms: Any) -> None:
-        if items is not None and not all(map(np.array_equal, items, arms._sides)):
+        if items is not None and not all(map(np.array_equal, items, arms.offer.features)):
             raise self._refusal(CAPABILITIES["changing_arms"], "OFUL or RankOracleUCB")
 
     def _check_timing(self, timed: bool) -> None:
@@ -252,8 +278,8 @@ class BasePolicy(Stored):
 def _checked_results(arms: Any, left_rows: Any, right_rows: Any, rewards: Any, time: Any) -> Results:
     if not isinstance(arms, PairArms):
         raise WrongTypeError(f"update_many takes PairArms, not {type(arms).__name__}")
-    rows = _checks.row_numbers("left_rows", left_rows, arms.shape[0])
-    columns = _checks.row_numbers("right_rows", right_rows, arms.shape[1])
+    rows = rows_in("left_rows", left_rows, arms.left)
+    columns = rows_in("right_rows", right_rows, arms.right)
     rewards = _checks.frozen_array("rewards", rewards, 1)
     if time is not None:
         time = _checks.frozen_array("time", np.full(len(rewards), time) if np.ndim(time) == 0 else time, 1)

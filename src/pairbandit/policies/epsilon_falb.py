@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from typing import Annotated, Any, ClassVar, Self
 
 from pairbandit import _checks
 from pairbandit._naming import keywords_for
+from pairbandit._stored import Evidence
+from pairbandit._types import Seed
 from pairbandit.arms.continuous import SymmetricSphereArms
-from pairbandit.arms.coverings import cover
+from pairbandit.arms.coverings import cover, place_in
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import WrongTypeError
-from pairbandit.models.ridge import check_size
+from pairbandit.models.ridge.regression import check_size
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.finite_armed import FiniteArmed
 from pairbandit.policies.g_optimal import GOptimalElimination
@@ -38,6 +38,9 @@ class EpsilonFALB(BasePolicy):
     it is given those of noise, horizon, delta, exploration and seed that it names.
     """
 
+    _stamp: Annotated[int, Evidence("stamp")]
+    _base: Annotated[Any, Evidence("base")]
+    _names: ClassVar = {"e-falb": {}}
     _caches = (*BasePolicy._caches, "_covered")
 
     def __init__(
@@ -49,7 +52,7 @@ class EpsilonFALB(BasePolicy):
         delta: float = 0.05,
         exploration: float = 1.0,
         *,
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         self.noise = _checks.non_negative("noise", noise)
         self.horizon = _checks.whole_number("horizon", horizon)
@@ -60,7 +63,7 @@ class EpsilonFALB(BasePolicy):
         self._stamp = int(self._rng.integers(2**40))  # marks the pairs that this policy chose
         self._covered: tuple[Any, Any] | None = None
         settings: dict[str, Any] = {name: vars(self)[name] for name in ("noise", "horizon", "delta", "exploration")}
-        self._base: Any
+        self._base_name = base if isinstance(base, str) else None
         if callable(base):
             self._base = base(**keywords_for("base", base, {}, settings | {"seed": self._stamp}))
             if not isinstance(self._base, Policy):
@@ -71,6 +74,19 @@ class EpsilonFALB(BasePolicy):
             inherited = frozenset(["matrix_arms", "save", *(["changing_arms"] if base == "suplinucb" else [])])
         self.capabilities = inherited | {"finite_arms", "continuous_arms"}
 
+    def _arguments(self, **others: Any) -> dict[str, Any]:
+        return super()._arguments(base=self._base_name or self._base)
+
+    @classmethod
+    def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        base = arguments["base"]
+        arguments["base"] = base if isinstance(base, str) else lambda: base
+        return cls(**arguments)
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        if isinstance(self._base, FiniteArmed):
+            self._base.start(shape)
+
     def _check_size(self, shape: tuple[int, ...]) -> None:
         if isinstance(self._base, FiniteArmed):
             check_size("EpsilonFALB", shape)
@@ -80,7 +96,9 @@ class EpsilonFALB(BasePolicy):
             raise self._refusal("keep x = z", "BanditPCA")
         covering = self._covering(arms)
         if isinstance(self._base, FiniteArmed):
-            check_size("EpsilonFALB", arms._shape, len(covering._sides[0]) * len(covering._sides[1]))
+            check_size(
+                "EpsilonFALB", arms.dimensions, len(covering.offer.features[0]) * len(covering.offer.features[1])
+            )
             self._check_unchanged(self._base.items, covering)
 
     def _covering(self, arms: Any) -> Any:
@@ -92,14 +110,14 @@ class EpsilonFALB(BasePolicy):
         covering = self._covering(arms)
         if isinstance(self._base, FiniteArmed):
             cell, note = self._base.choose(covering, self._rng)
-            choice = covering._at(cell)
+            choice = covering.offer.pair(cell)
         else:
             choice = self._base.select(covering)
             note = choice.token
-            cell = choice.index if isinstance(covering, MatrixArms) else choice.left * covering._width + choice.right
+            cell = choice.index if isinstance(covering, MatrixArms) else choice.left * covering.shape[1] + choice.right
         if isinstance(arms, MatrixArms):
             return choice._with(
-                index=_place_in(arms, covering, choice), token=[self._stamp, cell, note, {"index": cell}]
+                index=place_in(arms, covering, choice), token=[self._stamp, cell, note, {"index": cell}]
             )
         token = [self._stamp, cell, note, {"left": choice.left, "right": choice.right}]
         return (
@@ -120,19 +138,3 @@ class EpsilonFALB(BasePolicy):
             self._base.learn(pair, pair.token[1], pair.token[2], reward)
         else:
             self._base.update(pair._with(token=pair.token[2], **pair.token[3]) if self._chose(pair) else pair, reward)
-
-
-def _place_in(arms: MatrixArms, covering: MatrixArms, choice: Any) -> int | None:
-    """The index, in the caller's own set, of a matrix from its covering."""
-    if arms._rank is not None:
-        return None
-    if covering._count == arms._count:
-        return choice.index
-    if arms._parts is None or covering._parts is None:
-        return int((arms.matrices == choice.matrix).all(axis=(1, 2)).argmax())
-    picks = np.unravel_index(choice.index, [len(part) for part in covering._parts])
-    places = [
-        (whole == part[pick]).reshape(len(whole), -1).all(axis=1).argmax()
-        for whole, part, pick in zip(arms._parts, covering._parts, picks)
-    ]
-    return int(np.ravel_multi_index(places, [len(whole) for whole in arms._parts]))

@@ -1,16 +1,17 @@
 """ESTR, Explore Subspace Then Refine (Jun, Willett, Wright and Nowak 2019)."""
 
 import math
-from typing import Any
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._types import Array
+from pairbandit._stored import Evidence
+from pairbandit._types import Array, Seed
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.models.completion import burer_monteiro, optspace
-from pairbandit.models.design import well_conditioned_rows
+from pairbandit.models.ridge.completion import burer_monteiro, optspace
+from pairbandit.models.ridge.designs import well_conditioned_rows
 from pairbandit.policies.low_oful import SubspaceUCB
 
 
@@ -25,7 +26,17 @@ class ESTR(SubspaceUCB):
     Departure: the grid's items come from pivoted QR and random tries, not from a semidefinite program.
     """
 
+    _names: ClassVar = {"estr-os": {"completion": "optspace"}, "estr-bm": {"completion": "burer-monteiro"}}
     capabilities = frozenset(["finite_arms", "any_pair", "predict", "save"])
+
+    _items: Annotated[list[Array] | None, Evidence("items")]
+    _exploring: Annotated[bool, Evidence("exploring")]
+    _grid: Annotated[list[Array], Evidence("grid")]
+    _sums: Annotated[Array, Evidence("sums")]
+    _counts: Annotated[Array, Evidence("counts")]
+    _rounds: Annotated[int, Evidence("rounds")]
+    _cycle: Annotated[Array, Evidence("cycle", grows="cells")]
+    _proposed: Annotated[int, Evidence("proposed")]
 
     def __init__(
         self,
@@ -38,13 +49,23 @@ class ESTR(SubspaceUCB):
         exploration: float = 1.0,
         *,
         norm_bound: float | None = None,
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         super().__init__(rank, noise, horizon, norm_bound, delta, exploration, seed)
         self.explore_rounds = None if explore_rounds is None else _checks.whole_number("explore_rounds", explore_rounds)
         self.completion = _checks.one_of("completion", completion, ("optspace", "burer-monteiro"))
-        self._items: list[Array] | None = None
-        self._exploring = True
+        self._items, self._exploring = None, True
+        self._cycle, self._rounds, self._proposed = np.arange(0), 0, 0
+        self._lay_out([np.empty((0, 0))] * 2)
+
+    def _lay_out(self, grid: list[Array]) -> None:
+        self._grid = grid
+        self._sums, self._counts = np.zeros((2, len(grid[0]), len(grid[1])))
+
+    def _after_field(self, name: str) -> None:
+        super()._after_field(name)
+        if name == "grid":
+            self._lay_out(self._grid)
 
     def _check_arms(self, arms: PairArms) -> None:
         super()._check_arms(arms)
@@ -57,21 +78,20 @@ class ESTR(SubspaceUCB):
             for _ in range(len(self._cycle)):
                 cell = int(self._cycle[self._proposed % len(self._cycle)])
                 self._proposed += 1
-                if not arms._restricted or arms._allowed.flat[cell]:
-                    return arms._at(cell)
+                if not arms.offer.restricted or arms.offer.allowed.flat[cell]:
+                    return arms.offer.pair(cell)
             if self._counts.any():  # the rest of the grid is ruled out
                 self._refine()
         return super()._select(arms)
 
     def _plan_grid(self, arms: PairArms) -> None:
-        self._items = list(arms._sides)
+        self._items = list(arms.offer.features)
         rows, columns = (
             kept[well_conditioned_rows(side[kept], self._rng)]
-            for side, kept in zip(self._items, (arms._rows, arms._columns))
+            for side, kept in zip(self._items, (arms.offer.rows, arms.offer.columns))
         )
-        self._grid = [arms._sides[0][rows], arms._sides[1][columns]]
+        self._lay_out([self._items[0][rows], self._items[1][columns]])
         height, width = len(rows), len(columns)
-        self._sums, self._counts = np.zeros((height, width)), np.zeros((height, width))
         conditioning = math.prod(float(np.linalg.norm(np.linalg.pinv(side), 2)) for side in self._grid)
         theory = conditioning * self.noise * max(height, width) ** 1.5 * math.sqrt(self.rank * self.horizon)
         self._rounds = self.explore_rounds or math.ceil(min(max(theory, height * width), self.horizon / 2))
@@ -81,8 +101,7 @@ class ESTR(SubspaceUCB):
             steps = np.arange(max(height, width))
             diagonal = steps % height * width + steps % width
             order = np.concatenate([diagonal, order[~np.isin(order, diagonal)]])
-        self._cycle = rows[order // width] * arms._width + columns[order % width]
-        self._proposed = 0
+        self._cycle = rows[order // width] * arms.shape[1] + columns[order % width]
 
     def _update(self, pair: Pair, reward: float, time: float | None) -> None:
         self._ridge.add(pair.x, pair.z, reward)

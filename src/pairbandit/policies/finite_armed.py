@@ -1,23 +1,26 @@
 """What the three finite-armed linear bandits under epsilon-FALB share."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from pairbandit._stored import Stored
+from pairbandit._stored import Evidence, Stored
 from pairbandit._types import Array
-from pairbandit.models.ridge import Ridge
+from pairbandit.models.ridge.regression import Ridge
 
 
 class FiniteArmed(Stored):
     """Chooses a cell of a finite arm set, with a note that comes back beside the reward."""
 
     #: The items, for an algorithm that needs them to stay the same.
-    items: list[Array] | None = None
+    items: Annotated[list[Array] | None, Evidence("items")] = None
 
     def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
         self.noise, self.horizon, self.delta, self.exploration = noise, horizon, delta, exploration
+
+    def start(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
         raise NotImplementedError
@@ -44,4 +47,4 @@ def widths_at(ridge: Ridge, left: Array, right: Array, cells: Array) -> Array:
 
 
 def still_offered(cells: Array, arms: Any) -> Array:
-    return cells[arms._allowed.ravel()[cells]] if arms._restricted else cells
+    return cells[arms.offer.allowed.ravel()[cells]] if arms.offer.restricted else cells

@@ -1,12 +1,14 @@
 """Phased elimination with a G-optimal design (the paper's section 4.3; Lattimore and Szepesvari, chapter 22)."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from pairbandit._stored import Evidence
+from pairbandit._types import Array
 from pairbandit.arms.ties import pick
-from pairbandit.models.design import cell_features, g_optimal_design
+from pairbandit.models.ridge.designs import cell_features, g_optimal_design
 from pairbandit.policies.finite_armed import FiniteArmed, means_at, still_offered
 
 #: By this phase the active arms are tied to nine digits, and without noise the phases would never lengthen.
@@ -22,10 +24,21 @@ class GOptimalElimination(FiniteArmed):
     Departure: the book has noise 1 and an exact design, whose g is the dimension.
     """
 
+    active: Annotated[Array, Evidence("active", grows="arms")]
+    phase: Annotated[int, Evidence("phase")]
+    support: Annotated[Array, Evidence("support", grows="design")]
+    wanted: Annotated[Array, Evidence("wanted", grows="design")]
+    counts: Annotated[Array, Evidence("counts", grows="design")]
+    sums: Annotated[Array, Evidence("sums", grows="design")]
+
+    def start(self, shape: tuple[int, ...]) -> None:
+        self.active, self.phase, self.support = np.arange(0), 0, np.arange(0)
+        self.wanted, self.counts, self.sums = np.zeros((3, 0))
+
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
         if self.items is None:
-            self.items = list(arms._sides)
-            self.active, self.phase = np.arange(arms._allowed.size), 0
+            self.items = list(arms.offer.features)
+            self.active = np.arange(arms.offer.allowed.size)
             self._plan(arms, rng)
         due = still_offered(self.support[self.counts < self.wanted], arms)
         if len(due) == 0 and self.counts.any():
@@ -35,7 +48,7 @@ class GOptimalElimination(FiniteArmed):
         if len(due):
             return pick(due, rng), self.phase
         cells = still_offered(self.active, arms)
-        return pick(cells if len(cells) else np.flatnonzero(arms._allowed), rng), _OFF_PLAN
+        return pick(cells if len(cells) else np.flatnonzero(arms.offer.allowed), rng), _OFF_PLAN
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         if note == self.phase:
@@ -47,8 +60,8 @@ class GOptimalElimination(FiniteArmed):
         self.phase += 1
         offered = still_offered(self.active, arms)
         cells = rng.permutation(offered if len(offered) else self.active)  # the design breaks ties by position
-        self.support, weights, g = g_optimal_design(arms._sides[0], arms._sides[1], cells)
-        log_term = math.log(arms._allowed.size * self.phase * (self.phase + 1) / self.delta)
+        self.support, weights, g = g_optimal_design(arms.offer.features[0], arms.offer.features[1], cells)
+        log_term = math.log(arms.offer.allowed.size * self.phase * (self.phase + 1) / self.delta)
         pulls = 2 * (self.exploration * self.noise) ** 2 * g * weights * 4.0**self.phase * log_term
         self.wanted = np.maximum(np.ceil(pulls), 1) if self.phase < _LAST_PHASE else np.full(len(weights), np.inf)
         self.counts, self.sums = np.zeros(len(weights)), np.zeros(len(weights))
@@ -56,9 +69,9 @@ class GOptimalElimination(FiniteArmed):
     def _eliminate(self, arms: Any) -> None:
         if not self.counts.all():  # part of the design was ruled out, so the gaps are not known
             return
-        left, right = arms._sides
+        left, right = arms.offer.features
         roots = np.sqrt(self.counts)
         features = cell_features(left, right, self.support) * roots[:, None]
         means = means_at(np.linalg.lstsq(features, self.sums / roots, rcond=None)[0], left, right, self.active)
-        rivals = means[arms._allowed.ravel()[self.active]]
+        rivals = means[arms.offer.allowed.ravel()[self.active]]
         self.active = self.active[rivals.max(initial=-np.inf) - means <= 2 * 2.0**-self.phase]

@@ -1,10 +1,12 @@
 """ISSE, Implicit Subspace Exploration (Jun, Willett, Wright and Nowak 2019)."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
-from pairbandit.models.low_rank_fit import LowRankFit
+from pairbandit._stored import Evidence
+from pairbandit._types import Seed
 from pairbandit.models.results import Results
+from pairbandit.models.ridge.rank_oracle import LowRankFit
 from pairbandit.policies.low_oful import SubspaceUCB
 
 
@@ -17,6 +19,10 @@ class ISSE(SubspaceUCB):
     Departure: the fit is rO-UCB's oracle, which keeps ||Theta||_F <= `norm_bound`.
     """
 
+    _names: ClassVar = {"isse": {}}
+    _fit: Annotated[LowRankFit, Evidence("fit")]
+    _refits: Annotated[list[int], Evidence("refits")]
+
     def __init__(
         self,
         rank: int,
@@ -26,7 +32,7 @@ class ISSE(SubspaceUCB):
         exploration: float = 1.0,
         *,
         norm_bound: float | None = None,
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         super().__init__(rank, noise, horizon, norm_bound, delta, exploration, seed)
 

@@ -1,10 +1,11 @@
 """LowESTR (Lu, Meisami and Tewari 2021)."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from pairbandit import _checks
-from pairbandit.models.completion import nuclear_norm_fit
+from pairbandit._types import Seed
+from pairbandit.models.ridge.completion import nuclear_norm_fit
 from pairbandit.policies.base import ALL_CAPABILITIES
 from pairbandit.policies.low_oful import SubspaceUCB
 
@@ -21,6 +22,7 @@ class LowESTR(SubspaceUCB):
     first stage's results also go into LowOFUL.
     """
 
+    _names: ClassVar = {"low-estr": {}}
     capabilities = ALL_CAPABILITIES - {"select_batch", "update_many", "propensity"}
 
     def __init__(
@@ -33,7 +35,7 @@ class LowESTR(SubspaceUCB):
         exploration: float = 1.0,
         *,
         norm_bound: float | None = None,
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         super().__init__(rank, noise, horizon, norm_bound, delta, exploration, seed)
         self.explore_rounds = None if explore_rounds is None else _checks.whole_number("explore_rounds", explore_rounds)
@@ -44,7 +46,7 @@ class LowESTR(SubspaceUCB):
         self._rounds = self.explore_rounds or math.ceil(min(max(theory, 3 * self.rank * sum(shape)), self.horizon / 2))
 
     def _select(self, arms: Any) -> Any:
-        return arms._random(self._rng) if self._ridge.count < self._rounds else super()._select(arms)
+        return arms.random(self._rng) if self._ridge.count < self._rounds else super()._select(arms)
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
         x, z = pair._factors

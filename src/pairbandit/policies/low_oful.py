@@ -1,12 +1,13 @@
 """LowOFUL (Jun, Willett, Wright and Nowak 2019): OFUL that nearly ignores what lies outside two subspaces."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._types import Array
+from pairbandit._stored import Evidence
+from pairbandit._types import Array, Seed
 from pairbandit.errors import InvalidInputError
 from pairbandit.policies.ucb import UCBPolicy
 
@@ -17,6 +18,8 @@ class SubspaceUCB(UCBPolicy):
     The features are not rotated: the penalty is, which gives the same estimate and the same widths.
     """
 
+    _tail_term: Annotated[float, Evidence("tail_term")]
+
     def __init__(
         self,
         rank: int,
@@ -25,7 +28,7 @@ class SubspaceUCB(UCBPolicy):
         norm_bound: float | None,
         delta: float,
         exploration: float,
-        seed: Any,
+        seed: Seed,
     ) -> None:
         self.rank = _checks.whole_number("rank", rank)
         self.horizon = _checks.whole_number("horizon", horizon)
@@ -66,6 +69,8 @@ class LowOFUL(SubspaceUCB):
     most `tail_bound` (B_perp) outside the subspaces. By default that is B, which assumes nothing about them.
     """
 
+    _names: ClassVar = {"low-oful": {}}
+
     def __init__(
         self,
         rank: int,
@@ -78,13 +83,16 @@ class LowOFUL(SubspaceUCB):
         tail_bound: float | None = None,
         delta: float = 0.05,
         exploration: float = 1.0,
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         super().__init__(rank, noise, horizon, norm_bound, delta, exploration, seed)
         self.tail_bound = self.norm_bound if tail_bound is None else _checks.non_negative("tail_bound", tail_bound)
         self._bases = [
             None if basis is None else _checks.frozen_array("a subspace", basis, 2) for basis in (left, right)
         ]
+
+    def _arguments(self, **others: Any) -> dict[str, Any]:
+        return super()._arguments(left=self._bases[0], right=self._bases[1])
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
         super()._check_size(shape)

@@ -5,28 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import pairbandit
 from pairbandit._naming import imported, keywords_for
 from pairbandit._text import nearest_hint
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.policies.protocol import Policy
+from pairbandit.policies.registry import NAMES
+from pairbandit.policies.rescaled import Rescaled
 
-#: Each name's class, and the arguments that the name itself settles.
-BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
-    "uniform": ("Uniform", {}),
-    "oful": ("OFUL", {}),
-    "ro-ucb": ("RankOracleUCB", {}),
-    "e-falb": ("EpsilonFALB", {}),
-    "estr-os": ("ESTR", {"completion": "optspace"}),
-    "estr-bm": ("ESTR", {"completion": "burer-monteiro"}),
-    "low-oful": ("LowOFUL", {}),
-    "isse": ("ISSE", {}),
-    "low-estr": ("LowESTR", {}),
-    "bandit-pca": ("BanditPCA", {}),
-    "low-rank-ts": ("LowRankThompson", {}),
-    "kernel-ucb": ("KernelUCB", {}),
-}
-_WORK_IN_RAW_UNITS = ("uniform", "low-rank-ts", "kernel-ucb")
 #: What the paper's policies are given on measured data, where the theory's constants explore for ever.
 SCREEN_DEFAULTS = {"noise": 0.05, "rank": 2, "exploration": 0.05}
 
@@ -53,24 +38,24 @@ class NamedPolicy:
             if not equals:
                 raise InvalidInputError(f"in the policy {text!r}, {entry!r} is not of the form key=value")
             arguments[key.strip().replace("-", "_")] = _value(value.strip())
-        if name.split(":")[0] in BUILT_IN and ":" in name:
+        if name.split(":")[0] in NAMES and ":" in name:
             raise InvalidInputError(f"in the policy {text!r}, arguments take the form key=value")
         return cls(name.strip() if ":" in name else name.strip().lower(), arguments)
 
     def factory(self) -> Callable[..., Any]:
-        if self.name in BUILT_IN:
-            return getattr(pairbandit, BUILT_IN[self.name][0])
+        if self.name in NAMES:
+            return NAMES[self.name][0]
         if ":" in self.name:
             return imported(self.name)
         raise InvalidInputError(
-            f"there is no policy {self.name!r}{nearest_hint(self.name, BUILT_IN)}; "
-            f"choose from {', '.join(BUILT_IN)}, or give module:Class"
+            f"there is no policy {self.name!r}{nearest_hint(self.name, NAMES)}; "
+            f"choose from {', '.join(NAMES)}, or give module:Class"
         )
 
     def build(self, **offered: Any) -> Any:
         """A new policy. It gets those of the `offered` arguments that it takes and that were not given."""
         factory = self.factory()
-        given = {**BUILT_IN.get(self.name, ("", {}))[1], **self.arguments}
+        given = {**(NAMES[self.name][1] if self.name in NAMES else {}), **self.arguments}
         policy = factory(**keywords_for(self.name, factory, given, offered))
         if not isinstance(policy, Policy):
             raise InvalidInputError(f"{self.name} is not a policy: it needs the methods select and update")
@@ -78,9 +63,9 @@ class NamedPolicy:
 
     def build_for_measurements(self, horizon: int, seed: int, **offered: Any) -> Any:
         """A new policy for features and rewards in any units: the paper's policies come wrapped."""
-        if self.name not in BUILT_IN or self.name in _WORK_IN_RAW_UNITS:
+        if self.name not in NAMES or NAMES[self.name][0]._raw_units:
             return self.build(horizon=horizon, seed=seed, **offered)
-        return pairbandit.Rescaled(self.build(horizon=horizon, seed=seed, **SCREEN_DEFAULTS, **offered))
+        return Rescaled(self.build(horizon=horizon, seed=seed, **SCREEN_DEFAULTS, **offered))
 
 
 def _value(text: str) -> Any:

@@ -1,9 +1,10 @@
 """OFUL (Abbasi-Yadkori, Pal and Szepesvari 2011) on the features vec(x z^T)."""
 
 import math
-from typing import Any
+from typing import ClassVar
 
 from pairbandit import _checks
+from pairbandit._types import Seed
 from pairbandit.policies.ucb import UCBPolicy
 
 
@@ -29,6 +30,8 @@ class OFUL(UCBPolicy):
     [[0.0, 0.5], [0.0, 0.0]]
     """
 
+    _names: ClassVar = {"oful": {}}
+
     def __init__(
         self,
         noise: float,
@@ -39,7 +42,7 @@ class OFUL(UCBPolicy):
         half_life: float | None = None,
         *,
         maximiser: str = "alternating",
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         super().__init__(noise, delta, exploration, seed, ridge=ridge, maximiser=maximiser, half_life=half_life)
         self.norm_bound = _checks.positive("norm_bound", norm_bound)

@@ -2,6 +2,8 @@
 
 from typing import Any, Protocol, runtime_checkable
 
+from pairbandit.models.results import Results
+
 #: Everything that a policy can declare in its `capabilities`, with the words that a refusal uses.
 CAPABILITIES = {
     "finite_arms": "choose from PairArms",
@@ -35,3 +37,13 @@ def capabilities_of(policy: Any) -> frozenset[str]:
         return frozenset(declared)
     methods = [name for name in ("select_batch", "update_many", "predict") if hasattr(policy, name)]
     return frozenset(["finite_arms", "changing_arms", "any_pair", *methods])
+
+
+def teach(policy: Any, results: Results) -> None:
+    """Give any policy many results, in one call if it can take that."""
+    if "update_many" in capabilities_of(policy):
+        timing = {} if results.times is None else {"time": results.times}
+        policy.update_many(results.arms, results.rows, results.columns, results.rewards, **timing)
+    else:
+        for row, column, reward in zip(results.rows.tolist(), results.columns.tolist(), results.rewards.tolist()):
+            policy.update(results.arms.pair(row, column), reward)

@@ -1,12 +1,13 @@
 """rO-UCB: the paper's Algorithm 5."""
 
 import math
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 from pairbandit import _checks
-from pairbandit._types import Array
-from pairbandit.models.low_rank_fit import LowRankFit
+from pairbandit._stored import Evidence
+from pairbandit._types import Array, Seed
 from pairbandit.models.results import Results
+from pairbandit.models.ridge.rank_oracle import LowRankFit
 from pairbandit.policies.ucb import UCBPolicy
 
 
@@ -29,6 +30,9 @@ class RankOracleUCB(UCBPolicy):
     and do not enforce C.
     """
 
+    _names: ClassVar = {"ro-ucb": {}}
+    _oracle: Annotated[LowRankFit, Evidence("oracle")]
+
     def __init__(
         self,
         rank: int,
@@ -40,7 +44,7 @@ class RankOracleUCB(UCBPolicy):
         exploration: float = 1.0,
         *,
         maximiser: str = "alternating",
-        seed: Any = None,
+        seed: Seed = None,
     ) -> None:
         self.rank = _checks.whole_number("rank", rank)
         self.horizon = _checks.whole_number("horizon", horizon)
@@ -51,6 +55,9 @@ class RankOracleUCB(UCBPolicy):
             radius = _checks.non_negative("radius", radius)
         self._radius_rule = radius
         super().__init__(noise, delta, exploration, seed, maximiser=maximiser)
+
+    def _arguments(self, **others: Any) -> dict[str, Any]:
+        return super()._arguments(radius=self._radius_rule)
 
     def _start(self, shape: tuple[int, ...]) -> None:
         super()._start(shape)

@@ -1,13 +1,14 @@
 """SupLinUCB with BaseLinUCB: the paper's Algorithms 2 and 3."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from pairbandit._stored import Evidence
 from pairbandit._types import Array
 from pairbandit.arms.ties import best_cell
-from pairbandit.models.ridge import Ridge
+from pairbandit.models.ridge.regression import Ridge
 from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb, means_at, widths_at
 
 NO_LEVEL = -1
@@ -21,25 +22,26 @@ class SupLinUCB(FiniteArmed):
     once; here, as in Chu et al. 2011, they start afresh every round.
     """
 
+    levels: Annotated[list[Ridge], Evidence("levels", new=lambda owner: base_lin_ucb(owner.shape))]
     _caches = ("_descent",)
 
     def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
         super().__init__(noise, horizon, delta, exploration)
-        self.levels: list[Ridge] = []
+        self.levels = []
         # The arms, and those that reach each level. A level's survivors stand until one above it learns.
         self._descent: tuple[Any, list[Array]] | None = None
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
         if self._descent is None or self._descent[0] is not arms:
-            self._descent = (arms, [np.flatnonzero(arms._allowed)])
+            self._descent = (arms, [np.flatnonzero(arms.offer.allowed)])
         survivors = self._descent[1]
-        left, right = arms._sides
+        left, right = arms.offer.features
         beta = self.beta(len(survivors[0]) * self.horizon * max(math.log(self.horizon), 1))
         good_enough = 1 / math.sqrt(self.horizon)
         while True:
             s, cells = len(survivors), survivors[-1]
             if s > len(self.levels):
-                self.levels.append(base_lin_ucb(arms._shape))
+                self.levels.append(base_lin_ucb(arms.dimensions))
             widths = beta * widths_at(self.levels[s - 1], left, right, cells)
             widest = widths.max()
             if widest > max(2.0**-s, good_enough):

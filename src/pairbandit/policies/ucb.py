@@ -1,30 +1,33 @@
 """The rule that OFUL, rO-UCB and their relatives share: play the highest upper confidence bound."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._types import Array
+from pairbandit._stored import Evidence
+from pairbandit._types import Array, Seed
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair import trusted_pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.arms.table_search import ALL_ALLOWED, TIED, best_upper_bound
-from pairbandit.arms.ties import best_cell, tied_best
+from pairbandit.arms.ties import best_cell
 from pairbandit.errors import InvalidInputError
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
-from pairbandit.models.ridge import Ridge, check_size, pair_features
-from pairbandit.models.variances import observe_direction, variance_table
+from pairbandit.models.ridge.regression import Ridge, check_size, pair_features
+from pairbandit.models.ridge.variances import variance_table
+from pairbandit.models.ridge.view import RidgeView
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
-from pairbandit.policies.batch import BatchRequest, fill_batch
-from pairbandit.policies.propensity import Lottery
+from pairbandit.rules.batches import BatchRequest, fill_batch
+from pairbandit.rules.optimism import Optimism
+from pairbandit.rules.propensity import Lottery, ties_lottery
 
 
 def pairs_in(arms: Any) -> int:
     """The size of the table that a ridge model keeps for this arm set."""
-    return 0 if isinstance(arms, RoundArms) else len(arms._sides[0]) * len(arms._sides[1])
+    return 0 if isinstance(arms, RoundArms) else len(arms.offer.features[0]) * len(arms.offer.features[1])
 
 
 class UCBPolicy(BasePolicy):
@@ -32,14 +35,14 @@ class UCBPolicy(BasePolicy):
 
     capabilities = ALL_CAPABILITIES
     _caches = (*BasePolicy._caches, "_scores")
-    _ridge: Ridge
+    _ridge: Annotated[Ridge, Evidence("ridge")]
 
     def __init__(
         self,
         noise: float,
         delta: float,
         exploration: float,
-        seed: Any,
+        seed: Seed,
         *,
         ridge: float = 1.0,
         maximiser: str = "alternating",
@@ -77,6 +80,9 @@ class UCBPolicy(BasePolicy):
     def _centre(self) -> Array:
         return self._ridge.theta
 
+    def _arguments(self, **others: Any) -> dict[str, Any]:
+        return super()._arguments(ridge=self._penalty, maximiser=self._maximiser, **others)
+
     def _known_shape(self) -> tuple[int, ...]:
         if self._shape is None:
             raise InvalidInputError("the policy has seen no arms yet, so it has no dimensions")
@@ -88,9 +94,9 @@ class UCBPolicy(BasePolicy):
     def _check_arms(self, arms: Any) -> None:
         if isinstance(arms, SymmetricSphereArms):
             raise self._refusal("keep x = z", "BanditPCA")
-        if isinstance(arms, MatrixArms) and arms._rank is not None:
+        if isinstance(arms, MatrixArms) and not arms.is_finite:
             raise self._refusal("search an infinite set of matrices", "EpsilonFALB")
-        check_size(type(self).__name__, arms._shape, pairs_in(arms))
+        check_size(type(self).__name__, arms.dimensions, pairs_in(arms))
 
     def _start(self, shape: tuple[int, ...]) -> None:
         self._ridge = Ridge(shape[0] * shape[1], self._penalty)
@@ -99,14 +105,15 @@ class UCBPolicy(BasePolicy):
         radius = self.exploration * self._theoretical_radius()
         if isinstance(arms, RoundArms):
             return self._select_on_spheres(radius)
-        left, right = arms._sides
+        offer = arms.offer
+        left, right = offer.features
         variances = self._ridge.variances(left, right)
         scores = self._scores
         if scores is None or scores.shape != variances.shape:
             scores = self._scores = np.empty(variances.shape)
-        allowed = arms._allowed if arms._restricted else ALL_ALLOWED
+        allowed = offer.allowed if offer.restricted else ALL_ALLOWED
         cell = best_upper_bound(left, right, self._centre(), variances, radius, allowed, scores)
-        return arms._at(best_cell(scores, self._rng) if cell == TIED else cell)
+        return offer.pair(best_cell(scores, self._rng) if cell == TIED else cell)
 
     def _select_on_spheres(self, radius: float) -> Any:
         from pairbandit.arms.alternating import best_upper_bound_by_cobyla, best_upper_bound_on_spheres
@@ -130,20 +137,20 @@ class UCBPolicy(BasePolicy):
         self._ridge.solve()
 
     def _batch_cells(self, request: BatchRequest) -> Array:
-        return fill_batch(_RidgeOutlook(self, request), request, self._rng)
+        return fill_batch(self._outlook(request), request, self._rng)
 
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        if request.count > 1:
-            return super()._lottery(request, draws)
-        tied = tied_best(request.offered(_RidgeOutlook(self, request).scores()))
-        return request.arms._from_within(tied)[:, None]
+        return super()._lottery(request, draws) if request.count > 1 else ties_lottery(self._outlook(request), request)
+
+    def _outlook(self, request: BatchRequest) -> Optimism:
+        return Optimism(RidgeView(self._ridge, self.estimate, request.arms, request.pending), self.radius)
 
     def _predict_table(self, arms: PairArms) -> Prediction:
         theta, inverse = self._centre(), self._ridge.inverse
-        left, right = arms._sides
+        left, right = arms.offer.features
         kept = self._ridge.holds(left, right)
         variances = self._ridge.variances(left, right) if kept else variance_table(left, right, inverse)
-        return Prediction(left @ theta.reshape(arms._shape) @ right.T, self.noise * np.sqrt(variances), self.noise)
+        return Prediction(left @ theta.reshape(arms.dimensions) @ right.T, self.noise * np.sqrt(variances), self.noise)
 
     def _predict_pairs(self, pairs: list[Any]) -> Prediction:
         theta, inverse = self._centre(), self._ridge.inverse
@@ -154,28 +161,3 @@ class UCBPolicy(BasePolicy):
             means.append(features @ theta)
             variances.append(np.maximum(np.sum(features @ inverse * features, axis=1), 0.0))
         return Prediction(np.concatenate(means), self.noise * np.sqrt(np.concatenate(variances)), self.noise)
-
-
-class _RidgeOutlook:
-    """Widths do not depend on rewards, so they can shrink for pairs whose results are still to come."""
-
-    def __init__(self, policy: UCBPolicy, request: BatchRequest) -> None:
-        arms = request.arms
-        self.left, self.right = arms._sides[0][arms._rows], arms._sides[1][arms._columns]
-        self.left.flags.writeable = self.right.flags.writeable = False
-        self.means = self.left @ policy.estimate @ self.right.T
-        self.radius = policy.radius
-        self.inverse = policy._ridge.inverse.copy()
-        self.variances = policy._ridge.variances(*arms._sides)[np.ix_(arms._rows, arms._columns)]
-        for pair in request.pending:
-            self._observe(pair.x, pair.z)
-
-    def scores(self) -> Array:
-        return self.means + self.radius * np.sqrt(self.variances)
-
-    def expect(self, cell: int) -> None:
-        row, column = divmod(cell, len(self.right))
-        self._observe(self.left[row], self.right[column])
-
-    def _observe(self, x: Array, z: Array) -> None:
-        observe_direction(np.outer(x, z).ravel(), 1.0, self.inverse, self.left, self.right, self.variances)

@@ -1,25 +1,27 @@
 """Uniform play: the baseline that learns nothing."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from pairbandit._types import Array
+from pairbandit._types import Array, Seed
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
-from pairbandit.policies.batch import BatchRequest, random_batch
-from pairbandit.policies.propensity import Lottery
+from pairbandit.rules.batches import BatchRequest, random_batch
+from pairbandit.rules.propensity import Lottery
 
 
 class Uniform(BasePolicy):
     """Chooses uniformly at random from any arm set. Its regret grows in proportion to T."""
 
     capabilities = ALL_CAPABILITIES - {"predict"}
+    _names: ClassVar = {"uniform": {}}
+    _raw_units = True
     _needs_features = False
 
-    def __init__(self, *, seed: Any = None) -> None:
+    def __init__(self, *, seed: Seed = None) -> None:
         super().__init__(seed)
 
     def _select(self, arms: Any) -> Any:
-        return arms._random(self._rng)
+        return arms.random(self._rng)
 
     def _batch_cells(self, request: BatchRequest) -> Array:
         return random_batch(request, self._rng)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.saving import load, save
+from pairbandit.saving.files import load, save
 from pairbandit.testing.world import Factory, arms_for, can, play, refuses, require, reward_for, sides, trained
 
 _CONTINUE = """

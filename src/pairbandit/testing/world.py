@@ -52,7 +52,7 @@ def play(policy: Any, arms: Any, rounds: int, start: int = 0, noise: float = 0.0
         require(np.isfinite(pair.x).all() and np.isfinite(pair.z).all(), "a chosen vector is not finite")
         if isinstance(arms, PairArms):
             offered = arms.pair(pair.left, pair.right)
-            require(arms._allowed[pair.left, pair.right], "an excluded pair was chosen")
+            require(arms.offer.allowed[pair.left, pair.right], "an excluded pair was chosen")
             require(np.array_equal(offered.x, pair.x) and np.array_equal(offered.z, pair.z), "the vectors were changed")
         else:
             require(max(np.linalg.norm(pair.x), np.linalg.norm(pair.z)) <= 1 + 1e-9, "a vector is outside the set")

@@ -1,0 +1,63 @@
+"""Where models and rules meet. A model learns and predicts, and shows a rule either samples or a Gaussian view.
+
+Tables and cells here are those of `Trimmed(arms.offer)`: the rows and columns on offer.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.arms.pair import Pair
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.models.prediction import Prediction
+from pairbandit.models.results import Results
+
+
+class Model(Protocol):
+    """Predicting changes nothing."""
+
+    def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None: ...
+
+    def learn_many(self, results: Results, rng: np.random.Generator) -> None: ...
+
+    def predict_table(self, arms: PairArms) -> Prediction: ...
+
+    def predict_pairs(self, pairs: Sequence[Pair]) -> Prediction: ...
+
+
+class Sample(Protocol):
+    """One way that the rewards of an arm set might be. It never changes, whatever its model learns next."""
+
+    def at(self, cells: Array) -> Array:
+        """The rewards of these cells."""
+
+    def table(self) -> Array:
+        """The rewards of all cells, in a fresh table."""
+
+    def top(self, count: int, barred: Array, rng: np.random.Generator) -> Array:
+        """The best cells that are not among the sorted `barred`, best first. `rng` only breaks ties."""
+
+    def best(self, rng: np.random.Generator) -> Pair:
+        """The best pair on offer."""
+
+
+class SampledModel(Model, Protocol):
+    def sample(self, arms: PairArms, rng: np.random.Generator) -> Sample: ...
+
+
+class GaussianView(Protocol):
+    """Beliefs about an arm set's rewards, which sharpen as results are promised. The means stay as they are."""
+
+    means: Array
+
+    def variances(self) -> Array:
+        """The table of variances, allowing for every promise. It must not be changed."""
+
+    def expect(self, cell: int) -> None:
+        """Count on a result for this pair."""
+
+
+class GaussianModel(Model, Protocol):
+    def view(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianView: ...

@@ -1,0 +1,1 @@
+"""The bilinear model in kernel features: a Gaussian process over pairs."""

@@ -1,0 +1,18 @@
+"""Looking up many whole numbers at once."""
+
+import numpy as np
+
+from pairbandit._types import Array
+
+
+class KeyIndex:
+    def __init__(self, keys: Array) -> None:
+        self._slots = np.argsort(keys)
+        self._sorted = keys[self._slots]
+
+    def find(self, keys: Array) -> Array:
+        """The places of these keys; -1 for those that have none."""
+        if len(self._sorted) == 0:
+            return np.full(len(keys), -1)
+        places = np.searchsorted(self._sorted, keys) % len(self._sorted)
+        return np.where(self._sorted[places] == keys, self._slots[places], -1)

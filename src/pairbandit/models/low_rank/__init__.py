@@ -1,0 +1,1 @@
+"""The Bayesian low-rank model, known through samples."""

@@ -1,0 +1,121 @@
+"""A Markov chain over the terms of a low-rank matrix.
+
+A term's vectors are standard normal a priori; its scale is zero or log-normal. A half-sweep draws one side's vectors
+given the other's, after a Metropolis move on one term's scale in which they are integrated out. Those moves add and
+remove terms, which is how the rank is learned.
+"""
+
+import math
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._stored import Resume, Stored
+from pairbandit._types import Array
+from pairbandit.models.low_rank.conditional import drawn_noise, drawn_weights, normal_equations, unknowns
+from pairbandit.models.low_rank.moments import Moments
+from pairbandit.models.low_rank.moves import NO_TERM, proposed_move
+from pairbandit.models.low_rank.terms import FIRST_PRODUCT, OFFSET, Terms
+
+#: Limits on a half-sweep's time, which is cubic in the unknowns. At least four products are always allowed.
+_MOST_PRODUCTS, _MOST_UNKNOWNS = 16, 400
+#: A half-sweep's single normal draws.
+_KIND, _CHOICE, _SIZE, _VERDICT, _NOISE, _SINGLES = range(6)
+
+
+class Likelihood(NamedTuple):
+    """What the chain needs beside the moments.
+
+    `unit` is the size of a reward in which the prior is stated, and `offset_scale` the offset's prior sd in that unit.
+    For real rewards, `energy` and `results` are their sum of squares and their number, and the noise is learned.
+    For `clicks` the moments are already weighted by precision, and there is always an offset, since a click rate is
+    never near a half by chance.
+    """
+
+    unit: float
+    offset_scale: float
+    energy: float = 0.0
+    results: float = 0.0
+    clicks: bool = False
+
+
+class Chain(Stored):
+    """The scales and `noise` are in the likelihood's unit, so they stay sensible as that changes."""
+
+    left: Annotated[Array, Resume("left")]
+    right: Annotated[Array, Resume("right")]
+    scales: Annotated[Array, Resume("scales")]
+    noise: Annotated[float, Resume("noise")]
+    side: Annotated[int, Resume("side")]
+
+    def __init__(self, d1: int, d2: int) -> None:
+        products = min(d1, d2, _MOST_PRODUCTS, max(_MOST_UNKNOWNS // max(d1, d2, 1), 4))
+        self.left, self.right, self.scales = Terms.empty(d1, d2, products)
+        self.noise, self.side = 0.1, 0
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.left, self.right, self.scales)
+
+    def advance(self, moments: Moments, likelihood: Likelihood, steps: int, rng: np.random.Generator) -> None:
+        """Take half-sweeps, on copies of the arrays, so that earlier `terms` stay as they are."""
+        self.left, self.right, self.scales = left, right, scales = (
+            self.left.copy(),
+            self.right.copy(),
+            self.scales.copy(),
+        )
+        self.noise = _sweeps(
+            moments.gram, moments.response, *likelihood, left, right, scales, self.noise, self.side,
+            rng.standard_normal((steps, _SINGLES + max(left.size, right.size))),
+        )  # fmt: skip
+        self.side = (self.side + steps) % 2
+
+
+@compiled
+def _sweeps(
+    gram: Array, response: Array, unit: float, offset_scale: float, energy: float, count: float, clicks: bool,
+    left: Array, right: Array, scales: Array, noise: float, side: int, draws: Array,
+) -> float:  # fmt: skip
+    noise = 1 / unit if clicks else noise
+    for step in range(len(draws)):
+        single, for_weights, for_birth = _shared_out(draws[step], max(left.shape[1], right.shape[1]))
+        free, fixed = (left, right) if side == 0 else (right, left)
+        fixed[OFFSET, 0] = 1.0  # the offset is drawn afresh on the free side
+        if scales[OFFSET] > 0 or clicks:
+            scales[OFFSET] = offset_scale
+        kind, choice = _uniform(single[_KIND]), _uniform(single[_CHOICE])
+        moved, proposal, log_odds = proposed_move(
+            scales, side, free.shape[1] > 1, offset_scale, kind, choice, single[_SIZE]
+        )
+        moved = NO_TERM if clicks and moved == OFFSET else moved
+        if moved >= FIRST_PRODUCT and scales[moved] == 0:
+            for j in range(1, fixed.shape[1]):
+                fixed[moved, j] = for_birth[j - 1]
+        terms, bounds = unknowns(scales, moved, side, free.shape[1])
+        system = normal_equations(gram, response, fixed, terms, bounds, side, unit)
+        threshold = math.log(_uniform(single[_VERDICT])) - log_odds
+        weights = drawn_weights(system, terms, bounds, scales, noise, moved, proposal, threshold, for_weights)
+        for block in range(1, len(terms)):
+            term = terms[block]
+            for place in range(bounds[block], bounds[block + 1] if scales[term] > 0 else 0):
+                free[term, place - bounds[block] + (term != OFFSET)] = weights[place] / scales[term]
+        if not clicks:
+            noise = drawn_noise(system, weights, energy / unit**2, count, offset_scale, single[_NOISE])
+        side = 1 - side
+    return noise
+
+
+@compiled
+def _shared_out(normals: Array, longest: int) -> tuple[Array, Array, Array]:
+    """A half-sweep's draws, in three separate parts: the single ones, the weights' and a newborn term's.
+
+    Any other order would do as well, but would move a saved policy's predictions by their sampling error.
+    """
+    return normals[:_SINGLES], normals[_SINGLES:-longest], normals[-longest:][::-1]
+
+
+@compiled
+def _uniform(normal: float) -> float:
+    """A uniform draw from a normal one, which saves a second call to the generator."""
+    return min(0.5 * math.erfc(normal / math.sqrt(2.0)), 1 - 1e-12)

@@ -1,0 +1,135 @@
+"""Given one side's vectors, the other side's are jointly Gaussian: their equations, and a draw from them.
+
+A weight is an entry of a free vector times its term's scale. Term terms[b] has the weights bounds[b]:bounds[b + 1].
+"""
+
+import math
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._types import Array
+from pairbandit.models.low_rank.terms import OFFSET, RIGHT_EFFECT
+from pairbandit.models.triangular import factorise_rows, solve_upper
+
+#: The noise's prior is worth one result that is off by this share of the rewards' range. It was tuned with the rest of
+#: the prior, in moves.py, and is small so that nearly noiseless rewards are believed at once.
+PRIOR_NOISE = 0.003
+
+
+@compiled
+def unknowns(scales: Array, moved: int, side: int, size: int) -> tuple[Array, Array]:
+    """The terms in play and where each one's weights lie: the other side's effect first, the moved term last."""
+    terms, bounds, count = np.empty(len(scales), np.int64), np.zeros(len(scales) + 1, np.int64), 1
+    other_effect = RIGHT_EFFECT - side
+    terms[0], bounds[1] = other_effect, scales[other_effect] > 0
+    for place in range(len(scales) + 1):
+        term = place if place < len(scales) else moved
+        if term >= 0 and (place == len(scales) or (scales[term] > 0 and term != moved and term != other_effect)):
+            terms[count], bounds[count + 1] = term, bounds[count] + (1 if term == OFFSET else size - 1)
+            count += 1
+    return terms[:count], bounds[: count + 1]
+
+
+@compiled
+def normal_equations(
+    gram: Array, response: Array, fixed: Array, terms: Array, bounds: Array, side: int, unit: float
+) -> Array:
+    """[H | r], of which the upper triangle is filled, for the free side's weights."""
+    first, width = 1 - bounds[1], fixed.shape[1]
+    size, total = response.shape[side], bounds[-1]
+    system = np.zeros((total, total + 1))
+    if total == 0:
+        return system
+    # For each two terms, the products of their fixed vectors' entries, packed as the moments are.
+    packed, row = np.empty(((len(terms) - first) * (len(terms) - first + 1) // 2, gram.shape[1 - side])), 0
+    for a in range(first, len(terms)):
+        for b in range(a, len(terms)):
+            u, v, place = fixed[terms[a]], fixed[terms[b]], 0
+            for j in range(width):
+                out, near, far = packed[row, place : place + width - j], u[j:], v[j:]
+                for k in range(len(out)):
+                    out[k] = near[0] * far[k] + near[k] * far[0]
+                out[0] /= 2
+                place += width - j
+            row += 1
+    # Summing those against the moments leaves, for the two terms, a packed block of H.
+    contracted, row = np.dot(packed, gram.T) if side == 0 else np.dot(packed, gram), 0
+    for a in range(first, len(terms)):
+        start = int(a > 0 and terms[a] != OFFSET)
+        for b in range(a, len(terms)):
+            other = int(b > 0 and terms[b] != OFFSET)
+            for i in range(start, start + bounds[a + 1] - bounds[a]):
+                for k in range(other, other + bounds[b + 1] - bounds[b]):
+                    low, high = min(i, k), max(i, k)
+                    value = contracted[row, low * size - low * (low + 1) // 2 + high]
+                    system[bounds[a] + i - start, bounds[b] + k - other] = value
+            row += 1
+        for i in range(start, start + bounds[a + 1] - bounds[a]):
+            for j in range(width):
+                entry = response[i, j] if side == 0 else response[j, i]
+                system[bounds[a] + i - start, total] += entry * fixed[terms[a], j] / unit
+    return system
+
+
+@compiled
+def drawn_weights(
+    system: Array, terms: Array, bounds: Array, scales: Array, noise: float,
+    moved: int, proposal: float, threshold: float, normals: Array,
+) -> Array:  # fmt: skip
+    """Settle the move, and draw the weights. The other side's effect keeps the weight that it has."""
+    held, total = bounds[1], bounds[-1]
+    weights, factor = np.zeros(total), np.empty((total - held, total - held + 1))
+    if held:
+        weights[0] = scales[terms[0]]
+    last = len(terms) - (moved >= 0)
+    for block in range(1, last):
+        _eliminate(system, factor, weights, bounds[block], bounds[block + 1], scales[terms[block]], noise)
+    if moved >= 0:
+        proposed = _eliminate(system, factor, weights, bounds[last], total, proposal, noise)
+        if proposed - _eliminate(system, factor, weights, bounds[last], total, scales[moved], noise) > threshold:
+            scales[moved] = proposal
+            _eliminate(system, factor, weights, bounds[last], total, proposal, noise)
+        total = total if scales[moved] > 0 else bounds[last]
+    for i in range(total - held):
+        weights[held + i] = factor[i, -1] + normals[i]
+    solve_upper(factor, weights[held:], total - held)
+    return weights
+
+
+@compiled
+def _eliminate(
+    system: Array, factor: Array, weights: Array, start: int, stop: int, scale: float, noise: float
+) -> float:
+    """Extend the posterior precision's Cholesky factor by one term. Returns the log evidence that it adds."""
+    if scale == 0:
+        return 0.0
+    held, precision, evidence = len(system) - len(factor), 1 / noise**2, 0.0
+    for i in range(start, stop):
+        row, source = factor[i - held, i - held :], system[i, i:]
+        for j in range(len(row)):
+            row[j] = source[j] * precision
+        row[0] += 1 / scale**2
+        if held:
+            row[-1] -= system[0, i] * weights[0] * precision
+    factorise_rows(factor, start - held, stop - held, factor.shape[1])
+    for i in range(start - held, stop - held):
+        evidence += factor[i, -1] ** 2 / 2 - math.log(factor[i, i] * scale)
+    return evidence
+
+
+@compiled
+def drawn_noise(
+    system: Array, weights: Array, energy: float, count: float, offset_scale: float, normal: float
+) -> float:
+    """From its scaled inverse chi-squared posterior, by Wilson and Hilferty's cube of a normal."""
+    misfit = energy
+    for i in range(len(weights)):
+        row, rest, total = system[i, i:], weights[i:], 0.0
+        for j in range(len(rest)):
+            total += row[j] * rest[j]
+        misfit += weights[i] * (2 * total - row[0] * rest[0] - 2 * row[-1])
+    spread = 2 / (9 * (count + 1))
+    chi_squared = (count + 1) * max(1 - spread + normal * math.sqrt(spread), 0.3) ** 3
+    # The floor keeps the misfit above its rounding error.
+    return max(math.sqrt((max(misfit, 0.0) + PRIOR_NOISE**2) / chi_squared), 1e-4, 1e-6 * offset_scale)

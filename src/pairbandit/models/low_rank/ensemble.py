@@ -1,0 +1,41 @@
+"""Predictions from a set of samples of a low-rank posterior."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.models.low_rank.posterior import LowRankPosterior
+from pairbandit.models.prediction import Prediction
+
+#: In half-sweeps. 64 samples give an sd to about a tenth; the thinning is odd, so that both sides end a sample.
+_BURN_IN, _SAMPLES, _THINNING = 240, 64, 5
+
+
+class Ensemble:
+    """It has a chain and a generator of its own, so predicting changes nothing and can be repeated."""
+
+    def __init__(self, posterior: LowRankPosterior) -> None:
+        self._posterior, rng = posterior.restarted(), np.random.default_rng(0)
+        self._posterior.sweep(_BURN_IN, rng)
+        self._matrices, noises = [], []
+        for _ in range(_SAMPLES):
+            self._posterior.sweep(_THINNING, rng)
+            self._matrices.append(self._posterior.chain.terms.matrix(self._posterior.unit))
+            noises.append(self._posterior.noise_sd)
+        self._noise, self._departures = float(np.median(noises)), self._posterior.departures(rng)
+
+    def predict(self, xs: Array, zs: Array, keys: Callable[[], Array], as_table: bool) -> Prediction:
+        """For every x with every z, or for each x with its z. `keys` gives the pairs' keys in the same shape."""
+        xs, zs = (frame.place(vectors) for frame, vectors in zip(self._posterior.frames, (xs, zs)))
+        first = total = squares = np.zeros(())
+        for index, matrix in enumerate(self._matrices):
+            values = np.linalg.multi_dot([xs, matrix, zs.T]) if as_table else np.sum(xs @ matrix * zs, axis=1)
+            values = self._posterior.expected(values)
+            first = first if index else values  # sums are taken about it, so that an offset costs no digits
+            total, squares = total + (values - first), squares + (values - first) ** 2
+        mean, variance = first + total / _SAMPLES, np.maximum(squares - total**2 / _SAMPLES, 0.0) / (_SAMPLES - 1)
+        if self._departures is not None:
+            shift, share = (part.reshape(mean.shape) for part in self._departures.given(keys().ravel(), mean.ravel()))
+            mean, variance = mean + shift, share**2 * variance + share * self._departures.ratio * self._noise**2
+        return Prediction(mean, np.sqrt(variance), self._noise)

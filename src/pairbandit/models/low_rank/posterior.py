@@ -1,0 +1,221 @@
+"""The posterior over a low-rank matrix, in memory that stays flat: what real rewards and clicks share.
+
+Each pair's results become one Gaussian observation, with a weight, in the moments. For the pairs in the table
+that observation is revised as more is learned; the others keep the one that they had when they were last in it.
+"""
+
+import copy
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from pairbandit._stored import Evidence, Resume, Stored
+from pairbandit._types import Array
+from pairbandit.models.low_rank.chain import Chain
+from pairbandit.models.low_rank.coordinates import Frame
+from pairbandit.models.low_rank.moments import Moments, add_one
+from pairbandit.models.low_rank.pair_table import CAPACITY, COUNT, TOTAL, WEIGHT, WEIGHTED_REWARD, PairTable, pair_key
+from pairbandit.models.low_rank.sample import Departures
+
+#: The most half-sweeps for one sample, which bounds a request's time.
+_MOST_STEPS = 60
+#: A frame is fitted again when its sample has grown by this factor.
+_FRAME_GROWTH = 1.5
+
+
+class Rows(NamedTuple):
+    """Results, one a row. `fingerprints` has a column a side. A result counts as `weights` of a fresh one."""
+
+    fingerprints: Array
+    xs: Array
+    zs: Array
+    rewards: Array
+    weights: Array
+
+    @property
+    def keys(self) -> Array:
+        return pair_key(self.fingerprints[:, 0], self.fingerprints[:, 1])
+
+    def part(self, which: Array | slice) -> "Rows":
+        return Rows(*(column[which] for column in self))
+
+
+class LowRankPosterior(Stored):
+    """`lowest` and `highest` are the usual rewards' range. Whoever adds a result keeps them up, with `widen`."""
+
+    frames: Annotated[list[Frame], Evidence("frames")]
+    moments: Annotated[Moments, Evidence("moments")]
+    table: Annotated[PairTable, Evidence("table")]
+    results: Annotated[int, Evidence("results")]
+    count: Annotated[float, Evidence("faded_results")]
+    lowest: Annotated[float, Evidence("lowest")]
+    highest: Annotated[float, Evidence("highest")]
+    chain: Annotated[Chain, Resume("chain")]
+    unswept: Annotated[int, Resume("unswept")]
+    next_review: Annotated[float, Resume("next_review")]
+    pairs_at_review: Annotated[float, Resume("pairs_at_review")]
+
+    #: Half-sweeps for a doubling of the results, per dimension; and the growth in results between reviews.
+    #: Both were tuned with the prior, in moves.py, trading a round's time against regret.
+    _sweeps, _review_growth = 40.0, 1.15
+
+    def __init__(self, frames: list[Frame]) -> None:
+        self.frames = frames
+        d1, d2 = (frame.dimension for frame in frames)
+        self.moments, self.table, self.chain = Moments(d1 + 1, d2 + 1), PairTable(d1, d2), Chain(d1, d2)
+        self.results, self.count, self.lowest, self.highest = 0, 0.0, 0.0, 0.0
+        self.unswept, self.next_review, self.pairs_at_review = 1, 4.0, np.inf
+
+    # What each kind of reward fills in.
+
+    @property
+    def unit(self) -> float:
+        """The matrix's values are in this unit."""
+        raise NotImplementedError
+
+    @property
+    def noise_sd(self) -> float:
+        raise NotImplementedError
+
+    def sweep(self, steps: int, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def expected(self, values: Array) -> Array:
+        """The mean rewards at these values of the matrix."""
+        return values
+
+    def departures(self, rng: np.random.Generator) -> Departures | None:
+        """A draw of how pairs depart from the matrix, if they do."""
+        return None
+
+    def room(self, rng: np.random.Generator) -> int | None:
+        """How many results may be added at once, if there is a limit."""
+        return None
+
+    def _weigh_one(self, count: float, total: float, x: Array, z: Array) -> tuple[float, float]:
+        """The weight and the weighted reward of a pair with this count and sum of rewards."""
+        raise NotImplementedError
+
+    def _weigh(self, counts: Array, totals: Array, xs: Array, zs: Array) -> tuple[Array, Array]:
+        """The same for many pairs, which come in the frames' coordinates."""
+        raise NotImplementedError
+
+    def _review(self, rng: np.random.Generator) -> None:
+        """Revise the observations in the table."""
+
+    def _make_room_in_table(self) -> None:
+        """Called when a new pair finds the table full."""
+
+    def _account_one(self, before: Sequence[float], after: Sequence[float]) -> None:
+        """Note that a pair's sums have changed."""
+
+    def _account(self, before: Array, after: Array) -> None:
+        """The same for many pairs, one a column."""
+
+    # Coordinates.
+
+    def see(self, side: int, vectors: Array) -> None:
+        self.frames[side].see(vectors)
+        self.follow_frames(_FRAME_GROWTH)
+
+    def follow_frames(self, growth: float) -> None:
+        for side, frame in enumerate(self.frames):
+            if frame.is_stale(growth):
+                self._change_coordinates(side, frame.refit())
+
+    def _change_coordinates(self, side: int, change: Array) -> None:
+        self.moments.change_coordinates(side, change)
+
+    # Sampling.
+
+    def draw(self, rng: np.random.Generator) -> None:
+        """Move the chain on to a new sample: further, the more the latest results can have changed the posterior."""
+        if self.results >= self.next_review or self.table.size >= self.pairs_at_review:
+            self._plan_review()
+            self._review(rng)
+        self.sweep(1 + self._extra_steps(), rng)
+        self.unswept = 0
+
+    def draw_for_request(self, rng: np.random.Generator) -> None:
+        self.draw(rng)
+
+    def restarted(self) -> Self:
+        """A copy with a new chain, so that what it draws depends on the results and not on their order."""
+        twin = copy.deepcopy(self)
+        twin.follow_frames(1.0)
+        twin.chain = Chain(self.frames[0].dimension, self.frames[1].dimension)
+        return twin
+
+    def _plan_review(self) -> None:
+        in_table = float(self.table.sums[:, COUNT].sum())  # a review learns from these alone
+        self.next_review = self.results + min((self._review_growth - 1) * in_table + 2, 16.0 * CAPACITY)
+
+    def _extra_steps(self) -> int:
+        sides = self.frames[0].dimension + self.frames[1].dimension + 1
+        return min(int(self._sweeps * sides * self.unswept / (self.results + 4 * sides)), _MOST_STEPS)
+
+    def _after_loading(self, resumed: bool) -> None:
+        if not resumed and self.results:
+            self.sweep(4 * _MOST_STEPS, np.random.default_rng(0))
+
+    # Learning.
+
+    def widen(self, lowest: float, highest: float) -> None:
+        self.lowest = min(self.lowest, lowest) if self.results else lowest
+        self.highest = max(self.highest, highest) if self.results else highest
+
+    def fade(self, factor: float) -> None:
+        self.moments.fade(factor)
+        self.table.sums *= factor
+        self.count *= factor
+
+    def add(self, key: int, x: Array, z: Array, reward: float, weight: float) -> None:
+        (left, right), slot = self.frames, self.table.slots.get(key)
+        if slot is None:
+            self.see(0, x[None])
+            self.see(1, z[None])
+            if self.table.size == CAPACITY:
+                self._make_room_in_table()
+            slot = self.table.admit(key, x, z)
+        before = [0.0] * 4 if slot is None else self.table.sums[slot].tolist()
+        count, total = before[COUNT] + weight, before[TOTAL] + weight * reward
+        after = (count, total, *self._weigh_one(count, total, x, z))
+        if slot is not None:
+            self.table.sums[slot] = after
+        add_one(
+            self.moments.gram, self.moments.response, x, left.centre, left.scale, z, right.centre, right.scale,
+            after[WEIGHT] - before[WEIGHT], after[WEIGHTED_REWARD] - before[WEIGHTED_REWARD],
+        )  # fmt: skip
+        self._account_one(before, after)
+        self._count(1, weight)
+
+    def add_many(self, rows: Rows) -> None:
+        keys, firsts, which = np.unique(rows.keys, return_index=True, return_inverse=True)
+        xs, zs, counts = rows.xs[firsts], rows.zs[firsts], np.bincount(which, rows.weights)
+        if self.table.size == CAPACITY:
+            self._make_room_in_table()
+        slots = self.table.index.find(keys)
+        new = np.flatnonzero(slots < 0)
+        for place in new[np.argsort(-counts[new], kind="stable")][: CAPACITY - self.table.size]:
+            slots[place] = self.table.admit(int(keys[place]), xs[place], zs[place])
+        self._revise(slots, xs, zs, counts, np.bincount(which, rows.weights * rows.rewards))
+        self._count(len(which), float(counts.sum()))
+
+    def _count(self, results: int, weight: float) -> None:
+        self.results += results
+        self.unswept += results
+        self.count += weight
+
+    def _revise(self, slots: Array, xs: Array, zs: Array, counts: Array, totals: Array) -> None:
+        xs, zs = self.frames[0].place(xs), self.frames[1].place(zs)
+        before = np.where(slots >= 0, self.table.sums[slots].T, 0.0)
+        counts, totals = before[COUNT] + counts, before[TOTAL] + totals
+        after = np.array([counts, totals, *self._weigh(counts, totals, xs, zs)])
+        self.table.sums[slots[slots >= 0]] = after.T[slots >= 0]
+        self.moments.add_many(xs, zs, *(after - before)[WEIGHT:])
+        self._account(before, after)
+
+    def _revise_table(self) -> None:
+        size = self.table.size
+        self._revise(np.arange(size), self.table.left[:size], self.table.right[:size], *np.zeros((2, size)))

@@ -1,0 +1,152 @@
+"""Real rewards: the matrix's prediction, plus each pair's own departure from it, plus Gaussian noise."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._stored import Evidence
+from pairbandit._types import Array
+from pairbandit.models.low_rank.chain import Likelihood
+from pairbandit.models.low_rank.coordinates import Frame
+from pairbandit.models.low_rank.pair_table import COUNT, TOTAL, WEIGHT, WEIGHTED_REWARD
+from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
+from pairbandit.models.low_rank.sample import Departures
+from pairbandit.models.triangular import factorise
+
+#: The values that `departure` may take, at half-decades, and the prior probability that it is not 0. That is low so
+#: that the paper's tasks, which have no departures, seldom pay for exploring them.
+_DEPARTURES, _CHANCE = np.append(0.0, np.logspace(-0.5, 6, 14)), 0.1
+#: With fewer repeats than this, the noise is not known to within a factor of two.
+_LEAST_REPEATS = 10
+
+
+class RealPosterior(LowRankPosterior):
+    """`departure` is the variance of a pair's departure over that of the noise.
+
+    While it is above 0, repeats of one pair say ever less about the others. That keeps a policy from settling
+    on a wrong pair when the features explain only part of the reward.
+    """
+
+    departure: Annotated[float, Evidence("departure")]
+    #: Results that were a pair's first, as far as the table knew. The others are repeats.
+    firsts: Annotated[int, Evidence("first_results")]
+    # Sums of squares: of the rewards, of the pairs' means, and of those means as weighted.
+    energy: Annotated[float, Evidence("energy")]
+    between: Annotated[float, Evidence("energy_of_means")]
+    kept: Annotated[float, Evidence("energy_of_weighted_means")]
+
+    def __init__(self, frames: list[Frame], forgets: bool) -> None:
+        super().__init__(frames)
+        self.forgets, self.firsts = forgets, 0
+        self.departure = self.energy = self.between = self.kept = 0.0
+
+    @property
+    def unit(self) -> float:
+        return self.highest - self.lowest or abs(self.highest) or 1.0
+
+    @property
+    def noise_sd(self) -> float:
+        return self.chain.noise * self.unit
+
+    def sweep(self, steps: int, rng: np.random.Generator) -> None:
+        unit = self.unit
+        offset_scale = max(self.highest / unit, -self.lowest / unit, 1.0)
+        likelihood = Likelihood(unit, offset_scale, self.energy - self.between + self.kept, self.count)
+        self.chain.advance(self.moments, likelihood, steps, rng)
+
+    def departures(self, rng: np.random.Generator) -> Departures | None:
+        if not self.departure:
+            return None
+        counts, totals = self.table.sums[:, [COUNT, TOTAL]].T
+        return Departures(self.table.index, counts, totals, self.departure, self.noise_sd, int(rng.integers(2**63)))
+
+    def fade(self, factor: float) -> None:
+        super().fade(factor)
+        self.energy, self.between, self.kept = self.energy * factor, self.between * factor, self.kept * factor
+
+    def add(self, key: int, x: Array, z: Array, reward: float, weight: float) -> None:
+        self.energy += weight * reward * reward
+        super().add(key, x, z, reward, weight)
+
+    def add_many(self, rows: Rows) -> None:
+        self.energy += float(rows.weights @ rows.rewards**2)
+        super().add_many(rows)
+
+    def _weigh_one(self, count: float, total: float, x: Array, z: Array) -> tuple[float, float]:
+        share = 1 / (1 + count * self.departure)
+        return count * share, total * share
+
+    def _weigh(self, counts: Array, totals: Array, xs: Array, zs: Array) -> tuple[Array, Array]:
+        shares = 1 / (1 + counts * self.departure)
+        return counts * shares, totals * shares
+
+    def _make_room_in_table(self) -> None:
+        """Only a pair in the table can be seen to repeat, so those that do not repeat make way."""
+        self.table.thin_out()
+
+    def _account_one(self, before: Sequence[float], after: Sequence[float]) -> None:
+        old, new = before[TOTAL] / (before[COUNT] + 1e-300), after[TOTAL] / (after[COUNT] + 1e-300)
+        self.firsts += before[COUNT] == 0
+        self.between += after[TOTAL] * new - before[TOTAL] * old
+        self.kept += after[WEIGHTED_REWARD] * new - before[WEIGHTED_REWARD] * old
+
+    def _account(self, before: Array, after: Array) -> None:
+        old, new = before[TOTAL] / (before[COUNT] + 1e-300), after[TOTAL] / (after[COUNT] + 1e-300)
+        self.firsts += int(np.count_nonzero(before[COUNT] == 0))
+        self.between += float(after[TOTAL] @ new - before[TOTAL] @ old)
+        self.kept += float(after[WEIGHTED_REWARD] @ new - before[WEIGHTED_REWARD] @ old)
+
+    def _review(self, rng: np.random.Generator) -> None:
+        """Draw `departure`. Only repeats can tell it from the noise."""
+        size = self.table.size
+        counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
+        repeats = self.count - self.firsts
+        self.pairs_at_review = np.inf
+        if self.forgets or repeats < _LEAST_REPEATS:
+            return
+        self.sweep(self._extra_steps() + 1, rng)
+        noise = max((self.energy - self.between) / self.unit**2 / rng.chisquare(repeats), 1e-8)
+        xs, zs = self.frames[0].place(self.table.left[:size]), self.frames[1].place(self.table.right[:size])
+        slopes, excess = self.chain.terms.tangent(xs, zs)
+        logs = _evidence(slopes, totals / counts / self.unit + excess, noise * (1 / counts + _DEPARTURES[:, None]))
+        logs[0] += np.log((1 - _CHANCE) / _CHANCE * (len(logs) - 1))
+        drawn = float(_DEPARTURES[np.argmax(logs + rng.gumbel(size=len(logs)))])
+        if drawn != self.departure:
+            self._reweigh(drawn)
+            self.sweep(4, rng)
+        if drawn:  # the pairs that it makes the policy try will soon show whether it is real
+            self.pairs_at_review = size * self._review_growth + 2
+
+    def _reweigh(self, departure: float) -> None:
+        """The pairs outside the table are taken to have one result each, so their weights all change alike."""
+        change = (1 + self.departure) / (1 + departure)
+        self.moments.fade(change)
+        self.table.sums[:, WEIGHT:] *= change
+        self.kept *= change
+        self.departure = departure
+        self._revise_table()
+
+
+@compiled
+def _evidence(slopes: Array, means: Array, variances: Array) -> Array:
+    """The log density of means = slopes @ standard normals + errors, for each row of the errors' variances.
+
+    The matrix is integrated out because a sample of it that was fitted without departures leaves no room for any.
+    """
+    size = slopes.shape[1] + 1
+    weighted, logs = np.empty((len(means), size)), np.zeros(len(variances))
+    for k in range(len(variances)):
+        for pair in range(len(means)):
+            weight = 1 / np.sqrt(variances[k, pair])
+            logs[k] += np.log(weight)
+            for i in range(size):
+                weighted[pair, i] = weight * (slopes[pair, i] if i < size - 1 else means[pair])
+        system = np.dot(weighted.T, weighted)
+        for i in range(size):
+            system[i, i] += 1 + 1e-12 * system[i, i]
+        factorise(system, size)
+        for i in range(size):
+            logs[k] -= np.log(system[i, i]) if i < size - 1 else system[i, i] ** 2 / 2
+    return logs

@@ -1,0 +1,200 @@
+"""The paper's (Opt) by Burer-Monteiro: least squares under a rank and a Frobenius bound.
+
+Theta = U V^T. With V orthonormal, ||Theta||_F = ||U||_F, so the best U is a least-squares problem in a ball,
+which is solved exactly; then the sides swap. Only the ridge model's sums are read, never the history.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._stored import Evidence, Resume, Stored
+from pairbandit._types import Array
+from pairbandit.models.ridge.regression import Ridge
+from pairbandit.models.triangular import factorise, solve_transposed, solve_upper
+
+#: Picks the smallest of equally good fits, relative to the mean eigenvalue of one result.
+_TIE_BREAKING_RIDGE = 1e-7
+_SWEEPS_A_RESULT = 10
+_SWEEPS_A_RESTART = 200
+
+
+class LowRankFit(Stored):
+    """A fit that follows a ridge model's data: warm-started each time, and restarted against local minima.
+
+    The fit counts as evidence, since another search might end in another minimum.
+    """
+
+    right: Annotated[Array, Evidence("right")]
+    theta: Annotated[Array, Evidence("theta")]
+    loss: Annotated[float, Evidence("loss")]
+    _next_restart: Annotated[int, Resume("next_restart")]
+
+    def __init__(self, shape: tuple[int, ...], rank: int, norm_bound: float, noise: float) -> None:
+        self.shape, self.norm_bound, self.noise = shape, norm_bound, noise
+        self.right = np.eye(min(rank, *shape), shape[1])  # V^T
+        self.theta = np.zeros(shape[0] * shape[1])
+        self.loss = 0.0
+        self._next_restart = 0
+
+    def follow(self, ridge: Ridge, rng: np.random.Generator) -> None:
+        """Catch up with the latest results."""
+        before = self.loss
+        self.loss = self._descend(ridge, self.right, self.theta, _SWEEPS_A_RESULT)
+        surprised = self.loss - before > 25 * self.noise**2 + 1e-9 * ridge.energy
+        if ridge.count >= self._next_restart or (surprised and ridge.count < 4 * len(self.theta)):
+            self.restart(ridge, rng)
+
+    def restart(self, ridge: Ridge, rng: np.random.Generator, random_starts: int = 1) -> None:
+        """Keep the best of the present fit, one from the ridge estimate's SVD, and some from random starts."""
+        spectral = np.linalg.svd(ridge.theta.reshape(self.shape), full_matrices=False)[2][: len(self.right)]
+        starts = [
+            self.right.copy(),
+            spectral.copy(),
+            *rng.standard_normal((random_starts, *self.right.shape)),
+        ]
+        self.loss = np.inf
+        for right in starts:
+            theta = self.theta.copy()
+            loss = self._descend(ridge, right, theta, _SWEEPS_A_RESTART)
+            if loss < self.loss - self._tolerance(ridge):
+                self.right, self.theta, self.loss = right, theta, loss
+        self._next_restart = ridge.count + 1 + ridge.count // 8
+
+    def _tolerance(self, ridge: Ridge) -> float:
+        return 0.02 * self.noise**2 + 1e-12 * ridge.energy
+
+    def _descend(self, ridge: Ridge, right: Array, theta: Array, sweeps: int) -> float:
+        gain = _alternate(
+            ridge.moments, ridge.response, ridge.count, right, theta, self.norm_bound,
+            self._tolerance(ridge), sweeps,
+        )  # fmt: skip
+        return ridge.energy - gain
+
+
+@compiled
+def _alternate(
+    moments: Array,
+    response: Array,
+    count: int,
+    right: Array,
+    theta: Array,
+    bound: float,
+    tolerance: float,
+    sweeps: int,
+) -> float:
+    """Improve `right` and write U V^T to `theta`. Returns how far the loss is below that of Theta = 0."""
+    rank, d2 = right.shape
+    d1 = len(theta) // d2
+    left = np.empty((rank, d1))
+    trace = 0.0
+    for i in range(len(theta)):
+        trace += moments[i, i]
+    ridge = _TIE_BREAKING_RIDGE * trace / (len(theta) * max(count, 1)) + 1e-150
+    gain = 0.0
+    for _ in range(sweeps):
+        halfway = _best_side(moments, response, right, left, d2, 1, bound, ridge)
+        gain = _best_side(moments, response, left, right, 1, d2, bound, ridge)
+        if gain - halfway <= tolerance:
+            break
+    for i in range(d1):
+        for j in range(d2):
+            total = 0.0
+            for k in range(rank):
+                total += left[k, i] * right[k, j]
+            theta[i * d2 + j] = total
+    return gain
+
+
+@compiled
+def _best_side(
+    moments: Array,
+    response: Array,
+    fixed: Array,
+    free: Array,
+    free_stride: int,
+    fixed_stride: int,
+    bound: float,
+    ridge: float,
+) -> float:
+    """Solve for the `free` factor. Entry (i of free, j of fixed) of Theta is at i * free_stride + j * fixed_stride."""
+    _orthonormalise(fixed)
+    (rank, length), others = free.shape, fixed.shape[1]
+    size = rank * length
+    normal, target = np.empty((size, size)), np.zeros(size)
+    mixed = np.empty(len(response))
+    for k in range(rank):
+        for i in range(length):
+            mixed[:] = 0.0
+            for j in range(others):
+                entry, weight = i * free_stride + j * fixed_stride, fixed[k, j]
+                target[k * length + i] += weight * response[entry]
+                row = moments[entry]
+                for m in range(len(mixed)):
+                    mixed[m] += weight * row[m]
+            for other_k in range(k, rank):
+                for other_i in range(i if other_k == k else 0, length):
+                    total = 0.0
+                    for j in range(others):
+                        total += fixed[other_k, j] * mixed[np.uint64(other_i * free_stride + j * fixed_stride)]
+                    normal[k * length + i, other_k * length + other_i] = total
+    return _least_squares_in_ball(normal, target, bound, ridge, free.reshape(size))
+
+
+@compiled
+def _least_squares_in_ball(normal: Array, target: Array, bound: float, ridge: float, solution: Array) -> float:
+    """Maximise 2 target . u - u^T normal u over ||u|| <= bound, by Newton's method on the multiplier."""
+    size = len(target)
+    factor, slope = np.empty((size, size)), np.empty(size)
+    multiplier, length = ridge, 0.0
+    for _ in range(40):
+        for i in range(size):
+            for j in range(i, size):
+                factor[i, j] = normal[i, j]
+            factor[i, i] += multiplier
+            solution[i] = target[i]
+        factorise(factor, size)
+        solve_transposed(factor, solution, size)
+        solve_upper(factor, solution, size)
+        length = np.sqrt(_dot(solution, solution))
+        if length <= bound * (1 + 1e-7):
+            break
+        for i in range(size):
+            slope[i] = solution[i]
+        solve_transposed(factor, slope, size)
+        multiplier += length**2 / _dot(slope, slope) * (length - bound) / bound
+    fit = _dot(target, solution)
+    shrink = min(1.0, bound / length) if length > 0 else 1.0
+    for i in range(size):
+        solution[i] *= shrink
+    return 2 * shrink * fit - shrink**2 * (fit - multiplier * length**2)
+
+
+@compiled
+def _orthonormalise(rows: Array) -> None:
+    """Gram-Schmidt. A row that adds no direction is replaced by one that does."""
+    for k in range(len(rows)):
+        row = rows[k]
+        for attempt in range(len(row) + 1):
+            before = _dot(row, row)
+            for _ in range(2):
+                for earlier in range(k):
+                    overlap = _dot(row, rows[earlier])
+                    for j in range(len(row)):
+                        row[j] -= overlap * rows[earlier, j]
+            after = _dot(row, row)
+            if after > 1e-16 * before + 1e-290:
+                for j in range(len(row)):
+                    row[j] /= np.sqrt(after)
+                break
+            for j in range(len(row)):
+                row[j] = 1.0 if j == attempt else 0.01 / (j + 1)
+
+
+@compiled
+def _dot(first: Array, second: Array) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total

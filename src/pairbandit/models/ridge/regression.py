@@ -1,0 +1,174 @@
+"""Ridge regression on a = kron(x, z), at a cost a round that does not grow."""
+
+from typing import Annotated
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._stored import Evidence, Resume, Stored
+from pairbandit._types import Array
+from pairbandit.errors import TooLargeError
+from pairbandit.models.ridge.variances import observe_direction, variance_table
+
+MAX_PARAMETERS = 4096
+MAX_PAIRS = 50_000_000
+#: An update that multiplies det V by more than this loses too many digits to be done by rank one.
+_LARGEST_SAFE_STEP = 1e6
+_CHUNK_ENTRIES = 1 << 21
+
+_NO_ITEMS = np.empty((0, 0))
+_NO_ITEMS.flags.writeable = False
+_NO_TABLE = (_NO_ITEMS, _NO_ITEMS, np.empty((0, 0)))
+
+
+def check_size(policy: str, shape: tuple[int, ...], pairs: int = 0) -> None:
+    """Refuse what would not fit, before anything is allocated."""
+    size = shape[0] * shape[1]
+    if size > MAX_PARAMETERS:
+        raise TooLargeError(
+            f"{policy} keeps a square matrix of side d1 * d2 = {size:,}, past its limit of {MAX_PARAMETERS:,}; "
+            "use LowRankThompson, or pb.Rescaled to reduce the dimensions"
+        )
+    if pairs > MAX_PAIRS:
+        raise TooLargeError(
+            f"{policy} keeps a table of all {pairs:,} pairs, past its limit of {MAX_PAIRS:,}; "
+            "use LowRankThompson, which keeps none"
+        )
+
+
+def pair_features(xs: Array, zs: Array) -> Array:
+    """kron(x, z) for a short list of pairs."""
+    return (xs[:, :, None] * zs[:, None, :]).reshape(len(xs), -1)
+
+
+class Ridge(Stored):
+    """V = penalty + sum a a^T and theta = V^-1 sum y a, with the table of a^T V^-1 a for the latest arms.
+
+    The sums are the truth. The inverse, the estimate and the table follow them by rank-one steps,
+    and are solved afresh now and then so that rounding errors cannot build up.
+    """
+
+    penalty: Annotated[float | Array, Evidence("penalty")]
+    moments: Annotated[Array, Evidence("moments")]
+    response: Annotated[Array, Evidence("response")]
+    energy: Annotated[float, Evidence("energy")]
+    count: Annotated[int, Evidence("count")]
+    inverse: Annotated[Array, Resume("inverse")]
+    theta: Annotated[Array, Resume("theta")]
+    log_det_ratio: Annotated[float, Resume("log_det_ratio")]
+    _steps_left: Annotated[int, Resume("steps_left")]
+    _caches = ("_table",)
+
+    def __init__(self, size: int, penalty: float) -> None:
+        self.penalty = penalty
+        self.moments = np.zeros((size, size))
+        self.response = np.zeros(size)
+        self.energy = 0.0
+        self.count = 0
+        self.inverse = np.eye(size) / penalty
+        self.theta = np.zeros(size)
+        self.log_det_ratio = 0.0  # log det V - log det penalty
+        self._steps_left = self._steps_between_solves()
+        self._table: tuple[Array, Array, Array] | None = None
+
+    def gram(self) -> Array:
+        return self.moments + self._penalty_matrix()
+
+    def add(self, x: Array, z: Array, reward: float) -> None:
+        left, right, table = self._table or _NO_TABLE
+        log_step = _add(x, z, reward, self.moments, self.response, self.inverse, self.theta, left, right, table)
+        self.log_det_ratio += log_step
+        self.energy += reward * reward
+        self.count += 1
+        self._steps_left -= 1
+        if self._steps_left == 0 or log_step == np.inf:
+            self.solve()
+
+    def add_many(self, xs: Array, zs: Array, rewards: Array, fade: float = 1.0, weights: Array | None = None) -> None:
+        """Multiply the sums by `fade`, and add weighted results to them. `solve` must follow."""
+        self.moments *= fade
+        self.response *= fade
+        roots = np.ones(len(rewards)) if weights is None else np.sqrt(weights)
+        step = max(1, _CHUNK_ENTRIES // len(self.theta))
+        for start in range(0, len(rewards), step):
+            part = slice(start, start + step)
+            features = pair_features(xs[part] * roots[part, None], zs[part])
+            self.moments += features.T @ features
+            self.response += (rewards[part] * roots[part]) @ features
+        self.energy = fade * self.energy + float(np.sum((rewards * roots) ** 2))
+        self.count += len(rewards)
+
+    def solve(self) -> None:
+        """Work everything out afresh from the sums."""
+        from scipy.linalg import lapack
+
+        gram = self.gram()
+        factor, failed = lapack.dpotrf(gram, lower=True)
+        if failed:  # features so large that the penalty is lost in rounding
+            factor, _ = lapack.dpotrf(gram + np.diag(1e-10 * gram.diagonal()), lower=True)
+        lower = lapack.dpotri(factor, lower=True)[0]
+        self.inverse = np.ascontiguousarray(lower + np.tril(lower, -1).T)
+        self.theta = lapack.dpotrs(factor, self.response, lower=True)[0]
+        if isinstance(self.penalty, float):
+            log_det_penalty = len(gram) * np.log(self.penalty)
+        else:
+            log_det_penalty = np.linalg.slogdet(self.penalty)[1]
+        self.log_det_ratio = max(float(2 * np.log(factor.diagonal()).sum() - log_det_penalty), 0.0)
+        self._steps_left = self._steps_between_solves()
+        self._table = None
+
+    def holds(self, left: Array, right: Array) -> bool:
+        """Whether the kept table is the one over these two sides."""
+        kept = self._table
+        return kept is not None and np.array_equal(kept[0], left) and np.array_equal(kept[1], right)
+
+    def variances(self, left: Array, right: Array) -> Array:
+        """The live table of a^T V^-1 a over these two sides. It must not be changed."""
+        kept = self._table or _NO_TABLE
+        if kept[0] is left and kept[1] is right:
+            return kept[2]
+        table = kept[2] if self.holds(left, right) else variance_table(left, right, self.inverse)
+        self._table = (left, right, table)
+        return table
+
+    def _after_loading(self, resumed: bool) -> None:
+        if not resumed and (self.count or not isinstance(self.penalty, float)):
+            self.solve()
+
+    def _penalty_matrix(self) -> Array:
+        return np.eye(len(self.theta)) * self.penalty if isinstance(self.penalty, float) else self.penalty
+
+    def _steps_between_solves(self) -> int:
+        return max(4096, 4 * len(self.theta))
+
+
+@compiled
+def _add(
+    x: Array,
+    z: Array,
+    reward: float,
+    moments: Array,
+    response: Array,
+    inverse: Array,
+    theta: Array,
+    left: Array,
+    right: Array,
+    table: Array,
+) -> float:
+    """Add one result. Returns the rise in log det V, or infinity if the caller must solve afresh."""
+    size = len(theta)
+    features = np.empty(size)
+    for i in range(len(x)):
+        for j in range(len(z)):
+            features[i * len(z) + j] = x[i] * z[j]
+    surprise = reward
+    for i in range(size):
+        row, factor = moments[i], features[i]
+        for j in range(size):
+            row[j] += factor * features[j]
+        response[i] += reward * factor
+        surprise -= theta[i] * factor
+    direction, spread = observe_direction(features, 1.0, inverse, left, right, table)
+    for i in range(size):
+        theta[i] += direction[i] * (surprise / spread)
+    return np.log(spread) if spread < _LARGEST_SAFE_STEP else np.inf

@@ -1,0 +1,1 @@
+"""Raw features and rewards, put on the paper's unit scale."""

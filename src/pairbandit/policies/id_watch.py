@@ -1,0 +1,41 @@
+"""The warning that a policy which knows items by their features alone cannot tell some apart."""
+
+import warnings
+
+from pairbandit._types import ItemId
+from pairbandit.arms.items import Items
+from pairbandit.errors import PairBanditWarning
+
+SIDES = ("left", "right")
+
+
+class IdWatch:
+    """It warns once a side, when items that have different ids are all alike in their features."""
+
+    def __init__(self, policy: str) -> None:
+        self._policy = policy
+        self._first_ids: dict[int, ItemId | None] = {}
+        self._warned: set[int] = set()
+
+    def see_items(self, side: int, items: Items) -> None:
+        features = items.features
+        if items.ids is None or side in self._warned:
+            return
+        if len(items) > 1 and (features[0] == features[-1]).all() and (features == features[0]).all():
+            self._warn(side)
+        elif items.dimension == 0:
+            self.see_bare_id(side, items.ids[0])
+
+    def see_bare_id(self, side: int, item_id: ItemId | None) -> None:
+        """An item that has no features."""
+        if self._first_ids.setdefault(side, item_id) != item_id and side not in self._warned:
+            self._warn(side)
+
+    def _warn(self, side: int) -> None:
+        self._warned.add(side)
+        warnings.warn(
+            f"{self._policy} learns nothing about an item from its id, and the {SIDES[side]} items have no features "
+            "that differ, so it will take them all for the same. KernelUCB (kernel-ucb) learns from ids",
+            PairBanditWarning,
+            stacklevel=5,
+        )

@@ -1,0 +1,19 @@
+"""The built-in policies. One line here makes a class public, gives it its names, and lets it be saved."""
+
+from pairbandit.policies import base as _base
+from pairbandit.policies.bandit_pca import BanditPCA as BanditPCA
+from pairbandit.policies.epsilon_falb import EpsilonFALB as EpsilonFALB
+from pairbandit.policies.estr import ESTR as ESTR
+from pairbandit.policies.isse import ISSE as ISSE
+from pairbandit.policies.kernel_ucb import KernelUCB as KernelUCB
+from pairbandit.policies.low_estr import LowESTR as LowESTR
+from pairbandit.policies.low_oful import LowOFUL as LowOFUL
+from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
+from pairbandit.policies.oful import OFUL as OFUL
+from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB
+from pairbandit.policies.rescaled import Rescaled as Rescaled
+from pairbandit.policies.uniform import Uniform as Uniform
+
+CLASSES: dict[str, type[_base.BasePolicy]] = {name: kind for name, kind in globals().items() if isinstance(kind, type)}
+#: Each command-line name's class, and the arguments that the name itself settles.
+NAMES = {name: (kind, settled) for kind in CLASSES.values() for name, settled in kind._names.items()}

@@ -1,0 +1,129 @@
+"""Requests for a batch, and the filling of one from a table of scores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from pairbandit._checks import whole_number
+from pairbandit._types import Array
+from pairbandit.arms.matching import Caps, best_matching, most_that_fit
+from pairbandit.arms.offer import Trimmed
+from pairbandit.arms.pair import Pair
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.arms.ties import best_cell
+from pairbandit.errors import InvalidInputError, TooLargeError, WrongTypeError
+
+MAX_CAPPED_PAIRS = 25_000_000
+#: A capped batch is solved this many times at most, with a part of it fixed after each.
+_STAGES = 4
+
+
+@dataclass(frozen=True)
+class BatchRequest:
+    """A checked request that can be met. `arms` no longer offers the pending pairs."""
+
+    arms: PairArms
+    count: int
+    pending: tuple[Pair, ...] = ()
+    max_per_left: int | None = None
+    max_per_right: int | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        arms: Any,
+        count: int,
+        pending: Iterable[Any],
+        max_per_left: int | None,
+        max_per_right: int | None,
+    ) -> "BatchRequest":
+        if not isinstance(arms, PairArms):
+            raise WrongTypeError(f"a batch is chosen from PairArms, not from {type(arms).__name__}")
+        count = whole_number("the batch size", count)
+        given = list(pending) if isinstance(pending, Iterable) else [None]
+        offered = arms.restrict(exclude=given) if given else arms
+        if count > len(offered):
+            raise InvalidInputError(f"a batch of {count} is larger than the {len(offered):,} pairs on offer")
+        request = cls(
+            offered,
+            count,
+            tuple(pair if isinstance(pair, Pair) else arms.pair(*pair) for pair in given),
+            None if max_per_left is None else whole_number("max_per_left", max_per_left),
+            None if max_per_right is None else whole_number("max_per_right", max_per_right),
+        )
+        if request.capped:
+            request._check_caps()
+        return request
+
+    @property
+    def capped(self) -> bool:
+        return min(self.max_per_left or self.count, self.max_per_right or self.count) < self.count
+
+    def caps(self) -> Caps:
+        """The caps on the rows and columns that are on offer."""
+        return Caps(
+            np.full(len(self.arms.offer.rows), min(self.max_per_left or self.count, self.count)),
+            np.full(len(self.arms.offer.columns), min(self.max_per_right or self.count, self.count)),
+        )
+
+    @cached_property
+    def table(self) -> Trimmed:
+        return Trimmed(self.arms.offer)
+
+    def _check_caps(self) -> None:
+        caps = self.caps()
+        height, width = len(caps.rows), len(caps.columns)
+        if height * width > MAX_CAPPED_PAIRS:
+            raise TooLargeError(
+                f"caps are solved over a table of all {height * width:,} pairs, past the limit of "
+                f"{MAX_CAPPED_PAIRS:,}; restrict the arms first"
+            )
+        fit = min(height * min(caps.rows[0], width), width * min(caps.columns[0], height))
+        if fit - len(self.arms.offer.excluded) < self.count and len(self.arms.offer.excluded):
+            fit = most_that_fit(self.table.masked(np.zeros((height, width))) == 0, caps)
+        if fit < self.count:
+            raise InvalidInputError(
+                f"only {fit} pairs fit within max_per_left={self.max_per_left} and "
+                f"max_per_right={self.max_per_right}, not {self.count}"
+            )
+
+
+def random_batch(request: BatchRequest, rng: np.random.Generator) -> Array:
+    arms = request.arms
+    if not request.capped:
+        return arms.offer.random_cells(request.count, rng)
+    scores = request.table.masked(rng.random(request.table.shape))
+    return request.table.whole_cells(best_matching(scores, request.count, request.caps(), rng))
+
+
+class Outlook(Protocol):
+    """A model's view of the rows and columns on offer, which sharpens as pairs are promised."""
+
+    def scores(self) -> Array:
+        """A fresh table of how much each pair is wanted."""
+
+    def expect(self, cell: int) -> None:
+        """Count on a result for this pair."""
+
+
+def fill_batch(outlook: Outlook, request: BatchRequest, rng: np.random.Generator) -> Array:
+    """The cells of a batch whose later pairs allow for what its earlier ones will teach."""
+    chosen: list[int] = []
+    unexpected = 0
+    while len(chosen) < request.count:
+        for cell in chosen[unexpected:]:
+            outlook.expect(cell)
+        unexpected = len(chosen)
+        scores = request.table.masked(outlook.scores())
+        scores.flat[chosen] = -np.inf
+        if request.capped:
+            # The rest of a solution still fits once its best part is fixed, so no stage can fail.
+            caps = request.caps().after(np.array(chosen, np.int64))
+            cells = best_matching(scores, request.count - len(chosen), caps, rng)
+            chosen += cells[: -(-request.count // _STAGES)].tolist()
+        else:
+            chosen.append(best_cell(scores, rng))
+    return request.table.whole_cells(np.array(chosen))

@@ -1,0 +1,125 @@
+"""A saved policy or encoding: a zip of one JSON document and plain arrays, with no pickle inside."""
+
+import json
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from pairbandit._files import explained, replacing
+from pairbandit._types import Array, PathLike
+from pairbandit._version import VERSION
+from pairbandit.errors import FileFormatError, InvalidInputError, UnsupportedError
+from pairbandit.policies.base import BasePolicy
+from pairbandit.policies.registry import CLASSES
+from pairbandit.saving import version_1
+from pairbandit.saving.fields import SchemaError, Tree, fill, trees_of
+from pairbandit.tables.encoding import Encoding
+
+FORMAT = "pairbandit-object"
+FORMAT_VERSION = 2
+_DOCUMENT = "state.json"
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, EOFError, OSError, RuntimeError)
+
+
+def save(policy: Any, path: PathLike) -> None:
+    """Write a built-in policy, or an item table's `encoding`. An existing file is replaced whole or not at all."""
+    recipe = _recipe(policy)
+    evidence, state = trees_of(policy)
+    document = {"format": FORMAT, "version": FORMAT_VERSION, **recipe, "evidence": evidence}
+    document["resume"] = {"release": VERSION, "state": state}
+    arrays: list[Array] = []
+    text = json.dumps(document, default=lambda value: _as_json(value, arrays))
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(_DOCUMENT, text, zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: PathLike) -> Any:
+    """Read what `save` wrote, in this release or an earlier one.
+
+    The policy has all its evidence. Within one release, it also goes on exactly as if it had never stopped.
+    """
+    with explained("read", path), open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _restored(_document(archive, path))
+        except FileFormatError:
+            raise
+        except (SchemaError, InvalidInputError) as error:
+            raise FileFormatError(f"{path} is damaged: {error}") from None
+        except _UNREADABLE:
+            raise FileFormatError(f"{path} is damaged, or is not a file that pb.save wrote") from None
+
+
+def _document(archive: zipfile.ZipFile, path: PathLike) -> Tree:
+    text = archive.read(_DOCUMENT)
+    head = json.loads(text)
+    if head["format"] != FORMAT or archive.testzip() is not None:
+        raise ValueError
+    if head["version"] > FORMAT_VERSION:
+        raise FileFormatError(
+            f"{path} has format version {head['version']}, from a newer pairbandit; "
+            f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
+        )
+    document = json.loads(text, object_hook=lambda value: _from_json(value, archive))
+    return version_1.converted(document) if head["version"] == 1 else document
+
+
+def _restored(document: Tree) -> BasePolicy | Encoding:
+    resume = document.get("resume")
+    if isinstance(resume, dict) and resume.get("release") == VERSION:
+        try:
+            return _filled(document, resume.get("state"))
+        except SchemaError:
+            pass  # the state for resuming is disposable; if the evidence is at fault, the next try says so
+    return _filled(document, None)
+
+
+def _filled(document: Tree, state: Tree | None) -> BasePolicy | Encoding:
+    built = _built(document)
+    fill(built, document["evidence"], state)
+    return built
+
+
+def _recipe(value: object) -> Tree:
+    """The class and the constructor's arguments, among which may be another policy."""
+    if type(value) is Encoding:
+        return {"class": "Encoding", "arguments": {"id_column": value._id_column, "rules": value._rules}}
+    if not isinstance(value, BasePolicy) or CLASSES.get(type(value).__name__) is not type(value):
+        raise UnsupportedError(f"pb.save stores pairbandit's own policies, not {type(value).__name__}; pickle can")
+    arguments = {name: _recipe(v) if hasattr(v, "select") else v for name, v in value._arguments().items()}
+    return {"class": type(value).__name__, "arguments": arguments}
+
+
+def _built(recipe: Tree) -> BasePolicy | Encoding:
+    given = dict(recipe["arguments"])
+    if recipe["class"] == "Encoding":
+        return Encoding(**given)
+    arguments = {name: _built(v) if isinstance(v, dict) and "class" in v else v for name, v in given.items()}
+    return CLASSES[recipe["class"]]._from_arguments(arguments)
+
+
+def _as_json(value: object, arrays: list[Array]) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.random.Generator):
+        return {"generator": value.bit_generator.state}
+    if not isinstance(value, np.ndarray):
+        raise UnsupportedError(f"pb.save cannot store {type(value).__name__}; pickle can")
+    arrays.append(value)
+    return {"array": len(arrays) - 1}
+
+
+def _from_json(value: Tree, archive: zipfile.ZipFile) -> object:
+    if value.keys() == {"array"}:
+        with archive.open(f"{value['array']}.npy") as member:
+            return np.load(member, allow_pickle=False)
+    if value.keys() == {"generator"}:
+        rng = np.random.Generator(np.random.PCG64())
+        rng.bit_generator.state = value["generator"]
+        return rng
+    return value
