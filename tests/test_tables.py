@@ -58,10 +58,11 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     book = openpyxl.Workbook()
     for row in (["Screen of May"], [], ["id", "purity"], [7, 0.85], [8, 0.5]):
         book.active.append(row)
-    book.active["A4"].number_format, book.active["B4"].number_format = "000", "0%"
+    for place, shown_as in {"A4": "000", "B4": "0%", "B5": "0.0%"}.items():
+        book.active[place].number_format = shown_as
     book.save(tmp_path / "items.xlsx")
     items = pb.Items.from_table(tmp_path / "items.xlsx")
-    assert items.ids == ("007", "8") and items.features.tolist() == [[85], [0.5]]
+    assert items.ids == ("007", "8") and items.features.tolist() == [[85], [50]]
 
 
 @given(st.text("'=+-@a \t"))
@@ -77,8 +78,6 @@ def test_guarding_a_cell_loses_nothing(text):
         ("id,mass\na,1\na,2\n", "'a' is in both row 2 and row 3"),
         ("id,mass\na,1\n,2\n", "row 3: there is no id"),
         ("id,mass\na,1\nb,heavy\nc,3\n", "'heavy' in row 3, column 'mass'"),
-        ("id,mass\na,1\nb,2\nTotal,3\n", "note or a total"),
-        ("id,mass\na,1\nb,2\n-----\n", "note or a total"),
         ('id,mass\na,"1,234"\nb,2\n', "decimal or a number of thousands"),
         ("id,mass\na,1\nb,1,5\nc,2\nd,3\n", "column with no header"),
         ("a,1,2\nb,3,4\n", "no header"),

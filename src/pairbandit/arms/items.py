@@ -68,19 +68,21 @@ class Items:
         id_column: str | None = None,
         ignore: Sequence[str] = (),
         categories: Sequence[str] = (),
+        sheet: str | None = None,
     ) -> Items:
-        """Encode a CSV, TSV, xlsx or Parquet file, or a DataFrame, with an item in each row.
+        """Encode a CSV, TSV, xlsx, xls, ods or Parquet file, or a DataFrame, with an item in each row.
 
         Numbers stay as they are, categories become 0/1 columns, and SMILES become descriptors.
         `like` takes earlier items, or their `encoding`, and puts the new ones in the same space.
         `categories` names columns that are labels even though they look like numbers.
+        `sheet` names a workbook's sheet; without it, the one that fits is read.
         """
         from pairbandit.tables.encoding import Encoding, encode_items
 
         encoding = like.encoding if isinstance(like, Items) else like
         if like is not None and not isinstance(encoding, Encoding):
             raise InvalidInputError("like= takes items that came from a table, or their encoding")
-        ids, features, encoding = encode_items(table, encoding, id_column, ignore, categories)
+        ids, features, encoding = encode_items(table, encoding, id_column, ignore, categories, sheet)
         items = cls(features, ids)
         items._encoding = encoding
         return items

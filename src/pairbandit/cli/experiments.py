@@ -85,6 +85,7 @@ def backtest(
     policy: Annotated[list[str] | None, Option(help="One or more, as in ro-ucb:rank=2. [default: kernel-ucb]")] = None,
     goal: Goal = "maximise",
     reward_column: RewardColumn = None,
+    sheet: Annotated[str | None, Option(help="The outcomes' sheet, if several of a workbook's fit.")] = None,
     seed: Seed = 0,
     plot: Annotated[Path | None, Option(help="Draw the hits in this PNG, PDF or SVG file.")] = None,
     as_json: AsJson = False,
@@ -96,7 +97,7 @@ def backtest(
         check_picture_path(plot)
     result = pb.backtest(
         left, right, outcomes, policy or "kernel-ucb", budget=budget, batch=batch, runs=runs, seed=seed, goal=goal,
-        reward_column=reward_column, progress=True,
+        reward_column=reward_column, sheet=sheet, progress=True,
     )  # fmt: skip
     content = result.to_dict()
     if as_json:

@@ -19,6 +19,7 @@ from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of
 from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.outcomes import read_outcomes
+from pairbandit.tables.sheet import warn
 
 HIT_SHARE = 0.05
 MAX_PAIRS = 25_000_000
@@ -81,6 +82,7 @@ def backtest(
     seed: int = 0,
     goal: str = "maximise",
     reward_column: str | None = None,
+    sheet: str | None = None,
     progress: bool | OnProgress = False,
 ) -> Backtest:
     """Compare policies, and `uniform`, on a screen whose outcomes are known.
@@ -88,13 +90,14 @@ def backtest(
     `left` and `right` are tables or `Items` with ids. `outcomes` is a long table or a matrix; pairs without
     an outcome are never offered, and replicates are averaged. `policies` are command-line names, or a mapping
     from labels to functions that make a policy from a seed. Each run starts with one uniform batch, the same
-    for every policy that can learn from it, and no pair is pulled twice.
+    for every policy that can learn from it, and no pair is pulled twice. `sheet` names the outcomes' sheet in a
+    workbook.
     """
     budget, batch = _checks.whole_number("budget", budget), _checks.whole_number("batch", batch)
     runs, seed = _checks.whole_number("runs", runs), _checks.whole_number("seed", seed, least=0)
     sign = _checks.goal_sign(goal)
     factories = _factories(policies, budget)
-    arms, table = known_screen(left, right, outcomes, reward_column)
+    arms, table = known_screen(left, right, outcomes, reward_column, sheet)
     if budget > len(arms):
         raise InvalidInputError(f"a budget of {budget:,} is more than the {len(arms):,} pairs with an outcome")
     rewards = {name: np.empty((runs, budget)) for name in factories}
@@ -119,12 +122,16 @@ def arms_with_ids(left: Any, right: Any) -> tuple[PairArms, IdIndex, IdIndex]:
     return arms, IdIndex("left", ids[0]), IdIndex("right", ids[1])
 
 
-def known_screen(left: Any, right: Any, outcomes: Any, reward_column: str | None = None) -> tuple[PairArms, Array]:
+def known_screen(
+    left: Any, right: Any, outcomes: Any, reward_column: str | None = None, sheet: str | None = None
+) -> tuple[PairArms, Array]:
     """The pairs that have an outcome, and the table of outcomes with NaN in the gaps."""
     arms, left_ids, right_ids = arms_with_ids(left, right)
     if len(arms) > MAX_PAIRS:
         raise TooLargeError(f"a screen of {len(arms):,} pairs is past the backtest's limit of {MAX_PAIRS:,}")
-    known = read_outcomes(outcomes, left_ids, right_ids, reward_column)
+    known = read_outcomes(outcomes, left_ids, right_ids, reward_column, sheet)
+    if reward_column is None and known.reward_column and known.reward_column.casefold() != "reward":
+        warn(f"{known.name} has no column 'reward', so {known.reward_column!r} was taken as the reward")
     measured = ~np.isnan(known.rewards)
     if not measured.any():
         raise InvalidInputError(f"{known.name} holds no outcome")

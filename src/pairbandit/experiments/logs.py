@@ -9,9 +9,13 @@ from pairbandit._text import first_few
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.tables.ids import IdIndex
-from pairbandit.tables.numbers import is_number, number_column
-from pairbandit.tables.outcomes import LONG_HEADERS, pairs_in
+from pairbandit.tables.layout import folded
+from pairbandit.tables.margins import has_units_row
+from pairbandit.tables.numbers import is_number, number_column, read_numbers
+from pairbandit.tables.outcomes import LONG_HEADERS, body_of_pairs, pairs_in
 from pairbandit.tables.sheet import Sheet, read_sheet
+
+_HEADERS = (*LONG_HEADERS, "propensity")
 
 
 @dataclass(frozen=True)
@@ -32,20 +36,23 @@ class Log:
 
 
 def read_log(source: Any, left: IdIndex, right: IdIndex) -> Log:
-    sheet = read_sheet(source, (*LONG_HEADERS, "propensity"))
-    sides = sheet.require("left"), sheet.require("right")
-    reward, propensity = sheet.require("reward"), sheet.require("propensity")
+    whole = read_sheet(source, _HEADERS, fits=lambda table: "propensity" in map(folded, table.header))
+    sheet = body_of_pairs(whole, left, right)
+    in_use = (*_HEADERS, "time", "position")
+    sides = sheet.require("left", in_use), sheet.require("right", in_use)
+    reward, propensity = sheet.require("reward", in_use), sheet.require("propensity", in_use)
     if len(sheet) < 2:
         raise InvalidInputError(f"{sheet.name} has too few rows to judge a policy by")
-    chances = number_column(sheet, propensity, ())
-    if any(str(cell).endswith("%") for cell in sheet.columns[propensity]):
-        raise InvalidInputError(f"{sheet.name}: write each propensity as a number in (0, 1], not as a percentage")
+    numbers = read_numbers(sheet, [propensity], ())
+    in_percent = numbers.unit == "%" or (has_units_row(whole) and "%" in str(whole.columns[propensity][0]))
+    chances = numbers.values[:, 0] / (100 if in_percent else 1)
     outside = [sheet.cell_at(row, propensity) for row in np.flatnonzero((chances <= 0) | (chances > 1))]
     if outside:
         raise InvalidInputError(f"{sheet.name}: a propensity must be in (0, 1], unlike {first_few(outside)}")
     position, time = sheet.find("position"), sheet.find("time")
     places = np.zeros(len(sheet), np.int64) if position is None else _places(sheet, position, len(right.ids))
-    log = Log(*pairs_in(sheet, left, right, sides), number_column(sheet, reward, ()), chances, places)
+    rewards = read_numbers(sheet, [reward], (), ". Write a number, or remove the row", truths=True).values[:, 0]
+    log = Log(*pairs_in(sheet, left, right, sides), rewards, chances, places)
     return log if time is None else log.part(np.argsort(_times(sheet, time), kind="stable"))
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from pairbandit._text import first_few, nearest_hint
 from pairbandit._types import Array, ItemId
 from pairbandit.errors import InvalidInputError
+from pairbandit.tables.layout import folded
 from pairbandit.tables.safe_text import unguarded
-from pairbandit.tables.sheet import Sheet, folded
+from pairbandit.tables.sheet import Sheet
 
 
 class IdIndex:

@@ -1,8 +1,10 @@
-"""Numbers as people write them: decimal commas, grouped thousands, percent signs."""
+"""Numbers as people write them: decimal commas, grouped thousands, percent signs, units."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -10,87 +12,195 @@ from pairbandit._checks import LARGEST_VALUE
 from pairbandit._text import first_few
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError
-from pairbandit.tables.cells import Cell
-from pairbandit.tables.sheet import Sheet, folded
+from pairbandit.tables.cells import Cell, Listed, Quantity, UnsavedFormula
+from pairbandit.tables.layout import folded
+from pairbandit.tables.sheet import Sheet
+from pairbandit.tables.units import conversion, is_known_unit, split_unit
 
 #: Words that stand for an empty cell.
 BLANKS = frozenset(["", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "--", "\u2013", "\u2014", "?"])
 #: Words for an experiment that was run and gave no value.
 FAILURES = frozenset(["failed", "fail", "failure", "n.d.", "n.d", "nd", "n. d.", "n/d", "not determined"])
+#: Words that say nothing of an item.
+MISSING = BLANKS | FAILURES
 
 _PLAIN = re.compile(r"[+-]?(?:\d+(?P<mark>[.,])?\d*|(?P<leading>[.,])\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[.,\s'\u2019])\d{3}(?:(?P=group)\d{3})*(?:(?P<mark>[.,])\d+)?")
+_DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d)")
+_MINUS = re.compile("[\u2212\u2010-\u2013]")
+_TRUTHS = {"true": 1.0, "false": 0.0}
 
 
 @dataclass(frozen=True)
 class _Reading:
-    """A cell's value and its decimal mark. In '1,234' the mark may group thousands instead."""
+    """A cell's value, its decimal mark and its unit. In '1,234' the mark may group thousands instead."""
 
     value: float
     mark: str | None = None
     ambiguous: bool = False
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """`values` has a column for each that was read. `unit` is '' for bare numbers."""
+
+    values: Array
+    unit: str
 
 
 def is_number(cell: Cell) -> bool:
-    return _read(cell) is not None
+    """Whether the cell is a bare number or a percentage."""
+    read = _read(cell)
+    return read is not None and read.unit in ("", "%")
+
+
+def count_numbers(cells: Iterable[Cell]) -> int:
+    """How many cells are numbers, with or without a unit. A word counts as a unit if no cell has another."""
+    units = Counter(read.unit for read in map(_read, cells) if read is not None)
+    words = [unit for unit in units if unit and not is_known_unit(unit)]
+    return units.total() - (sum(units[word] for word in words) if len(words) > 1 else 0)
 
 
 def number_column(sheet: Sheet, column: int, skipped: Collection[str] = BLANKS, advice: str = "") -> Array:
     """A column's values, with NaN for the `skipped` words. Any other word is an error that names its cell."""
-    cells = sheet.columns[column]
-    readings = {cell: _read(cell) for cell in set(cells)}
-    unread = {cell for cell, read in readings.items() if read is None and folded(str(cell)) not in skipped}
-    if unread:
-        places = [sheet.cell_at(row, column) for row, cell in enumerate(cells) if cell in unread]
-        raise InvalidInputError(f"{sheet.name}: not a number: {first_few(places)}{advice}")
-    marks = _sure_marks(readings.values())
-    factors: dict[str | None, float] = {}
-    values = {}
-    for cell, read in readings.items():
-        if read is not None and read.ambiguous and read.mark not in factors:
-            factors[read.mark] = 1.0 if _is_decimal(read.mark, marks, sheet, column) else 1000.0
-        scaled = read is not None and read.ambiguous and factors[read.mark] > 1
-        values[cell] = np.nan if read is None else round(read.value * 1000) if scaled else read.value
-    return np.array([values[cell] for cell in cells], float)
+    return read_numbers(sheet, [column], skipped, advice).values[:, 0]
+
+
+def read_numbers(
+    sheet: Sheet,
+    columns: Sequence[int],
+    skipped: Collection[str] = BLANKS,
+    advice: str = "",
+    *,
+    unit: str | None = "",
+    zeros: Collection[str] = (),
+    truths: bool = False,
+) -> Numbers:
+    """Columns that measure one thing, as in a matrix, so that they share a decimal mark and a unit.
+
+    Values are converted to `unit`. None stands for the cells' commonest, and '' allows none but percent.
+    The words in `zeros` are 0. With `truths`, True and False are 1 and 0, if there are no other numbers.
+    """
+    block = _Block(sheet, columns)
+    found = {cell: _read(cell) for cell in dict.fromkeys(block.cells())}
+    readings = {cell: read for cell, read in found.items() if read and (unit != "" or read.unit in ("", "%"))}
+    words = dict.fromkeys(skipped, np.nan) | dict.fromkeys(zeros, 0.0)
+    if truths and all(read.value in (0, 1) for read in readings.values()):
+        words |= _TRUTHS
+    others = {cell: folded(str(cell)) for cell in found if cell not in readings}
+    if any(isinstance(cell, UnsavedFormula) for cell in others):
+        for column in columns:
+            sheet.check_saved(column)
+    if unread := {cell for cell, word in others.items() if word not in words}:
+        raise InvalidInputError(f"{sheet.name}: not a number: {first_few(block.places(unread))}{advice}")
+    if huge := {cell for cell, read in readings.items() if not abs(read.value) <= LARGEST_VALUE}:
+        raise InvalidInputError(
+            f"{sheet.name}: too large: {first_few(block.places(huge))}. "
+            f"The limit is {LARGEST_VALUE:g}; correct it, or take the column's logarithm"
+        )
+    values, unit = _in_one_unit(_with_thousands_settled(readings, block), unit, block)
+    values |= {cell: words[word] for cell, word in others.items()}
+    table = np.array([values[cell] for cell in block.cells()], float)
+    return Numbers(table.reshape(len(columns), len(sheet)).T, unit)
+
+
+@dataclass(frozen=True)
+class _Block:
+    sheet: Sheet
+    columns: Sequence[int]
+
+    def cells(self) -> Iterable[Cell]:
+        return chain.from_iterable(self.sheet.columns[column] for column in self.columns)
+
+    def places(self, wanted: Collection[Cell]) -> list[str]:
+        return [
+            self.sheet.cell_at(row, column)
+            for column in self.columns
+            for row, cell in enumerate(self.sheet.columns[column])
+            if cell in wanted
+        ]
 
 
 def _read(cell: Cell) -> _Reading | None:
-    if not isinstance(cell, str):
-        return _Reading(cell) if abs(cell) <= LARGEST_VALUE else None
-    text = cell.removeprefix("'").removesuffix("%").strip().replace("\u2212", "-")
+    """The one place where a cell becomes a number."""
+    if isinstance(cell, float):
+        return _Reading(cell)
+    if isinstance(cell, Quantity):
+        return _Reading(cell.value, unit=cell.unit)
+    if isinstance(cell, Listed):
+        return None
+    text = _MINUS.sub("-", cell.removeprefix("'").strip())
+    if bare := _bare(text):
+        return bare
+    if duration := _DURATION.fullmatch(text):
+        days, hours, minutes, seconds = map(int, duration.groups("0"))
+        return _Reading(24 * days + hours + minutes / 60 + seconds / 3600, unit="h")
+    number, unit = split_unit(text)
+    bare = _bare(number) if unit else None
+    return bare and replace(bare, unit=unit)
+
+
+def _bare(text: str) -> _Reading | None:
     plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
     if plain:
-        value = float(text.replace(",", "."))
-        reading = _Reading(value, plain["mark"] or plain["leading"], ambiguous=grouped is not None)
-    elif grouped and grouped["group"] != grouped["mark"]:
+        return _Reading(float(text.replace(",", ".")), plain["mark"] or plain["leading"], grouped is not None)
+    if grouped and grouped["group"] != grouped["mark"]:
         value = float(text.replace(grouped["group"], "").replace(",", "."))
-        reading = _Reading(value, grouped["mark"] or {".": ",", ",": "."}.get(grouped["group"]))
-    else:
-        return None
-    return reading if abs(value) <= LARGEST_VALUE else None
+        return _Reading(value, grouped["mark"] or {".": ",", ",": "."}.get(grouped["group"]))
+    return None
 
 
-def _sure_marks(readings: Collection[_Reading | None]) -> set[str]:
+def _with_thousands_settled(readings: dict[Cell, _Reading], block: _Block) -> dict[Cell, _Reading]:
+    doubtful = {cell: read for cell, read in readings.items() if read.ambiguous}
+    marks = {read.mark for read in doubtful.values()}
+    verdicts = {mark: _is_decimal(mark, readings.values(), block.sheet) for mark in marks}
+    for cell, read in doubtful.items():
+        if verdicts[read.mark] is None:
+            raise InvalidInputError(
+                f"{block.sheet.name}: {block.places([cell])[0]} could be a decimal or a number of thousands; "
+                "add a fourth decimal digit, or take the thousands separator out"
+            )
+    thousands = {cell: read for cell, read in doubtful.items() if not verdicts[read.mark]}
+    return readings | {cell: replace(read, value=round(read.value * 1000)) for cell, read in thousands.items()}
+
+
+def _sure_marks(readings: Iterable[_Reading | None]) -> set[str]:
     return {read.mark for read in readings if read is not None and read.mark and not read.ambiguous}
 
 
-def _is_decimal(mark: str | None, marks: set[str], sheet: Sheet, column: int) -> bool:
-    """Whether '1.234' or '1,234' is about one. The column's other cells decide, then the sheet's."""
-    if len(marks) == 1:
-        return mark in marks
-    if not marks:
-        if mark == "." and sheet.separator == ",":
-            return True
-        marks = _sure_marks([_read(cell) for cells in sheet.columns for cell in cells[:50]])
-        usual = "," if sheet.separator == ";" else "."
-        if marks == {mark} or (not marks and mark in (usual, ".")):
-            return True
-    row = next(
-        row
-        for row, read in enumerate(map(_read, sheet.columns[column]))
-        if read is not None and read.ambiguous and read.mark == mark
-    )
-    raise InvalidInputError(
-        f"{sheet.name}: {sheet.cell_at(row, column)} could be a decimal or a number of thousands; "
-        "add a fourth decimal digit, or take the thousands separator out"
-    )
+def _is_decimal(mark: str | None, readings: Collection[_Reading], sheet: Sheet) -> bool | None:
+    """Whether '1.234' or '1,234' is about one, or None if nothing settles it.
+
+    The column's other cells decide, then the sheet's, then the custom that goes with the separator.
+    """
+    if marks := _sure_marks(readings):
+        return mark in marks if len(marks) == 1 else None
+    if mark == "." and sheet.separator == ",":
+        return True
+    if marks := _sure_marks(_read(cell) for cells in sheet.columns for cell in cells[:50]):
+        return True if marks == {mark} else None
+    beside_hundreds = sheet.separator is not None and any(not r.mark and abs(r.value) >= 100 for r in readings)
+    return True if mark == ("," if sheet.separator == ";" else ".") and not beside_hundreds else None
+
+
+def _in_one_unit(readings: Mapping[Cell, _Reading], wanted: str | None, block: _Block) -> tuple[dict[Cell, float], str]:
+    units = {read.unit for read in readings.values()} - {""}
+    if not units and (wanted != "%" or any(abs(read.value) > 1 for read in readings.values())):
+        return {cell: read.value for cell, read in readings.items()}, wanted or ""
+    written = (readings[cell].unit for cell in block.cells() if cell in readings)
+    unit = wanted or Counter(filter(None, written)).most_common(1)[0][0]
+    # Beside a typed '85%', 60 is a percentage too, but 0.6 may be a fraction. A cell's format gives no such clue.
+    formatted = any(isinstance(cell, Quantity) for cell in readings)
+    values = {}
+    for cell, read in readings.items():
+        is_understood = read.value == 0 or (unit == "%" and not formatted and abs(read.value) > 1)
+        factor = conversion(read.unit, unit) if read.unit else 1.0 if is_understood else None
+        if factor is None:
+            cause = "only some cells are percentages" if unit == "%" and not read.unit else "the units are mixed"
+            raise InvalidInputError(
+                f"{block.sheet.name}: {cause}: {block.places([cell])[0]} is not in {unit!r}, as others are; "
+                "write or format them all alike"
+            )
+        values[cell] = read.value if factor == 1 else float(f"{read.value * factor:.15g}")
+    return values, unit

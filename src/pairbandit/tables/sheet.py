@@ -1,34 +1,41 @@
-"""The one reader of tables: it finds the header, and leaves out what is only layout."""
+"""The one reader of tables: from a path or a DataFrame to named columns."""
 
 import os
-import unicodedata
+import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, SupportsIndex
 
 from pairbandit._text import first_few, nearest_hint
-from pairbandit.errors import InvalidInputError, WrongTypeError
-from pairbandit.tables.cells import ID_HEADERS, Cell, Cells, as_text, file_cells, frame_cells
+from pairbandit.errors import InvalidInputError, PairBanditWarning, WrongTypeError
+from pairbandit.tables.cells import ID_HEADERS, Cell, UnsavedFormula, as_text, frame_cells
+from pairbandit.tables.files import file_cells
+from pairbandit.tables.layout import folded, laid_out
 
-_MOST_TITLE_ROWS = 30
+#: A plate's forecasts, which a hint must not pass off as measurements.
+_NEVER_HINTED = ("predicted", "sd")
+_UNSAVED = "is a formula with no saved value; open the file in a spreadsheet and save it again"
 
 
-def folded(text: str) -> str:
-    """Text with the differences that people do not mean taken out."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+def warn(message: str) -> None:
+    warnings.warn(message, PairBanditWarning, stacklevel=2)
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Named columns of cells. `row_numbers` are those that the user sees in a spreadsheet."""
+    """Named columns of cells. `row_numbers` are those that the user sees in a spreadsheet.
+
+    `title` is set if the table is one of several filled sheets of a workbook.
+    """
 
     name: str
     header: list[str]
     columns: list[Sequence[Cell]]
     row_numbers: list[int]
     separator: str | None
+    title: str | None = None
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -45,92 +52,106 @@ class Sheet:
                 return matches[0]
         return None
 
-    def require(self, name: str) -> int:
+    def require(self, name: str, in_use: Collection[str] = ()) -> int:
+        """The column of this name. If there is none, the hint passes over the columns `in_use`."""
         index = self.find(name)
         if index is None:
+            taken = {folded(title) for title in (*_NEVER_HINTED, *in_use)}
+            hint = nearest_hint(name, [title for title in self.header if folded(title) not in taken])
             raise InvalidInputError(
-                f"{self.name} has no column {name!r}{nearest_hint(name, self.header)}; "
-                f"its columns are {first_few(self.header, 8, ', ')}"
+                f"{self.name} has no column {name!r}{hint}; its columns are {first_few(self.header, 8, ', ')}"
             )
         return index
 
     def texts(self, column: int) -> list[str]:
         return [as_text(cell) for cell in self.columns[column]]
 
+    def row(self, row: int) -> list[Cell]:
+        return [cells[row] for cells in self.columns]
+
+    def with_rows(self, rows: Sequence[int]) -> "Sheet":
+        columns: list[Sequence[Cell]] = [[cells[row] for row in rows] for cells in self.columns]
+        return replace(self, columns=columns, row_numbers=[self.row_numbers[row] for row in rows])
+
     def cell_at(self, row: SupportsIndex, column: int) -> str:
         """A cell and its place, for a message."""
         index = row.__index__()
         return f"{self.columns[column][index]!r} in row {self.row_numbers[index]}, column {self.header[column]!r}"
 
+    def check_saved(self, column: int) -> None:
+        """Refuse a column in which a formula has no value. Columns that nobody reads may have such cells."""
+        for number, cell in zip(self.row_numbers, self.columns[column]):
+            if isinstance(cell, UnsavedFormula):
+                raise InvalidInputError(f"{self.name}: row {number}, column {self.header[column]!r} {_UNSAVED}")
 
-def read_sheet(source: Any, known_headers: Collection[str] = ID_HEADERS) -> Sheet:
-    """Read a path or a DataFrame. `known_headers` help to tell the header from a title above it."""
+    def check_distinct_headers(self) -> None:
+        for title, count in Counter(self.header).items():
+            if count > 1:
+                raise InvalidInputError(f"{self.name} has more than one column named {title!r}; rename one")
+
+
+def read_sheet(
+    source: Any,
+    known_headers: Collection[str] = ID_HEADERS,
+    sheet: str | None = None,
+    *,
+    fits: Callable[[Sheet], bool] | None = None,
+    distinct_headers: bool = True,
+) -> Sheet:
+    """Read a path or a DataFrame. `known_headers` help to tell the header from a title above it.
+
+    Of a workbook, `sheet` is read, or else the one that `fits`: by default, the one with a known header.
+    """
     if isinstance(source, Sheet):
         return source
     if isinstance(source, str | os.PathLike):
-        name, cells = str(source), file_cells(Path(source))
-    elif hasattr(source, "columns") and hasattr(source, "notna"):
-        name, cells = "the table", frame_cells(source)
-    else:
+        name, pages = str(source), file_cells(Path(source), sheet)
+    elif not (hasattr(source, "columns") and hasattr(source, "notna")):
         raise WrongTypeError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}")
-    numbers = [number for number, row in enumerate(cells.rows, 1) if row.count("") < len(row)]
-    if not numbers:
-        raise InvalidInputError(f"{name} is empty")
-    width = max(map(len, cells.rows))
-    rows = [cells.rows[number - 1] + [""] * (width - len(cells.rows[number - 1])) for number in numbers]
-    start = 0 if cells.typed else _header_row(rows, numbers, {folded(title) for title in known_headers})
-    # Joined exports repeat their header.
-    body = [index for index in range(start + 1, len(rows)) if rows[index] != rows[start]]
-    columns = list(zip(*(rows[index] for index in body))) or [()] * width
-    used = [index for index in range(width) if rows[start][index] != "" or any(c != "" for c in columns[index])]
-    sheet = Sheet(
-        name,
-        [as_text(rows[start][index]) for index in used],
-        [columns[index] for index in used],
-        [numbers[index] - cells.typed for index in body],
-        cells.separator,
-    )
-    _check_layout(sheet, cells)
-    return sheet
+    elif sheet is not None:
+        raise InvalidInputError(f"a DataFrame has no sheet {sheet!r}; name no sheet")
+    else:
+        name, pages = "the table", {"": frame_cells(source)}
+    tables = {
+        title: Sheet(name, list(map(as_text, layout.header)), layout.columns, layout.row_numbers, cells.separator)
+        for title, cells in pages.items()
+        if (layout := laid_out(name, cells, known_headers))
+    }
+    if not tables:
+        raise InvalidInputError(f"{name} is empty" if sheet is None else f"the sheet {sheet!r} of {name} is empty")
+    known = {folded(title) for title in known_headers}
+    table = _chosen(name, tables, fits or (lambda table: not known.isdisjoint(map(folded, table.header))))
+    _check_header(table)
+    if distinct_headers:
+        table.check_distinct_headers()
+    return table
 
 
-def _header_row(rows: list[list[Cell]], numbers: list[int], known: set[str]) -> int:
-    """The first row that spans the table. A title, or a note such as 'Date, 3 May', spans less."""
-    sample = rows[:200]
-    fills = Counter(index for row in sample for index, cell in enumerate(row) if cell != "")
-    needed = sorted(index for index, count in fills.items() if count > 0.3 * len(sample)) or sorted(fills)
-    candidates = rows[:_MOST_TITLE_ROWS]
-    spanning = [
-        index for index, row in enumerate(candidates) if all(row[column] != "" for column in needed[1:] or needed)
-    ]
-    for index, row in enumerate(candidates):
-        titles = sum(folded(as_text(cell)) in known for cell in row)
-        # Past a row that spans the table, one known word may just be an item's name or a value.
-        leads = folded(as_text(row[needed[0]])) in known
-        if titles >= 2 or (leads and index in spanning[: 6 if len(needed) <= 2 else 1]):
-            return index
-    if len(needed) <= 2:  # a title is as wide as so narrow a table, and only a gap below it shows it up
-        for index in spanning[:3]:
-            if index + 2 < len(rows) and numbers[index + 1] > numbers[index] + 1 == numbers[index + 1] - 1:
-                titled = _is_sentence(rows[index]) and numbers[index + 2] == numbers[index + 1] + 1
-                if titled:
-                    return index + 1
-    return spanning[0] if spanning else 0
+def _chosen(name: str, tables: dict[str, Sheet], fits: Callable[[Sheet], bool]) -> Sheet:
+    if len(tables) == 1:
+        return next(iter(tables.values()))
+    wide = [title for title, table in tables.items() if len(table.header) > 1]  # unlike a cover page, or notes
+    fitting = [title for title, table in tables.items() if fits(table)]
+    candidates = [title for title in fitting if title in wide] or fitting or wide or list(tables)
+    if len(candidates) > 1:
+        raise InvalidInputError(
+            f"{name} has tables on several sheets ({', '.join(candidates)}); "
+            "name one with --sheet, or save it by itself"
+        )
+    (chosen,) = candidates
+    if others := [repr(title) for title in tables if title != chosen and title in (*wide, *fitting)]:
+        warn(f"{name}: the sheet {chosen!r} was read, and not {first_few(others, 5, ', ')}; --sheet picks another")
+    return replace(tables[chosen], title=chosen)
 
 
-def _is_sentence(row: list[Cell]) -> bool:
-    return len(" ".join(map(as_text, row)).split()) > 2
-
-
-def _check_layout(sheet: Sheet, cells: Cells) -> None:
+def _check_header(sheet: Sheet) -> None:
     for column, title in enumerate(sheet.header):
+        if isinstance(title, UnsavedFormula):
+            raise InvalidInputError(f"{sheet.name}: the header of column {column + 1} {_UNSAVED}")
         if title == "" and column > 0:
             row = next(row for row, cell in enumerate(sheet.columns[column]) if cell != "")
-            hint = "; if it is part of a number or a name, put that in quotes" if cells.separator == "," else ""
+            hint = "; if it is part of a number or a name, put that in quotes" if sheet.separator == "," else ""
             raise InvalidInputError(
                 f"{sheet.name}, row {sheet.row_numbers[row]}: {sheet.columns[column][row]!r} is in a column "
-                f"with no header{hint}"
+                f"with no header{hint or '; give the column one, or empty the cell'}"
             )
-    repeated = [title for title, count in Counter(sheet.header).items() if count > 1]
-    if repeated:
-        raise InvalidInputError(f"{sheet.name} has more than one column named {repeated[0]!r}")

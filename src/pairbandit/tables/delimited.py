@@ -1,0 +1,113 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pairbandit.errors import InvalidInputError
+from pairbandit.tables.cells import ID_HEADERS, Cell, Cells, check_size, is_past_limit
+
+_SEPARATORS = "\t;,|"
+_DECLARED = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
+_SAMPLE = 200_000
+_CHUNK = 1 << 20
+
+
+def text_cells(content: bytes, path: Path) -> Cells:
+    import ftfy
+
+    if is_past_limit(len(content)):  # a cell takes a byte at least
+        _check_size_unparsed(content, path)
+    not_text = InvalidInputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV UTF-8")
+    try:
+        text = ftfy.guess_bytes(content)[0].lstrip("\ufeff")
+    except UnicodeError:
+        raise not_text from None
+    if "\0" in text:
+        raise not_text
+    declared = _DECLARED.match(text)
+    separator = declared[1] if declared else _separator(text[:_SAMPLE])
+    rows = _rows(_lines(text), separator, path)
+    return Cells([[], *rows[1:]] if declared else rows, separator)
+
+
+def _check_size_unparsed(content: bytes, path: Path) -> None:
+    """Count the separators and line ends outside quotes, which is many times as fast as decoding and parsing."""
+    sample = re.sub(rb"[^\x01-\x7f]", b"", content[:_SAMPLE]).decode("ascii")
+    line_end = ord("\n" if "\n" in sample else "\r")
+    separator = ord(_separator(sample))
+    codes, cells, quoted = np.frombuffer(content, np.uint8), 0, False
+    for start in range(0, len(codes), _CHUNK):
+        chunk = codes[start : start + _CHUNK]
+        ends, quotes = (chunk == separator) | (chunk == line_end), chunk == ord('"')
+        if quoted or quotes.any():
+            inside = np.logical_xor.accumulate(quotes) ^ quoted
+            ends, quoted = ends & ~inside, bool(inside[-1])
+        cells += int(np.count_nonzero(ends))
+        check_size(path, cells)
+
+
+def _lines(text: str) -> list[str]:
+    return list(io.StringIO(text, newline=""))
+
+
+def _parsed(lines: Iterable[str], separator: str, strict: bool = False) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict))
+
+
+def _rows(lines: list[str], separator: str, path: Path) -> list[list[Cell]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows: list[list[Cell]] = []
+    count = first_line = 0
+    try:
+        for row in reader:
+            if reader.line_num > first_line + 1 and _runs_together(lines[first_line : reader.line_num], row, separator):
+                raise csv.Error("a quotation mark is not closed, so several rows run together; close or remove it")
+            first_line = reader.line_num
+            rows.append([cell.strip() for cell in row])
+            check_size(path, count := count + len(row))
+    except csv.Error as error:
+        raise InvalidInputError(f"{path}, row {len(rows) + 1}: {error}") from None
+    return rows
+
+
+def _runs_together(lines: Sequence[str], row: Sequence[str], separator: str) -> bool:
+    """Whether a row of several lines comes from a stray quotation mark, and not from a note with line breaks."""
+    unpadded = [re.sub(rf'" +(?={re.escape(separator)}|\s*$)', '"', line) for line in lines]
+    try:
+        _parsed(unpadded, separator, strict=True)
+    except csv.Error:
+        return True
+    if len(row) == 1:
+        return len(lines) > 2 and all(line.strip() for line in lines)
+    # Two stray marks, such as ditto marks, close each other. Prose has a space after its commas, and rows do not.
+    fields_at = re.compile(re.escape(separator) + "(?! )")
+    return all(len(fields_at.findall(line)) == len(row) - 1 for line in lines if line.strip())
+
+
+def _separator(sample: str) -> str:
+    """The separator that gives the most rows one width. Commas lose ties: they are also decimal marks."""
+    best, best_share, lines = "\t", 0.0, _lines(sample)
+    for separator in _SEPARATORS:
+        try:
+            rows = [row for row in _parsed(lines, separator) if any(map(str.strip, row))][:200]
+        except csv.Error:
+            continue
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        first_split = next(number for number, row in enumerate(rows) if len(row) > 1)
+        if any(row[0].strip().casefold() in ID_HEADERS for row in rows[:first_split]):
+            continue  # a list of names, some of which hold this character
+        body = rows[first_split:]
+        if sum(widths.values()) <= len(body) / 2 or (len(body) == 1 and first_split):
+            continue
+        share = (max(widths.values()) + sum(widths.values())) / len(rows)
+        if share > best_share:
+            best, best_share = separator, share
+    return best
