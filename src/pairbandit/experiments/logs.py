@@ -16,6 +16,7 @@ from pairbandit.tables.outcomes import LONG_HEADERS, body_of_pairs, pairs_in
 from pairbandit.tables.sheet import Sheet, read_sheet
 
 _HEADERS = (*LONG_HEADERS, "propensity")
+_ADVICE = ". Write a number, or remove the row"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def read_log(source: Any, left: IdIndex, right: IdIndex) -> Log:
     reward, propensity = sheet.require("reward", in_use), sheet.require("propensity", in_use)
     if len(sheet) < 2:
         raise InvalidInputError(f"{sheet.name} has too few rows to judge a policy by")
-    numbers = read_numbers(sheet, [propensity], ())
+    numbers = read_numbers(sheet, [propensity], (), _ADVICE)
     in_percent = numbers.unit == "%" or (has_units_row(whole) and "%" in str(whole.columns[propensity][0]))
     chances = numbers.values[:, 0] / (100 if in_percent else 1)
     outside = [sheet.cell_at(row, propensity) for row in np.flatnonzero((chances <= 0) | (chances > 1))]
@@ -51,7 +52,7 @@ def read_log(source: Any, left: IdIndex, right: IdIndex) -> Log:
         raise InvalidInputError(f"{sheet.name}: a propensity must be in (0, 1], unlike {first_few(outside)}")
     position, time = sheet.find("position"), sheet.find("time")
     places = np.zeros(len(sheet), np.int64) if position is None else _places(sheet, position, len(right.ids))
-    rewards = read_numbers(sheet, [reward], (), ". Write a number, or remove the row", truths=True).values[:, 0]
+    rewards = read_numbers(sheet, [reward], (), _ADVICE, truths=True).values[:, 0]
     log = Log(*pairs_in(sheet, left, right, sides), rewards, chances, places)
     return log if time is None else log.part(np.argsort(_times(sheet, time), kind="stable"))
 

@@ -44,7 +44,7 @@ def has_units_row(sheet: Sheet) -> bool:
         return False
     texts = list(map(as_text, sheet.row(0)))
     unnamed = folded(texts[0]).strip("()[]:#") in ("", "-", "unit", "units")
-    found = False
+    found = texts[0] != "-" and set(texts[1:]) - {""} == {"-"} and unnamed  # no column has a unit
     for column, text in enumerate(texts):
         if folded(text) in BLANKS or (column == 0 and unnamed):
             continue
@@ -76,7 +76,7 @@ def _is_footer(sheet: Sheet, row: int, key: int) -> bool:
         if row in gaps or any(is_summary(_label(sheet, other, key)) for other in neighbours):
             return True
     alone = sum(cell != "" for cell in sheet.row(row)) == 1
-    if _NOTE.fullmatch(label) and (alone or row in gaps):
+    if _NOTE.fullmatch(label) and (alone or row in gaps) and not _NOTE.fullmatch(folded(_label(sheet, 0, key))):
         return True
     if alone and len(sheet.header) > 1 and row in gaps and " " in label:
         return True

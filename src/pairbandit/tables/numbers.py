@@ -27,7 +27,8 @@ MISSING = BLANKS | FAILURES
 _PLAIN = re.compile(r"[+-]?(?:\d+(?P<mark>[.,])?\d*|(?P<leading>[.,])\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[.,\s'\u2019])\d{3}(?:(?P=group)\d{3})*(?:(?P<mark>[.,])\d+)?")
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d)")
-_MINUS = re.compile("[\u2212\u2010-\u2013]")
+#: Dashes typed for a minus sign, and the wide signs and digits of East Asian keyboards.
+_TO_ASCII = dict.fromkeys([0x2212, *range(0x2010, 0x2014)], "-") | {0xFEE0 + code: chr(code) for code in range(37, 58)}
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -56,10 +57,11 @@ def is_number(cell: Cell) -> bool:
 
 
 def count_numbers(cells: Iterable[Cell]) -> int:
-    """How many cells are numbers, with or without a unit. A word counts as a unit if no cell has another."""
-    units = Counter(read.unit for read in map(_read, cells) if read is not None)
-    words = [unit for unit in units if unit and not is_known_unit(unit)]
-    return units.total() - (sum(units[word] for word in words) if len(words) > 1 else 0)
+    """How many cells are numbers. An unknown word is a unit if it follows several values, and no other word does."""
+    readings = [read for read in map(_read, cells) if read is not None]
+    worded = [read for read in readings if read.unit and not is_known_unit(read.unit)]
+    is_unit = len({read.unit for read in worded}) == 1 and len({read.value for read in worded}) > 1
+    return len(readings) - (0 if is_unit else len(worded))
 
 
 def number_column(sheet: Sheet, column: int, skipped: Collection[str] = BLANKS, advice: str = "") -> Array:
@@ -130,7 +132,7 @@ def _read(cell: Cell) -> _Reading | None:
         return _Reading(cell.value, unit=cell.unit)
     if isinstance(cell, Listed):
         return None
-    text = _MINUS.sub("-", cell.removeprefix("'").strip())
+    text = cell.removeprefix("'").strip().translate(_TO_ASCII)
     if bare := _bare(text):
         return bare
     if duration := _DURATION.fullmatch(text):
