@@ -38,6 +38,16 @@ def test_a_mistake_is_one_line_and_a_failing_exit(capsys, command, message):
     assert printed.out == "" and printed.err.count("\n") == 1 and message in printed.err
 
 
+@pytest.mark.parametrize(
+    ("command", "missing"),
+    [("status", "argument"), ("record screen.db", "argument"), ("simulate spec.toml", "option '--out'")],
+)
+def test_a_missing_required_argument_is_one_line_and_exit_code_2(capsys, command, missing):
+    assert main(command.split()) == 2
+    printed = capsys.readouterr()
+    assert printed.out == "" and printed.err.count("\n") == 1 and f"Missing {missing}" in printed.err
+
+
 def test_a_printed_plate_goes_round_and_out_again(capsys, tmp_path):
     assert main(["suggest", "screen.db", "-n", "5"]) == 0
     (tmp_path / "plate.csv").write_text(capsys.readouterr().out)
