@@ -9,6 +9,7 @@ import time
 from contextlib import closing
 
 import pandas as pd
+import psutil
 import pytest
 from support import ROOT
 
@@ -22,11 +23,20 @@ SPEC = {
     "problems": ["finite:d1=3,d2=3"],
     "policies": [GRID, "uniform"],
 }
+CLUSTER = """
+import sys
+from distributed import LocalCluster
+with LocalCluster(
+    host="127.0.0.1", protocol="tcp", processes=False, n_workers=1, threads_per_worker=1, dashboard_address=None
+) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
 
 
 @pytest.fixture(autouse=True)
 def workers_can_import_own_policies(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
 
 
 def regrets(result):
@@ -109,23 +119,65 @@ def finished_runs(folder):
         return {}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_sweep_resumes_and_repeats_no_finished_run(tmp_path, stop):
-    spec = tmp_path / "spec.toml"
+def slow_sweep(folder):
+    """A spec, and the command that runs it on two workers."""
+    spec = folder / "spec.toml"
     spec.write_text('horizon = 20\nrepeats = 24\nproblems = ["finite"]\npolicies = ["own_policies:Slow"]')
-    command = [sys.executable, "-m", "pairbandit", "simulate", spec, "--out", tmp_path / "out", "--workers", "2"]
+    return spec, [sys.executable, "-m", "pairbandit", "simulate", spec, "--out", folder / "out", "--workers", "2"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_sweep_resumes_and_repeats_no_finished_run(tmp_path, stop):
+    spec, command = slow_sweep(tmp_path)
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         while len(finished_runs(tmp_path / "out")) < 3 and process.poll() is None:
             time.sleep(0.02)
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         assert b"Traceback" not in process.communicate()[1]
     before = finished_runs(tmp_path / "out")
     assert 3 <= len(before) < 24
     resumed = pb.simulate(spec, tmp_path / "out", workers=1)
     assert before.items() <= finished_runs(tmp_path / "out").items()
     pd.testing.assert_frame_equal(regrets(resumed), regrets(pb.simulate(spec, tmp_path / "whole", workers=1)))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a virtual environment's launcher stands before the parent")
+def test_workers_end_with_their_parent_where_its_id_stays(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import os\nos.getppid = lambda first=os.getppid(): first")  # as Windows
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with subprocess.Popen(slow_sweep(tmp_path)[1], stderr=subprocess.PIPE) as process:
+        while not finished_runs(tmp_path / "out") and process.poll() is None:
+            time.sleep(0.02)
+        children = psutil.Process(process.pid).children()
+        process.kill()
+        try:
+            process.communicate(timeout=60)  # the pipe stays open while any worker lives
+        except subprocess.TimeoutExpired:
+            for child in children:
+                child.kill()
+            raise
+    assert len(children) >= 2 and len(finished_runs(tmp_path / "out")) < 24
+
+
+@pytest.mark.parametrize("loss", ["killed", "shut down"])
+def test_a_lost_scheduler_is_an_error_and_the_sweep_resumes(tmp_path, loss):
+    spec, _ = slow_sweep(tmp_path)
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cluster:
+        address = cluster.stdout.readline().decode().strip()
+
+        def lose_it(done, total):
+            if done == 3:
+                cluster.kill() if loss == "killed" else cluster.stdin.close()
+
+        with pytest.raises(pb.PairBanditError, match=f"lost the Dask scheduler at {address}.*resume"):
+            pb.simulate(spec, tmp_path / "out", scheduler=address, progress=lose_it)
+    before = finished_runs(tmp_path / "out")
+    assert 3 <= len(before) < 24
+    assert pb.simulate(spec, tmp_path / "out", workers=1).summary[["runs", "failed"]].to_numpy().tolist() == [[24, 0]]
+    assert before.items() <= finished_runs(tmp_path / "out").items()
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
@@ -137,7 +189,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
 
         def kill_one(done, total):
             if done == 3:
-                os.kill(victim, signal.SIGKILL)
+                psutil.Process(victim).kill()
 
         remote = pb.simulate(spec, tmp_path / "remote", scheduler=cluster.scheduler_address, progress=kill_one)
     assert remote.failures == []

@@ -6,8 +6,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from pairbandit import _checks
@@ -52,7 +52,7 @@ def _completed(
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             error = future.exception()
-            if isinstance(error, BrokenExecutor):
+            if isinstance(error, BrokenExecutor | CancelledError):
                 raise error
             yield running.pop(future), Outcome(error=f"{type(error).__name__}: {error}") if error else future.result()
 
@@ -97,10 +97,13 @@ def _local(workers: int) -> Iterator[Engine]:
 
 def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end if the parent is killed."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)  # on Windows, os.getppid() goes on naming a dead parent
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -123,4 +126,16 @@ def _cluster(address: str) -> Iterator[Engine]:
         def window() -> int:
             return 2 * sum(client.nthreads().values()) + 1
 
-        yield lambda jobs: _completed(lambda job: pool.submit(_on_one_thread, job), iter(jobs), window, {})
+        def do(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
+            try:
+                yield from _completed(lambda job: pool.submit(_on_one_thread, job), iter(jobs), window, {})
+            except Exception as error:
+                # What Dask raises depends on its release, and on whether the client has noticed the loss yet.
+                if client.status == "running" and not isinstance(error, CancelledError | OSError):
+                    raise
+                raise FileAccessError(
+                    f"lost the Dask scheduler at {address}; the finished runs are kept, "
+                    "so run the sweep again with the same folder to resume it"
+                ) from error
+
+        yield do
