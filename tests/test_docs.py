@@ -18,7 +18,7 @@ from pairbandit.tables.writing import write_table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-WITH_DOCTESTS = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text()]
+WITH_DOCTESTS = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text("utf-8")]
 
 
 def run_command(line):
@@ -32,10 +32,12 @@ def run_command(line):
     assert main(words[1:]) == 0, line
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```" in page.read_text("utf-8")], ids=lambda page: page.name
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, names = page.read_text(), {}
+    text, names = page.read_text("utf-8"), {}
     for block in BLOCK.finditer(text):
         language, code = block.groups()
         if language == "python":
@@ -43,8 +45,17 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 run_command(line)
+        elif language == "powershell":  # the installation on Windows, which the next test compares
+            assert page.name == "README.md"
         else:  # a file, named in the sentence before it
             Path(re.findall(rf"`(\S+\.{language})`", text[: block.start()])[-1]).write_text(code)
+
+
+def test_the_windows_commands_are_the_posix_ones():
+    blocks = BLOCK.findall(PAGES[0].read_text("utf-8"))
+    posix = [step for _, code in blocks if code.startswith("python3 -m venv") for step in code.strip().split(" && ")]
+    translated = [step.replace("python3", "py").replace(".venv/bin/", ".venv\\Scripts\\") for step in posix]
+    assert dict(blocks)["powershell"].splitlines() == list(dict.fromkeys(translated))
 
 
 @pytest.mark.parametrize("path", WITH_DOCTESTS, ids=lambda path: path.name)
@@ -68,14 +79,14 @@ def test_the_example_policy_runs_in_its_spec_and_keeps_the_contract(tmp_path, mo
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower(), anchor
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower(), anchor
 
 
 def test_the_references_list_every_name_command_and_option():
-    api, cli = ((ROOT / "docs" / name).read_text() for name in ("api.md", "cli.md"))
+    api, cli = ((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "cli.md"))
     assert [name for name in pb.__all__ if f"`{name}" not in api] == []
     for name, command in typer.main.get_command(app).commands.items():
         (row,) = re.findall(rf"^\| `{name}\b.*", cli.partition("\n## ")[0], re.MULTILINE)
