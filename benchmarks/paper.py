@@ -1,6 +1,7 @@
 """Agreement with the authors' stored results on their 60 instances, and the speed of sweeps."""
 
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,8 +9,12 @@ from typing import Any
 from harness import data, in_fresh_process, in_parallel, run_parts, seconds, summary, target
 
 import numpy as np
+import scipy
 
 import pairbandit as pb
+from pairbandit.experiments.job import REPORT, Job, perform
+from pairbandit.experiments.reproduce import SPECS
+from pairbandit.experiments.spec import load_table, read_spec
 
 
 def regrets(policy: Callable[..., Any], noise: float, horizon: int) -> np.ndarray:
@@ -54,6 +59,27 @@ def coverings() -> None:
     target("seconds for a run of epsilon-FALB at epsilon = 1/50", np.median([run.seconds for run in runs]), most=2)
 
 
+def time_cobyla(horizon: int) -> None:
+    """Table 3's runs of LinUCB with COBYLA. Their time is SciPy's and depends on its release, so it has no target."""
+    table = load_table(SPECS / "table-3.toml")
+    table["policies"] = [policy for policy in table["policies"] if policy.get("maximiser") == "cobyla"]
+    perform(Job.of(read_spec(table | {"horizon": 5}), (0, 0, REPORT, 0)))  # compiles
+    spec = read_spec(table | {"horizon": horizon})
+    started = time.process_time()
+    outcomes = [perform(Job.of(spec, (0, 0, REPORT, repeat))) for repeat in range(spec.repeats)]
+    cpu_seconds = (time.process_time() - started) / spec.repeats
+    regret = np.mean([outcome.curve[-1] for outcome in outcomes])
+    print(f"SciPy {scipy.__version__}, {horizon} rounds: {cpu_seconds:.3g} s of CPU time a run, regret {regret:.0f}")
+
+
+def cobyla_start() -> None:
+    time_cobyla(50)
+
+
+def cobyla() -> None:
+    time_cobyla(2500)
+
+
 def sweep_seconds(workers: int, repeats: int, horizon: int) -> float:
     spec = {"horizon": horizon, "repeats": repeats, "problems": ["finite"], "policies": ["oful", "ro-ucb"]}
     with tempfile.TemporaryDirectory() as folder:
@@ -68,4 +94,4 @@ def sweeps() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(authors, thompson, coverings, sweeps)
+    run_parts(authors, thompson, coverings, cobyla_start, cobyla, sweeps)
