@@ -12,9 +12,9 @@ import numpy as np
 import scipy
 
 import pairbandit as pb
-from pairbandit.experiments.job import REPORT, Job, perform
-from pairbandit.experiments.reproduce import SPECS
-from pairbandit.experiments.spec import load_table, read_spec
+from pairbandit.simulation.job import REPORT, Job, perform
+from pairbandit.simulation.paper.reproduce import SPECS
+from pairbandit.simulation.spec import load_table, read_spec
 
 
 def regrets(policy: Callable[..., Any], noise: float, horizon: int) -> np.ndarray:

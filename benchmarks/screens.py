@@ -13,7 +13,7 @@ from screen_baselines import Forest, PlainGP
 
 import pairbandit as pb
 from pairbandit.campaign.trust import row_and_column_means
-from pairbandit.experiments.backtest import known_screen, replay_screen
+from pairbandit.offline.backtest import known_screen, replay_screen
 
 BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}
 RIVALS = {"kernel-ucb": lambda seed: pb.KernelUCB(seed=seed), "forest": Forest, "plain GP": PlainGP}

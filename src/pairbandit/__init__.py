@@ -30,16 +30,16 @@ if TYPE_CHECKING:
     from pairbandit.errors import PairBanditWarning as PairBanditWarning
     from pairbandit.errors import TooLargeError as TooLargeError
     from pairbandit.errors import UnsupportedError as UnsupportedError
-    from pairbandit.experiments.backtest import backtest as backtest
-    from pairbandit.experiments.evaluation import evaluate as evaluate
-    from pairbandit.experiments.runner import Problem as Problem
-    from pairbandit.experiments.runner import run as run
-    from pairbandit.experiments.sweep import simulate as simulate
     from pairbandit.models.prediction import Prediction as Prediction
+    from pairbandit.offline.backtest import backtest as backtest
+    from pairbandit.offline.evaluation import evaluate as evaluate
     from pairbandit.policies.protocol import Policy as Policy
     from pairbandit.policies.registry import *  # noqa: F403
     from pairbandit.saving.files import load as load
     from pairbandit.saving.files import save as save
+    from pairbandit.simulation.runner import Problem as Problem
+    from pairbandit.simulation.runner import run as run
+    from pairbandit.simulation.sweep import simulate as simulate
 
 __version__ = VERSION
 
@@ -61,10 +61,10 @@ _EXPORTS = {
         "TooLargeError",
         "UnsupportedError",
     ],
-    "experiments.backtest": ["backtest"],
-    "experiments.evaluation": ["evaluate"],
-    "experiments.sweep": ["simulate"],
-    "experiments.runner": ["Problem", "run"],
+    "offline.backtest": ["backtest"],
+    "offline.evaluation": ["evaluate"],
+    "simulation.sweep": ["simulate"],
+    "simulation.runner": ["Problem", "run"],
     "models.prediction": ["Prediction"],
     "policies.protocol": ["Policy"],
     "saving.files": ["load", "save"],

@@ -11,7 +11,7 @@ from pairbandit._types import Array
 from pairbandit.campaign.ranking import TITLES, best_tables
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.trust import LEAST_PAIRS, CrossValidation, cross_validate
-from pairbandit.experiments import plots
+from pairbandit.figures import plots
 
 #: The grid shows this many of a side's best items at most.
 _MOST_SHOWN = 1000

@@ -2,6 +2,9 @@
 
 import os
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +12,7 @@ import typer
 from pairbandit._version import VERSION
 from pairbandit.cli import campaigns, experiments
 from pairbandit.cli.printing import note
-from pairbandit.errors import PairBanditError
+from pairbandit.errors import PairBanditError, PairBanditWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 _COMMANDS: list[Any] = [*experiments.COMMANDS, *campaigns.COMMANDS]
@@ -28,7 +31,8 @@ def _start(context: typer.Context, version: Annotated[bool, typer.Option("--vers
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit code. A user's mistake is one line on standard error."""
     try:
-        code = app(_spread(sys.argv[1:] if arguments is None else arguments), "pairbandit", standalone_mode=False)
+        with _warnings_as_lines():
+            code = app(_spread(sys.argv[1:] if arguments is None else arguments), "pairbandit", standalone_mode=False)
         sys.stdout.flush()
         return code or 0
     except (PairBanditError, OSError, MemoryError) as error:
@@ -42,6 +46,24 @@ def main(arguments: list[str] | None = None) -> int:
             raise
         note(f"error: {error.format_message()}")
         return 2
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    """Each of our own warnings is one line, however often it is raised."""
+    said: set[str] = set()
+    with warnings.catch_warnings(action="always", category=PairBanditWarning):
+        usual = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+            if not issubclass(category, PairBanditWarning):
+                usual(message, category, *place, **more)
+            elif str(message) not in said:
+                said.add(str(message))
+                note(f"warning: {message}")
+
+        warnings.showwarning = show
+        yield
 
 
 def _spread(arguments: list[str]) -> list[str]:

@@ -24,7 +24,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 
 def demo(out: Out = Path("pairbandit-demo")) -> None:
     """Compare the policies on the paper's task, offline."""
-    from pairbandit.experiments.reproduce import SPECS
+    from pairbandit.simulation.paper.reproduce import SPECS
 
     make_folder(out)
     note("The first run compiles for some seconds.")
@@ -60,7 +60,7 @@ def reproduce(
     scheduler: Scheduler = None,
 ) -> None:
     """Reproduce the paper's figures and tables."""
-    from pairbandit.experiments.reproduce import reproduce
+    from pairbandit.simulation.paper.reproduce import reproduce
 
     failures = []
     options: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": True}
@@ -91,7 +91,7 @@ def backtest(
     as_json: AsJson = False,
 ) -> None:
     """Replay a screen whose outcomes are known."""
-    from pairbandit.experiments.plots import check_picture_path
+    from pairbandit.figures.plots import check_picture_path
 
     if plot:
         check_picture_path(plot)

@@ -9,7 +9,7 @@ import numpy as np
 from pairbandit._files import replacing
 from pairbandit._types import Array, PathLike
 from pairbandit.errors import InvalidInputError
-from pairbandit.experiments.statistics import standard_error, t_multiplier
+from pairbandit.figures.statistics import standard_error, t_multiplier
 
 # Okabe and Ito's colours, with line styles so that the curves also differ in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -9,10 +9,10 @@ import pandas as pd
 
 from pairbandit import bounds
 from pairbandit._types import Array
-from pairbandit.experiments import plots
-from pairbandit.experiments.job import REPORT
-from pairbandit.experiments.simulation import Simulation
-from pairbandit.experiments.spec import Setting, Spec
+from pairbandit.figures import plots
+from pairbandit.simulation.job import REPORT
+from pairbandit.simulation.spec import Setting, Spec
+from pairbandit.simulation.summaries import Simulation
 from pairbandit.tables.writing import write_table
 
 #: Each policy's rate, as a function of (T, d, r).

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.experiments.runner import run
-from pairbandit.experiments.spec import Setting, Spec, build_policy, build_problem
+from pairbandit.simulation.runner import run
+from pairbandit.simulation.spec import Setting, Spec, build_policy, build_problem
 
 REPORT, TUNE = "report", "tune"
 #: The places of a run's problem and policy in the spec, its phase, and its repeat.

@@ -9,7 +9,7 @@ from support import ROOT
 
 import pairbandit as pb
 from pairbandit.cli import main
-from pairbandit.experiments.logs import read_log
+from pairbandit.offline.logs import read_log
 from pairbandit.tables.encoding import Encoding
 from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.outcomes import read_outcomes

@@ -16,8 +16,8 @@ from pairbandit._sqlite import check_whole
 from pairbandit._types import Array, PathLike
 from pairbandit._version import VERSION
 from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
-from pairbandit.experiments.job import Outcome, RunKey
-from pairbandit.experiments.spec import Spec
+from pairbandit.simulation.job import Outcome, RunKey
+from pairbandit.simulation.spec import Spec
 
 FORMAT_VERSION = 1
 OUTPUTS = ("runs.sqlite", "runs.csv", "curves.csv", "summary.csv", "regret.png", "regret.pdf")

@@ -12,7 +12,7 @@ from typing import Any
 
 from pairbandit import _checks
 from pairbandit.errors import FileAccessError, MissingExtraError
-from pairbandit.experiments.job import Job, Outcome, perform
+from pairbandit.simulation.job import Job, Outcome, perform
 
 #: Does jobs, and yields each with its outcome as it ends.
 Engine = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]

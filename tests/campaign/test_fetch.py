@@ -9,7 +9,7 @@ import pytest
 from support import screen, shared_data
 
 from pairbandit.cli import main
-from pairbandit.experiments.backtest import known_screen
+from pairbandit.offline.backtest import known_screen
 
 
 class Quiet(SimpleHTTPRequestHandler):

@@ -8,11 +8,11 @@ from typing import Any
 
 from pairbandit._progress import reporting
 from pairbandit._types import OnProgress, PathLike
-from pairbandit.experiments.engines import engine_for
-from pairbandit.experiments.job import REPORT, TUNE, Job
-from pairbandit.experiments.ledger import Ledger, open_ledger
-from pairbandit.experiments.simulation import Simulation, write_outputs
-from pairbandit.experiments.spec import Spec, read_spec
+from pairbandit.simulation.engines import engine_for
+from pairbandit.simulation.job import REPORT, TUNE, Job
+from pairbandit.simulation.ledger import Ledger, open_ledger
+from pairbandit.simulation.spec import Spec, read_spec
+from pairbandit.simulation.summaries import Simulation, write_outputs
 
 #: A problem's and a policy's places in the spec.
 Cell = tuple[int, int]

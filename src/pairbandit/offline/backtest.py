@@ -14,7 +14,7 @@ from pairbandit.arms.items import Items
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError, TooLargeError
-from pairbandit.experiments.statistics import for_json, standard_error
+from pairbandit.figures.statistics import for_json, standard_error
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of
 from pairbandit.tables.ids import IdIndex
@@ -64,7 +64,7 @@ class Backtest:
 
     def plot(self, path: PathLike) -> None:
         """Draw the hits found against the experiments spent."""
-        from pairbandit.experiments.plots import draw_mean_curves
+        from pairbandit.figures.plots import draw_mean_curves
 
         curves = {name: np.cumsum(self.hits(name), axis=1) for name in self.rewards}
         draw_mean_curves(curves, path, "Experiments", f"Hits found, of {self.hits_available}")

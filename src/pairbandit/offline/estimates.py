@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.experiments.statistics import standard_error, t_multiplier
+from pairbandit.figures.statistics import standard_error, t_multiplier
 
 _FEW_ROWS, _FEW_REWARDS = 100, 30
 

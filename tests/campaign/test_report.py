@@ -42,7 +42,11 @@ def shown(campaign, tmp_path):
     campaign.report(page)
     assert not re.search("https?://", page.read_text())
     page.write_text(page.read_text().replace("</body>", PROBE))
-    flags = [*FLAGS.split(), f"--user-data-dir={tmp_path}/profile", *["--no-sandbox"] * (os.geteuid() == 0)]
+    flags = [
+        *FLAGS.split(),
+        f"--user-data-dir={tmp_path}/profile",
+        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+    ]
     dom = subprocess.run([browser, *flags, page.as_uri()], capture_output=True, text=True, timeout=120).stdout
     return json.loads(html.unescape(re.search("SEEN({.*})END", dom)[1]))
 

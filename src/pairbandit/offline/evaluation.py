@@ -13,11 +13,11 @@ from pairbandit._types import Array, OnProgress
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
-from pairbandit.experiments.backtest import arms_with_ids
-from pairbandit.experiments.estimates import Estimate, cautions, effective_size, mean_of, ratio_of
-from pairbandit.experiments.logs import Log, read_log
-from pairbandit.experiments.statistics import for_json
+from pairbandit.figures.statistics import for_json
 from pairbandit.models.results import Results
+from pairbandit.offline.backtest import arms_with_ids
+from pairbandit.offline.estimates import Estimate, cautions, effective_size, mean_of, ratio_of
+from pairbandit.offline.logs import Log, read_log
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.low_rank_thompson import LowRankThompson
 from pairbandit.policies.names import NamedPolicy

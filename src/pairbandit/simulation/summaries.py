@@ -11,11 +11,11 @@ import pandas as pd
 
 from pairbandit._files import replacing
 from pairbandit._text import counted
-from pairbandit.experiments import plots
-from pairbandit.experiments.job import REPORT, checkpoint_rounds
-from pairbandit.experiments.ledger import Ledger
-from pairbandit.experiments.spec import Spec
-from pairbandit.experiments.statistics import standard_error, t_multiplier
+from pairbandit.figures import plots
+from pairbandit.figures.statistics import standard_error, t_multiplier
+from pairbandit.simulation.job import REPORT, checkpoint_rounds
+from pairbandit.simulation.ledger import Ledger
+from pairbandit.simulation.spec import Spec
 from pairbandit.tables.safe_text import guarded
 from pairbandit.tables.writing import write_table
 

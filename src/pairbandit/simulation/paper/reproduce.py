@@ -10,10 +10,11 @@ import pandas as pd
 from pairbandit import _checks, problems
 from pairbandit._types import PathLike
 from pairbandit.errors import InvalidInputError
-from pairbandit.experiments import plots, scaling
-from pairbandit.experiments.simulation import Simulation, draw_curve
-from pairbandit.experiments.spec import Spec, load_table, read_spec
-from pairbandit.experiments.sweep import simulate
+from pairbandit.figures import plots
+from pairbandit.simulation.paper import scaling
+from pairbandit.simulation.spec import Spec, load_table, read_spec
+from pairbandit.simulation.summaries import Simulation, draw_curve
+from pairbandit.simulation.sweep import simulate
 from pairbandit.tables.writing import write_table
 
 SPECS = Path(__file__).parent / "specs"

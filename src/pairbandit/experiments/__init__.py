@@ -1,1 +1,0 @@
-"""Problems, runs, sweeps, backtests and log evaluation."""

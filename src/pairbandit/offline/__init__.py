@@ -1,0 +1,1 @@
+"""Policies against results that are already known: backtests and logs."""

@@ -1,0 +1,1 @@
+"""Policies against simulated worlds: runs, specs and sweeps."""
