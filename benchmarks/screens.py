@@ -13,10 +13,16 @@ from screen_baselines import Forest, PlainGP
 
 import pairbandit as pb
 from pairbandit.campaign.trust import row_and_column_means
-from pairbandit.offline.backtest import known_screen, replay_screen
+from pairbandit.offline.backtest import replay_screen
+from pairbandit.offline.known import known_screen
 
 BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}
 RIVALS = {"kernel-ucb": lambda seed: pb.KernelUCB(seed=seed), "forest": Forest, "plain GP": PlainGP}
+
+
+def arms_and_table(name: str) -> tuple[pb.PairArms, np.ndarray]:
+    known = known_screen(*screen(name))
+    return known.arms, known.values[0]
 
 
 def hits_on(name: str, budget: int, batch: int, runs: int, rivals: list[str]) -> dict[str, np.ndarray]:
@@ -31,8 +37,6 @@ def hits() -> None:
         print(name, {key: summary(runs, np.min) for key, runs in found.items()}, f"ratio {ratios[name]:.2f}")
     target("geometric mean of the ratios", geometric_mean(ratios.values()), least=1.15)
     target("smallest ratio", min(ratios.values()), least=0.95)
-    without_one = [geometric_mean(value for name, value in ratios.items() if name != gone) for gone in ratios]
-    print(f"with one screen left out: {min(without_one):.2f} to {max(without_one):.2f}")
     paper = pb.backtest(*screen("buchwald_hartwig"), "ro-ucb", budget=192)
     found = {key: paper.hits(key).sum(axis=1) for key in paper.rewards}
     ratio = found["ro-ucb"].mean() / found["uniform"].mean()
@@ -54,7 +58,7 @@ def split(arms: pb.PairArms, shown: int, held: int, seed: int) -> tuple[np.ndarr
 
 def calibration() -> None:
     for name, budget in BUDGETS.items():
-        (arms, table), scores = known_screen(*screen(name)), []
+        (arms, table), scores = arms_and_table(name), []
         for seed in range(20):
             (shown, held), policy = split(arms, budget, 1000, seed), pb.KernelUCB(seed=seed)
             policy.update_many(arms, *shown.T, table[*shown.T])
@@ -71,7 +75,7 @@ def calibration() -> None:
 
 
 def kinase_batch(results: int) -> tuple[float, float, float]:
-    (arms, table), policy = known_screen(*screen("pkis2")), pb.KernelUCB(seed=0)
+    (arms, table), policy = arms_and_table("pkis2"), pb.KernelUCB(seed=0)
     shown, held = split(arms, 50_000, 5000, 0)
     shown = shown[:results]
     taken = seconds(lambda: policy.update_many(arms, *shown.T, table[*shown.T]))
@@ -91,7 +95,7 @@ def kinases() -> None:
 
 
 def campaign_and_backtest(name: str, seed: int) -> tuple[int, int]:
-    arms, table = known_screen(*screen(name))
+    arms, table = arms_and_table(name)
     first, threshold = arms.offer.random_cells(16, np.random.default_rng(seed)), np.nanquantile(table, 0.95)
 
     def named(rows: np.ndarray, columns: np.ndarray) -> pd.DataFrame:

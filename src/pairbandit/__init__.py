@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from pairbandit.policies.registry import *  # noqa: F403
     from pairbandit.saving.files import load as load
     from pairbandit.saving.files import save as save
+    from pairbandit.screens.readouts import Readout as Readout
     from pairbandit.simulation.runner import Problem as Problem
     from pairbandit.simulation.runner import run as run
     from pairbandit.simulation.sweep import simulate as simulate
@@ -68,6 +69,7 @@ _EXPORTS = {
     "models.prediction": ["Prediction"],
     "policies.protocol": ["Policy"],
     "saving.files": ["load", "save"],
+    "screens.readouts": ["Readout"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _SUBMODULES: list[str] = ["bounds", "problems", "testing"]

@@ -41,6 +41,21 @@ def probability(name: str, value: Any) -> float:
     return float(value)
 
 
+def bounds(value: Any) -> tuple[float, float]:
+    """A lowest and a highest value. None stands for no bound, or for neither."""
+    if value is None:
+        return -math.inf, math.inf
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise WrongTypeError(f"bounds are a lowest and a highest value, as in (0, 100), not {value!r}")
+    low, high = (
+        endless if given in (None, endless) else finite_number("a bound", given)
+        for given, endless in zip(value, (-math.inf, math.inf))
+    )
+    if low >= high:
+        raise InvalidInputError(f"the lowest bound must be below the highest, not {low:g} and {high:g}")
+    return low, high
+
+
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     is_whole = isinstance(value, numbers.Real) and math.isfinite(value) and value == math.floor(value)
     if not is_whole or isinstance(value, bool):

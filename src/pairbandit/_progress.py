@@ -1,9 +1,19 @@
 """Progress bars, on standard error."""
 
+import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from pairbandit._types import OnProgress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+#: In seconds.
+_QUICK, _BETWEEN_LINES = 2.0, 5.0
 
 
 @contextmanager
@@ -14,12 +24,43 @@ def reporting(progress: bool | OnProgress, label: str) -> Iterator[OnProgress]:
     elif not progress:
         yield lambda done, total: None
     else:
-        from rich import progress as bars
-        from rich.console import Console
-
-        columns = [bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn()]
-        columns.append(bars.TimeRemainingColumn())
-        text = bars.TextColumn("{task.description}", markup=False)
-        with bars.Progress(text, *columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        with _bar(transient=False) as bar:
             task = bar.add_task(label, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def reporting_if_slow(progress: bool | OnProgress, label: str) -> Iterator[OnProgress]:
+    """Like `reporting`, but quick work shows nothing. Away from a terminal, it writes a line now and then."""
+    if callable(progress) or not progress:
+        with reporting(progress, label) as report:
+            yield report
+    elif not sys.stderr.isatty():
+        due = time.monotonic() + _QUICK
+
+        def write(done: int, total: int) -> None:
+            nonlocal due
+            if time.monotonic() > due:
+                print(f"{label}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+                due = time.monotonic() + _BETWEEN_LINES
+
+        yield write
+    else:
+        bar = _bar(transient=True)
+        task, timer = bar.add_task(label, total=None), threading.Timer(_QUICK, bar.start)
+        timer.start()
+        try:
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        finally:
+            timer.cancel()
+            timer.join()
+            bar.stop()
+
+
+def _bar(transient: bool) -> "Progress":
+    from rich import progress as bars
+    from rich.console import Console
+
+    text = bars.TextColumn("{task.description}", markup=False)
+    columns = [bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn(), bars.TimeRemainingColumn()]
+    return bars.Progress(text, *columns, console=Console(stderr=True), redirect_stdout=False, transient=transient)

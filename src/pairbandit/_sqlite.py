@@ -26,6 +26,10 @@ class NotADatabaseError(FileFormatError):
     """The file is of another kind altogether."""
 
 
+class ReadOnlyError(FileAccessError):
+    """The file, or its folder, may not be written."""
+
+
 class Database:
     """An existing file. Its errors name it as `name`, and each use of it belongs in `reading` or `writing`."""
 
@@ -60,9 +64,24 @@ class Database:
         """Returns the number of rows changed."""
         return self._connection.executemany(statement, rows).rowcount
 
+    def is_at(self, path: object) -> bool:
+        """Whether this is the file's own name, under which nothing else may open it."""
+        return isinstance(path, str | os.PathLike) and os.path.exists(path) and os.path.samefile(path, self.path)
+
     def check_whole(self) -> None:
         with self._translated():
             check_whole(self._connection, self.path)
+
+    @contextmanager
+    def moving_to_memory(self) -> Iterator[None]:
+        """Go on with a copy, which only this block may change."""
+        copy = _connection(":memory:")
+        with self.reading():
+            self._connection.backup(copy)
+        self._connection.close()
+        self._connection = copy
+        yield
+        self.rows("PRAGMA query_only = ON")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -99,7 +118,9 @@ class Database:
         except sqlite3.ProgrammingError as error:  # it was closed
             raise InvalidInputError(f"open {self.name} again: {error}") from None
         except sqlite3.OperationalError as error:
-            raise FileAccessError(f"cannot use {self.name}: {error}; nothing was changed") from error
+            is_read_only = (error.sqlite_errorcode & 0xFF) in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+            kind = ReadOnlyError if is_read_only else FileAccessError
+            raise kind(f"cannot use {self.name}: {error}; nothing was changed") from error
         except sqlite3.DatabaseError as error:
             if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
                 raise NotADatabaseError(f"{self.name} is not a database") from None

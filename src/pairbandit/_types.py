@@ -13,3 +13,5 @@ Seed: TypeAlias = int | np.integer | np.random.Generator | np.random.SeedSequenc
 PathLike: TypeAlias = str | os.PathLike[str]
 #: Called with (done, total) as long work advances.
 OnProgress: TypeAlias = Callable[[int, int], None]
+#: What a value says of the true result: that it is the result, or that the result is below it, or above it.
+EXACT, BELOW, ABOVE = range(3)

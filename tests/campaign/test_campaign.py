@@ -64,7 +64,8 @@ def test_a_changed_value_needs_a_flag_and_undo_brings_the_old_one_back(campaign)
 def test_rows_without_a_trial_are_repeats_unless_they_are_replicates(campaign):
     old = rows(("S01", "Pd-25C", 5), (" s02", "PD-25C", "85%"))
     assert campaign.record(old).added == 2 and campaign.record(old).skipped == 2
-    assert campaign.record(old, replicates=True).added == 2
+    with pytest.warns(pb.PairBanditWarning, match="count twice.*undo recording 2"):
+        assert campaign.record(old, replicates=True).added == 2
     assert campaign.results()["reward"].tolist() == [5, 85, 5, 85]
 
 
@@ -75,7 +76,7 @@ def test_a_matrix_is_read_either_way_round(campaign):
 
 @pytest.mark.parametrize(
     ("bad", "message"),
-    [(("S01", "Pd25C", 1), "row 2.*'Pd25C'.*'Pd-25C'"), (("S02", "Pd-25C", "<5"), "'<5' in row 2")],
+    [(("S01", "Pd25C", 1), "row 2.*'Pd25C'.*'Pd-25C'"), (("S02", "Pd-25C", "about 5"), "'about 5' in row 2")],
 )
 def test_one_bad_row_keeps_the_whole_table_out(campaign, bad, message):
     with pytest.raises(pb.InvalidInputError, match=message):

@@ -9,7 +9,7 @@ import pytest
 from support import screen, shared_data
 
 from pairbandit.cli import main
-from pairbandit.offline.backtest import known_screen
+from pairbandit.offline.known import known_screen
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -36,7 +36,7 @@ def test_a_published_screen_becomes_three_tables_with_its_credit(server, tmp_pat
     shutil.copytree(shared_data(f"published/{name}"), tmp_path / "served", dirs_exist_ok=True)
     assert fetch(name.replace("_", "-"), server, tmp_path) == 0
     assert author in capsys.readouterr().out and author in (tmp_path / "out" / "CREDIT.txt").read_text()
-    table = known_screen(*(tmp_path / "out" / f"{part}.csv" for part in ("left", "right", "outcomes")))[1]
+    table = known_screen(*(tmp_path / "out" / f"{part}.csv" for part in ("left", "right", "outcomes"))).values[0]
     expected = pd.read_csv(screen(name)[2])["reward"].dropna()
     np.testing.assert_allclose(np.sort(table[~np.isnan(table)]), np.sort(expected), atol=1e-3)
 

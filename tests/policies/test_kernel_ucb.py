@@ -6,6 +6,7 @@ import pairbandit as pb
 from pairbandit.models.kernel import fitting
 from pairbandit.models.kernel.exact import ExactPosterior
 from pairbandit.models.kernel.iterative import SampledPosterior
+from pairbandit.models.kernel.promises import Promises
 
 
 def trained(shape, count, units=1.0):
@@ -42,24 +43,30 @@ def plain_posterior(policy, arms):
 
 
 @pytest.mark.parametrize("shape", [(12, 7), (7, 12)])
-def test_the_table_equals_the_plain_gaussian_process_also_with_promised_results(shape):
+@pytest.mark.parametrize("listed_work", [0, 1e9], ids=["by-rows", "listed"])
+def test_the_table_equals_the_plain_gaussian_process_also_with_promised_results(shape, listed_work, monkeypatch):
+    monkeypatch.setattr("pairbandit.models.kernel.exact._LISTED_WORK", listed_work)
     policy, arms, _ = trained(shape, 40)
     (kernel, evidence, left, right), (means, covariance) = parts(policy, arms), plain_posterior(policy, arms)
-    table = ExactPosterior(kernel, evidence).table(left, right)
+    table = ExactPosterior(kernel, evidence).view(left, right, Promises())
     np.testing.assert_allclose(table.means.ravel(), means, atol=1e-6)
+    weights = np.random.default_rng(1).random((3, *shape))
     for row, column in [(0, 0), (0, 3), (5, 3), (6, 6)]:
-        np.testing.assert_allclose(table.variances.ravel(), covariance.diagonal(), atol=1e-6)
-        table.expect(left[row : row + 1], right[column : column + 1])
-        cell = row * shape[1] + column
+        np.testing.assert_allclose(table.variances().ravel(), covariance.diagonal(), atol=1e-6)
+        np.testing.assert_allclose(table.covariances(np.arange(len(means))), covariance, atol=1e-6)
+        np.testing.assert_allclose(table.covariances_with(weights), weights.reshape(3, -1) @ covariance, atol=1e-6)
+        table.expect(cell := row * shape[1] + column)
         covariance -= np.outer(covariance[cell], covariance[cell]) / (covariance[cell, cell] + kernel.noise)
 
 
 def test_the_scalable_posterior_is_close_to_the_exact_one():
     policy, arms, _ = trained((40, 30), 400)
     kernel, evidence, left, right = parts(policy, arms)
-    exact, sampled = (kind(kernel, evidence).table(left, right) for kind in (ExactPosterior, SampledPosterior))
-    assert np.std(sampled.means - exact.means) < 0.2 * np.sqrt(exact.variances).mean()
-    assert np.median(np.sqrt(sampled.variances / exact.variances)) == pytest.approx(1, abs=0.15)
+    exact, sampled = (
+        kind(kernel, evidence).view(left, right, Promises()) for kind in (ExactPosterior, SampledPosterior)
+    )
+    assert np.std(sampled.means - exact.means) < 0.2 * np.sqrt(exact.variances()).mean()
+    assert np.median(np.sqrt(sampled.variances() / exact.variances())) == pytest.approx(1, abs=0.15)
 
 
 def test_the_likelihood_s_slope_equals_finite_differences():

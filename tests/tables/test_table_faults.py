@@ -1,6 +1,7 @@
 """Lists, results and logs that are easy to misread give the right value, or a line that names the fault."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,26 @@ from support import ROOT
 import pairbandit as pb
 from pairbandit.cli import main
 from pairbandit.offline.logs import read_log
+from pairbandit.screens.measurements import Reading, read_measurements
+from pairbandit.screens.space import Side, Space
 from pairbandit.tables.encoding import Encoding
 from pairbandit.tables.ids import IdIndex
-from pairbandit.tables.outcomes import read_outcomes
 
 pytestmark = pytest.mark.filterwarnings("error::pairbandit.errors.PairBanditWarning")
 FAULTS = ROOT / "tests" / "faults"
 SIDES = IdIndex("left", ["S01", "S02", "S04", "S05"]), IdIndex("right", ["Pd-A", "Ni-B", "Cu-C"])
 LOGGED = IdIndex("left", ["u1", "u2"]), IdIndex("right", ["c1", "c2"])
 PLATE = "left,right,reward\nS01,Pd-A,{}\nS02,Ni-B,{}\n"
+
+
+def read_outcomes(source, *lists):
+    space = Space([Side.of_items(ids.side, pb.Items(None, ids.ids)) for ids in lists], [pb.Readout("reward")], False)
+    read = read_measurements(source, space, Reading())
+    rows, columns = read.identity.pairs(space).T
+    return SimpleNamespace(
+        rows=rows, columns=columns, rewards=read.values.rewards[:, 0], failed=read.values.failed[:, 0],
+        trials=read.identity.trials, reward_column=read.headers.get("reward"),
+    )  # fmt: skip
 
 
 @pytest.fixture

@@ -49,6 +49,7 @@ class Items:
             features = np.empty((len(self._ids or ()), 0))
         self._features = frozen_array("features", features, 2)
         self._encoding: Encoding | None = None
+        self._factor_widths: tuple[int, ...] = ()  # if the items cross factors, how many features each factor has
         if len(self._features) == 0:
             raise InvalidInputError("the list of items is empty")
         if self._ids is None:
@@ -119,7 +120,7 @@ class Items:
         return f"Items({len(self)} items, {self.dimension} features)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Items, (self._features, self._ids), {"_encoding": self._encoding}
+        return Items, (self._features, self._ids), {"_encoding": self._encoding, "_factor_widths": self._factor_widths}
 
     def _id_at(self, row: int) -> ItemId | None:
         return None if self._ids is None else self._ids[row]

@@ -90,6 +90,16 @@ class Trimmed:
         rows, columns = np.divmod(cells, self.shape[1])
         return self.rows[rows] * self._whole_width + self.columns[columns]
 
+    def cells_of(self, whole_cells: Array) -> Array:
+        """Like `own_cells`, but it leaves out the cells that this table lacks."""
+        rows, columns = np.divmod(whole_cells, self._whole_width)
+        return self.own_cells(whole_cells[np.isin(rows, self.rows) & np.isin(columns, self.columns)])
+
+    def allowed(self) -> Array:
+        allowed = np.ones(self.shape, bool)
+        allowed.flat[self.excluded] = False
+        return allowed
+
     def masked(self, scores: Array) -> Array:
         """Strike the excluded pairs out of a table of scores, in place."""
         scores.flat[self.excluded] = -np.inf

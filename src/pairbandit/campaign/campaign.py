@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,20 +11,35 @@ import pandas as pd
 
 from pairbandit import _checks
 from pairbandit._files import write_text
-from pairbandit._types import PathLike
-from pairbandit.campaign import lists, plates, recording
-from pairbandit.campaign.lists import listed
+from pairbandit._progress import reporting_if_slow
+from pairbandit._types import OnProgress, PathLike
+from pairbandit.campaign import levels, plates, recording, settings
+from pairbandit.campaign.answer import answer_of
+from pairbandit.campaign.export import results_table
+from pairbandit.campaign.levels import Chosen, listed
+from pairbandit.campaign.planning import Wishes
+from pairbandit.campaign.plate_tables import bench_sheets, plate_table
+from pairbandit.campaign.policy import new_policy
 from pairbandit.campaign.ranking import best_tables
-from pairbandit.campaign.recording import Recording, trial_name, trial_number
-from pairbandit.campaign.snapshot import Snapshot, new_policy
-from pairbandit.campaign.store import SIDES, Store, check_free
-from pairbandit.errors import InvalidInputError
-from pairbandit.tables.outcomes import LONG_HEADERS, pair_columns, pairs_in
-from pairbandit.tables.sheet import read_sheet
+from pairbandit.campaign.recording import Recording
+from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.campaign.spaces import load_space, save_space
+from pairbandit.campaign.status import status_of
+from pairbandit.campaign.store import Store
+from pairbandit.campaign.store_file import check_free
+from pairbandit.campaign.trial_names import trial_number
+from pairbandit.errors import InvalidInputError, WrongTypeError
+from pairbandit.screens.crossed import Options
+from pairbandit.screens.measurements import Measurements, Reading, read_measurements
+from pairbandit.screens.opening import Readouts, opened_screen
+from pairbandit.screens.readouts import Readout
+from pairbandit.screens.space import Space, Where
+from pairbandit.tables.sheet import warn
 from pairbandit.tables.writing import check_suffix, write_table
 
-RESULT_COLUMNS = ["trial", "left", "right", "reward", "status", "batch", "recording", "recorded_at"]
-Ids = str | Iterable[str] | None
+Names = str | Iterable[str] | None
+#: A new file for a plate, or a function to hand it to.
+Out = PathLike | Callable[[pd.DataFrame], None] | None
 
 
 class Campaign:
@@ -41,31 +56,47 @@ class Campaign:
     def create(
         cls,
         path: PathLike,
-        left: Any,
-        right: Any,
+        left: Any = None,
+        right: Any = None,
         *,
+        table: Any = None,
+        readouts: Readouts = None,
+        aim: str = "pairs",
+        threshold: float | None = None,
+        target: str | None = None,
+        related: Any = None,
+        levels_only: bool = False,
+        sheet: str | None = None,
+        nd: str = "failed",
         goal: str = "maximise",
         policy: str = "kernel-ucb",
         repeats: bool = False,
         left_id: str | None = None,
         right_id: str | None = None,
-        ignore: Ids = None,
-        categories: Ids = None,
+        ignore: Names = None,
+        categories: Names = None,
         seed: int | None = None,
     ) -> Self:
         """Start a campaign in a new file. With `repeats`, a measured pair may be suggested again.
 
-        `left_id` and `right_id` name the id columns. `ignore` and `categories` name columns of either table.
+        With `table`, `left` and `right` name its columns, and its results are recorded unless `levels_only` is set.
+        Otherwise a side is a table of items, or factors to cross: {"ligand": "ligands.csv", "temperature": [40, 60]}.
+        `left_id` and `right_id` name the id columns. `ignore` and `categories` name columns of any of the tables.
+        See `set_aim` for `aim`, `threshold` and `target`, `relate` for `related`, and `record` for `nd`.
         """
         check_free(path)
-        goal = "maximise" if _checks.goal_sign(goal) > 0 else "minimise"
         seed = secrets.randbits(63) if seed is None else _checks.whole_number("seed", seed, least=0)
         new_policy(policy, seed)
-        sides = lists.read_lists((left, right), (left_id, right_id), listed(ignore), listed(categories))
+        options = Options((left_id, right_id), listed(ignore), listed(categories), sheet)
+        space, body = opened_screen(left, right, table, readouts, goal, options)
         with Store.creating(path) as store:
-            store.configure(goal=goal, policy=policy, repeats=bool(repeats), seed=seed)
-            for side, items in zip(SIDES, sides):
-                lists.insert(store, side, items)
+            with store.writing():
+                store.configure(policy=policy, repeats=bool(repeats), seed=seed)
+                settings.start(store, space, aim, threshold, target)
+            if body is not None and not levels_only:
+                cls(store)._record(read_measurements(body, space, Reading(nd=nd)).as_history())
+            for earlier in related if isinstance(related, list | tuple) else [] if related is None else [related]:
+                cls(store).relate(earlier)
         return cls.open(path)
 
     @classmethod
@@ -82,146 +113,250 @@ class Campaign:
         self.close()
 
     def columns(self) -> dict[str, dict[str, str]]:
-        """For each side, how each column of its table was understood."""
-        with self._store.reading():
-            return {side: lists.encoding_of(self._store, side).describe() for side in SIDES}
+        """For each factor, how each column of its table was understood. Two lists are named left and right."""
+        return {factor.name: factor.encoding.describe() for factor in self._space().factors}
 
     def status(self) -> dict[str, Any]:
         """The settings, counts of items and results, and the best result."""
         with self._store.reading():
-            return self._store.status()
+            return status_of(self._store)
+
+    def set_aim(self, aim: str, *, threshold: float | None = None, target: str | None = None) -> None:
+        """Change the question that plates help to answer. Every result stays.
+
+        "pairs" is the best single pairs, and "each" the best right item for every left item. "general" is the one
+        right item with the best mean or, with a `threshold`, with which most left items reach it. "selective" is the
+        left item that does best with the right item `target`, against its worst case among the others.
+        """
+        with self._store.writing():
+            settings.set_aim(self._store, aim, threshold, target)
+
+    def set_readout(self, readout: Readout | str) -> None:
+        """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states."""
+        with self._store.writing():
+            settings.set_readout(self._store, readout)
+
+    def relate(self, table: Any, *, name: str | None = None, sheet: str | None = None, remove: bool = False) -> int:
+        """Bring in an earlier, related screen or, with `remove`, drop it. Returns its number of results.
+
+        It informs the model by as much as this campaign's results bear out. Its pairs stay open, and its results are
+        never the best. It replaces one of the same `name`, which is by default the file's.
+        """
+        name = name or (Path(table).name if isinstance(table, str | os.PathLike) else "related")
+        space = self._space()
+        found = None if remove else self._read(table, space, Reading(sheet=sheet, skips_unknown_levels=True))
+        with self._store.writing():
+            return settings.set_related(self._store, name, None if found is None else found.findings(space))
 
     def suggest(
         self,
-        count: int = 16,
+        count: int | None = None,
         *,
+        wells: int | None = None,
+        same: Names = None,
+        where: Where | None = None,
+        max_per: Mapping[str, int] | None = None,
+        replicates: int = 1,
+        controls: int | str | Iterable[str] = 0,
         max_per_left: int | None = None,
         max_per_right: int | None = None,
-        left: Ids = None,
-        right: Ids = None,
-        out: PathLike | Callable[[Any], None] | None = None,
-    ) -> Any:
-        """A new plate: trial, left, right, predicted, sd, and an empty reward column. Its pairs become pending.
+        left: Chosen = None,
+        right: Chosen = None,
+        out: Out = None,
+        progress: bool | OnProgress = False,
+    ) -> pd.DataFrame:
+        """A new plate of `count` trials, by default 16 or as many as fill the `wells`. They become pending.
 
-        `left` and `right` keep to these ids. `out` is a new file for the plate, or a function to hand it to; if
-        that fails, nothing becomes pending. Before the first result, `predicted` and `sd` are empty.
+        It has trial, well, the factors, predicted, sd, low and high for the result that will come back, and an empty
+        column for each readout. Two lists without readouts give trial, left, right, predicted, sd and reward.
+
+        The factors in `same` have one level throughout. `where`, `left` and `right` keep to some levels or items, and
+        `max_per` caps the trials for each level of a factor. Each pair gets `replicates` trials. `controls` are wells
+        to keep free, or their number. If writing to `out` fails, nothing becomes pending.
         """
-        store = self._store
-        if isinstance(out, str | os.PathLike):
-            check_suffix(out)
-            check_free(out)
-        with store.reading():
-            kept = [None if ids is None else self._rows(side, ids) for side, ids in zip(SIDES, (left, right))]
+        _check_out(out)
+        if not isinstance(max_per or {}, Mapping):
+            raise WrongTypeError(f"give max_per by factor, as in {{'ligand': 4}}, not {max_per!r}")
+        layout, replicates = plates.layout_of(wells, controls), _checks.whole_number("replicates", replicates)
+        pairs = plates.pairs_for(count, replicates, layout)
+        wishes = Wishes(
+            pairs, replicates, left, right, where or {}, listed(same), max_per_left, max_per_right, max_per or {}
+        )
         # The trials are stored first, so that no plate can exist that the campaign does not know.
-        batch = plates.add_plate(store, count, *kept, max_per_left=max_per_left, max_per_right=max_per_right)
+        with reporting_if_slow(progress, "Choosing") as on_progress:
+            batch = plates.add_plate(self._store, wishes, layout, on_progress)
         try:
-            plate = self.pending(batch)
-            if callable(out):
-                out(plate)
-            elif out is not None:
-                check_free(out)
-                write_table(plate, out)
+            return self.pending(batch, out=out)
         except Exception:
-            plates.withdraw(store, batch)
+            with self._store.writing():
+                self._store.withdraw(batch)
             raise
-        return plate
 
-    def pending(self, batch: int | None = None) -> Any:
+    def pending(self, batch: int | None = None, *, out: Out = None) -> pd.DataFrame:
         """The trials that await results, of one batch or of all, as a plate."""
+        _check_out(out)
+        batch = None if batch is None else _checks.whole_number("batch", batch)
         with self._store.reading():
-            return plates.pending_plate(self._store, None if batch is None else _checks.whole_number("batch", batch))
+            space, layouts = load_space(self._store), self._store.layouts()
+            trials = [trial for trial in self._store.pending() if batch in (None, trial.batch)]
+        plate = plate_table(space, trials)
+        if callable(out):
+            out(plate)
+        elif out is not None:
+            write_table(plate, out, bench_sheets(space, trials, layouts))
+        return plate
 
     def cancel(self, trials: str | Iterable[str]) -> int:
         """Give up pending trials, so that their pairs can be suggested again. Returns how many."""
         with self._store.writing():
-            pending = {row[0] for row in self._store.rows("SELECT id FROM pending")}
-            numbers = {trial_number(name): name for name in listed(trials)}
+            pending = {trial.id for trial in self._store.pending()}
+            numbers = {trial_number(name) or 0: name for name in listed(trials)}
             for number, name in numbers.items():
                 if number not in pending:
                     raise InvalidInputError(f"{name!r} is not a pending trial")
-            self._store.each("UPDATE trials SET cancelled = 1 WHERE id = ?", ((number,) for number in numbers))
+            self._store.cancel(numbers)
         return len(numbers)
 
     def record(
-        self, table: Any, *, reward_column: str | None = None, replicates: bool = False, correct: bool = False
+        self,
+        table: Any,
+        *,
+        reward_column: str | None = None,
+        replicates: bool = False,
+        correct: bool = False,
+        batch: int | None = None,
+        sheet: str | None = None,
+        nd: str = "failed",
     ) -> Recording:
-        """Store a plate, a long table or a matrix of results: all of it, or none.
+        """Store a table of results: all of it, or none.
+
+        Its rows are known by trial, by well or by their factors; or it is a matrix, or a grid in the plate's shape.
+        `batch` says which plate the wells are of, if several could be. n.d. counts as "failed" or as "zero".
 
         What is already stored is skipped. With `replicates`, rows without a trial id are further runs of their
         pairs. With `correct`, a changed value replaces the stored one; without it, that is an error.
         """
-        with self._store.writing():
-            return recording.record(self._store, table, reward_column, replicates, correct)
+        space = self._space()
+        batch = None if batch is None else _checks.whole_number("batch", batch)
+        return self._record(self._read(table, space, Reading(reward_column, sheet, nd)), batch, replicates, correct)
 
     def undo(self, number: int | None = None) -> Recording:
         """Take back a recording, by default the last. Its trials are pending again, and what it corrected returns."""
         with self._store.writing():
             return recording.undo(self._store, number)
 
-    def results(self) -> Any:
-        """Every recorded row. `status` is "measured" or, with no reward, "failed"."""
+    def results(self) -> pd.DataFrame:
+        """Every recorded experiment, with its notes. `status` is "measured" or, with no value, "failed"."""
         with self._store.reading():
-            left, right = lists.indexes(self._store)
-            rows = self._store.rows(
-                """SELECT trial, current.left_row, current.right_row, reward, batch, recording, time FROM current
-                LEFT JOIN trials ON trials.id = trial JOIN recordings ON recordings.id = recording
-                ORDER BY current.id"""
-            )
-        named = (
-            (trial and trial_name(trial), left.ids[i], right.ids[j], y, "failed" if y is None else "measured", *rest)
-            for trial, i, j, y, *rest in rows
-        )
-        return pd.DataFrame(named, columns=RESULT_COLUMNS).astype({"reward": float, "batch": "Int64"})
+            return results_table(self._store)
 
-    def add(self, *, left: Any = None, right: Any = None) -> int:
-        """Add the items of tables with the same columns as the first ones. Returns how many."""
-        tables = _given(left, right)
+    def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None) -> int:
+        """Add items from a table like the first, or levels by factor, as in {"solvent": ["DMF"]}. Returns how many."""
         with self._store.writing():
-            return sum(lists.add(self._store, side, table) for side, table in tables.items())
+            space = before = load_space(self._store)
+            for axis, given in _given(left, right).items():
+                for source in given if isinstance(given, list | tuple) else [given]:
+                    self._check_other(*(source.values() if isinstance(source, Mapping) else [source]))
+                    space = levels.extended(space, axis, source, sheet)
+            save_space(self._store, space)
+        return sum(len(new.ids) - len(old.ids) for new, old in zip(space.factors, before.factors))
 
-    def retire(self, *, left: Ids = None, right: Ids = None, restore: bool = False) -> int:
-        """Stop suggesting these items or, with `restore`, start again. Their results stay. Returns how many."""
+    def retire(
+        self, *, left: Chosen = None, right: Chosen = None, where: Where | None = None, restore: bool = False
+    ) -> int:
+        """Stop suggesting these items or levels or, with `restore`, start again. Results stay. Returns how many."""
         with self._store.writing():
-            rows = [(side, row) for side, ids in _given(left, right).items() for row in self._rows(side, ids).tolist()]
-            self._store.each(f"UPDATE items SET retired = {int(not restore)} WHERE side = ? AND row = ?", rows)
-        return len(rows)
+            space = load_space(self._store)
+            chosen = levels.levels_chosen(space, None, where) if where else set()
+            for axis, names in ({} if where and left is right is None else _given(left, right)).items():
+                chosen |= levels.levels_chosen(space, axis, names)
+            self._store.set_retired(chosen, not restore)
+        return len(chosen)
 
-    def forbid(self, table: Any, *, restore: bool = False) -> int:
-        """Never suggest the pairs in a table's left and right columns or, with `restore`, allow them again."""
+    def forbid(
+        self, table: Any = None, *, where: Where | None = None, restore: bool = False, sheet: str | None = None
+    ) -> int:
+        """Never suggest some pairs or, with `restore`, allow them again. Returns how many pairs that changed.
+
+        A table names pairs. `where`, or a table of only some factors, names levels that never go together, as in
+        {"solvent": "DCM", "temperature": 100}; that also holds with levels that are added later.
+        """
+        if (table is None) == (where is None):
+            raise InvalidInputError("give either a table of pairs, or with where the levels that never go together")
+        self._check_other(table)
+        pairs, combinations = levels.forbidden_by(self._space(), table if where is None else where, sheet)
         with self._store.writing():
-            sheet, sides = read_sheet(table, LONG_HEADERS), lists.indexes(self._store)
-            pairs = np.column_stack(pairs_in(sheet, *sides, pair_columns(sheet, *sides))).tolist()
-            if restore:
-                return self._store.each("DELETE FROM forbidden WHERE left_row = ? AND right_row = ?", pairs)
-            return self._store.each("INSERT OR IGNORE INTO forbidden VALUES (?, ?)", pairs)
+            before = Snapshot(self._store).unforbidden()
+            self._store.set_forbidden_pairs(pairs.tolist(), not restore)
+            if not self._store.set_forbidden_levels(combinations, not restore) and combinations and restore:
+                raise InvalidInputError("those levels were never forbidden together; status lists the ones that are")
+            return int(np.count_nonzero(before != Snapshot(self._store).unforbidden()))
 
-    def best(self, count: int = 10) -> dict[str, Any]:
-        """DataFrames named measured, untried, left_partners, right_partners, left_overall and right_overall."""
-        with self._store.reading():
-            state = Snapshot(self._store)
-        if len(state.rewards) == 0:
+    def best(self, count: int = 10) -> dict[str, pd.DataFrame]:
+        """DataFrames named measured, untried, left_partners, right_partners, left_overall and right_overall.
+
+        They are for the first readout. With factors or readouts, `effects` has each level's effect on each readout.
+        """
+        state = self._snapshot()
+        if len(state.first.values) == 0:
             raise InvalidInputError("the campaign has no results yet, so nothing is best")
         return best_tables(state, _checks.whole_number("count", count))
+
+    def answer(self, *, tolerance: float | None = None, plate_size: int | None = None) -> pd.DataFrame:
+        """What to use, best first: left, right, predicted, low, high, chance_best, chance_close and the factors.
+
+        chance_close is the chance of being within `tolerance` of the best: by default a twentieth of the results'
+        range, and on the log scale a ratio. `attrs` has summary, confidence, tolerance, stop, and the gain expected
+        of another `plate_size` trials, by default as many as on the last plate.
+        """
+        return answer_of(self._snapshot(), tolerance, plate_size)
 
     def report(self, path: PathLike) -> None:
         """Write one HTML file that needs no network."""
         from pairbandit.campaign.report import report_page
 
-        if (
-            Path(path).suffix.lower() not in (".html", ".htm")
-            or Path(path).resolve() == Path(self._store.name).resolve()
-        ):
+        if Path(path).suffix.lower() not in (".html", ".htm") or self._store.is_at(path):
             raise InvalidInputError(f"a report is a file of its own whose name ends with .html, not {path}")
         with self._store.reading():
-            state, status = Snapshot(self._store), self._store.status()
+            state, status = Snapshot(self._store), status_of(self._store)
         write_text(path, report_page(state, status, Path(self._store.name).name))
 
-    def _rows(self, side: str, ids: Ids) -> Any:
-        index = lists.index_of(self._store, side)
-        return np.unique(np.array([index.row(item_id) for item_id in listed(ids)], np.int64))
+    def _space(self) -> Space:
+        with self._store.reading():
+            return load_space(self._store)
+
+    def _snapshot(self) -> Snapshot:
+        with self._store.reading():
+            return Snapshot(self._store)
+
+    def _read(self, table: Any, space: Space, reading: Reading) -> Measurements:
+        self._check_other(table)
+        return read_measurements(table, space, reading)
+
+    def _record(
+        self, table: Measurements, batch: int | None = None, replicates: bool = False, correct: bool = False
+    ) -> Recording:
+        """Items and readouts keep their numbers for good, so a table that was read without the lock still holds."""
+        with self._store.writing():
+            summary, warnings = recording.record(
+                self._store, load_space(self._store), table, batch, replicates, correct
+            )
+        for message in warnings:
+            warn(message)
+        return summary
+
+    def _check_other(self, *tables: object) -> None:
+        if any(map(self._store.is_at, tables)):
+            raise InvalidInputError(f"{self._store.name} is the campaign itself, not a table")
 
 
-def _given(left: Any, right: Any) -> dict[str, Any]:
+def _check_out(out: Out) -> None:
+    if isinstance(out, str | os.PathLike):
+        check_suffix(out)
+        check_free(out)
+
+
+def _given(left: Any, right: Any) -> dict[int, Any]:
     if left is None and right is None:
         raise InvalidInputError("name the items with left, right or both")
-    return {side: value for side, value in zip(SIDES, (left, right)) if value is not None}
+    return {axis: value for axis, value in enumerate((left, right)) if value is not None}

@@ -1,94 +1,99 @@
-"""Choosing a plate, and listing the trials that await results."""
+"""Storing a plate: its trials, their wells, and what is forecast for them."""
 
-from typing import Any
+import json
+from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
-import pandas as pd
 
 from pairbandit import _checks
-from pairbandit._types import Array
-from pairbandit.campaign.lists import indexes
-from pairbandit.campaign.recording import trial_name
+from pairbandit._types import Array, OnProgress
+from pairbandit.campaign.levels import listed
+from pairbandit.campaign.planning import Wishes, planned_pairs
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.store import Store
+from pairbandit.campaign.store import Layout, Store, TrialRow
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.policies.protocol import capabilities_of
+from pairbandit.screens.headers import FORECAST_HEADERS
+from pairbandit.tables.wells import well_name, well_names
 
-MAX_PLATE = 5000
+MAX_PLATE, USUAL_PLATE = 5000, 16
 
 
-def add_plate(store: Store, count: int, left: Array | None, right: Array | None, **caps: int | None) -> int:
+def layout_of(wells: int | None, controls: int | str | Iterable[str]) -> Layout | None:
+    """A number of controls takes the last wells."""
+    if wells is None:
+        if controls:
+            raise InvalidInputError("wells for controls need a plate's size: give wells too")
+        return None
+    names = well_names(_checks.whole_number("wells", wells))
+    if not isinstance(controls, Iterable):
+        return Layout(len(names), names[max(len(names) - _checks.whole_number("controls", controls, least=0), 0) :])
+    given = [part.strip() for entry in listed(controls) for part in str(entry).split(",")]
+    for text in given:
+        if well_name(text) not in names:
+            raise InvalidInputError(f"a plate of {wells} has no well {text!r}; its wells are A1 to {names[-1]}")
+    return Layout(len(names), [name for name in names if name in set(map(well_name, given))])
+
+
+def pairs_for(count: int | None, replicates: int, layout: Layout | None) -> int:
+    """How many distinct pairs make `count` trials. By default they fill the wells."""
+    room = layout and layout.wells - len(layout.controls)
+    if count is None:
+        count = max((USUAL_PLATE if room is None else room) // replicates, 1) * replicates
+    if _checks.whole_number("the number of pairs", count) > MAX_PLATE:
+        raise TooLargeError(f"a plate of {count:,} pairs is past the limit of {MAX_PLATE:,}")
+    if layout and room is not None and count > room:
+        beside = f" beside its {len(layout.controls)} controls" * bool(layout.controls)
+        raise InvalidInputError(f"a plate of {layout.wells} wells holds {room} trials{beside}, not {count}")
+    if count % replicates:
+        raise InvalidInputError(f"{count} trials cannot be split into pairs with {replicates} replicates each")
+    return count // replicates
+
+
+def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: OnProgress) -> int:
     """Choose a batch, and store its trials. Returns its number.
 
     The choosing holds no lock. If another command has meanwhile taken one of the pairs, it starts again.
     """
-    if _checks.whole_number("the number of pairs", count) > MAX_PLATE:
-        raise TooLargeError(f"a plate of {count:,} pairs is past the limit of {MAX_PLATE:,}")
     while True:
         with store.reading():
             state = Snapshot(store)
-        places, guesses = _chosen(state, count, left, right, **caps)
+        pairs = planned_pairs(state, wishes, on_progress)
+        if layout:  # equal reagents side by side are easier to pipette
+            pairs = pairs[np.lexsort(pairs.T[::-1])]
+        pairs = np.repeat(pairs, wishes.replicates, axis=0)
+        wells = [name for name in well_names(layout.wells) if name not in layout.controls] if layout else repeat(None)
+        forecasts = _forecasts(state, pairs)
         with store.writing():
             now = Snapshot(store)
-            if _free(now, _allowed(now, left, right))[*places.T].all():
-                store.each(
-                    "INSERT INTO trials (batch, left_row, right_row, predicted, sd) VALUES (?, ?, ?, ?, ?)",
-                    ((now.batch, *place, *guess) for place, guess in zip(places.tolist(), guesses)),
-                )
+            if now.free()[*pairs.T].all():
+                trials = [
+                    TrialRow(
+                        None,
+                        now.batch,
+                        row,
+                        column,
+                        well,
+                        own.pop("predicted", None),
+                        own.pop("sd", None),
+                        json.dumps(own),
+                    )
+                    for (row, column), well, own in zip(pairs.tolist(), wells, forecasts)
+                ]
+                store.add_batch(trials, layout)
                 return now.batch
 
 
-def withdraw(store: Store, batch: int) -> None:
-    with store.writing():
-        store.rows("DELETE FROM trials WHERE id IN (SELECT id FROM pending WHERE batch = ?)", batch)
+def forecast_headers(readout: int, name: str) -> list[str]:
+    return [f"{kind} {name}" if readout else kind for kind in FORECAST_HEADERS]
 
 
-def _allowed(state: Snapshot, left: Array | None, right: Array | None) -> Array:
-    allowed = state.in_play(left, right)
-    if not state.repeats:
-        allowed[*np.vstack([state.tried, state.failed]).T] = False
-    return allowed
-
-
-def _free(state: Snapshot, allowed: Array) -> Array:
-    free = allowed.copy()
-    free[*state.pending.T] = False
-    return free
-
-
-def _chosen(state: Snapshot, count: int, left: Array | None, right: Array | None, **caps: int | None) -> Any:
-    allowed = _allowed(state, left, right)
-    free = _free(state, allowed)
-    if free.sum() < count:
-        raise InvalidInputError(
-            f"only {free.sum():,} pairs are left to suggest, not {count:,}; "
-            "the others are recorded, pending, forbidden, or of items that are retired or not chosen"
-        )
-    rows, columns = np.flatnonzero(allowed.any(axis=1)), np.flatnonzero(allowed.any(axis=0))
-    barred = np.nonzero(~allowed[np.ix_(rows, columns)])
-    arms = state.arms.restrict(left=rows, right=columns, exclude=np.column_stack([rows[barred[0]], columns[barred[1]]]))
-    policy = state.trained()
-    chosen = policy.select_batch(arms, count, pending=list(map(tuple, state.pending.tolist())), **caps)
-    places = np.array([(pair.left, pair.right) for pair in chosen])
-    guesses: Any = [(None, None)] * len(places)
-    if len(state.rewards) and "predict" in capabilities_of(policy):
-        guess = state.predicted(policy, places)
-        guesses = zip(guess.mean.tolist(), guess.sd.tolist())
-    return places, guesses
-
-
-def pending_plate(store: Store, batch: int | None) -> Any:
-    left, right = indexes(store)
-    query = "SELECT id, left_row, right_row, predicted, sd FROM pending WHERE batch = coalesce(?, batch) ORDER BY id"
-    rows = [
-        (trial_name(trial), left.ids[row], right.ids[column], _rounded(mean, sd), _rounded(sd, sd), np.nan)
-        for trial, row, column, mean, sd in store.rows(query, batch)
-    ]
-    return pd.DataFrame(rows, columns=["trial", "left", "right", "predicted", "sd", "reward"])
-
-
-def _rounded(value: float | None, sd: float | None) -> float:
-    """To the fourth digit of its uncertainty."""
-    if value is None or not sd:
-        return np.nan if value is None else value
-    return round(value, 3 - int(np.floor(np.log10(sd))))
+def _forecasts(state: Snapshot, pairs: Array) -> list[dict[str, float]]:
+    columns: dict[str, list[float]] = {}
+    for index in state.space.learned if "predict" in capabilities_of(state.policy) else ():
+        if index in state.findings.readouts:
+            estimate = state.beliefs.next_results(index, pairs) if index else state.next_results(pairs)
+            headers = forecast_headers(index, state.space.readouts[index].name)
+            columns |= {header: values.tolist() for header, values in zip(headers, estimate)}
+    return [{header: values[row] for header, values in columns.items()} for row in range(len(pairs))]

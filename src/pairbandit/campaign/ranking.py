@@ -1,13 +1,11 @@
-"""The best pairs and items so far."""
-
-from typing import Any
+"""The best pairs, items and levels so far."""
 
 import numpy as np
 import pandas as pd
 
 from pairbandit._types import Array
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.store import SIDES
+from pairbandit.screens.effects import level_means, level_sds
 
 TITLES = {
     "measured": "Best measured pairs",
@@ -16,35 +14,34 @@ TITLES = {
     "right_partners": "Best predicted partner of each right item",
     "left_overall": "Left items that do well across the right list",
     "right_overall": "Right items that do well across the left list",
+    "effects": "Each level's effect: its mean less the mean of all pairs or, on the log scale, over it",
 }
+#: Of a factor with more levels than this and than were asked for, only the best have their effects listed.
+_MOST_EFFECTS = 200
 
 
-def best_tables(state: Snapshot, count: int) -> dict[str, Any]:
-    """The partners' tables have every item in play; the others have `count` rows."""
-    scores = np.where(state.in_play(), state.sign * state.prediction.mean, np.nan)
+def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
+    """The partners' tables have every item in play, and the effects every level; the others have `count` rows."""
+    scores = np.where(state.in_play(), state.scale.to_model(state.prediction.mean), np.nan)
     untried = np.where(state.counts == 0, scores, np.nan)
     untried[*state.failed.T] = np.nan
     tables = {
-        "measured": _pairs(state, *np.unravel_index(_top(state.sign * state.measured, count), scores.shape)),
+        "measured": _pairs(state, *np.unravel_index(_top(state.scale.sign * state.measured, count), scores.shape)),
         "untried": _pairs(state, *np.unravel_index(_top(untried, count), scores.shape)),
     }
-    for axis, side in enumerate(SIDES):
+    tables["untried"] = tables["untried"].drop(columns=[state.scale.readout.name, "results"])
+    for axis, side in enumerate(state.space.sides):
         view = scores.T if axis else scores
         items = np.flatnonzero(~np.isnan(view).all(axis=1))
         partners = np.nan_to_num(view[items], nan=-np.inf).argmax(axis=1)
         order = _top(view[items, partners], len(items))
-        tables[f"{side}_partners"] = _pairs(state, *(items[order], partners[order])[:: -1 if axis else 1])
+        tables[f"{side.name}_partners"] = _pairs(state, *(items[order], partners[order])[:: -1 if axis else 1])
         means = np.nanmean(view[items], axis=1)
         order = _top(means, count)
-        tables[f"{side}_overall"] = pd.DataFrame(
-            {
-                side: state.ids[axis][items[order]],
-                "predicted_mean": state.sign * means[order],
-                "results": state.counts.sum(axis=1 - axis)[items[order]],
-            }
-        )
-    tables["untried"] = tables["untried"].drop(columns=["reward", "results"])
-    return {name: tables[name] for name in TITLES}
+        tables[f"{side.name}_overall"] = _overall(state, axis, items[order], means[order])
+    if state.space.named and all(active.any() for active in state.active):
+        tables["effects"] = _effects(state, max(count, _MOST_EFFECTS))
+    return {name: tables[name] for name in TITLES if name in tables}
 
 
 def _top(scores: Array, count: int) -> Array:
@@ -54,8 +51,37 @@ def _top(scores: Array, count: int) -> Array:
     return cells[np.argsort(-scores.flat[cells], kind="stable")]
 
 
-def _pairs(state: Snapshot, rows: Array, columns: Array) -> Any:
-    values = {"reward": state.measured, "results": state.counts}
+def _pairs(state: Snapshot, rows: Array, columns: Array) -> pd.DataFrame:
+    values = {state.scale.readout.name: state.measured, "results": state.counts}
     values |= {"predicted": state.prediction.mean, "sd": state.prediction.sd}
-    names = {"left": state.ids[0][rows], "right": state.ids[1][columns]}
-    return pd.DataFrame(names | {name: table[rows, columns] for name, table in values.items()})
+    names = state.space.named_pairs(rows, columns)
+    return pd.DataFrame(names | {name: table[rows, columns] for name, table in values.items()}).infer_objects()
+
+
+def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataFrame:
+    side, sds = state.space.sides[axis], np.full(len(items), np.nan)
+    if len(items) and not state.policy_predicts:
+        score = state.beliefs.score_of(0, state.active_arms)
+        sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
+    estimate, results = state.scale.around(means, sds), state.counts.sum(axis=1 - axis)[items]
+    columns = {"predicted_mean": estimate.mean, "results": results, "sd": estimate.sd}
+    return pd.DataFrame(side.named(items) | columns).infer_objects()
+
+
+def _effects(state: Snapshot, most: int) -> pd.DataFrame:
+    tables = []
+    for readout in filter(state.beliefs.knows, state.space.learned):
+        score, scale = state.beliefs.score_of(readout, state.active_arms), state.beliefs.scales[readout]
+        pairs = state.findings.of(readout).pairs
+        for factor, (axis, by_item) in zip(state.space.factors, state.space.labels):
+            levels, labels = np.unique(by_item[state.active[axis]], return_inverse=True)
+            effects = level_means(score.means, axis, labels) - score.means.mean()
+            order = _top(effects, most)
+            sds = level_sds(score, axis, labels, order, of_effects=True)
+            effect, sd, low, high = scale.around(effects[order], sds, is_bounded=False)
+            results = np.bincount(by_item[pairs[:, axis]], minlength=len(factor.ids))[levels[order]]
+            names = {"readout": scale.readout.name, "factor": factor.name, "level": factor.levels[levels[order]]}
+            tables.append(
+                pd.DataFrame(names | {"effect": effect, "sd": sd, "low": low, "high": high, "results": results})
+            )
+    return pd.concat(tables, ignore_index=True)

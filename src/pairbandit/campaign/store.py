@@ -1,109 +1,229 @@
-"""The campaign file: one SQLite database, changed one whole command at a time.
+"""Every query on a campaign file. Each belongs in the caller's `reading` or `writing`.
 
 Nothing heavy is imported here, so that `pairbandit status` answers at once.
 """
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import Any
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
-from pairbandit._files import replacing
-from pairbandit._sqlite import Database, NotADatabaseError
-from pairbandit.errors import FileAccessError, FileFormatError
+from pairbandit.campaign.store_file import StoreFile
 
-FORMAT_VERSION = 1
 SIDES = ("left", "right")
-_APPLICATION_ID = int.from_bytes(b"PrBd")
-_SCHEMA = """
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE items (
-    side TEXT NOT NULL, row INTEGER NOT NULL, id TEXT NOT NULL, retired INTEGER NOT NULL, features BLOB NOT NULL,
-    PRIMARY KEY (side, row));
-CREATE INDEX items_in_play ON items (side, retired);
-CREATE TABLE forbidden (left_row INTEGER, right_row INTEGER, PRIMARY KEY (left_row, right_row));
-CREATE TABLE trials (
-    id INTEGER PRIMARY KEY, batch INTEGER NOT NULL, left_row INTEGER NOT NULL, right_row INTEGER NOT NULL,
-    predicted REAL, sd REAL, cancelled INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE recordings (id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source TEXT NOT NULL);
-CREATE TABLE results (
-    id INTEGER PRIMARY KEY, recording INTEGER NOT NULL, trial INTEGER,
-    left_row INTEGER NOT NULL, right_row INTEGER NOT NULL, reward REAL, corrected_by INTEGER);
-CREATE INDEX results_of_trials ON results (trial) WHERE trial IS NOT NULL;
-CREATE VIEW current AS SELECT * FROM results WHERE corrected_by IS NULL;
-CREATE VIEW pending AS SELECT * FROM trials
-    WHERE NOT cancelled AND NOT EXISTS (SELECT 1 FROM results WHERE trial = trials.id);
-"""
+#: A left row and a right row.
+Place = tuple[int, int]
+#: Levels that never go together, each as (factor, row).
+Combination = tuple[tuple[int, int], ...]
 
 
-class Store(Database):
-    @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Store":
-        store = cls(path, str(path))
-        try:
-            store._check_format()
-        except BaseException:
-            store.close()
-            raise
-        return store
+class FactorRow(NamedTuple):
+    id: int
+    side: str
+    name: str
+    encoding: str
+    numbers: bool
 
-    @classmethod
-    @contextmanager
-    def creating(cls, path: str | os.PathLike[str]) -> Iterator["Store"]:
-        """A new store, which appears at `path` only if the block ends well."""
-        check_free(path)
-        with replacing(path) as scratch:
-            scratch.touch()
-            with closing(cls(scratch, str(path))) as store, store.writing():
-                store.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
-                store.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
-                for statement in _SCHEMA.split(";"):
-                    store.rows(statement)
-                yield store
-            check_free(path)
 
-    def _check_format(self) -> None:
-        foreign = FileFormatError(f"{self.name} is not a pairbandit campaign; `pairbandit init` makes one")
-        try:
-            with self.reading():
-                if self.value("PRAGMA application_id") != _APPLICATION_ID:
-                    raise foreign
-                if (version := self.value("PRAGMA user_version")) > FORMAT_VERSION:
-                    raise FileFormatError(
-                        f"{self.name} has format version {version}, from a newer pairbandit; "
-                        f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
-                    )
-                self.check_whole()
-        except NotADatabaseError:
-            raise foreign from None
+class TrialRow(NamedTuple):
+    """`predicted` and `sd` are the first readout's. `forecasts` has the plate's other columns of that kind, as JSON."""
 
+    id: int | None
+    batch: int
+    left_row: int
+    right_row: int
+    well: str | None
+    predicted: float | None
+    sd: float | None
+    forecasts: str
+
+
+class ResultRow(NamedTuple):
+    """A `value` of None is a failure."""
+
+    id: int | None
+    recording: int | None
+    run: int
+    trial: int | None
+    left_row: int
+    right_row: int
+    readout: int
+    value: float | None
+    censoring: int
+
+
+class Layout(NamedTuple):
+    wells: int
+    controls: list[str]
+
+
+_TRIAL, _RESULT = ", ".join(TrialRow._fields), ", ".join(ResultRow._fields)
+
+
+class Store(StoreFile):
     def setting(self, name: str) -> Any:
         return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name))
 
-    def configure(self, **settings: Any) -> None:
-        self.each("INSERT INTO settings VALUES (?, ?)", ((name, json.dumps(value)) for name, value in settings.items()))
+    def configure(self, **settings: object) -> None:
+        entries = ((name, json.dumps(value)) for name, value in settings.items())
+        self.each("INSERT OR REPLACE INTO settings VALUES (?, ?)", entries)
 
-    def status(self) -> dict[str, Any]:
-        status = {name: self.setting(name) for name in ("goal", "policy", "repeats")}
-        for side in SIDES:
-            counts = dict(self.rows("SELECT retired, count(*) FROM items WHERE side = ? GROUP BY retired", side))
-            status |= {f"{side}_items": counts.get(0, 0), f"{side}_retired": counts.get(1, 0)}
-        extreme = "max" if status["goal"] == "maximise" else "min"
-        total, measured, reward, *pair = self.rows(
-            f"SELECT count(*), count(reward), {extreme}(reward), left_row, right_row FROM current"
-        )[0]
-        status |= {"results": measured, "failed": total - measured, "best": None}
-        status |= {
-            table: self.value(f"SELECT count(*) FROM {table}") for table in ("pending", "forbidden", "recordings")
-        }
-        status["batches"] = self.value("SELECT coalesce(max(batch), 0) FROM trials")
-        if measured:
-            query = "SELECT id FROM items WHERE side = ? AND row = ?"
-            status["best"] = {side: self.value(query, side, row) for side, row in zip(SIDES, pair)} | {"reward": reward}
-        return status
+    # Factors and items
 
+    def factors(self) -> list[FactorRow]:
+        return [FactorRow(*row) for row in self.rows("SELECT * FROM factors ORDER BY id")]
 
-def check_free(path: str | os.PathLike[str]) -> None:
-    if os.path.lexists(path):
-        raise FileAccessError(f"{path} already exists and may hold results, so it is left alone; choose another name")
+    def add_factor(self, factor: FactorRow) -> None:
+        self.rows("INSERT OR REPLACE INTO factors VALUES (?, ?, ?, ?, ?)", *factor)
+
+    def levels(self, factor: int) -> list[tuple[str, bytes, str]]:
+        """Each one's id, features and cells."""
+        return self.rows("SELECT id, features, cells FROM levels WHERE factor = ? ORDER BY row", factor)
+
+    def level_id(self, factor: int, row: int) -> str:
+        return self.value("SELECT id FROM levels WHERE factor = ? AND row = ?", factor, row)
+
+    def level_counts(self, factor: int) -> tuple[int, int]:
+        """In play, and in all."""
+        return self.rows("SELECT sum(NOT retired), count(*) FROM levels WHERE factor = ?", factor)[0]
+
+    def add_levels(self, levels: Iterable[tuple[int, int, str, bytes, str]]) -> None:
+        self.each("INSERT INTO levels VALUES (?, ?, ?, 0, ?, ?)", levels)
+
+    def retired(self) -> list[tuple[int, int]]:
+        return self.rows("SELECT factor, row FROM levels WHERE retired")
+
+    def set_retired(self, levels: Iterable[tuple[int, int]], retired: bool) -> None:
+        self.each("UPDATE levels SET retired = ? WHERE factor = ? AND row = ?", ((retired, *key) for key in levels))
+
+    def items(self, side: str) -> list[list[int]]:
+        """Each item's level of each of its side's factors."""
+        return [json.loads(text) for (text,) in self.rows("SELECT levels FROM items WHERE side = ? ORDER BY row", side)]
+
+    def item(self, side: str, row: int) -> list[int]:
+        return json.loads(self.value("SELECT levels FROM items WHERE side = ? AND row = ?", side, row))
+
+    def add_items(self, side: str, items: Sequence[Sequence[int]]) -> None:
+        """`items` starts with the stored ones."""
+        rows = ((side, row, json.dumps(levels)) for row, levels in enumerate(items))
+        self.each("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", rows)
+
+    # What is forbidden
+
+    def forbidden_pairs(self) -> list[Place]:
+        return self.rows("SELECT left_row, right_row FROM forbidden")
+
+    def set_forbidden_pairs(self, pairs: Iterable[Sequence[int]], forbidden: bool) -> int:
+        if forbidden:
+            return self.each("INSERT OR IGNORE INTO forbidden VALUES (?, ?)", pairs)
+        return self.each("DELETE FROM forbidden WHERE left_row = ? AND right_row = ?", pairs)
+
+    def forbidden_levels(self) -> list[Combination]:
+        texts = self.rows("SELECT levels FROM forbidden_levels ORDER BY rowid")
+        return [tuple(map(tuple, json.loads(text))) for (text,) in texts]
+
+    def set_forbidden_levels(self, combinations: Iterable[Combination], forbidden: bool) -> int:
+        texts = ((json.dumps(sorted(combination)),) for combination in combinations)
+        if forbidden:
+            return self.each("INSERT OR IGNORE INTO forbidden_levels VALUES (?)", texts)
+        return self.each("DELETE FROM forbidden_levels WHERE levels = ?", texts)
+
+    # Trials
+
+    def last_batch(self) -> int:
+        return self.value("SELECT coalesce(max(batch), 0) FROM trials")
+
+    def trials(self) -> list[TrialRow]:
+        return [TrialRow(*row) for row in self.rows(f"SELECT {_TRIAL} FROM trials ORDER BY id")]
+
+    def pending(self) -> list[TrialRow]:
+        return [TrialRow(*row) for row in self.rows(f"SELECT {_TRIAL} FROM pending ORDER BY id")]
+
+    def layouts(self) -> dict[int, Layout]:
+        """By batch, for the plates that have wells."""
+        rows = self.rows("SELECT * FROM layouts ORDER BY batch")
+        return {batch: Layout(wells, json.loads(controls)) for batch, wells, controls in rows}
+
+    def add_batch(self, trials: Sequence[TrialRow], layout: Layout | None) -> None:
+        self.each(f"INSERT INTO trials ({_TRIAL}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", trials)
+        if layout:
+            self.rows(
+                "INSERT INTO layouts VALUES (?, ?, ?)", trials[0].batch, layout.wells, json.dumps(layout.controls)
+            )
+
+    def withdraw(self, batch: int) -> None:
+        self.rows("DELETE FROM trials WHERE id IN (SELECT id FROM pending WHERE batch = ?)", batch)
+        self.rows("DELETE FROM layouts WHERE batch NOT IN (SELECT batch FROM trials)")
+
+    def cancel(self, trials: Iterable[int]) -> None:
+        self.each("UPDATE trials SET cancelled = 1 WHERE id = ?", ((trial,) for trial in trials))
+
+    # Results
+
+    def results(self) -> list[ResultRow]:
+        return list(map(ResultRow._make, self.rows(f"SELECT {_RESULT} FROM current ORDER BY id")))
+
+    def values_ever(self, readout: int) -> list[float]:
+        """Also those of related screens, and corrected ones, which an undo would bring back."""
+        query = " UNION ".join(f"SELECT value FROM {table} WHERE readout = ?" for table in ("results", "related"))
+        return [value for (value,) in self.rows(query, readout, readout) if value is not None]
+
+    def best_result(self, highest: bool) -> tuple[float | None, int, int, int]:
+        """Of the first readout: its value, its censoring and its pair."""
+        extreme = "max" if highest else "min"
+        return self.rows(f"SELECT {extreme}(value), censoring, left_row, right_row FROM current WHERE readout = 0")[0]
+
+    def last_run(self) -> int:
+        return self.value("SELECT coalesce(max(run), 0) FROM results")
+
+    def run_counts(self, recording: int | None = None) -> tuple[int, int]:
+        """The runs that have a value, and those that only failed."""
+        source = "current" if recording is None else f"results WHERE recording = {int(recording)}"
+        runs = f"SELECT count(value) > 0 AS measured FROM {source} GROUP BY run"
+        return self.rows(f"SELECT coalesce(sum(measured), 0), coalesce(sum(NOT measured), 0) FROM ({runs})")[0]
+
+    def counts(self) -> dict[str, int]:
+        return {table: self.value(f"SELECT count(*) FROM {table}") for table in ("pending", "forbidden", "recordings")}
+
+    def notes(self) -> dict[tuple[int, str], str]:
+        """By run and name. A later note hides an earlier one."""
+        return {(run, name): text for run, name, text in self.rows("SELECT run, name, text FROM notes ORDER BY rowid")}
+
+    def recordings(self) -> dict[int, str]:
+        """When each was made."""
+        return dict(self.rows("SELECT id, time FROM recordings ORDER BY id"))
+
+    def add_recording(
+        self, source: str, results: Iterable[ResultRow], replaced: Iterable[int | None],
+        notes: Iterable[tuple[int, str, str]],
+    ) -> int:  # fmt: skip
+        self.rows("INSERT INTO recordings VALUES (NULL, ?, ?)", datetime.now(UTC).isoformat(timespec="seconds"), source)
+        number = self.value("SELECT last_insert_rowid()")
+        self.each("UPDATE results SET corrected_by = ? WHERE id = ?", ((number, old) for old in replaced))
+        rows = ((number, *result[2:]) for result in results)
+        self.each(f"INSERT INTO results ({_RESULT}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.each("INSERT INTO notes VALUES (?, ?, ?, ?)", ((number, *note) for note in notes))
+        return number
+
+    def last_corrector(self, recording: int) -> int | None:
+        return self.value("SELECT max(corrected_by) FROM results WHERE recording = ?", recording)
+
+    def remove_recording(self, recording: int) -> None:
+        self.rows("DELETE FROM results WHERE recording = ?", recording)
+        self.rows("DELETE FROM notes WHERE recording = ? OR run NOT IN (SELECT run FROM results)", recording)
+        self.rows("UPDATE results SET corrected_by = NULL WHERE corrected_by = ?", recording)
+        self.rows("DELETE FROM recordings WHERE id = ?", recording)
+
+    # Related screens
+
+    def related_counts(self) -> dict[str, int]:
+        return dict(self.rows("SELECT screen, count(*) FROM related GROUP BY screen ORDER BY min(rowid)"))
+
+    def related(self, screen: str) -> list[tuple[int, int, int, float, int]]:
+        """Each result's left row, right row, readout, value and censoring."""
+        query = "SELECT left_row, right_row, readout, value, censoring FROM related WHERE screen = ? ORDER BY rowid"
+        return self.rows(query, screen)
+
+    def set_related(self, screen: str, results: Iterable[Sequence[float]]) -> None:
+        self.rows("DELETE FROM related WHERE screen = ?", screen)
+        self.each("INSERT INTO related VALUES (?, ?, ?, ?, ?, ?)", ((screen, *result) for result in results))

@@ -1,6 +1,8 @@
 """Whether to trust a campaign's model: its predictions for results that it was not shown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +13,16 @@ LEAST_PAIRS = 10
 _FOLDS = 5
 #: With more results than this, one fold says enough.
 _MANY = 2500
-_Z_90 = 1.6449
 
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """On the log scale, all of these are logarithms."""
+
     results: Array
     predicted: Array
-    spread: Array
+    low: Array
+    high: Array
     by_means: Array
 
     def error(self, predictions: Array) -> float:
@@ -27,20 +31,22 @@ class CrossValidation:
     @property
     def coverage(self) -> float:
         """The share of results within the 90% intervals."""
-        return float(np.mean(np.abs(self.predicted - self.results) <= _Z_90 * self.spread))
+        return float(np.mean((self.low <= self.results) & (self.results <= self.high)))
 
 
 def cross_validate(state: Snapshot) -> CrossValidation | None:
     """A pair's replicates are held out together. None if there are too few pairs."""
-    pairs, which = np.unique(state.tried @ [state.arms.shape[1], 1], return_inverse=True)
+    findings, shape = state.first, state.space.shape
+    pairs, which = np.unique(findings.pairs @ [shape[1], 1], return_inverse=True)
     if len(pairs) < LEAST_PAIRS:
         return None
+    charted: Callable[[Any], Array] = np.log10 if state.scale.is_log else np.asarray
     folds, parts = np.random.default_rng(0).permutation(len(pairs))[which] % _FOLDS, []
     for fold in range(1 if len(which) > _MANY else _FOLDS):
-        shown, held = folds != fold, np.flatnonzero(folds == fold)[:_MANY]
-        guess = state.predicted(state.trained(shown, to_predict=True), state.tried[held])
-        plain = row_and_column_means(state.tried[shown], state.rewards[shown], state.arms.shape)[*state.tried[held].T]
-        parts.append([state.rewards[held], guess.mean, np.hypot(guess.sd, guess.noise_sd), plain])
+        shown, held = findings.part(folds != fold), findings.part(np.flatnonzero(folds == fold)[:_MANY])
+        guess = state.next_results(held.pairs, shown)
+        plain = row_and_column_means(shown.pairs, charted(shown.values), shape)[*held.pairs.T]
+        parts.append([*charted([held.values, guess.mean, guess.low, guess.high]), plain])
     return CrossValidation(*np.hstack(parts))
 
 

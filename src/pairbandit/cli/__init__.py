@@ -10,12 +10,17 @@ from typing import Annotated, Any
 import typer
 
 from pairbandit._version import VERSION
-from pairbandit.cli import campaigns, experiments
+from pairbandit.cli import campaign_findings, campaign_plates, campaign_setup, experiments
 from pairbandit.cli.printing import note
 from pairbandit.errors import PairBanditError, PairBanditWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-_COMMANDS: list[Any] = [*experiments.COMMANDS, *campaigns.COMMANDS]
+_COMMANDS: list[Any] = [
+    *experiments.COMMANDS,
+    *campaign_setup.COMMANDS,
+    *campaign_plates.COMMANDS,
+    *campaign_findings.COMMANDS,
+]
 for _command in _COMMANDS:
     app.command()(_command)
 

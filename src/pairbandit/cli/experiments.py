@@ -10,14 +10,13 @@ from typer import Argument, Option
 
 import pairbandit as pb
 from pairbandit._files import make_folder
+from pairbandit.cli import options
+from pairbandit.cli.options import Out
 from pairbandit.cli.printing import AsJson, note, print_json, print_table, say, shown, with_error
 
 Left = Annotated[Path, Option(help="The table of left items: CSV, TSV, xlsx or Parquet.")]
 Right = Annotated[Path, Option(help="The table of right items.")]
-Goal = Annotated[str, Option(help="maximise or minimise.")]
-RewardColumn = Annotated[str | None, Option(help="The column of rewards, if it is not named reward.")]
 Seed = Annotated[int, Option(help="The same seed gives the same results.")]
-Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 Workers = Annotated[int | None, Option(help="Local processes; by default one a core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
@@ -76,16 +75,24 @@ def reproduce(
 
 
 def backtest(
-    left: Left,
-    right: Right,
-    outcomes: Annotated[Path, Option(help="The known outcomes: a long table or a matrix.")],
-    budget: Annotated[int, Option(help="Experiments in each run.")],
+    left: options.Side = None,
+    right: options.Side = None,
+    outcomes: Annotated[Path | None, Option(help="The known outcomes: a long table or a matrix.")] = None,
+    budget: Annotated[int | None, Option(help="Experiments in each run. [required]")] = None,
+    table: options.OneTable = None,
+    readout: options.Readouts = None,
+    aim: options.Aim = "pairs",
+    threshold: options.Threshold = None,
+    target: options.Target = None,
     batch: Annotated[int, Option(help="Experiments at a time.")] = 16,
     runs: Annotated[int, Option(help="Runs to average.")] = 30,
     policy: Annotated[list[str] | None, Option(help="One or more, as in ro-ucb:rank=2. [default: kernel-ucb]")] = None,
-    goal: Goal = "maximise",
-    reward_column: RewardColumn = None,
-    sheet: Annotated[str | None, Option(help="The outcomes' sheet, if several of a workbook's fit.")] = None,
+    goal: options.Goal = "maximise",
+    reward_column: options.RewardColumn = None,
+    sheet: options.SheetName = None,
+    nd: options.Nd = "failed",
+    ignore: options.Ignore = None,
+    category: options.Category = None,
     seed: Seed = 0,
     plot: Annotated[Path | None, Option(help="Draw the hits in this PNG, PDF or SVG file.")] = None,
     as_json: AsJson = False,
@@ -93,11 +100,16 @@ def backtest(
     """Replay a screen whose outcomes are known."""
     from pairbandit.figures.plots import check_picture_path
 
+    options.require_columns(f"backtest --budget {budget or 96}", table, sheet, left, right, readout)
+    if budget is None:
+        raise typer.BadParameter("give the number of experiments in each run", param_hint="--budget")
     if plot:
         check_picture_path(plot)
+    left_side, right_side = options.sides(left, right, table)
     result = pb.backtest(
-        left, right, outcomes, policy or "kernel-ucb", budget=budget, batch=batch, runs=runs, seed=seed, goal=goal,
-        reward_column=reward_column, sheet=sheet, progress=True,
+        left_side, right_side, outcomes, policy or "kernel-ucb", budget=budget, table=table, readouts=readout or None,
+        aim=aim, threshold=threshold, target=target, batch=batch, runs=runs, seed=seed, goal=goal,
+        reward_column=reward_column, sheet=sheet, nd=nd, ignore=ignore or (), categories=category or (), progress=True,
     )  # fmt: skip
     content = result.to_dict()
     if as_json:
@@ -107,10 +119,13 @@ def backtest(
             f"A hit is one of the best {result.hits_available:,} of {result.known_pairs:,} pairs "
             f"({shown(result.hit_threshold)} or better). Means of {runs} runs, +- standard errors."
         )
+        if result.losses:
+            say(f"The loss is the answer's, for the aim {result.aim}: 0 is the best, and 1 is a blind guess.")
+        means = ["loss"] * bool(result.losses) + ["hits", "mean_reward", "best_found"]
         print_table(
             {"policy": row["policy"]}
-            | {key: with_error(row[key], row[f"{key}_se"]) for key in ("hits", "mean_reward", "best_found")}
-            | {"worst_run_hits": row["worst_run_hits"]}
+            | {key: with_error(row[key], row[f"{key}_se"]) for key in means}
+            | {key: row.get(key) for key in ("worst_run_hits", "worst_run_loss")}
             for row in content["policies"]
         )
     if plot:

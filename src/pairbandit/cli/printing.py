@@ -1,8 +1,10 @@
 """Results to standard output and notes to standard error, with users' text kept as text."""
 
 import json
+import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
@@ -38,10 +40,30 @@ def print_csv(frame: Any) -> None:
     sys.stdout.flush()
 
 
-def shown(value: Any) -> str:
+def records(frame: Any) -> list[dict[str, Any]]:
+    """With None for what is missing, and numbers in full."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def shown(value: Any, digits: int = 4) -> str:
     if not isinstance(value, float):
         return printable("" if value is None else str(value))
-    return "" if value != value else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    if value != value:
+        return ""
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def shown_apart(values: Sequence[Any]) -> list[str]:
+    """With the digits that it takes to show how a column's numbers differ."""
+    numbers = [value for value in values if isinstance(value, float) and math.isfinite(value)]
+    spread = max(numbers, default=0.0) - min(numbers, default=0.0)
+    common = int(math.log10(max(map(abs, numbers)) / spread)) if spread else 0
+    digits = min(max(common + 2, 4), 12) if common < 12 else 4
+    largest = sorted(set(numbers), key=abs)
+    # Values of a thousand and more would otherwise lose all their decimals.
+    while digits < 8 and any(abs(a) >= 100 and shown(a, digits) == shown(b, digits) for a, b in pairwise(largest)):
+        digits += 1
+    return [shown(value, digits) for value in values]
 
 
 def with_error(value: float, error: float | None) -> str:
@@ -51,7 +73,7 @@ def with_error(value: float, error: float | None) -> str:
 def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
     """Columns that are empty throughout are left out. Nothing is wrapped or cut, so ids can be copied."""
     rows = list(rows)
-    columns = [[key.replace("_", " "), *(shown(row[key]) for row in rows)] for key in (rows[0] if rows else ())]
+    columns = [[key.replace("_", " "), *shown_apart([row[key] for row in rows])] for key in (rows[0] if rows else ())]
     columns = [column for column in columns if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     for line in zip(*columns):

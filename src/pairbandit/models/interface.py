@@ -4,7 +4,7 @@ Tables and cells here are those of `Trimmed(arms.offer)`: the rows and columns o
 """
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -50,7 +50,8 @@ class SampledModel(Model, Protocol):
 class GaussianView(Protocol):
     """Beliefs about an arm set's rewards, which sharpen as results are promised. The means stay as they are."""
 
-    means: Array
+    @property
+    def means(self) -> Array: ...
 
     def variances(self) -> Array:
         """The table of variances, allowing for every promise. It must not be changed."""
@@ -61,3 +62,33 @@ class GaussianView(Protocol):
 
 class GaussianModel(Model, Protocol):
     def view(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianView: ...
+
+
+class DivisibleView(GaussianView, Protocol):
+    """A view that can be worked out for a part of its table alone."""
+
+    def ceilings(self) -> Array:
+        """The variances as they were last worked out, which at first is before any promise."""
+
+    def part(self, rows: Array, columns: Array) -> Self:
+        """The view of these rows and columns. A promise to either view is one to both."""
+
+
+class ProcessView(DivisibleView, Protocol):
+    """`noise` is a result's variance about its pair's reward."""
+
+    noise: float
+
+    def joint(self) -> "JointView":
+        """The same view, with covariances."""
+
+
+class JointView(ProcessView, Protocol):
+    def covariances(self, cells: Array) -> Array:
+        """Among these cells."""
+
+    def covariances_with(self, weights: Array) -> Array:
+        """For each table of weights, the covariance of that weighted sum of the rewards with every cell.
+
+        It is for a table of up to some thousands of pairs.
+        """

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,26 +10,35 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._progress import reporting
 from pairbandit._types import Array, OnProgress, PathLike
-from pairbandit.arms.items import Items
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.errors import InvalidInputError
 from pairbandit.figures.statistics import for_json, standard_error
+from pairbandit.offline.known import KnownScreen, known_screen
+from pairbandit.offline.losses import answer_loss
+from pairbandit.policies.kernel_ucb import KernelUCB
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of
-from pairbandit.tables.ids import IdIndex
-from pairbandit.tables.outcomes import read_outcomes
-from pairbandit.tables.sheet import warn
+from pairbandit.rules.batches import BatchRequest
+from pairbandit.screens.beliefs import Beliefs
+from pairbandit.screens.crossed import Options
+from pairbandit.screens.measurements import Reading
+from pairbandit.screens.opening import Readouts
+from pairbandit.screens.question import Question
+from pairbandit.screens.readouts import Scale
 
 HIT_SHARE = 0.05
-MAX_PAIRS = 25_000_000
 #: Makes a new policy from a seed.
 Factory = Callable[[int], Policy]
 
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """`rewards[name]` has a row for each run, with the outcomes in the order in which they were pulled."""
+    """`rewards[name]` has a row for each run, with the outcomes in the order in which they were pulled.
+
+    With an aim, a constraint or several readouts, `losses[name]` has the loss of each run's answer: (best - chosen) /
+    (best - mean), or for a trade-off among pairs, the share of the front's volume that was missed.
+    """
 
     rewards: dict[str, Array]
     hit_threshold: float
@@ -37,6 +46,8 @@ class Backtest:
     known_pairs: int
     batch: int
     goal: str
+    aim: str = "pairs"
+    losses: dict[str, Array] = field(default_factory=dict)
 
     def hits(self, name: str) -> Array:
         """Whether each pull of each run was among the best 5% of the known outcomes."""
@@ -53,8 +64,12 @@ class Backtest:
             row: dict[str, Any] = {"policy": name}
             for key, values in (("hits", hits), ("mean_reward", rewards.mean(axis=1)), ("best_found", best)):
                 row |= {key: float(values.mean()), f"{key}_se": for_json(float(standard_error(values)))}
-            policies.append(row | {"worst_run_hits": int(hits.min())})
-        names = ("batch", "goal", "known_pairs", "hit_threshold", "hits_available")
+            row["worst_run_hits"] = int(hits.min())
+            if (loss := self.losses.get(name)) is not None:
+                row |= {"loss": float(loss.mean()), "loss_se": for_json(float(standard_error(loss)))}
+                row["worst_run_loss"] = float(loss.max())
+            policies.append(row)
+        names = ["batch", "goal", "known_pairs", "hit_threshold", "hits_available", *["aim"] * bool(self.losses)]
         return {
             "budget": budget,
             "runs": runs,
@@ -71,74 +86,85 @@ class Backtest:
 
 
 def backtest(
-    left: Any,
-    right: Any,
-    outcomes: Any,
+    left: Any = None,
+    right: Any = None,
+    outcomes: Any = None,
     policies: str | Sequence[str] | Mapping[str, Factory] = ("kernel-ucb",),
     *,
     budget: int,
+    table: Any = None,
+    readouts: Readouts = None,
+    aim: str = "pairs",
+    threshold: float | None = None,
+    target: str | None = None,
     batch: int = 16,
     runs: int = 30,
     seed: int = 0,
     goal: str = "maximise",
     reward_column: str | None = None,
     sheet: str | None = None,
+    nd: str = "failed",
+    ignore: Sequence[str] = (),
+    categories: Sequence[str] = (),
     progress: bool | OnProgress = False,
 ) -> Backtest:
     """Compare policies, and `uniform`, on a screen whose outcomes are known.
 
-    `left` and `right` are tables or `Items` with ids. `outcomes` is a long table or a matrix; pairs without
-    an outcome are never offered, and replicates are averaged. `policies` are command-line names, or a mapping
-    from labels to functions that make a policy from a seed. Each run starts with one uniform batch, the same
-    for every policy that can learn from it, and no pair is pulled twice. `sheet` names the outcomes' sheet in a
-    workbook.
+    `left` and `right` are tables, factors or `Items` with ids, and `outcomes` is a long table or a matrix. Or they
+    name the columns of one `table`, as for a campaign. Pairs without an outcome are never offered, and replicates are
+    averaged. `policies` are command-line names, or a mapping from labels to functions that make a policy from a seed.
+    Each run starts with one uniform batch, the same for every policy that can learn from it, and no pair is pulled
+    twice. `sheet` names the outcomes' sheet in a workbook.
+
+    The name kernel-ucb chooses as a campaign with these `readouts` and this `aim` would. Other policies see the first
+    readout alone.
     """
     budget, batch = _checks.whole_number("budget", budget), _checks.whole_number("batch", batch)
     runs, seed = _checks.whole_number("runs", runs), _checks.whole_number("seed", seed, least=0)
-    sign = _checks.goal_sign(goal)
     factories = _factories(policies, budget)
-    arms, table = known_screen(left, right, outcomes, reward_column, sheet)
-    if budget > len(arms):
-        raise InvalidInputError(f"a budget of {budget:,} is more than the {len(arms):,} pairs with an outcome")
-    rewards = {name: np.empty((runs, budget)) for name in factories}
+    ignore, categories = ((names,) if isinstance(names, str) else tuple(names) for names in (ignore, categories))
+    options = Options((None, None), ignore, categories, None if table is None else sheet)
+    screen = known_screen(
+        left, right, outcomes, table=table, readouts=readouts, goal=goal, options=options,
+        reading=Reading(reward_column, sheet, nd),
+    )  # fmt: skip
+    question, scale = Question.checked(screen.space, aim, threshold, target), Scale(screen.space.readouts[0])
+    if budget > len(screen.arms):
+        raise InvalidInputError(f"a budget of {budget:,} is more than the {len(screen.arms):,} pairs with an outcome")
+    as_campaigns = [] if isinstance(policies, Mapping) else [name for name in factories if _follows_question(name)]
+    rewards, modelled = {name: np.empty((runs, budget)) for name in factories}, scale.to_model(screen.values[0])
+    losses = {} if question.is_plain(screen.space.readouts) else {name: np.empty(runs) for name in factories}
     with reporting(progress, "Replaying") as report:
         for index in range(runs):
             batch_seed, policy_seed = np.random.SeedSequence([seed, index]).generate_state(2).tolist()
-            first = arms.offer.random_cells(min(batch, budget), np.random.default_rng(batch_seed))
+            first = screen.arms.offer.random_cells(min(batch, budget), np.random.default_rng(batch_seed))
             for done, (name, factory) in enumerate(factories.items(), index * len(factories) + 1):
-                cells = replay_screen(factory(policy_seed), arms, sign * table, first, budget)
-                rewards[name][index] = table.flat[cells]
+                policy = factory(policy_seed)
+                if name in as_campaigns and isinstance(policy, KernelUCB):
+                    cells = replay_campaign(screen, question, first, budget, policy_seed, policy.exploration)
+                else:
+                    cells = np.array(replay_screen(policy, screen.arms, modelled, first, budget))
+                rewards[name][index] = screen.values[0].flat[cells]
+                if losses:
+                    losses[name][index] = answer_loss(screen, question, cells)
                 report(done, runs * len(factories))
-    ranked = np.sort(sign * table[~np.isnan(table)])
-    threshold = ranked[-math.ceil(HIT_SHARE * len(ranked))]
-    goal = "maximise" if sign > 0 else "minimise"
-    return Backtest(rewards, float(sign * threshold), int(np.sum(ranked >= threshold)), len(ranked), batch, goal)
+    ranked = np.sort(scale.sign * screen.values[0][~np.isnan(modelled)])
+    least = ranked[-math.ceil(HIT_SHARE * len(ranked))]
+    hits = float(scale.sign * least), int(np.sum(ranked >= least))
+    return Backtest(rewards, *hits, len(ranked), batch, scale.readout.goal, question.aim, losses)
 
 
-def arms_with_ids(left: Any, right: Any) -> tuple[PairArms, IdIndex, IdIndex]:
-    """Two tables or `Items`, ready for a table that names them. Without ids, the row numbers serve."""
-    arms = PairArms(*(side if isinstance(side, Items) else Items.from_table(side) for side in (left, right)))
-    ids = [items.ids or range(len(items)) for items in (arms.left, arms.right)]
-    return arms, IdIndex("left", ids[0]), IdIndex("right", ids[1])
-
-
-def known_screen(
-    left: Any, right: Any, outcomes: Any, reward_column: str | None = None, sheet: str | None = None
-) -> tuple[PairArms, Array]:
-    """The pairs that have an outcome, and the table of outcomes with NaN in the gaps."""
-    arms, left_ids, right_ids = arms_with_ids(left, right)
-    if len(arms) > MAX_PAIRS:
-        raise TooLargeError(f"a screen of {len(arms):,} pairs is past the backtest's limit of {MAX_PAIRS:,}")
-    known = read_outcomes(outcomes, left_ids, right_ids, reward_column, sheet)
-    if reward_column is None and known.reward_column and known.reward_column.casefold() != "reward":
-        warn(f"{known.name} has no column 'reward', so {known.reward_column!r} was taken as the reward")
-    measured = ~np.isnan(known.rewards)
-    if not measured.any():
-        raise InvalidInputError(f"{known.name} holds no outcome")
-    cells = np.ravel_multi_index((known.rows[measured], known.columns[measured]), arms.shape)
-    counts, sums = (np.bincount(cells, weights, len(arms)) for weights in (None, known.rewards[measured]))
-    table = np.divide(sums, counts, out=np.full(len(arms), np.nan), where=counts > 0).reshape(arms.shape)
-    return arms.restrict(exclude=np.argwhere(np.isnan(table))), table
+def replay_campaign(
+    screen: KnownScreen, question: Question, first: Array, budget: int, seed: int, exploration: float = 1.0
+) -> Array:
+    """The cells that a campaign would pull, in batches the size of the first."""
+    pulled, rng = first, np.random.default_rng(seed)
+    while len(pulled) < budget:
+        arms = screen.arms.restrict(exclude=np.column_stack(np.divmod(pulled, screen.space.shape[1])))
+        screener = Beliefs(screen.space, question, screen.findings(pulled), (), exploration).screener(arms)
+        request = BatchRequest(arms, min(len(first), budget - len(pulled)))
+        pulled = np.append(pulled, screener.batch(request, rng, screen.arms.offer.allowed))
+    return pulled
 
 
 def replay_screen(policy: Any, arms: PairArms, table: Array, first: Array, budget: int) -> list[int]:
@@ -172,6 +198,10 @@ def _next_batch(policy: Any, arms: PairArms, count: int) -> list[Pair]:
     for _ in range(count):
         pairs.append(policy.select(arms.restrict(exclude=[(pair.left or 0, pair.right or 0) for pair in pairs])))
     return pairs
+
+
+def _follows_question(name: str) -> bool:
+    return set(NamedPolicy.parse(name).arguments) <= {"exploration"}
 
 
 def _factories(policies: str | Sequence[str] | Mapping[str, Factory], budget: int) -> dict[str, Factory]:

@@ -15,14 +15,15 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures.statistics import for_json
 from pairbandit.models.results import Results
-from pairbandit.offline.backtest import arms_with_ids
 from pairbandit.offline.estimates import Estimate, cautions, effective_size, mean_of, ratio_of
+from pairbandit.offline.known import items_of
 from pairbandit.offline.logs import Log, read_log
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.low_rank_thompson import LowRankThompson
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of, teach
 from pairbandit.rules.batches import BatchRequest
+from pairbandit.screens.space import SIDES, Side
 
 #: A random policy is asked for about this many choices in all, and for 1 to 32 a row.
 _DRAWS = 100_000
@@ -58,7 +59,8 @@ def evaluate(
     so it must not have learned from this log.
     """
     folds, rng = _checks.whole_number("folds", folds, least=2), _checks.generator(seed)
-    arms, *indexes = arms_with_ids(left, right)
+    arms = PairArms(items_of(left), items_of(right))
+    indexes = [Side.of_items(name, items).index for name, items in zip(SIDES, (arms.left, arms.right))]
     logged = read_log(log, *indexes)
     reward = "binary" if np.isin(logged.rewards, (0, 1)).all() else "real"
     learner = _learner(policy, len(logged), reward)

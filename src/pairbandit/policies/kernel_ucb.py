@@ -1,34 +1,46 @@
 """The default for expensive experiments: the bilinear model in kernel features."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array, Seed
+from pairbandit.aims.names import aim_named, checked_aim
+from pairbandit.aims.standing import USUAL_TOLERANCE
+from pairbandit.arms.offer import NO_CELLS, Trimmed
 from pairbandit.arms.pair import Pair
-from pairbandit.arms.pair_arms import PairArms
+from pairbandit.arms.pair_arms import PairArms, Place, rows_in
+from pairbandit.errors import InvalidInputError
 from pairbandit.models.kernel.model import KernelModel, check_limits, single_result
+from pairbandit.models.links import Link
 from pairbandit.models.results import Results
 from pairbandit.policies.composed import ModelPolicy
-from pairbandit.rules.batches import BatchRequest, Outlook, fill_batch
-from pairbandit.rules.optimism import Optimism, Spread, widening
+from pairbandit.policies.screener import Screener, Source
+from pairbandit.rules.batches import BatchRequest
 from pairbandit.rules.propensity import Lottery, ties_lottery
 
-#: Chosen for hits on the five reaction screens of benchmarks/screens.py, with seeds other than the reported ones.
-_WARP = 1.5
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class KernelUCB(ModelPolicy[KernelModel]):
-    """Optimism under a Gaussian process with the covariance c + a K_L + b K_R + g K_L K_R.
+    """Plans experiments under a Gaussian process with the covariance c + a K_L + b K_R + g K_L K_R.
 
     Each side's K mixes an RBF kernel on standardised features with the identity, so an item can differ from
     its neighbours, and a side needs no features. All weights are fitted to the results so far. Features and
-    rewards may be in any units.
+    rewards may be in any units. Predictions keep within `bounds`, and rewards that are all 0 or 1 are taken for yes
+    and no. Inference is exact up to 2,500 distinct pairs, and by conjugate gradients and sampling beyond.
 
-    It plays the highest mean + `exploration` * sd of the reward to the power 1.5, with the rewards so far
-    scaled to [0, 1]: differences among good results matter more than those among poor ones. Where a pair
-    that already has several results is on offer again, the bound widens with their number, so that a long run
-    does not stick on it. `predict` comes from a second fit, to the rewards as they are. Inference is exact
-    up to 2,500 distinct pairs, and by conjugate gradients and sampling beyond. No regret bound is claimed.
+    `aim` is the question that its choices help to answer, and `answer` gives the answer so far:
+
+    - "pairs": the best single pairs. It plays the highest mean + `exploration` * sd of the reward to the power 1.5,
+      with the rewards so far scaled to [0, 1], since differences among good results matter most. Where a pair with
+      several results is on offer again, the bound widens with their number. No regret bound is claimed.
+    - "each": the best right item for every left item.
+    - "general": the one right item with the best mean over the left items or, with a `threshold`, the one with which
+      most left items reach it.
+    - "selective": the left item that does best with the right item `target`, against its best with any other.
 
     >>> import pairbandit as pb
     >>> arms = pb.PairArms(pb.Items(None, ids=["a", "b", "c"]), pb.Items(None, ids=["x", "y", "z"]))
@@ -38,29 +50,66 @@ class KernelUCB(ModelPolicy[KernelModel]):
 
     _names: ClassVar = {"kernel-ucb": {}}
 
-    def __init__(self, *, exploration: float = 1.0, seed: Seed = None) -> None:
+    def __init__(
+        self,
+        *,
+        exploration: float = 1.0,
+        aim: str = "pairs",
+        threshold: float | None = None,
+        target: Place | None = None,
+        bounds: tuple[float | None, float | None] | None = None,
+        seed: Seed = None,
+    ) -> None:
         self.exploration = _checks.non_negative("exploration", exploration)
+        self.aim, self.threshold, self.target = checked_aim(aim, threshold, target), threshold, target
+        self._link = Link(*_checks.bounds(bounds))
+        self.bounds = None if bounds is None else tuple(bounds)
         super().__init__(seed)
 
+    def answer(self, arms: PairArms, *, tolerance: float | None = None) -> "DataFrame":
+        """The aim's answer among the pairs on offer, best first. Changes nothing.
+
+        The columns are left, right, predicted, low, high, chance_best and chance_close, which is the chance of being
+        within `tolerance` of the best. That is by default a twentieth of the rewards' range.
+        """
+        if self._shape is None or self._model.knows_nothing:
+            raise InvalidInputError("there are no results yet, so there is no answer")
+        self._admit(arms)
+        span = 1.0 if self.threshold is not None else float(np.ptp(self._model.log.rewards))
+        tolerance = USUAL_TOLERANCE * span if tolerance is None else _checks.non_negative("tolerance", tolerance)
+        table = Trimmed(arms.offer)
+        standing = self._screener(arms).standing(arms, table.allowed(), tolerance, NO_CELLS)
+        names = [np.array(items.ids or range(len(items)), object) for items in (arms.left, arms.right)]
+        link = Link(0, 1) if self.threshold is not None else Link() if self.aim == "selective" else self._model.link
+        return standing.frame(names[0][table.rows], names[1][table.columns], link.low, link.high)
+
     def _new_model(self, shape: tuple[int, ...]) -> KernelModel:
-        return KernelModel(shape)
+        return KernelModel(shape, self._link)
 
     def _batch_cells(self, request: BatchRequest) -> Array:
-        return fill_batch(self._outlook(request), request, self._rng)
+        return self._screener(request.arms).batch(request, self._rng)
 
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        return super()._lottery(request, draws) if request.count > 1 else ties_lottery(self._outlook(request), request)
+        if request.count == 1 and self._model.knows_nothing and not (request.pending or request.arms.offer.restricted):
+            return None
+        optimism = self._screener(request.arms).optimism(request) if request.count == 1 else None
+        return ties_lottery(optimism, request) if optimism else super()._lottery(request, draws)
 
-    def _outlook(self, request: BatchRequest) -> Outlook:
-        model = self._model
-        view = model.view(request.arms, request.pending, _WARP)
-        if len(model.log) == 0:
-            return Spread(view, request)
-        tried = len(model.process(_WARP).observed.cells)
-        return Optimism(view, self.exploration * widening(model.most_repeats(request.arms), tried))
+    def _screener(self, arms: PairArms) -> Screener:
+        source = Source(self._model) if self.threshold is None else Source(self._model, 0.0, self.threshold)
+        return Screener([source], aim_named(self.aim, self.exploration, self._target_column(arms)))
+
+    def _target_column(self, arms: PairArms) -> int:
+        if self.target is None:
+            return 0
+        places = np.flatnonzero(arms.offer.columns == rows_in("target", [self.target], arms.right)[0])
+        if len(places) == 0 or len(arms.offer.columns) == 1:
+            raise InvalidInputError(f"the target {self.target!r} and at least one other right item must be on offer")
+        return int(places[0])
 
     def _check_arms(self, arms: PairArms) -> None:
         check_limits(len(arms.offer.rows), len(arms.offer.columns), 0)
+        self._target_column(arms)
 
     def _check_result(self, pair: Pair, reward: float) -> None:
         self._check_results(single_result(pair, reward))

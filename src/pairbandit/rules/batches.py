@@ -15,6 +15,7 @@ from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.arms.ties import best_cell
 from pairbandit.errors import InvalidInputError, TooLargeError, WrongTypeError
+from pairbandit.rules.filling import Cap, CapsError
 
 MAX_CAPPED_PAIRS = 25_000_000
 #: A capped batch is solved this many times at most, with a part of it fixed after each.
@@ -69,6 +70,14 @@ class BatchRequest:
             np.full(len(self.arms.offer.columns), min(self.max_per_right or self.count, self.count)),
         )
 
+    def item_caps(self) -> list[Cap]:
+        limits = (self.max_per_left, self.max_per_right)
+        return [Cap(axis, np.arange(self.table.shape[axis]), most) for axis, most in enumerate(limits) if most]
+
+    def pending_cells(self) -> Array:
+        """In the whole table, for those of the pending pairs whose items are in it."""
+        return self.arms._cells_of(self.pending)
+
     @cached_property
     def table(self) -> Trimmed:
         return Trimmed(self.arms.offer)
@@ -85,7 +94,7 @@ class BatchRequest:
         if fit - len(self.arms.offer.excluded) < self.count and len(self.arms.offer.excluded):
             fit = most_that_fit(self.table.masked(np.zeros((height, width))) == 0, caps)
         if fit < self.count:
-            raise InvalidInputError(
+            raise CapsError(
                 f"only {fit} pairs fit within max_per_left={self.max_per_left} and "
                 f"max_per_right={self.max_per_right}, not {self.count}"
             )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.models.interface import GaussianView
-from pairbandit.rules.batches import BatchRequest
+from pairbandit.models.interface import DivisibleView, GaussianView
 
 _TAIL = 0.16  # of a normal distribution, beyond one sd
 
@@ -25,25 +24,15 @@ class Optimism:
         self.view.expect(cell)
 
 
-class Spread:
-    """The outlook when nothing is known: every item once before any twice, and among those the least certain pair."""
+@dataclass(frozen=True)
+class DivisibleOptimism(Optimism):
+    view: DivisibleView
 
-    def __init__(self, view: GaussianView, request: BatchRequest) -> None:
-        self._view, table = view, request.table
-        self._uses = np.zeros(table.shape)
-        for pair in request.pending:
-            row, column = request.arms._place_of(pair)
-            self._uses[table.rows == row] += 1
-            self._uses[:, table.columns == column] += 1
+    def ceilings(self) -> Array:
+        return self.view.means + self.width * np.sqrt(self.view.ceilings())
 
-    def scores(self) -> Array:
-        return np.sqrt(self._view.variances()) - 2 * self._uses
-
-    def expect(self, cell: int) -> None:
-        self._view.expect(cell)
-        row, column = divmod(cell, self._uses.shape[1])
-        self._uses[row] += 1
-        self._uses[:, column] += 1
+    def part(self, rows: Array, columns: Array) -> Optimism:
+        return Optimism(self.view.part(rows, columns), self.width)
 
 
 def widening(repeats: int, tried_pairs: int) -> float:

@@ -107,6 +107,9 @@ def _evidence(old: Any) -> Any:
     match old.kind:
         case "ItemLog":
             evidence["fingerprints"] = np.array(list(old["rows"]), np.int64)
+            evidence["factor_widths"] = []
+        case "ResultLog":
+            evidence["censoring"] = np.zeros(len(old["rewards"]), np.int8)
         case "SupLinUCB" | "PhaseElimination" | "GOptimalElimination":
             evidence.setdefault("items", None)
         case "ESTR" if old["items"] is None:
@@ -114,7 +117,7 @@ def _evidence(old: Any) -> Any:
             evidence |= {"grid": [empty, empty], "sums": empty, "counts": empty}
             evidence |= {"rounds": 0, "cycle": np.arange(0), "proposed": 0}
         case "KernelUCB" if old["shape"] is not None:
-            evidence["model"] = {"log": _evidence(old["log"])}
+            evidence["model"] = {"log": _evidence(old["log"]), "detects_yes_no": False}
         case "LowRankThompson" if old["shape"] is not None:
             evidence["model"] = _low_rank_model(old["posterior"])
         case "Rescaled" if old["shape"] is not None:

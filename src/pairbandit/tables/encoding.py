@@ -33,6 +33,10 @@ class Encoding(Stored):
         also = meanings.pop(self._id_column, None)
         return {self._id_column: f"the ids, and {also}" if also else "the ids"} | meanings
 
+    @property
+    def _rules_in_use(self) -> list[Rule]:
+        return [rule for rule in self._rules if rule["kind"] != "ignored"]
+
 
 def encode_items(
     source: Any,
@@ -42,21 +46,31 @@ def encode_items(
     categories: Sequence[str],
     sheet_name: str | None = None,
 ) -> tuple[list[str], Array, Encoding]:
+    return encode_sheet(*list_sheet(source, like, id_column, sheet_name), like, ignore, categories)
+
+
+def list_sheet(source: Any, like: Encoding | None, id_column: str | None, sheet_name: str | None) -> tuple[Sheet, int]:
+    """A list's body, and its column of ids."""
     named = id_column or (like._id_column if like else None)
     names = [named] if named else []
     sheet = read_sheet(source, [*ID_HEADERS, *names], sheet_name)
     if len(sheet) == 0:
         raise InvalidInputError(f"{sheet.name} has a header but no items")
     sheet = without_margins(sheet, sheet.find(*names, "id") or 0)
-    earlier = [rule for rule in like._rules if rule["kind"] != "ignored"] if like else []
-    features = [rule["name"] for rule in earlier]
-    key = sheet.require(id_column) if id_column else find_id_column(sheet, named, features)
+    features = [rule["name"] for rule in like._rules_in_use] if like else []
+    return sheet, sheet.require(id_column) if id_column else find_id_column(sheet, named, features)
+
+
+def encode_sheet(
+    sheet: Sheet, key: int, like: Encoding | None, ignore: Sequence[str], categories: Sequence[str]
+) -> tuple[list[str], Array, Encoding]:
     ids = read_ids(sheet, key)
     if like is None:
         fitted = _fitted(sheet, key, ignore, categories)
         like, blocks = Encoding(sheet.header[key], [rule for rule, _ in fitted]), [block for _, block in fitted]
     else:
-        in_use = [sheet.header[key], *(rule["name"] for rule in like._rules)]
+        earlier, in_use = like._rules_in_use, [sheet.header[key], *(rule["name"] for rule in like._rules)]
+        features = [rule["name"] for rule in earlier]
         columns = [key if name == like._id_column else sheet.require(name, in_use) for name in features]
         blocks = [rules.applied(rule, sheet, column) for rule, column in zip(earlier, columns)]
     _check_size(sheet, sum(block.shape[1] for block in blocks))

@@ -22,6 +22,10 @@ def is_unnamed(title: str) -> bool:
     return _UNNAMED.fullmatch(title) is not None
 
 
+def is_id_like(title: str) -> bool:
+    return _ID_LIKE.fullmatch(title) is not None
+
+
 def is_row_index(sheet: Sheet, column: int) -> bool:
     """Whether the column is an unnamed one of whole numbers, as pandas writes."""
     return is_unnamed(sheet.header[column]) and all(text.isdigit() for text in sheet.texts(column))

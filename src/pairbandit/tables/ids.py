@@ -9,20 +9,26 @@ from pairbandit._text import first_few, nearest_hint
 from pairbandit._types import Array, ItemId
 from pairbandit.errors import InvalidInputError
 from pairbandit.tables.layout import folded
+from pairbandit.tables.numbers import value_of
 from pairbandit.tables.safe_text import unguarded
 from pairbandit.tables.sheet import Sheet
 
 
 class IdIndex:
-    """Matches an id exactly or, if only one item fits, in another letter case or spacing."""
+    """Matches an id exactly or, if only one item fits, in another letter case or spacing.
 
-    def __init__(self, side: str, ids: Iterable[ItemId]) -> None:
+    Ids that are `quantities` also match by value, since a spreadsheet turns 0.10 into 0.1.
+    """
+
+    def __init__(self, side: str, ids: Iterable[ItemId], quantities: bool = False) -> None:
         self.side = side
         self.ids = [str(item_id) for item_id in ids]
         self._exact = {text: row for row, text in enumerate(self.ids)}
         self._loose: dict[str, list[int]] = defaultdict(list)
         for row, text in enumerate(self.ids):
             self._loose[folded(text)].append(row)
+        self._by_value = {value_of(text): row for row, text in enumerate(self.ids) if quantities}
+        self._by_value.pop(None, None)
 
     def find(self, text: str, from_csv: bool = False) -> int | None:
         forms = (unguarded(text), text) if from_csv else (text, unguarded(text))
@@ -32,7 +38,7 @@ class IdIndex:
         for form in forms:
             if len(rows := self._loose.get(folded(form), [])) == 1:
                 return rows[0]
-        return None
+        return self._by_value.get(value_of(text)) if self._by_value else None
 
     def share_found(self, texts: Sequence[str]) -> float:
         return sum(self.find(text) is not None for text in texts) / max(len(texts), 1)
@@ -60,4 +66,6 @@ class IdIndex:
             return f"the {self.side} id {text!r} could be {' or '.join(repr(self.ids[row]) for row in rows)}"
         if text == "":
             return f"the {self.side} id is empty"
+        if self.side not in ("left", "right"):
+            return f"{self.side} has no level {text!r}{nearest_hint(text, self.ids)}"
         return f"no {self.side} item has the id {text!r}{nearest_hint(text, self.ids)}"

@@ -10,7 +10,7 @@ import numpy as np
 
 from pairbandit._checks import LARGEST_VALUE
 from pairbandit._text import first_few
-from pairbandit._types import Array
+from pairbandit._types import ABOVE, BELOW, EXACT, Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.tables.cells import Cell, Listed, Quantity, UnsavedFormula
 from pairbandit.tables.layout import folded
@@ -29,7 +29,8 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[.,\s'\u2019])\d{3}(?:(?P=gro
 _DURATION = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d)")
 #: Dashes typed for a minus sign, and the wide signs and digits of East Asian keyboards.
 _TO_ASCII = dict.fromkeys([0x2212, *range(0x2010, 0x2014)], "-") | {0xFEE0 + code: chr(code) for code in range(37, 58)}
-_TRUTHS = {"true": 1.0, "false": 0.0}
+_TRUTHS = dict.fromkeys(["true", "yes", "y"], 1.0) | dict.fromkeys(["false", "no", "n"], 0.0)
+_LIMIT = re.compile(r"'?\s*(?:(?P<below><=?|[\u2264\uff1c])|>=?|[\u2265\uff1e])\s*(?P<number>.+)")
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,11 @@ class _Reading:
 
 @dataclass(frozen=True)
 class Numbers:
-    """`values` has a column for each that was read. `unit` is '' for bare numbers."""
+    """`values` has a column for each that was read. `unit` is '' for bare numbers. `censoring` is as `values`."""
 
     values: Array
     unit: str
+    censoring: Array
 
 
 def is_number(cell: Cell) -> bool:
@@ -78,14 +80,18 @@ def read_numbers(
     unit: str | None = "",
     zeros: Collection[str] = (),
     truths: bool = False,
+    limits: bool = False,
 ) -> Numbers:
     """Columns that measure one thing, as in a matrix, so that they share a decimal mark and a unit.
 
     Values are converted to `unit`. None stands for the cells' commonest, and '' allows none but percent.
     The words in `zeros` are 0. With `truths`, True and False are 1 and 0, if there are no other numbers.
+    With `limits`, a cell may be `<5` or `>100`.
     """
     block = _Block(sheet, columns)
     found = {cell: _read(cell) for cell in dict.fromkeys(block.cells())}
+    beyond = {cell: limit for cell, read in found.items() if limits and not read and (limit := as_limit(cell))}
+    found |= {cell: _read(number) for cell, (_, number) in beyond.items()}
     readings = {cell: read for cell, read in found.items() if read and (unit != "" or read.unit in ("", "%"))}
     words = dict.fromkeys(skipped, np.nan) | dict.fromkeys(zeros, 0.0)
     if truths and all(read.value in (0, 1) for read in readings.values()):
@@ -104,7 +110,27 @@ def read_numbers(
     values, unit = _in_one_unit(_with_thousands_settled(readings, block), unit, block)
     values |= {cell: words[word] for cell, word in others.items()}
     table = np.array([values[cell] for cell in block.cells()], float)
-    return Numbers(table.reshape(len(columns), len(sheet)).T, unit)
+    censoring = np.full(table.shape, EXACT, np.int8)
+    if beyond:
+        censoring[:] = [beyond[cell][0] if cell in beyond else EXACT for cell in block.cells()]
+    return Numbers(table.reshape(len(columns), len(sheet)).T, unit, censoring.reshape(len(columns), len(sheet)).T)
+
+
+def as_limit(cell: Cell) -> tuple[int, str] | None:
+    """For a cell such as `<5`, its censoring and its number."""
+    match = _LIMIT.fullmatch(cell) if isinstance(cell, str) else None
+    return (BELOW if match["below"] else ABOVE, match["number"]) if match and _read(match["number"]) else None
+
+
+def is_result(cell: Cell) -> bool:
+    """Whether the cell is a number, a limit, a yes or a no, or a failure."""
+    return bool(count_numbers([cell]) or as_limit(cell)) or folded(str(cell)) in (*FAILURES, *_TRUTHS)
+
+
+def value_of(text: str) -> float | None:
+    """A bare number's value, unless its one separator could also group thousands."""
+    read = _read(text)
+    return read.value if read and not read.unit and not (read.ambiguous and read.mark == ",") else None
 
 
 @dataclass(frozen=True)

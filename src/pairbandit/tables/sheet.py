@@ -97,10 +97,12 @@ def read_sheet(
     *,
     fits: Callable[[Sheet], bool] | None = None,
     distinct_headers: bool = True,
+    beside: Collection[str] = (),
 ) -> Sheet:
     """Read a path or a DataFrame. `known_headers` help to tell the header from a title above it.
 
     Of a workbook, `sheet` is read, or else the one that `fits`: by default, the one with a known header.
+    Sheets with a title in `beside` only ever go with another, so they are passed over.
     """
     if isinstance(source, Sheet):
         return source
@@ -112,6 +114,7 @@ def read_sheet(
         raise InvalidInputError(f"a DataFrame has no sheet {sheet!r}; name no sheet")
     else:
         name, pages = "the table", {"": frame_cells(source)}
+    pages = {title: cells for title, cells in pages.items() if title not in beside} or pages
     tables = {
         title: Sheet(name, list(map(as_text, layout.header)), layout.columns, layout.row_numbers, cells.separator)
         for title, cells in pages.items()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,15 @@ def check_suffix(path: PathLike) -> str:
     return suffix
 
 
-def write_table(frame: Any, path: PathLike) -> None:
+def write_table(frame: Any, path: PathLike, beside: Mapping[str, Any] | None = None) -> None:
+    """A workbook also gets the tables `beside` it, each on a sheet of that title."""
     suffix = check_suffix(path)
     with replacing(path) as scratch:
         if suffix == ".xlsx":
-            _write_workbook(frame, scratch)
+            _write_workbook(frame, beside or {}, scratch)
         elif suffix == ".parquet":
-            frame.to_parquet(scratch, index=False)
+            mixed = [title for title in frame if len(set(map(type, frame[title].dropna()))) > 1]
+            frame.astype(dict.fromkeys(mixed, "string")).to_parquet(scratch, index=False)
         else:
             text = csv_text(frame, "\t" if suffix == ".tsv" else ",")
             # Without the byte-order mark, Excel reads UTF-8 as Windows-1252.
@@ -46,13 +49,21 @@ def _rows(frame: Any) -> list[list[Any]]:
     return [list(frame.columns), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
 
 
-def _write_workbook(frame: Any, path: Path) -> None:
+def _write_workbook(frame: Any, beside: Mapping[str, Any], path: Path) -> None:
     import openpyxl
 
     if len(frame) > _XLSX_ROWS:
         raise InvalidInputError(f"{len(frame):,} rows do not fit in an xlsx sheet; write CSV")
     book = openpyxl.Workbook()
-    sheet = book.active
+    _fill(book.active, frame)
+    for title, table in beside.items():
+        _fill(book.create_sheet(title), table)
+    book.save(path)
+
+
+def _fill(sheet: Any, frame: Any) -> None:
+    import openpyxl
+
     for number, row in enumerate(_rows(frame), 1):
         for column, value in enumerate(row, 1):
             if not isinstance(value, str):
@@ -61,7 +72,11 @@ def _write_workbook(frame: Any, path: Path) -> None:
             shown = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
             cell = sheet.cell(number, column, shown)
             cell.data_type, cell.number_format = "s", "@"  # never a formula, even after the user edits it
+            cell.alignment = openpyxl.styles.Alignment(
+                wrap_text="\n" in value, vertical="top" if "\n" in value else None
+            )
             layout = sheet.column_dimensions[cell.column_letter]
-            layout.width = min(60, max(layout.width, len(value) + 2))
+            layout.width = min(60, max(layout.width, *(len(line) + 2 for line in value.split("\n"))))
     sheet.freeze_panes = "A2"
-    book.save(path)
+    sheet.sheet_properties.pageSetUpPr = openpyxl.worksheet.properties.PageSetupProperties(fitToPage=True)
+    sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0

@@ -1,6 +1,6 @@
 """The covariance of two pairs' rewards: 1 + a K_L + b K_R + g K_L K_R, for standardised rewards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -20,6 +20,10 @@ class Points:
 
     def __getitem__(self, rows: Array | slice) -> "Points":
         return Points([block[rows] for block in self.blocks], self.identities[rows])
+
+    def joined(self, other: "Points") -> "Points":
+        blocks = [np.vstack(both) for both in zip(self.blocks, other.blocks)]
+        return Points(blocks, np.append(self.identities, other.identities))
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,27 @@ class Cells:
 
 @dataclass(frozen=True)
 class Observations:
-    """Results, with the repeats of a pair as their mean, their number, and their squared scatter about it."""
+    """Results, with the repeats of a pair as their mean, their number, and their squared scatter about it.
+
+    A censored row stands for equal results that are only known to be beyond `limits`. It is a Gaussian all the same,
+    with a mean of its own and an `extra` variance on top of the noise. `trends` has a column for each related screen.
+    """
 
     cells: Cells
     means: Array
     counts: Array
     scatter: Array
+    censoring: Array
+    limits: Array
+    extra: Array
+    trends: Array
 
     def part(self, which: Array) -> "Observations":
-        return Observations(self.cells.part(which), self.means[which], self.counts[which], self.scatter[which])
+        columns = (getattr(self, field.name)[which] for field in fields(self)[1:])
+        return Observations(self.cells.part(which), *columns)
+
+    def variances(self, noise: float) -> Array:
+        return (noise + self.extra) / self.counts + 1e-9
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Distances between one side's items, whatever the units of their features.
 
 Lists of conditions are often every combination of a few factors, such as ligand x base x solvent. The columns
-that describe one factor are found from the features alone, so that each factor's relevance can be learned.
+that describe one factor are given, or else found from the features alone, so that each factor's relevance can be
+learned.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _BALANCE = 2.0
 class Geometry:
     """Groups of standardised columns, each scaled so that its mean squared distance between items is 1."""
 
-    def __init__(self, reference: Array) -> None:
+    def __init__(self, reference: Array, factor_widths: Sequence[int] = ()) -> None:
         used = np.flatnonzero(varying(reference)) if len(reference) else np.empty(0, int)
         self._used = used
         self.groups: list[Array] = []
@@ -30,7 +31,11 @@ class Geometry:
         lower, self._middle, upper = np.quantile(values, (0.25, 0.5, 0.75), axis=0)
         self._reach = 2 * np.where(upper > lower, upper - lower, np.ptp(values, axis=0))
         self._scale = 1 / self._tamed(values).std(axis=0)
-        self.groups = _factor_groups(values)
+        if factor_widths:
+            factors = np.repeat(np.arange(len(factor_widths)), factor_widths)[used]
+            self.groups = [np.flatnonzero(factors == factor) for factor in np.unique(factors)]
+        else:
+            self.groups = _factor_groups(values)
         self.factors = len(self.groups)
         rest = np.setdiff1d(np.arange(len(used)), np.concatenate([[], *self.groups]))
         self.groups += [rest] if len(rest) else []
@@ -55,6 +60,10 @@ class Geometry:
             yield np.maximum(squared, 0.0, out=squared)
             if index < self.factors:
                 yield (squared > 1e-9).astype(float)
+
+    def levels(self, blocks: list[Array]) -> list[Array]:
+        """For each factor, a number for each item's level."""
+        return [np.unique(block, axis=0, return_inverse=True)[1].ravel() for block in blocks[: self.factors]]
 
     def is_level_test(self) -> Array:
         """Which of the distances only tell whether two levels differ."""

@@ -5,11 +5,12 @@ from typing import Annotated
 import numpy as np
 
 from pairbandit._stored import Evidence, Stored
-from pairbandit._types import Array
+from pairbandit._types import EXACT, Array
 from pairbandit.arms.items import Items
 from pairbandit.models.feature_sample import FeatureSample
 from pairbandit.models.kernel.covariance import Cells, Observations, Points
 from pairbandit.models.kernel.distances import Geometry
+from pairbandit.models.results import Results
 
 _REFERENCE_ITEMS = 2048
 
@@ -21,6 +22,7 @@ class ItemLog(Stored):
     identities: Annotated[Array, Evidence("identities", grows="items")]
     fingerprints: Annotated[Array, Evidence("fingerprints", grows="items")]
     reference: Annotated[FeatureSample, Evidence("reference")]
+    factor_widths: Annotated[list[int], Evidence("factor_widths")]
     _caches = ("_geometry",)
 
     def __init__(self, dimension: int) -> None:
@@ -28,13 +30,23 @@ class ItemLog(Stored):
         self.identities, self.fingerprints = np.empty((2, 0), np.int64)
         self.rows: dict[int, int] = {}  # by fingerprint
         self.reference = FeatureSample(dimension, _REFERENCE_ITEMS)
+        self.factor_widths = []
         self._geometry: tuple[int, Geometry] | None = None
 
     @property
     def geometry(self) -> Geometry:
         if self._geometry is None or self._geometry[0] != len(self.reference):
-            self._geometry = len(self.reference), Geometry(self.reference.vectors)
+            self._geometry = len(self.reference), Geometry(self.reference.vectors, self.factor_widths)
         return self._geometry[1]
+
+    @property
+    def tried(self) -> Points:
+        return Points(self.geometry.place(self.features), self.identities)
+
+    def see(self, items: Items) -> None:
+        self.reference.absorb(items.features)
+        if items._factor_widths and not self.factor_widths:
+            self.factor_widths, self._geometry = list(items._factor_widths), None
 
     def points(self, items: Items) -> Points:
         return Points(self.geometry.place(items.features), items._identities)
@@ -45,7 +57,7 @@ class ItemLog(Stored):
 
     def add(self, items: Items, rows: Array) -> Array:
         """The rows here of these rows of `items`."""
-        self.reference.absorb(items.features)
+        self.see(items)
         keys = items._fingerprints[rows].tolist()
         new = {key: row for key, row in zip(keys, rows.tolist()) if key not in self.rows}
         if new:
@@ -63,26 +75,33 @@ class ResultLog(Stored):
     sides: Annotated[list[ItemLog], Evidence("sides")]
     places: Annotated[Array, Evidence("places", grows="results")]
     rewards: Annotated[Array, Evidence("rewards", grows="results")]
+    censoring: Annotated[Array, Evidence("censoring", grows="results")]
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.sides = [ItemLog(dimension) for dimension in shape]
-        self.places = np.empty((0, 2), np.int64)
-        self.rewards = np.empty(0)
+        self.places, self.rewards, self.censoring = np.empty((0, 2), np.int64), np.empty(0), np.empty(0, np.int8)
 
     def __len__(self) -> int:
         return len(self.rewards)
 
-    def add(self, left: Items, right: Items, rows: Array, columns: Array, rewards: Array) -> None:
-        places = np.column_stack([self.sides[0].add(left, rows), self.sides[1].add(right, columns)])
-        self.places, self.rewards = np.vstack([self.places, places]), np.append(self.rewards, rewards)
+    def add(self, results: Results) -> None:
+        rows = self.sides[0].add(results.arms.left, results.rows)
+        columns = self.sides[1].add(results.arms.right, results.columns)
+        self.places = np.vstack([self.places, np.column_stack([rows, columns])])
+        self.rewards = np.append(self.rewards, results.rewards)
+        censoring = np.full(len(results), EXACT) if results.censoring is None else results.censoring
+        self.censoring = np.append(self.censoring, censoring.astype(np.int8))
 
-    def observed(self, values: Array) -> Observations:
-        """The first results, with these values in place of their rewards."""
-        left, right = (Points(side.geometry.place(side.features), side.identities) for side in self.sides)
-        width = max(len(right), 1)
-        cells, which, counts = np.unique(
-            self.places[: len(values)] @ [width, 1], return_inverse=True, return_counts=True
-        )
+    def observed(self, values: Array, censoring: Array) -> Observations:
+        """The first results, with these values in place of their rewards. Censored rows start out at their limits."""
+        left, right = (side.tried for side in self.sides)
+        places, groups = self.places[: len(values)], self.places[: len(values)] @ [max(len(right), 1), 1]
+        if censoring.any():
+            limits = np.unique(np.where(censoring == EXACT, 0.0, values), return_inverse=True)[1]
+            groups = (groups * 3 + censoring) * (limits.max() + 1) + limits
+        _, firsts, which, counts = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
         means = np.bincount(which, values) / counts
         scatter = np.bincount(which, (values - means[which]) ** 2)
-        return Observations(Cells(left, right, *np.divmod(cells, width)).part(slice(None)), means, counts, scatter)
+        cells, censoring = Cells(left, right, *places[firsts].T).part(slice(None)), censoring[firsts]
+        extra, trends = np.where(censoring == EXACT, 0.0, 1.0), np.empty((len(means), 0))
+        return Observations(cells, means, counts, scatter, censoring, means, extra, trends)

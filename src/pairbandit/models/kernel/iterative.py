@@ -11,6 +11,8 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.kernel.covariance import Cells, Observations, PairKernel, Points, SideKernel
+from pairbandit.models.kernel.promises import Promises
+from pairbandit.models.kernel.sampled_view import SampledView
 
 _LANDMARKS, _EIGENVECTORS = 768, 256
 #: Each standard deviation is estimated to about 1 / sqrt(2 * _SAMPLES).
@@ -59,12 +61,12 @@ class _Basis:
 
 class SampledPosterior:
     def __init__(self, kernel: PairKernel, observed: Observations) -> None:
-        self.kernel, self._cells = kernel, observed.cells
+        self.kernel, self.observed, self._cells = kernel, observed, observed.cells
         self._bases = _Basis(kernel.left, self._cells.left), _Basis(kernel.right, self._cells.right)
         self._roots = self._roots_of(self._cells.left, self._cells.right)
         self._variances = np.full([root.width for root in self._roots], kernel.interaction, np.float32)
         self._variances[:, 0], self._variances[0], self._variances[0, 0] = kernel.left_effect, kernel.right_effect, 1
-        noise = kernel.noise / observed.counts + 1e-4  # the floor is what single precision can resolve
+        noise = observed.variances(kernel.noise) + 1e-4  # the floor is what single precision can resolve
         rng = np.random.default_rng(0)
         # Matheron's rule: a prior sample, less the fit to its own noisy results, is a sample of the error.
         imagined = [
@@ -93,10 +95,13 @@ class SampledPosterior:
 
         return self._moments(values, left.share[cells.rows], right.share[cells.columns])
 
-    def table(self, left: Points, right: Points) -> "SampledTable":
+    def means(self, left: Points, right: Points) -> Array:
+        return _table(self._roots_of(left, right), self._weights(self._solutions[0])).astype(float, order="C")
+
+    def view(self, left: Points, right: Points, promises: Promises) -> SampledView:
         roots = self._roots_of(left, right)
         moments = self._moments(lambda weights: _table(roots, weights), roots[0].share[:, None], roots[1].share)
-        return SampledTable(self.kernel, left, right, *moments)
+        return SampledView(self.kernel, self.observed, promises, left, right, *moments)
 
     def _moments(self, values: Callable[[Array], Array], left_share: Array, right_share: Array) -> tuple[Array, Array]:
         variances = self.kernel.prior_variance - self.kernel.combined(left_share, right_share)
@@ -118,7 +123,7 @@ class SampledPosterior:
     def _weights(self, vector: Array) -> Array:
         left, right = self._roots
         grid = np.zeros((len(right.dense), len(left.dense)), np.float32)
-        grid[self._cells.columns, self._cells.rows] = vector
+        np.add.at(grid, (self._cells.columns, self._cells.rows), vector.astype(np.float32))  # a pair may have two rows
         return self._variances * left.transposed_times(right.transposed_times(grid).T)
 
     def _at_results(self, weights: Array) -> Array:
@@ -166,21 +171,3 @@ def _conjugate_gradients(
         before, sizes = sizes, np.sum(residuals * eased, axis=1, keepdims=True)
         directions = eased + sizes / (before + 1e-300) * directions
     return solutions
-
-
-class SampledTable:
-    """Means and variances of every pair of two lists.
-
-    With many results, what is left to learn is mostly interaction, so a promised result is taken to be
-    correlated with the other pairs as that term is.
-    """
-
-    def __init__(self, kernel: PairKernel, left: Points, right: Points, means: Array, variances: Array) -> None:
-        self._kernel, self._left, self._right = kernel, left, right
-        self.means, self.variances = means, variances
-
-    def expect(self, left: Points, right: Points) -> None:
-        """Count on a result for the pair of these two single items."""
-        rows, columns = self._kernel.left(self._left, left), self._kernel.right(self._right, right)
-        variance = self.variances[rows.argmax(), columns.argmax()]
-        self.variances *= 1 - variance / (variance + self._kernel.noise) * rows**2 * columns.T**2

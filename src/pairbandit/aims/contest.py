@@ -1,0 +1,91 @@
+"""Rivals that are each a weighted sum over a small table of pairs, and the pairs that would best tell them apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.aims.score import Score
+from pairbandit.aims.standing import Field
+from pairbandit.models.forecast import Forecast
+from pairbandit.models.interface import JointView
+
+#: A contest's table has at most about this many pairs, so that its covariances take well under a second.
+MOST_PAIRS = 16_384
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Rival r is worth means[r], give or take the sum of weights[r] times the errors of the score."""
+
+    score: Score
+    weights: Array
+    means: Array
+
+    def field(self) -> Field:
+        flat = self.weights.reshape(len(self.weights), -1)
+        covariance = (flat * self.score.own.ravel()) @ flat.T
+        for slope, forecast, view in zip(self.score.slopes, self.score.forecasts, self.score.joint_views):
+            if view:
+                weights = self.weights * (slope * forecast.slopes)
+                covariance += view.covariances_with(weights) @ weights.reshape(flat.shape).T
+                covariance += (flat * (slope**2 * forecast.own).ravel()) @ flat.T
+        return Field(self.means, covariance)
+
+    def outlook(self, rng: np.random.Generator) -> "Contrasts":
+        weights = np.tensordot(_contrasts(self.field(), rng), self.weights, 1)
+        readouts = zip(self.score.slopes, self.score.forecasts, self.score.joint_views)
+        return Contrasts([_Readout(weights * slope, forecast, view) for slope, forecast, view in readouts if view])
+
+
+def _contrasts(field: Field, rng: np.random.Generator) -> Array:
+    """Differences between rivals, one a row, each as large as it is likely to decide the contest.
+
+    To second order, learning gains in proportion to the variance that it takes from the difference of two rivals,
+    times the density with which they tie for first place. Draws show how often each two come first and second.
+    """
+    if len(field.means) == 1:
+        return np.ones((1, 1))
+    second, first = np.argpartition(field.draws(rng), -2, axis=1)[:, -2:].T
+    covariance, ties = field.covariance, np.zeros(field.covariance.shape)
+    spreads = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
+    np.add.at(ties, (first, second), 1 / np.sqrt(np.maximum(spreads, 1e-12 * covariance.max() + 1e-300)))
+    ties += ties.T
+    values, vectors = np.linalg.eigh(np.diag(ties.sum(axis=1)) - ties)
+    kept = values > 1e-3 * values[-1]
+    return (vectors[:, kept] * np.sqrt(values[kept] / values[-1])).T
+
+
+class Contrasts:
+    """The outlook that wants the pair whose results would take most from the variance of some weighted sums."""
+
+    def __init__(self, readouts: list["_Readout"]) -> None:
+        self._readouts = readouts
+
+    def scores(self) -> Array:
+        return np.sum([readout.reductions() for readout in self._readouts], axis=0)
+
+    def expect(self, cell: int) -> None:
+        for readout in self._readouts:
+            readout.expect(cell)
+
+
+class _Readout:
+    """Keeps each sum's covariance with the result of each pair, in the view's units."""
+
+    def __init__(self, weights: Array, forecast: Forecast, view: JointView) -> None:
+        self._view, self._shape = view, forecast.means.shape
+        quirks = weights * (forecast.own / forecast.unit)
+        self._covariances = view.covariances_with(weights * forecast.slopes) + quirks.reshape(len(weights), -1)
+        self._variances = view.variances().ravel() + view.noise
+
+    def reductions(self) -> Array:
+        return (np.einsum("ij,ij->j", self._covariances, self._covariances) / self._variances).reshape(self._shape)
+
+    def expect(self, cell: int) -> None:
+        alone = np.zeros((1, *self._shape))
+        alone.flat[cell] = 1.0
+        shared = self._view.covariances_with(alone)[0]
+        self._covariances -= np.outer(self._covariances[:, cell] / self._variances[cell], shared)
+        self._variances = np.maximum(self._variances - shared**2 / self._variances[cell], self._view.noise)
+        self._view.expect(cell)

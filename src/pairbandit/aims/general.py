@@ -1,0 +1,72 @@
+"""The aim of finding the one right item that does best over all left items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.aims.contest import MOST_PAIRS, Contest
+from pairbandit.aims.pairs import rivals
+from pairbandit.aims.score import Score
+from pairbandit.aims.standing import Standing
+from pairbandit.rules.filling import Filling
+from pairbandit.rules.greedy import fill_from
+
+#: A column's uncertainty is judged from this many rows at most, and this many columns contend at once.
+_MOST_ROWS, _MOST_COLUMNS = 256, 320
+
+
+@dataclass(frozen=True)
+class General:
+    """A column is worth its mean over all rows, forbidden pairs included, so that columns can be compared."""
+
+    def fill(self, score: Score, in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator) -> None:
+        while filling.wants_more:
+            rows = _some_rows(np.any(filling.open, axis=1), rng)
+            count = _columns_at_once(rows)
+            open_columns = _contenders(score, np.any(filling.open[rows], axis=0), count * 3 // 4)
+            columns = np.union1d(open_columns, _contenders(score, np.any(in_play, axis=0), count // 4))
+            fill_from(column_contest(score, rows, columns).outlook(rng), rows, columns, filling, rng)
+
+    def standing(
+        self, score: Score, in_play: Array, tolerance: float, plate: Array, rng: np.random.Generator
+    ) -> Standing:
+        rows, means = _some_rows(np.ones(len(in_play), bool), rng), score.means.mean(axis=0)
+        columns = np.flatnonzero(np.any(in_play, axis=0))
+        columns = columns[np.argsort(-means[columns], kind="stable")]
+        contenders = _contenders(score, np.any(in_play, axis=0), _columns_at_once(rows))
+        field = column_contest(score, rows, contenders).field()
+        sds, best, close = np.zeros((3, len(means)))
+        sds[contenders], (best[contenders], close[contenders]) = field.sds, field.chances(tolerance, rng)
+        others = np.setdiff1d(columns, contenders)
+        sds[others] = column_sds(score, others, rng)
+        gain = field.gain(column_contest(score.once_measured(plate), rows, contenders).field(), rng)
+        means, sds, best, close = (values[columns] for values in (means, sds, best, close))
+        return Standing(None, columns, means, sds, best, close, float(close[0]), gain)
+
+
+def column_sds(score: Score, columns: Array, rng: np.random.Generator) -> Array:
+    """The uncertainty of these columns' means."""
+    rows = _some_rows(np.ones(len(score.means), bool), rng)
+    starts = range(0, len(columns), _columns_at_once(rows))
+    return np.concatenate(
+        [[], *(column_contest(score, rows, columns[at : at + starts.step]).field().sds for at in starts)]
+    )
+
+
+def column_contest(score: Score, rows: Array, columns: Array) -> Contest:
+    weights = np.repeat(np.eye(len(columns))[:, None, :], len(rows), axis=1) / len(rows)
+    return Contest(score.part(rows, columns), weights, score.means[:, columns].mean(axis=0))
+
+
+def _some_rows(preferred: Array, rng: np.random.Generator) -> Array:
+    return np.sort(np.argsort(rng.random(len(preferred)) - preferred)[:_MOST_ROWS])
+
+
+def _columns_at_once(rows: Array) -> int:
+    return min(MOST_PAIRS // len(rows), _MOST_COLUMNS)
+
+
+def _contenders(score: Score, among: Array, count: int) -> Array:
+    means = np.where(among, score.means.mean(axis=0), -np.inf)
+    return rivals(means, np.sqrt(score.ceilings().mean(axis=0)) / 2, count)

@@ -1,0 +1,75 @@
+"""Where the rivals for an answer stand, and how that might change."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.models.normal import Z_90
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+#: So many draws give a chance near 0.9 to within about 0.01.
+DRAWS = 2000
+#: Unless the user says otherwise, this share of the results' range is a difference that does not matter.
+USUAL_TOLERANCE = 0.05
+#: With this chance of being within the tolerance, one may stop.
+SURE_ENOUGH = 0.9
+
+
+class Field(NamedTuple):
+    """Rivals whose values are jointly Gaussian."""
+
+    means: Array
+    covariance: Array
+
+    @property
+    def sds(self) -> Array:
+        return np.sqrt(np.maximum(self.covariance.diagonal(), 0.0))
+
+    def draws(self, rng: np.random.Generator, count: int = DRAWS) -> Array:
+        values, vectors = np.linalg.eigh(self.covariance)
+        half = rng.standard_normal((count // 2, len(values))) @ (vectors * np.sqrt(np.maximum(values, 0.0))).T
+        return self.means + np.vstack([half, -half])
+
+    def chances(self, tolerance: float, rng: np.random.Generator, count: int = DRAWS) -> tuple[Array, Array]:
+        """That each rival is the best, and that it is within the tolerance of the best. Equals share their chance."""
+        draws = self.draws(rng, count)
+        behind = draws.max(axis=1, keepdims=True) - draws
+        is_best = behind <= 0
+        return np.mean(is_best / is_best.sum(axis=1, keepdims=True), axis=0), np.mean(behind <= tolerance, axis=0)
+
+    def gain(self, later: "Field", rng: np.random.Generator, count: int = DRAWS) -> float:
+        """How much better the leader is expected to be, once the covariance has fallen to that of `later`."""
+        moved = Field(self.means, self.covariance - later.covariance).draws(rng, count)
+        return max(float(moved.max(axis=1).mean() - self.means.max()), 0.0)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An answer's rows: each is a pair, or has only a column of the table. Values are scores.
+
+    `confidence` is the chance that the answer is within the tolerance, or for one answer a row, the mean chance.
+    `gain` is what the plate in question is expected to add to the answer's score.
+    """
+
+    rows: Array | None
+    columns: Array
+    means: Array
+    sds: Array
+    chance_best: Array
+    chance_close: Array
+    confidence: float
+    gain: float
+
+    def frame(self, left_names: Array, right_names: Array, lowest: float, highest: float) -> "DataFrame":
+        """With 90% intervals that keep within these bounds."""
+        from pandas import DataFrame
+
+        names = {"right": right_names[self.columns]}
+        names = names if self.rows is None else {"left": left_names[self.rows]} | names
+        low, high = (np.clip(self.means + sign * Z_90 * self.sds, lowest, highest) for sign in (-1, 1))
+        values = {"predicted": np.clip(self.means, lowest, highest), "low": low, "high": high}
+        return DataFrame(names | values | {"chance_best": self.chance_best, "chance_close": self.chance_close})

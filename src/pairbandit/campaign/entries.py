@@ -1,0 +1,170 @@
+"""The rows of a table of results, each tied to its pair and, if it names one by its id or its well, its trial."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._text import first_few
+from pairbandit._types import Array
+from pairbandit.campaign.store import Place, ResultRow, Store, TrialRow
+from pairbandit.campaign.trial_names import trial_name, trial_number
+from pairbandit.errors import InvalidInputError
+from pairbandit.screens.headers import OWN_HEADERS, is_control
+from pairbandit.screens.identity import NOT_GIVEN
+from pairbandit.screens.measurements import Measurements
+from pairbandit.screens.space import Space
+from pairbandit.tables.layout import folded
+from pairbandit.tables.wells import well_name, well_names
+
+#: So many different values, each as stored for its well, show which plate a table is of.
+_TELLING_VALUES = 3
+#: Values this close are the same, as a spreadsheet keeps only 15 digits.
+SAME = 1e-13
+
+
+class Value(NamedTuple):
+    """A `number` of None is a failure."""
+
+    number: float | None
+    censoring: int
+
+    def is_in(self, result: ResultRow) -> bool:
+        if self.number is None or result.value is None:
+            return self.number is result.value
+        return self.censoring == result.censoring and math.isclose(self.number, result.value, rel_tol=SAME)
+
+
+class Entry(NamedTuple):
+    """`values` is by readout."""
+
+    row_number: int
+    trial: int | None
+    place: Place
+    values: dict[int, Value]
+    notes: dict[str, str]
+
+
+class Entries:
+    """`rows` has those that hold anything. `spare_wells` hold no trial, and `batch` is the plate of the wells."""
+
+    def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
+        self._table, self._space, self.batch = table, space, batch
+        self._trials = {trial.id: trial for trial in store.trials()}
+        self._layouts = store.layouts()
+        self._wells: dict[tuple[int, str | None], TrialRow] = {
+            (trial.batch, trial.well): trial for trial in self._trials.values() if trial.well
+        }
+        self._pending = {trial.id for trial in store.pending()}
+        self.spare_wells: list[str] = []
+        identity, filled = table.identity, np.flatnonzero(table.filled.any(axis=1))
+        self.empty = len(table.row_numbers) - len(filled)
+        is_named = (identity.levels != NOT_GIVEN).all(axis=1)
+        places = np.zeros((len(is_named), 2), np.int64)
+        places[is_named] = identity.pairs(space, is_named)
+        values = dict(zip(filled.tolist(), _values(table, filled)))
+        if by_well := {row: own for row, own in values.items() if not (is_named[row] or identity.trials[row])}:
+            self.batch = self._plate_of(by_well, store)
+        notes = {_note_name(title, space): texts for title, texts in table.notes.items()}
+        self.rows: list[Entry] = []
+        for (row, own), number, pair in zip(
+            values.items(), table.row_numbers[filled].tolist(), places[filled].tolist()
+        ):
+            trial = self._trial_of(row, (pair[0], pair[1]) if is_named[row] else None)
+            if trial is None and not is_named[row]:
+                self.spare_wells.append(identity.wells[row])
+                continue
+            texts = {name: column[row] for name, column in notes.items() if column[row]}
+            if identity.wells[row] and not (trial and trial.well):
+                texts["well"] = identity.wells[row]
+            place = (trial.left_row, trial.right_row) if trial else (pair[0], pair[1])
+            self.rows.append(Entry(number, trial.id if trial else None, place, own, texts))
+
+    def _trial_of(self, row: int, place: Place | None) -> TrialRow | None:
+        name, well = self._table.identity.trials[row], self._table.identity.wells[row]
+        if name:
+            trial = self._trials.get(trial_number(name) or (int(name) if place is None and name.isdecimal() else 0))
+            if trial is None:
+                raise self._error(row, f"the trial {name!r} is not one of this campaign's", place is not None)
+            if trial.well and well and well_name(well) != trial.well and place is None:
+                raise self._error(row, f"the trial {name!r} is in well {trial.well}, not {well}", False)
+        elif place is not None:
+            batches = reversed(self._layouts) if self.batch is None else [self.batch]
+            there = (self._wells.get((batch, well_name(well))) for batch in batches) if well else ()
+            return next((trial for trial in there if trial and (trial.left_row, trial.right_row) == place), None)
+        elif (trial := self._in_well(row, well)) is None:
+            return None
+        given, (left, right) = self._table.identity.levels[row], self._space.sides
+        if ((given != NOT_GIVEN) & (given != [*left.levels[trial.left_row], *right.levels[trial.right_row]])).any():
+            raise self._error(
+                row, f"the trial {name or trial_name(trial.id)!r} was suggested for another pair", bool(name)
+            )
+        return trial
+
+    def _in_well(self, row: int, well: str) -> TrialRow | None:
+        assert self.batch is not None
+        if (trial := self._wells.get((self.batch, well_name(well)))) is None and not is_control(well):
+            size = self._layouts[self.batch].wells
+            if well_name(well) not in well_names(size):
+                raise self._error(row, f"plate {self.batch}, of {size} wells, has no well {well!r}", False)
+        return trial
+
+    def _plate_of(self, rows: dict[int, dict[int, Value]], store: Store) -> int:
+        name, wells = self._table.name, self._table.identity.wells
+        for row in rows:
+            if not wells[row]:
+                raise self._error(row, "there is a result, but no trial, well or pair for it", False)
+        if self.batch is not None and self.batch not in self._layouts:
+            raise InvalidInputError(f"{name} names wells, but there is no batch {self.batch} that has any")
+        if not self._layouts:
+            raise InvalidInputError(f"{name} names only wells, but no plate was given any; name the trials instead")
+        if self.batch is not None:
+            return self.batch
+        # An earlier plate's table, given again, must not fill the wells of the next plate.
+        stored = {(result.trial, result.readout): result for result in store.results()}
+        for batch in reversed(self._layouts):
+            trials = ((self._wells.get((batch, well_name(wells[row]))), own) for row, own in rows.items())
+            both = [
+                (value, stored[trial.id, readout])
+                for trial, own in trials if trial for readout, value in own.items() if (trial.id, readout) in stored
+            ]  # fmt: skip
+            same = [value for value, result in both if value.is_in(result) and value.number]
+            if len(set(same)) >= _TELLING_VALUES and 2 * len(same) > sum(bool(value.number) for value, _ in both):
+                return batch
+        readouts = {readout for own in rows.values() for readout in own}
+        recorded = {trial for trial, _ in stored}
+        waiting = sorted(
+            {
+                trial.batch
+                for trial in self._wells.values()
+                if trial.id in self._pending
+                or (trial.id in recorded and not any((trial.id, r) in stored for r in readouts))
+            }
+        )
+        if len(waiting or self._layouts) > 1:
+            plates = first_few([str(batch) for batch in waiting or self._layouts], 8, ", ")
+            raise InvalidInputError(f"{name} names only wells; say which plate it is of with --batch: {plates}")
+        return max(waiting or self._layouts)
+
+    def _error(self, row: int, cause: str, can_do_without: bool) -> InvalidInputError:
+        advice = "; if the row's pair is right, empty its trial cell or remove that column" * can_do_without
+        return InvalidInputError(f"{self._table.name}, row {self._table.row_numbers[row]}: {cause}{advice}")
+
+
+def _values(table: Measurements, rows: Array) -> Sequence[dict[int, Value]]:
+    parts = (part[rows].tolist() for part in (table.filled, table.values.rewards, table.values.censoring))
+    return [
+        {
+            readout: Value(None if math.isnan(number) else number, censoring)
+            for readout, (is_filled, number, censoring) in enumerate(zip(*row))
+            if is_filled
+        }
+        for row in zip(*parts)
+    ]
+
+
+def _note_name(title: str, space: Space) -> str:
+    """One that is not among an export's own."""
+    own = [*OWN_HEADERS, *map(folded, space.names)]
+    return f"{title or 'unnamed'} (note)" if folded(title) in (*own, "") else title

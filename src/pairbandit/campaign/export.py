@@ -1,0 +1,53 @@
+"""Every recorded experiment, as one table."""
+
+import numpy as np
+import pandas as pd
+
+from pairbandit.campaign.spaces import load_space
+from pairbandit.campaign.status import LIMIT_SIGNS
+from pairbandit.campaign.store import ResultRow, Store
+from pairbandit.campaign.trial_names import trial_name
+from pairbandit.screens.factors import as_number
+
+
+def results_table(store: Store) -> pd.DataFrame:
+    space, times, notes = load_space(store), store.recordings(), store.notes()
+    trials = {trial.id: trial for trial in store.trials()}
+    runs: dict[int, dict[int, ResultRow]] = {}
+    for result in store.results():
+        runs.setdefault(result.run, {})[result.readout] = result
+    lasts = [list(run.values())[-1] for run in runs.values()]
+    rows, columns = np.array([(last.left_row, last.right_row) for last in lasts], np.int64).reshape(-1, 2).T
+    table: dict[str, object] = {"trial": [last.trial and trial_name(last.trial) for last in lasts]}
+    wells = [(trials[last.trial].well if last.trial else None) or notes.get((last.run, "well")) for last in lasts]
+    if any(wells):
+        table["well"] = wells
+    table |= {name: levels.tolist() for name, levels in space.named_pairs(rows, columns).items()}
+    for index, readout in enumerate(space.readouts):
+        if index in space.learned:
+            cells = [_cell(run, index) for run in runs.values()]
+            table[readout.name] = np.array(cells, object if any(isinstance(cell, str) for cell in cells) else float)
+        else:
+            table[readout.name] = space.known(readout)[rows, columns]
+    table["status"] = ["failed" if _has_failed(run) else "measured" for run in runs.values()]
+    table["batch"] = pd.array([trials[last.trial].batch if last.trial else None for last in lasts], "Int64")
+    table["recording"] = [last.recording for last in lasts]
+    table["recorded_at"] = [times[last.recording or 0] for last in lasts]
+    for name in dict.fromkeys(name for _, name in notes if name != "well"):
+        texts = [notes.get((run, name)) for run in runs]
+        numbers = [text and as_number(text) for text in texts]
+        is_text = any(isinstance(number, str) for number in numbers)
+        table[f"{name} (note)" if name in table else name] = np.array(texts if is_text else numbers, object)
+    return pd.DataFrame(table).infer_objects()
+
+
+def _has_failed(run: dict[int, ResultRow]) -> bool:
+    return all(result.value is None for result in run.values())
+
+
+def _cell(run: dict[int, ResultRow], readout: int) -> float | str:
+    """A limit is text, such as <5. So is a failure that the run's status does not show."""
+    result = run.get(readout)
+    if result is None or result.value is None:
+        return "failed" if result and not _has_failed(run) else np.nan
+    return f"{LIMIT_SIGNS[result.censoring]}{result.value:.15g}" if result.censoring else result.value

@@ -1,0 +1,112 @@
+"""Choosing the pairs of a plate, within what the experimenter asks of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._types import Array, OnProgress
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.campaign.levels import Chosen, items_chosen
+from pairbandit.campaign.policy import require_kernel
+from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.errors import InvalidInputError
+from pairbandit.rules.batches import BatchRequest
+from pairbandit.rules.filling import Cap, CapsError
+from pairbandit.screens.space import Attribute, Where
+
+#: A draft of this many pairs shows which levels the policy wants most. So many of those are tried against the caps.
+_DRAFT, _MOST_TRIES = 48, 20
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """`count` is of distinct pairs, and the caps are on trials, of which each pair has `replicates`."""
+
+    count: int
+    replicates: int = 1
+    left: Chosen = None
+    right: Chosen = None
+    where: Where = field(default_factory=dict)
+    same: Sequence[str] = ()
+    max_per_left: int | None = None
+    max_per_right: int | None = None
+    max_per: Mapping[str, int] = field(default_factory=dict)
+
+    def pairs_within(self, name: str, trials: int | None) -> int | None:
+        return None if trials is None else _checks.whole_number(name, trials, least=self.replicates) // self.replicates
+
+
+def wanted(state: Snapshot, wishes: Wishes) -> Array:
+    """The table of pairs that the plate may hold."""
+    rows, columns = state.space.matching(wishes.where)
+    rows &= items_chosen(state.space, 0, wishes.left)
+    columns &= items_chosen(state.space, 1, wishes.right)
+    return state.free() & rows[:, None] & columns
+
+
+def planned_pairs(state: Snapshot, wishes: Wishes, on_progress: OnProgress | None = None) -> Array:
+    free = wanted(state, wishes)
+    if (left := np.count_nonzero(free)) < wishes.count:
+        raise InvalidInputError(
+            f"only {left:,} pairs are left to suggest, not {wishes.count:,}; "
+            "the others are recorded, pending, forbidden, or of items that are retired or not chosen"
+        )
+    if not wishes.same:
+        return _chosen(state, wishes, free, on_progress)
+    failure = f"no level of {' and '.join(wishes.same)} has {wishes.count:,} pairs left to suggest"
+    for _, held in zip(range(_MOST_TRIES), _held_constant(state, wishes, free)):
+        try:
+            return _chosen(state, wishes, held, on_progress)
+        except CapsError as error:
+            failure = f"with the same {' and '.join(wishes.same)} throughout, {error}"
+    raise InvalidInputError(failure)
+
+
+def _held_constant(state: Snapshot, wishes: Wishes, free: Array) -> Iterator[Array]:
+    """The free pairs of each large enough setting of the factors, by how often a plate with a free hand has it."""
+    attributes = [state.space.attribute(name) for name in wishes.same]
+    rows, columns = (_settings(attributes, axis, size) for axis, size in enumerate(free.shape))
+    room = np.array([np.bincount(columns, free[rows == setting].sum(axis=0)) for setting in range(rows.max() + 1)])
+    fits = room >= wishes.count
+    if fits.any():
+        loose = Wishes(min(wishes.count, _DRAFT))
+        draft = _chosen(state, loose, free & fits[np.ix_(rows, columns)], None)
+        votes = Counter(zip(rows[draft[:, 0]].tolist(), columns[draft[:, 1]].tolist()))
+        others = [(i, j) for i, j in np.argwhere(fits)[: 2 * _MOST_TRIES].tolist() if (i, j) not in votes]
+        for i, j in [*(setting for setting, _ in votes.most_common()), *others]:
+            yield free & (rows == i)[:, None] & (columns == j)
+
+
+def _settings(attributes: Sequence[Attribute], axis: int, size: int) -> Array:
+    labels = [np.zeros(size, int), *(attribute.by_item for attribute in attributes if attribute.axis == axis)]
+    return np.unique(np.column_stack(labels), axis=0, return_inverse=True)[1].ravel()
+
+
+def _chosen(state: Snapshot, wishes: Wishes, free: Array, on_progress: OnProgress | None) -> Array:
+    # An aim looks at the pairs that are not free too.
+    is_plain = state.question.is_plain(state.space.readouts) or not state.uses_kernel
+    kept = [np.flatnonzero(free.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
+    arms, pending = _offering(state.space.arms, kept[0], kept[1], free), list(map(tuple, state.pending.tolist()))
+    limits = {name: wishes.pairs_within(name, getattr(wishes, name)) for name in ("max_per_left", "max_per_right")}
+    caps = []
+    for name, most in wishes.max_per.items():
+        attribute = state.space.attribute(name)
+        labels = attribute.by_item[kept[attribute.axis]]
+        caps.append(Cap(attribute.axis, labels, wishes.pairs_within(f"the cap on {name}", most) or 0))
+    if not state.uses_kernel:
+        if caps:
+            require_kernel(state.policy_name, "cap a factor's levels")
+        chosen = state.trained(state.first).select_batch(arms, wishes.count, pending=pending, **limits)
+        return np.array([(pair.left, pair.right) for pair in chosen])
+    request = BatchRequest.checked(arms, wishes.count, pending, **limits)
+    in_play = None if is_plain else state.in_play()[np.ix_(*kept)]
+    cells = state.beliefs.screener(arms).batch(request, np.random.default_rng(state.seed), in_play, caps, on_progress)
+    return np.column_stack(np.divmod(cells, free.shape[1]))
+
+
+def _offering(arms: PairArms, rows: Array, columns: Array, free: Array) -> PairArms:
+    i, j = np.nonzero(~free[np.ix_(rows, columns)])
+    return arms.restrict(left=rows, right=columns, exclude=np.column_stack([rows[i], columns[j]]))

@@ -1,0 +1,61 @@
+"""Pending trials as the tables that go to the bench."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pairbandit.campaign.plates import forecast_headers
+from pairbandit.campaign.store import Layout, TrialRow
+from pairbandit.campaign.trial_names import trial_name
+from pairbandit.screens.headers import MAP_SHEET, REAGENTS_SHEET
+from pairbandit.screens.space import Space
+from pairbandit.tables.wells import ROW_NAMES, SHAPES
+
+
+def plate_table(space: Space, trials: Sequence[TrialRow]) -> pd.DataFrame:
+    rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials], np.int64).reshape(-1, 2).T
+    table: dict[str, object] = {"trial": [trial_name(trial.id) for trial in trials]}
+    if any(trial.well for trial in trials):
+        table["well"] = [trial.well for trial in trials]
+    table |= {name: levels.tolist() for name, levels in space.named_pairs(rows, columns).items()}
+    forecasts = [json.loads(trial.forecasts) | {"predicted": trial.predicted, "sd": trial.sd} for trial in trials]
+    for index in space.learned:
+        headers = forecast_headers(index, space.readouts[index].name)
+        # Without names of its own a plate has no interval, unless one that is not symmetric needs showing.
+        is_plain = not space.named and space.readouts[0].scale == "linear" and space.readouts[0].bounds is None
+        for header in headers[: 2 if is_plain else None]:
+            table[header] = [_rounded(own.get(header), own.get(headers[1])) for own in forecasts]
+    for index, readout in enumerate(space.readouts):
+        table[readout.name] = (
+            np.full(len(rows), np.nan) if index in space.learned else space.known(readout)[rows, columns]
+        )
+    return pd.DataFrame(table)
+
+
+def bench_sheets(space: Space, trials: Sequence[TrialRow], layouts: dict[int, Layout]) -> dict[str, pd.DataFrame]:
+    """The map of the wells, if the trials are of one plate, and how many need each level."""
+    if not trials or not (space.named or any(trial.well for trial in trials)):
+        return {}
+    rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials]).T
+    levels = space.named_pairs(rows, columns)
+    counts = [(name, *entry) for name, own in levels.items() for entry in Counter(own.tolist()).most_common()]
+    sheets = {REAGENTS_SHEET: pd.DataFrame(counts, columns=["factor", "level", "wells"])}
+    if len({trial.batch for trial in trials}) > 1 or trials[0].batch not in layouts:
+        return sheets
+    layout = layouts[trials[0].batch]
+    contents = dict.fromkeys(layout.controls, "control")
+    for trial, *own in zip(trials, *levels.values()):
+        contents[trial.well or ""] = "\n".join([trial_name(trial.id), *map(str, own)])
+    letters, numbers = ROW_NAMES[: SHAPES[layout.wells][0]], range(1, SHAPES[layout.wells][1] + 1)
+    grid = {"row": letters} | {str(n): [contents.get(f"{letter}{n}") for letter in letters] for n in numbers}
+    return {MAP_SHEET: pd.DataFrame(grid)} | sheets
+
+
+def _rounded(value: float | None, sd: float | None) -> float:
+    """To the fourth digit of its uncertainty, or of itself if that is smaller."""
+    if not value or not sd:
+        return np.nan if value is None else value
+    return round(value, 3 - int(np.floor(np.log10(min(sd, abs(value))))))

@@ -1,0 +1,37 @@
+"""The policies that a campaign can use, and what for."""
+
+from typing import Any
+
+from pairbandit.errors import InvalidInputError, UnsupportedError
+from pairbandit.policies.kernel_ucb import KernelUCB
+from pairbandit.policies.names import NamedPolicy
+from pairbandit.policies.protocol import capabilities_of
+from pairbandit.policies.registry import NAMES
+from pairbandit.screens.question import Question
+from pairbandit.screens.space import Space
+
+#: The horizon that the paper's policies are told, since a campaign has none.
+_HORIZON = 1000
+
+
+def new_policy(name: str, seed: int) -> Any:
+    named = NamedPolicy.parse(name)
+    if ":" in named.name:  # opening a campaign must never run code that the file names
+        raise InvalidInputError(f"a campaign takes a built-in policy ({', '.join(NAMES)}), not {named.name}")
+    if own := sorted({"aim", "threshold", "target", "bounds"}.intersection(named.arguments)):
+        raise InvalidInputError(f"give the {own[0]} to the campaign or its readout, not to the policy")
+    policy = named.build_for_measurements(_HORIZON, seed)
+    if not {"select_batch", "update_many"} <= capabilities_of(policy):
+        raise InvalidInputError(f"{named.name} cannot choose batches or learn from old results; kernel-ucb can")
+    return policy
+
+
+def check_suits(name: str, space: Space, question: Question) -> None:
+    """Random wells suit any question, as the kernel model answers it."""
+    if not question.is_plain(space.readouts) and NamedPolicy.parse(name).name != "uniform":
+        require_kernel(name, "follow an aim, a constraint or several readouts")
+
+
+def require_kernel(name: str, purpose: str) -> None:
+    if not isinstance(new_policy(name, 0), KernelUCB):
+        raise UnsupportedError(f"{name} cannot {purpose}; the policy kernel-ucb can")

@@ -1,0 +1,46 @@
+"""Where a campaign stands, from counts alone. Like the store, it imports nothing heavy."""
+
+import math
+from typing import Any
+
+from pairbandit.campaign.store import SIDES, FactorRow, Store
+
+#: What goes before a value, by its censoring.
+LIMIT_SIGNS = ("", "<", ">")
+
+
+def status_of(store: Store) -> dict[str, Any]:
+    """Keys for factors, readouts, aims and related screens are there only if the campaign has such."""
+    readouts, question, factors = store.setting("readouts"), store.setting("question"), store.factors()
+    status = {"goal": readouts[0]["goal"]} | {name: store.setting(name) for name in ("policy", "repeats")}
+    counts = [store.level_counts(factor.id) for factor in factors]
+    for side in SIDES:
+        in_play, total = map(math.prod, zip(*(count for f, count in zip(factors, counts) if f.side == side)))
+        status |= {f"{side}_items": in_play, f"{side}_retired": total - in_play}
+    status |= dict(zip(("results", "failed"), store.run_counts()))
+    status |= {"best": _best(store, factors, status["goal"])} | store.counts() | {"batches": store.last_batch()}
+    if store.setting("named") or question["aim"] != "pairs" or set(readouts[0]) - {"name", "goal"}:
+        status |= question | {"readouts": readouts}
+        status["factors"] = [
+            {"name": factor.name, "side": factor.side, "levels": in_play, "retired": total - in_play}
+            for factor, (in_play, total) in zip(factors, counts)
+        ]
+    combinations = [
+        {factors[factor].name: store.level_id(factor, row) for factor, row in combination}
+        for combination in store.forbidden_levels()
+    ]
+    extras = {"forbidden_levels": combinations, "related": store.related_counts()}
+    return status | {key: value for key, value in extras.items() if value}
+
+
+def _best(store: Store, factors: list[FactorRow], goal: str) -> dict[str, Any] | None:
+    value, censoring, *pair = store.best_result(highest=goal == "maximise")
+    if value is None:
+        return None
+    rows = [level for side, row in zip(SIDES, pair) for level in store.item(side, row)]
+    levels = {factor.name: store.level_id(factor.id, row) for factor, row in zip(factors, rows)}
+    best: dict[str, Any] = {side: " | ".join(levels[f.name] for f in factors if f.side == side) for side in SIDES}
+    best["reward"] = value
+    if censoring:
+        best["limit"] = LIMIT_SIGNS[censoring]
+    return best | {"levels": levels} if store.setting("named") else best

@@ -1,0 +1,12 @@
+"""Trials are called T1, T2 and so on."""
+
+import re
+
+
+def trial_name(number: int | None) -> str:
+    return f"T{number}"
+
+
+def trial_number(name: object) -> int | None:
+    match = re.fullmatch(r"[Tt](\d{1,15})", str(name).strip())
+    return int(match[1]) if match else None

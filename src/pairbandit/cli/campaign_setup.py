@@ -1,0 +1,163 @@
+"""The commands that say what a screen is: its factors, its readouts and its aim."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import pairbandit as pb
+from pairbandit._files import make_folder
+from pairbandit._text import counted, first_few
+from pairbandit.campaign.store_file import check_free
+from pairbandit.cli import options
+from pairbandit.cli.options import Database, Out
+from pairbandit.cli.printing import say
+
+Ids = Annotated[list[str] | None, Option(metavar="ID", help="An item or a level of this side. Repeat it for more.")]
+New = Annotated[list[str] | None, Option(metavar="FILE", help="A table like the first, NAME=FILE or NAME=A,B.")]
+Restore = Annotated[bool, Option("--restore", help="Allow them again.")]
+
+
+def init(
+    database: Database,
+    left: options.Side = None,
+    right: options.Side = None,
+    table: options.OneTable = None,
+    readout: options.Readouts = None,
+    aim: options.Aim = "pairs",
+    threshold: options.Threshold = None,
+    target: options.Target = None,
+    related: Annotated[list[Path] | None, Option(help="The results of an earlier, related screen.")] = None,
+    levels_only: Annotated[bool, Option("--levels-only", help="Take the table's levels, and not its results.")] = False,
+    sheet: options.SheetName = None,
+    nd: options.Nd = "failed",
+    goal: options.Goal = "maximise",
+    policy: Annotated[str, Option(help="The policy that chooses the plates.")] = "kernel-ucb",
+    repeats: Annotated[bool, Option("--repeats", help="Let a measured pair be suggested again.")] = False,
+    left_id: Annotated[str | None, Option(metavar="COLUMN", help="The left table's column of ids.")] = None,
+    right_id: Annotated[str | None, Option(metavar="COLUMN", help="The right table's column of ids.")] = None,
+    ignore: options.Ignore = None,
+    category: options.Category = None,
+    seed: Annotated[int | None, Option(help="The same seed and results give the same plates.")] = None,
+) -> None:
+    """Start a campaign from one table, from two lists or from factors."""
+    options.require_columns(f"init {shlex.quote(str(database))}", table, sheet, left, right, readout)
+    with pb.Campaign.create(
+        database, *options.sides(left, right, table), table=table, readouts=readout or None, aim=aim,
+        threshold=threshold, target=target, related=related, levels_only=levels_only, sheet=sheet, nd=nd, goal=goal,
+        policy=policy, repeats=repeats, left_id=left_id, right_id=right_id, ignore=ignore, categories=category,
+        seed=seed,
+    ) as campaign:  # fmt: skip
+        state = campaign.status()
+        sizes = {factor["name"]: factor for factor in state.get("factors", ()) if factor["name"] != factor["side"]}
+        for name, columns in campaign.columns().items():
+            if name in sizes:
+                say(f"{name} ({sizes[name]['side']}): {counted(sizes[name]['levels'], 'level')}")
+            else:
+                say(f"{name}: {counted(state[f'{name}_items'], 'item')}")
+            for meaning in dict.fromkeys(columns.values()):
+                say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
+        if table is not None:
+            pairs = counted(state["left_items"] * state["right_items"], "pair")
+            say(
+                f"The levels cross to {pairs}. "
+                f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed."
+            )
+    readouts = state.get("readouts", [{"name": "the reward", "goal": state["goal"]}])
+    goals = " and ".join(f"{own['goal']} {own['name']}" for own in readouts)
+    say(f"Created {database}, to {goals}. Next: pairbandit suggest {database} -n 16 -o plate-1.csv")
+
+
+def aim(
+    database: Database,
+    name: Annotated[str, Argument(metavar="AIM", help="pairs, each, general or selective.")],
+    threshold: options.Threshold = None,
+    target: options.Target = None,
+) -> None:
+    """Change the question that the plates help to answer."""
+    with pb.Campaign.open(database) as campaign:
+        campaign.set_aim(name, threshold=threshold, target=target)
+    say(f"The aim is now {name}. Results and pending trials stay.")
+
+
+def readout(database: Database, text: Annotated[str, Argument(metavar="READOUT", help="As in Kd:scale=log.")]) -> None:
+    """Add a readout, or change one."""
+    with pb.Campaign.open(database) as campaign:
+        campaign.set_readout(text)
+    say(f"Set {text}.")
+
+
+def relate(
+    database: Database,
+    file: Annotated[Path, Argument(help="The results of an earlier screen, in any form that names the factors.")],
+    sheet: options.SheetName = None,
+    remove: Annotated[bool, Option("--remove", help="Drop the related screen of this name.")] = False,
+) -> None:
+    """Let an earlier, related screen inform the model."""
+    with pb.Campaign.open(database) as campaign:
+        count = campaign.relate(file, sheet=sheet, remove=remove)
+    say(f"{'Dropped' if remove else 'Brought in'} {counted(count, 'related result')}.")
+
+
+def add(database: Database, left: New = None, right: New = None, sheet: options.SheetName = None) -> None:
+    """Add items, or levels of a factor."""
+    left_sources, right_sources = ([options.factor(text) for text in side or ()] or None for side in (left, right))
+    with pb.Campaign.open(database) as campaign:
+        count = campaign.add(left=left_sources, right=right_sources, sheet=sheet)
+        say(f"Added {counted(count, _noun(campaign))}.")
+
+
+def retire(
+    database: Database, left: Ids = None, right: Ids = None, where: options.Where = None, restore: Restore = False
+) -> None:
+    """Stop suggesting items or levels. Their results and pending trials stay."""
+    levels = options.by_factor(where, "ligand=XPhos")
+    with pb.Campaign.open(database) as campaign:
+        count = campaign.retire(left=left or None, right=right or None, where=levels, restore=restore)
+        say(f"{'Restored' if restore else 'Retired'} {counted(count, _noun(campaign))}.")
+
+
+def forbid(
+    database: Database,
+    file: Annotated[Path | None, Argument(help="A table of pairs, or of levels that never go together.")] = None,
+    where: options.Where = None,
+    restore: Restore = False,
+    sheet: options.SheetName = None,
+) -> None:
+    """Never suggest some pairs, as in --where solvent=DCM --where temperature=100."""
+    with pb.Campaign.open(database) as campaign:
+        count = campaign.forbid(
+            file, where=options.by_factor(where, "solvent=DCM") or None, restore=restore, sheet=sheet
+        )
+    say(f"{'Allowed' if restore else 'Forbade'} {counted(count, 'more pair')}.")
+
+
+def example(out: Out = Path("example")) -> None:
+    """Copy a small made-up screen to practise on."""
+    sources = sorted((Path(pb.__file__).parent / "campaign" / "example").glob("*.csv"))
+    for source in sources:
+        check_free(out / source.name)
+    for source in sources:
+        shutil.copyfile(source, make_folder(out) / source.name)
+    say(f"Wrote {', '.join(source.name for source in sources)} in {out}")
+
+
+def fetch(
+    name: Annotated[str, Argument(help="buchwald-hartwig or ch-arylation.")],
+    out: Out,
+    mirror: Annotated[str | None, Option(metavar="URL", help="A folder with the authors' files side by side.")] = None,
+) -> None:
+    """Download a published screen."""
+    from pairbandit.campaign.fetch import fetch
+
+    say(fetch(name, out, mirror))
+    say(f"Wrote left.csv, right.csv, outcomes.csv and CREDIT.txt in {out}")
+
+
+def _noun(campaign: Any) -> str:
+    return "item" if list(campaign.columns()) == ["left", "right"] else "level"
+
+
+COMMANDS = [init, aim, readout, relate, add, retire, forbid, example, fetch]

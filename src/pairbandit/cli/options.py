@@ -1,0 +1,85 @@
+"""Options that several commands share, and the reading of those that name factors."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from pairbandit.cli.printing import print_table, say
+from pairbandit.errors import InvalidInputError
+
+_NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS])'?-[A-Za-z(])*[^,]*),")
+_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_SIDE = "A table of items, or NAME=FILE or NAME=A,B,C for a factor; with --table, a column. Repeat it for more."
+Database = Annotated[Path, Argument(metavar="DB", help="The campaign's file.")]
+Side = Annotated[list[str] | None, Option(metavar="FILE", help=_SIDE)]
+OneTable = Annotated[Path | None, Option("--table", help="One table with a column for each factor and readout.")]
+Readouts = Annotated[
+    list[str] | None, Option("--readout", metavar="NAME", help="What is measured, as in Kd:goal=minimise,scale=log.")
+]
+Aim = Annotated[str, Option(help="pairs, each, general or selective.")]
+Threshold = Annotated[float | None, Option(help="With general: count the left items that reach this.")]
+Target = Annotated[str | None, Option(metavar="ID", help="With selective: the right item to be selective for.")]
+SheetName = Annotated[str | None, Option("--sheet", help="The workbook's sheet, if several fit.")]
+Nd = Annotated[str, Option("--nd", help="What n.d. means: failed or zero.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="No feature. Repeat it for more.")]
+Category = Annotated[list[str] | None, Option(metavar="COLUMN", help="Labels that look like numbers.")]
+Where = Annotated[list[str] | None, Option(metavar="FACTOR=A,B", help="Some levels of a factor. Repeat it for more.")]
+Goal = Annotated[str, Option(help="maximise or minimise.")]
+RewardColumn = Annotated[str | None, Option(help="The column of the first readout, if it has another name.")]
+Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
+
+
+def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -> list[Any]:
+    """As the Python functions take them."""
+    if table is not None:
+        return [left, right]
+    if not (left and right):
+        raise InvalidInputError(f"missing option --{'right' if left else 'left'}; give both, or give --table")
+    entries = [[factor(text) for text in side] for side in (left, right)]
+    return [side[0] if len(side) == 1 else side for side in entries]
+
+
+def factor(text: str) -> Path | dict[str, Any]:
+    name, equals, source = text.partition("=")
+    if not equals or os.path.exists(text) or os.sep in name:
+        return Path(text)
+    return {name: Path(source) if os.path.isfile(source) or source.lower().endswith(_TABLES) else _levels(text, source)}
+
+
+def by_factor(entries: list[str] | None, example: str) -> dict[str, str]:
+    """A factor that is named twice gets both values, with a comma between them."""
+    values: dict[str, str] = {}
+    for entry in entries or ():
+        name, equals, value = (part.strip() for part in entry.partition("="))
+        if not (name and equals and value):
+            raise InvalidInputError(f"write {entry!r} as in {example}")
+        values[name] = f"{values[name]},{value}" if name in values else value
+    return values
+
+
+def require_columns(command: str, table: Path | None, sheet: str | None, *named: list[str] | None) -> None:
+    """If a table's columns were not named, show them, with a command to try."""
+    if table is not None and not all(named):
+        from pairbandit.screens.flat import described
+
+        lines, flags = described(table, sheet)
+        print_table(lines)
+        source = shlex.join(["--table", str(table), *(["--sheet", sheet] if sheet else [])])
+        say()
+        say(f"Try: pairbandit {command} {source} {flags}")
+        raise InvalidInputError("name the table's columns with --left, --right and --readout")
+
+
+def _levels(option: str, text: str) -> list[Any]:
+    """Semicolons separate them if there are any. A comma inside a name such as 1,4-dioxane does not."""
+    from pairbandit.screens.factors import as_number
+
+    parts = text.split(";") if ";" in text else _NAME_OR_LEVEL.findall(f"{text},")
+    if not all(part.strip() for part in parts):
+        raise InvalidInputError(f"{option!r} has an empty level")
+    levels = [as_number(part.strip()) for part in parts]
+    return [part.strip() for part in parts] if any(isinstance(level, str) for level in levels) else levels

@@ -1,0 +1,178 @@
+"""A screen's space from one table, with a column for each factor and a row for each experiment."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pairbandit._text import counted, first_few
+from pairbandit._types import Array
+from pairbandit.errors import InvalidInputError, WrongTypeError
+from pairbandit.screens.crossed import Options, check_names, space_of
+from pairbandit.screens.factors import Factor, factor_of
+from pairbandit.screens.headers import OWN_HEADERS, column_named, is_control, stem
+from pairbandit.screens.readouts import Readout
+from pairbandit.screens.space import Space, check_size
+from pairbandit.tables.cells import Cell, as_text
+from pairbandit.tables.id_column import is_id_like, is_row_index, is_unnamed
+from pairbandit.tables.layout import folded
+from pairbandit.tables.margins import without_margins
+from pairbandit.tables.molecules import holds_smiles
+from pairbandit.tables.numbers import count_numbers, is_result, value_of
+from pairbandit.tables.sheet import Sheet, read_sheet, warn
+
+
+def flat_space(
+    table: Any, left: Sequence[str], right: Sequence[str], readouts: Sequence[Readout] | None, options: Options
+) -> tuple[Space, Sheet]:
+    """The space, and the table's body with its levels spelt as the space has them and without the descriptors."""
+    names, wanted = [*left, *right], [readout.name for readout in readouts or ()]
+    if not all(isinstance(name, str) for name in names):
+        raise WrongTypeError("with table=, left and right are the names of its columns")
+    sheet = read_sheet(
+        table, names + wanted, options.sheet, fits=lambda found: all(found.find(n) is not None for n in names)
+    )
+    if not (left and right and readouts):
+        raise InvalidInputError(f"name the columns of {sheet.name} with left, right and readouts. {_columns(sheet)}")
+    keys = [sheet.require(name) for name in names]
+    for name in (*options.ignore, *options.categories):
+        sheet.require(name)
+    check_names([left, right], readouts)
+    sheet = _without_controls(without_margins(sheet, keys[0]), keys)
+    results = [column_named(sheet, name) for name in wanted]
+    levels = [_levels(sheet, key) for key in keys]
+    sizes = [int(labels.max()) + 1 for labels, _ in levels]
+    check_size(sizes[: len(left)], sizes[len(left) :])
+    labels = [labels for labels, _ in levels]
+    unowned = {*keys, results[0], *(sheet.find(name) for name in options.ignore)}
+    owners = {
+        column: owner
+        for column, title in enumerate(sheet.header)
+        if column not in unowned and not is_unnamed(title) and folded(title) not in OWN_HEADERS
+        if (owner := _owner(sheet, column, keys, labels, column in results)) is not None
+    }
+    aliases = [sheet.header[column] for column in owners if is_id_like(sheet.header[column])]
+    ignored = [*aliases, *(sheet.header[column] for column in results if column is not None)]
+    factors = [
+        _factor(sheet, key, *levels[place], [c for c in owners if owners[c] == place], ignored, options.categories)
+        for place, key in enumerate(keys)
+    ]
+    columns = list(sheet.columns)
+    for key, factor, (own, _) in zip(keys, factors, levels):
+        columns[key] = [factor.ids[label] for label in own]
+    kept = [column for column in range(len(columns)) if column not in owners]
+    body = replace(sheet, header=[sheet.header[c] for c in kept], columns=[columns[c] for c in kept])
+    return space_of([factors[: len(left)], factors[len(left) :]], readouts, named=True), body
+
+
+def described(table: Any, sheet_name: str | None) -> tuple[list[dict[str, str]], str]:
+    """A line on each column, and the options that seem to fit the table."""
+    sheet = read_sheet(table, (), sheet_name)
+    texts = {title: sheet.texts(column) for column, title in enumerate(sheet.header) if not is_row_index(sheet, column)}
+    distinct = {title: list(dict.fromkeys(filter(None, own))) for title, own in texts.items()}
+    lines = [
+        {"column": title, "values": f"{len(own):,}", "such as": first_few([text[:24] for text in own], 3, ", ")}
+        for title, own in distinct.items()
+    ]
+    numeric = [
+        t for t, own in distinct.items() if own and all(map(is_result, own)) and not is_id_like(t) and "index" not in t
+    ]
+    results = [title for title in numeric if len(distinct[title]) > min(12, len(sheet) / 3)] or numeric[-1:]
+    factors: list[str] = []
+    candidates = [t for t, own in distinct.items() if t not in results and 1 < len(own) <= len(sheet) / 2]
+    for title in sorted(candidates, key=lambda t: (holds_smiles(t, distinct[t]), folded(t).endswith("id"))):
+        if len(set(zip(*(texts[t] for t in (*factors, title))))) > len(set(zip(*(texts[t] for t in factors)))):
+            factors.append(title)
+    factors.sort(key=lambda t: (not re.search("substrate|phile|compound|halide", folded(t)), -len(distinct[t])))
+    flags = [("--left", title) for title in factors[:1] or ["COLUMN"]]
+    flags += [("--right", title) for title in factors[1:] or ["COLUMN"]]
+    flags += [("--readout", title) for title in results[:1] or ["COLUMN"]]
+    return lines, shlex.join(word for flag in flags for word in flag)
+
+
+def _columns(sheet: Sheet) -> str:
+    return f"Its columns are {first_few([title for title in sheet.header if not is_unnamed(title)], 30, ', ')}"
+
+
+def _without_controls(sheet: Sheet, keys: Sequence[int]) -> Sheet:
+    """A control has such a word for a level or, if it lacks a level, anywhere in its row."""
+    controls = set()
+    for key in keys:
+        sheet.check_saved(key)
+        texts = sheet.texts(key)
+        words = {text for text in set(texts) if is_control(text)}
+        for row, text in enumerate(texts):
+            if text in words or (text == "" and any(is_control(as_text(cell)) for cell in sheet.row(row))):
+                controls.add(row)
+    if controls:
+        places = first_few([str(sheet.row_numbers[row]) for row in sorted(controls)], 5, ", ")
+        warn(f"{sheet.name}: {counted(len(controls), 'row')} left out as controls or blanks: {places}")
+        sheet = sheet.with_rows([row for row in range(len(sheet)) if row not in controls])
+    if len(sheet) == 0:
+        raise InvalidInputError(f"{sheet.name} has a header but no experiments")
+    return sheet
+
+
+def _levels(sheet: Sheet, key: int) -> tuple[Array, Array]:
+    """Each row's level, and each level's first row. Spellings that differ only in case or in digits are one level."""
+    texts = sheet.texts(key)
+    if "" in texts:
+        raise InvalidInputError(
+            f"{sheet.name}, row {sheet.row_numbers[texts.index('')]}: there is no {sheet.header[key]}; "
+            "write 'none' if there was none, or 'control' if the row is one"
+        )
+    spellings = list(dict.fromkeys(texts))
+    same: dict[str, object] = {text: folded(text) for text in spellings}
+    if holds_smiles(sheet.header[key], spellings):
+        same = {text: text for text in spellings}
+    elif not is_id_like(sheet.header[key]) and all(value_of(text) is not None for text in spellings):
+        same = {text: value_of(text) for text in spellings}
+    numbers: dict[object, int] = {}
+    labels = np.array([numbers.setdefault(same[text], len(numbers)) for text in texts])
+    firsts = np.unique(labels, return_index=True)[1]
+    if merged := [
+        f"{text!r} as {first!r}" for text in spellings if (first := texts[firsts[numbers[same[text]]]]) != text
+    ]:
+        warn(f"{sheet.name}: in {sheet.header[key]}, took {first_few(merged)}; if they differ, rename one")
+    return labels, firsts
+
+
+def _owner(sheet: Sheet, column: int, keys: Sequence[int], labels: Sequence[Array], is_readout: bool) -> int | None:
+    """The factor that determines a column, and so is described by it.
+
+    Where a level seldom repeats, any column would seem determined, so the header or its being SMILES must show it.
+    """
+    texts, title = sheet.texts(column), sheet.header[column]
+    filled = [row for row, text in enumerate(texts) if text != ""]
+    values = {texts[row] for row in filled}
+    if len(values) < 2:
+        return None
+    is_structure, candidates = holds_smiles(title, list(values)), []
+    for place, (key, own) in enumerate(zip(keys, labels)):
+        seen = set(zip(own[filled].tolist(), (texts[row] for row in filled)))
+        if len(seen) == len({label for label, _ in seen}):
+            is_named = not is_readout and folded(title).startswith(
+                re.sub(r"[ _](name|id)$", "", stem(sheet.header[key]))
+            )
+            is_repeated = len(filled) - len(seen) >= max(2, len(seen) / 2)
+            if is_repeated or is_named or (is_structure and not count_numbers(list(values))):
+                candidates.append((not is_named, len(seen), place))
+    return min(candidates)[2] if candidates else None
+
+
+def _factor(
+    sheet: Sheet, key: int, labels: Array, firsts: Array, columns: Sequence[int], ignore: Sequence[str],
+    categories: Sequence[str],
+) -> Factor:  # fmt: skip
+    table: list[Sequence[Cell]] = [[sheet.columns[key][row] for row in firsts]]
+    for column in columns:
+        given = {label: cell for label, cell in zip(labels.tolist(), sheet.columns[column]) if cell != ""}
+        table.append([given.get(label, "") for label in range(len(firsts))])
+    header, numbers = [sheet.header[column] for column in (key, *columns)], [sheet.row_numbers[row] for row in firsts]
+    ignore = [title for title in ignore if title not in categories]
+    return factor_of(
+        header[0], replace(sheet, header=header, columns=table, row_numbers=numbers), 0, ignore, categories
+    )

@@ -1,0 +1,47 @@
+"""What the headers and the odd cells of a table of results mean."""
+
+import re
+
+from pairbandit.tables.layout import folded
+from pairbandit.tables.sheet import Sheet
+from pairbandit.tables.units import is_known_unit, usual_spelling
+
+FORECAST_HEADERS = ("predicted", "sd", "low", "high")
+EXPORT_HEADERS = ("status", "batch", "recording", "recorded_at")
+#: The columns that plates and exports have of their own.
+OWN_HEADERS = ("trial", "well", *FORECAST_HEADERS, *EXPORT_HEADERS)
+TRIAL_HEADERS = ("trial", "trial id", "trial_id")
+WELL_HEADERS = ("well", "well id", "well_id", "wellid", "well position", "well_position", "well name")
+#: The sheets that go with a plate in a workbook.
+MAP_SHEET, REAGENTS_SHEET = "Map of the wells", "Wells for each reagent"
+
+_UNIT = re.compile(r"(?P<name>.+?)\s*(?:\((?P<a>.*)\)|\[(?P<b>.*)\]|[_ ]?(?P<c>%)|[/,_ ]\s*(?P<d>[^\s/,_]+))")
+_CONTROL = re.compile(
+    r"(?:(?:pos(?:itive)?|neg(?:ative)?|solvent|vehicle|high|low|[+-])[\s._-]*)?"
+    r"(?:control|ctrl|ctl|blank|blk|empty|standard|std|qc|reference)s?(?:[\s._#(+-]+.*|\d+)?"
+)
+
+
+def split_header(title: str) -> tuple[str, str]:
+    """A header's name and its unit, as in 'Yield (%)'. Words in brackets that are no unit belong to the name."""
+    match = _UNIT.fullmatch(title.removeprefix("% "))
+    unit = match and (match["a"] or match["b"] or match["c"] or match["d"] or "").strip()
+    if match and unit and is_known_unit(usual_spelling(unit)):
+        return match["name"], usual_spelling(unit)
+    return (title[2:], "%") if title.startswith("% ") else (title, "")
+
+
+def stem(title: str) -> str:
+    return folded(split_header(title)[0])
+
+
+def column_named(sheet: Sheet, name: str) -> int | None:
+    """The column of this name, or else the one that has it but for a unit."""
+    if (column := sheet.find(name)) is not None:
+        return column
+    alike = [column for column, title in enumerate(sheet.header) if stem(title) == stem(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def is_control(text: str) -> bool:
+    return _CONTROL.fullmatch(folded(text)) is not None

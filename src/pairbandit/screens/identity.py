@@ -1,0 +1,154 @@
+"""Which experiment each row of a table is: by its trial, its well, its items' ids or its factors' levels."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._text import counted, first_few
+from pairbandit._types import Array
+from pairbandit.errors import InvalidInputError
+from pairbandit.screens import headers
+from pairbandit.screens.space import Space
+from pairbandit.tables.cells import as_text
+from pairbandit.tables.id_column import is_unnamed
+from pairbandit.tables.ids import IdIndex
+from pairbandit.tables.layout import folded
+from pairbandit.tables.outcomes import holds_ids
+from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.wells import well_name
+
+NOT_GIVEN = -1
+_TRIAL = re.compile(r"[Tt]\d{1,15}")
+_ROLES = re.compile(r"(?:(?:sample|well)[ _]?)?(?:type|role|content|name|id)|sample")
+
+
+class Identity(NamedTuple):
+    """A trial or a well may be ''. `levels` has a column for each factor, with NOT_GIVEN where the table is silent."""
+
+    trials: list[str]
+    wells: list[str]
+    levels: Array
+
+    def pairs(self, space: Space, rows: Array | slice = slice(None)) -> Array:
+        """Of rows that give every level."""
+        split, levels = len(space.sides[0].factors), self.levels[rows]
+        return np.column_stack([space.sides[0].rows_of(levels[:, :split]), space.sides[1].rows_of(levels[:, split:])])
+
+
+class LevelColumn(NamedTuple):
+    """A column that gives these factors' levels: `levels` has a row for each id in `ids`."""
+
+    column: int
+    ids: IdIndex
+    factors: slice
+    levels: Array
+
+
+class Columns(NamedTuple):
+    trial: int | None
+    well: int | None
+    levels: list[LevelColumn]
+
+    @property
+    def used(self) -> list[int]:
+        return [column for column in (self.trial, self.well, *(c.column for c in self.levels)) if column is not None]
+
+
+def identity_columns(sheet: Sheet, space: Space) -> Columns:
+    """By their headers or, failing that, as the only ones that hold such names."""
+    trial, well = sheet.find(*headers.TRIAL_HEADERS), sheet.find(*headers.WELL_HEADERS)
+    taken = [trial, well, *(headers.column_named(sheet, name) for name in space.names)]
+    taken += [sheet.find("left"), sheet.find("right")]
+
+    def only(holds: Callable[[int], bool]) -> int | None:
+        free = [c for c, title in enumerate(sheet.header) if c not in taken and not is_unnamed(title)]
+        found = [
+            c for c in free if folded(sheet.header[c]) not in (*headers.OWN_HEADERS, "propensity", "time") and holds(c)
+        ]
+        taken.extend(found if len(found) == 1 else ())
+        return found[0] if len(found) == 1 else None
+
+    def holding(ids: IdIndex) -> int | None:
+        """Beside a trial or a well, numbers are not taken for levels: they may be results."""
+        is_needless = (trial is not None or well is not None) and all(text[:1].isdigit() for text in ids.ids)
+        return None if is_needless else only(lambda column: holds_ids(sheet, column, ids))
+
+    levels, missing, start = [], [], 0
+    for side in space.sides:
+        own = [headers.column_named(sheet, factor.name) for factor in side.factors]
+        whole = None if None not in own else sheet.find(side.name)
+        whole = holding(side.index) if whole is None and set(own) == {None} else whole
+        if whole is not None:
+            levels.append(LevelColumn(whole, side.index, slice(start, start + len(own)), side.levels))
+        for place, (factor, column) in enumerate(zip(side.factors, own) if whole is None else (), start):
+            if (column := holding(factor.index) if column is None else column) is not None:
+                levels.append(
+                    LevelColumn(column, factor.index, slice(place, place + 1), np.arange(len(factor.ids))[:, None])
+                )
+            elif len(factor.ids) > 1:
+                missing.append(factor.name)
+        start += len(own)
+    if missing and trial is None and well is None:
+        trial = only(lambda column: _mostly(sheet, column, _TRIAL.fullmatch))
+        well = None if trial is not None else only(lambda column: _mostly(sheet, column, well_name))
+        if trial is None and well is None:
+            raise InvalidInputError(
+                f"{sheet.name} has no column {missing[0]!r}, nor one of trials or wells, and is not a matrix with ids "
+                f"down the side and across the top; its columns are {first_few(sheet.header, 8, ', ')}"
+            )
+    return Columns(trial, well, levels)
+
+
+def read_identity(
+    sheet: Sheet, space: Space, columns: Columns, skips_unknown_levels: bool
+) -> tuple[Sheet, Identity, list[int]]:
+    """The sheet without its controls and blanks, who its rows are, and the numbers of the rows left out."""
+    for column in columns.used:
+        sheet.check_saved(column)
+    controls = _controls(sheet, columns)
+    unknown = (
+        set().union(*(_unknown(sheet, named) for named in columns.levels)) - controls if skips_unknown_levels else set()
+    )
+    if unknown:
+        warn(f"{sheet.name}: {counted(len(unknown), 'row')} left out, for levels that this campaign does not have")
+    numbers = [sheet.row_numbers[row] for row in sorted(controls)]
+    if controls or unknown:
+        sheet = sheet.with_rows([row for row in range(len(sheet)) if row not in controls and row not in unknown])
+    trials, wells = ([""] * len(sheet) if c is None else sheet.texts(c) for c in (columns.trial, columns.well))
+    levels = np.tile([NOT_GIVEN if len(factor.ids) > 1 else 0 for factor in space.factors], (len(sheet), 1))
+    for column, ids, factors, by_id in columns.levels:
+        texts = sheet.texts(column)
+        rows = [row for row, text in enumerate(texts) if text or not (trials[row] or wells[row])]
+        found = ids.rows([texts[row] for row in rows], sheet, [sheet.row_numbers[row] for row in rows])
+        levels[rows, factors] = by_id[found]
+    return sheet, Identity(trials, wells, levels), numbers
+
+
+def _controls(sheet: Sheet, columns: Columns) -> set[int]:
+    """Rows with a control's word in place of a level or a trial or, if they name neither, in a column of roles."""
+    controls, is_named = set(), np.zeros(len(sheet), bool)
+    naming = [(named.column, named.ids) for named in columns.levels]
+    for column, ids in naming + ([] if columns.trial is None else [(columns.trial, IdIndex("trial", ()))]):
+        texts = sheet.texts(column)
+        words = {text for text in set(texts) if headers.is_control(text) and ids.find(text) is None}
+        controls |= {row for row, text in enumerate(texts) if text in words}
+    if columns.trial is not None:
+        is_named |= [text != "" for text in sheet.texts(columns.trial)]
+    if naming:
+        is_named |= np.all([[text != "" for text in sheet.texts(column)] for column, _ in naming], axis=0)
+    roles = [c for c, title in enumerate(sheet.header) if columns.well is None or _ROLES.fullmatch(folded(title))]
+    for row in np.flatnonzero(~is_named).tolist():
+        if any(headers.is_control(as_text(sheet.columns[column][row])) for column in roles):
+            controls.add(row)
+    return controls
+
+
+def _unknown(sheet: Sheet, named: LevelColumn) -> set[int]:
+    return {row for row, text in enumerate(sheet.texts(named.column)) if named.ids.find(text) is None}
+
+
+def _mostly(sheet: Sheet, column: int, fits: Callable[[str], object]) -> bool:
+    texts = sheet.texts(column)[:200]
+    return 2 * sum(bool(fits(text)) for text in texts) > len(texts)

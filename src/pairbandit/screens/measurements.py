@@ -1,0 +1,218 @@
+"""A table of results, in any of its forms, as one row for each experiment."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._text import first_few, nearest_hint
+from pairbandit._types import EXACT, Array
+from pairbandit.errors import InvalidInputError
+from pairbandit.screens import headers
+from pairbandit.screens.beliefs import Findings
+from pairbandit.screens.identity import Identity, identity_columns, read_identity
+from pairbandit.screens.space import Space
+from pairbandit.screens.values import Values, read_values
+from pairbandit.tables.cells import ID_HEADERS, as_text
+from pairbandit.tables.id_column import is_row_index, is_unnamed
+from pairbandit.tables.layout import folded
+from pairbandit.tables.margins import is_summary, without_margins
+from pairbandit.tables.numbers import FAILURES, is_result
+from pairbandit.tables.outcomes import LONG_HEADERS, Matrix, as_matrix, ids_in, warn_of_other_factors
+from pairbandit.tables.sheet import Sheet, read_sheet, warn
+from pairbandit.tables.wells import grid_as_list, is_grid
+
+#: Headers that are never taken for a readout unasked.
+_NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|entry|rep(licate|eat)?|run")
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """The tables of `values` have a column for each readout. `headers` says where each readout was found, if it was."""
+
+    name: str
+    row_numbers: Array
+    identity: Identity
+    values: Values
+    headers: dict[str, str]
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    controls: Sequence[int] = ()
+    named_by: Sequence[str] = ()
+
+    @property
+    def filled(self) -> Array:
+        return ~np.isnan(self.values.rewards) | self.values.failed
+
+    def as_history(self) -> "Measurements":
+        """With its trials as a note, since they are not this campaign's."""
+        trials = self.identity.trials
+        notes = self.notes | {"trial": trials} if any(trials) else self.notes
+        return replace(self, identity=self.identity._replace(trials=[""] * len(trials)), notes=notes)
+
+    def findings(self, space: Space) -> Findings:
+        """The values, of rows that must each name their pair in full."""
+        rows, readouts = np.nonzero(~np.isnan(self.values.rewards))
+        for row, factor in np.argwhere(self.identity.levels[rows] < 0)[:1]:
+            raise InvalidInputError(
+                f"{self.name}, row {self.row_numbers[rows[row]]}: there is no {space.factors[factor].name}"
+            )
+        values, censoring = self.values.rewards[rows, readouts], self.values.censoring[rows, readouts]
+        return Findings(self.identity.pairs(space, rows), readouts, values, censoring)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`column` names the first readout's column or, for a matrix or a grid, the readout that it holds."""
+
+    column: str | None = None
+    sheet: str | None = None
+    nd: str = "failed"
+    skips_unknown_levels: bool = False
+
+    @property
+    def nd_is_zero(self) -> bool:
+        return _checks.one_of("nd", self.nd, ("failed", "zero")) == "zero"
+
+
+def read_measurements(source: Any, space: Space, reading: Reading) -> Measurements:
+    indexes = [side.index for side in space.sides]
+    sheet = read_sheet(
+        source, (*LONG_HEADERS, *ID_HEADERS, *headers.WELL_HEADERS, *space.names), reading.sheet,
+        fits=lambda table: _holds_results(table, space), distinct_headers=False,
+        beside=(headers.MAP_SHEET, headers.REAGENTS_SHEET),
+    )  # fmt: skip
+    if is_grid(sheet) and not as_matrix(sheet, *indexes):
+        name = space.readouts[_only_readout(sheet, space, reading)].name
+        sheet, reading = grid_as_list(sheet, name), replace(reading, column=None)
+    known = [*indexes, *(factor.index for factor in space.factors)]
+    sheet = without_margins(
+        sheet, sheet.find(space.factors[0].name) or 0,
+        lambda text: headers.is_control(text) or any(index.find(text) is not None for index in known),
+    )  # fmt: skip
+    is_long = all(sheet.find(factor.name) is not None for factor in space.factors)
+    if not is_long and sheet.find(reading.column or "trial") is None and (matrix := as_matrix(sheet, *indexes)):
+        return _from_matrix(sheet, matrix, space, reading)
+    sheet.check_distinct_headers()
+    return _from_rows(sheet, space, reading)
+
+
+def _holds_results(sheet: Sheet, space: Space) -> bool:
+    try:
+        return bool(
+            is_grid(sheet) or as_matrix(sheet, *(s.index for s in space.sides)) or identity_columns(sheet, space)
+        )
+    except InvalidInputError:
+        return False
+
+
+def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
+    named = identity_columns(sheet, space)
+    sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels)
+    columns = _readout_columns(sheet, space, named.used, reading.column)
+    parts = {index: read_values(sheet, [c], space.readouts[index], reading.nd_is_zero) for index, c in columns.items()}
+    values = _side_by_side(parts, len(sheet), len(space.readouts))
+    if (status := sheet.find("status")) is not None:  # as in a campaign's export
+        has_failed = np.array([folded(text) in FAILURES for text in sheet.texts(status)], bool)
+        values.failed[has_failed & np.isnan(values.rewards).all(axis=1) & ~values.failed.any(axis=1), 0] = True
+    used = [*named.used, *columns.values(), *_own_columns(sheet, space)]
+    done = np.flatnonzero((~np.isnan(values.rewards) | values.failed).any(axis=1) & (identity.levels >= 0).all(axis=1))
+    if len(done):
+        warn_of_other_factors(
+            sheet, used, done, np.unique(identity.levels[done], axis=0, return_inverse=True)[1].ravel()
+        )
+    notes = {
+        title: sheet.texts(c) for c, title in enumerate(sheet.header) if c not in used and not is_row_index(sheet, c)
+    }
+    found = {space.readouts[index].name: sheet.header[column] for index, column in columns.items()}
+    named_by = [sheet.header[column] for column in named.used]
+    return Measurements(
+        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, controls, named_by
+    )
+
+
+def _own_columns(sheet: Sheet, space: Space) -> list[int]:
+    """Those that a plate or an export came with. In another table, a column such as `batch` is the user's."""
+    own = [folded(readout.name) for index, readout in enumerate(space.readouts) if index not in space.learned]
+    if sheet.find("trial") is not None:
+        own += [
+            folded(f"{kind} {name}")
+            for kind in headers.FORECAST_HEADERS
+            for name in ("", *(r.name for r in space.readouts))
+        ]
+    own += headers.EXPORT_HEADERS if sheet.find("recorded_at") is not None else ()
+    return [column for column, title in enumerate(sheet.header) if folded(title) in own]
+
+
+def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str | None) -> dict[int, int]:
+    names = {index: space.readouts[index].name for index in space.learned} | ({0: asked} if asked else {})
+    found = {index: c for index, name in names.items() if (c := headers.column_named(sheet, name)) is not None}
+    for column in set(found.values()).intersection(used):
+        raise InvalidInputError(f"{sheet.name}: the column {sheet.header[column]!r} holds ids; name the rewards'")
+    if len(set(found.values())) < len(found):
+        raise InvalidInputError(
+            f"{sheet.name}: {asked!r} is another readout's column, so it cannot be {space.readouts[0].name}'s"
+        )
+    if 0 in found or (found and not asked):
+        return found
+    own = [*used, *_own_columns(sheet, space)]
+    others = [
+        column
+        for column, title in enumerate(sheet.header)
+        if column not in own and not is_unnamed(title)
+        if folded(title) not in headers.OWN_HEADERS and not _NOT_RESULTS.fullmatch(folded(title))
+    ]  # fmt: skip
+    numeric = [column for column in others if any(map(is_result, sheet.columns[column]))]
+    if len(numeric or others) == 1 and len(names) == 1 and not asked:
+        if space.named:
+            warn(
+                f"{sheet.name} has no column {names[0]!r}, so {sheet.header[(numeric or others)[0]]!r} was taken for it"
+            )
+        return {0: (numeric or others)[0]}
+    titles = [sheet.header[column] for column in others]
+    way_out = f"give --reward-column one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
+    raise InvalidInputError(f"{sheet.name} has no column {names[0]!r}{nearest_hint(names[0], titles)}; {way_out}")
+
+
+def _only_readout(sheet: Sheet, space: Space, reading: Reading) -> int:
+    names = {folded(space.readouts[index].name): index for index in space.learned}
+    if len(names) == 1 and (reading.column is None or is_grid(sheet)):
+        return 0
+    if folded(reading.column or "") not in names:
+        raise InvalidInputError(f"{sheet.name} holds one readout; say which with --reward-column: {', '.join(names)}")
+    return names[folded(reading.column or "")]
+
+
+def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -> Measurements:
+    index = _only_readout(sheet, space, reading)
+    down = ids_in(sheet, matrix.key, matrix.down)
+    across = matrix.across.rows([sheet.header[column] for column in matrix.body], sheet, None)
+    table = read_values(sheet, matrix.body, space.readouts[index], reading.nd_is_zero)
+    i, j = np.nonzero(~np.isnan(table.rewards) | table.failed)
+    used = [matrix.key, *matrix.body]
+    for column, title in enumerate(sheet.header):
+        if column not in used and is_summary(title):
+            warn(f"{sheet.name}: the column {title!r} was left out, as it is a total and names no item")
+            used.append(column)
+    if len(used) < len(sheet.header):
+        warn_of_other_factors(sheet, used, i, down[i] * len(matrix.across.ids) + across[j])
+    left, right = space.sides
+    rows, columns = (across[j], down[i]) if matrix.down is right.index else (down[i], across[j])
+    identity = Identity([""] * len(i), [""] * len(i), np.hstack([left.levels[rows], right.levels[columns]]))
+    values = _side_by_side({index: Values(*(part[i, j, None] for part in table))}, len(i), len(space.readouts))
+    others = [column for column in range(len(sheet.header)) if column not in used and not is_row_index(sheet, column)]
+    notes = {sheet.header[column]: [as_text(sheet.columns[column][row]) for row in i.tolist()] for column in others}
+    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes)
+
+
+def _side_by_side(parts: dict[int, Values], rows: int, readouts: int) -> Values:
+    shape = rows, readouts
+    values = Values(
+        np.full(shape, np.nan), np.full(shape, EXACT, np.int8), np.zeros(shape, bool), np.zeros(shape, bool)
+    )
+    for index, part in parts.items():
+        for table, column in zip(values, part):
+            table[:, index] = column[:, 0]
+    return values

@@ -1,0 +1,146 @@
+"""What is measured in a trial."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._text import nearest_hint
+from pairbandit._types import ABOVE, BELOW, EXACT, Array
+from pairbandit.errors import InvalidInputError, WrongTypeError
+from pairbandit.models.forecast import Estimate
+from pairbandit.models.links import Link
+from pairbandit.models.normal import Z_90
+from pairbandit.tables.layout import folded
+
+_RANGE = re.compile(r"[(\[]?\s*(.*?)\s*(?:\.\.|[:;,]|(?<=\d)\s*(?:-|to)\s*)\s*(.*?)\s*[)\]]?")
+
+
+@dataclass(frozen=True)
+class Readout:
+    """One thing that is measured. As text: `yield:unit=%,bounds=0..100` or `Kd:goal=minimise,scale=log`.
+
+    Predictions keep within `bounds`, either of which may be None. On the log `scale`, results are positive and their
+    ratios count. `at_least` and `at_most` make it a constraint. Readouts with a `weight` add up to one score, each in
+    its own unit or, on the log scale, in powers of ten; one that is minimised is subtracted.
+    """
+
+    name: str
+    goal: str = "maximise"
+    _: KW_ONLY
+    unit: str | None = None
+    bounds: tuple[float | None, float | None] | None = None
+    scale: str = "linear"
+    at_least: float | None = None
+    at_most: float | None = None
+    weight: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip() or not isinstance(self.unit, str | None):
+            raise WrongTypeError(f"a readout's name and unit are text, not {self.name!r} and {self.unit!r}")
+        checked: dict[str, object] = {"goal": "maximise" if _checks.goal_sign(self.goal) > 0 else "minimise"}
+        checked["scale"] = _checks.one_of("scale", str(self.scale).lower(), ("linear", "log"))
+        if self.bounds is not None:
+            checked["bounds"] = tuple(end if math.isfinite(end) else None for end in _checks.bounds(self.bounds))
+        limit = _checks.positive if checked["scale"] == "log" else _checks.finite_number
+        for key, check in (("at_least", limit), ("at_most", limit), ("weight", _checks.non_negative)):
+            if getattr(self, key) is not None:
+                checked[key] = check(f"{self.name}'s {key}", getattr(self, key))
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise InvalidInputError(f"{self.name} cannot be at least {self.at_least} and at most {self.at_most}")
+        if checked["scale"] == "log" and _checks.bounds(self.bounds)[1] <= 0:
+            raise InvalidInputError(f"{self.name} is on the log scale, so its highest bound must be above 0")
+        self.__dict__.update(checked, name=self.name.strip())
+
+
+def readouts_from(given: Readout | str | Iterable[Readout | str], goal: str = "maximise") -> list[Readout]:
+    """`goal` is for a lone readout that does not say that it is minimised."""
+    entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    readouts = [entry if isinstance(entry, Readout) else Readout(**parsed_readout(entry)) for entry in entries]
+    if not readouts or len({folded(readout.name) for readout in readouts}) < len(readouts):
+        raise InvalidInputError("name at least one readout, and each only once")
+    if _checks.goal_sign(goal) > 0:
+        return readouts
+    if len(readouts) > 1:
+        raise InvalidInputError("with several readouts, give each its own goal, as in cost:goal=minimise")
+    return [replace(readouts[0], goal=goal)]
+
+
+def parsed_readout(text: object) -> dict[str, Any]:
+    """The name and the arguments that a readout's text states."""
+    if not isinstance(text, str):
+        raise WrongTypeError(f"a readout is a pb.Readout or text such as 'Kd:goal=minimise', not {text!r}")
+    name = text.split("=")[0].rpartition(":")[0] if "=" in text else ""
+    arguments: dict[str, Any] = {"name": name or text}
+    keys = [field.name for field in fields(Readout)[1:]]
+    for entry in re.split(r",(?=\s*[\w-]+\s*=)", text[len(name) + 1 :]) if name else ():
+        key, _, value = (part.strip() for part in entry.partition("="))
+        key = key.lower().replace("-", "_")
+        if key not in keys:
+            raise InvalidInputError(f"a readout has no {key!r}{nearest_hint(key, keys)}; it takes {', '.join(keys)}")
+        if key == "bounds" and value.lower() != "none":
+            if not (ends := _RANGE.fullmatch(value)):
+                raise InvalidInputError(f"write bounds as in bounds=0..100, not {value!r}")
+            arguments[key] = tuple(_number(key, end) for end in ends.groups())
+        else:
+            arguments[key] = value if key in ("goal", "unit", "scale") else _number(key, value)
+    return arguments
+
+
+def _number(key: str, text: str) -> float | None:
+    try:
+        return None if text.lower() in ("", "none") else float(text)
+    except ValueError:
+        raise InvalidInputError(f"a readout's {key} must be a number, not {text!r}") from None
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Between a readout's values and those that models see, for which higher is better and differences count."""
+
+    readout: Readout
+
+    @property
+    def sign(self) -> float:
+        return _checks.goal_sign(self.readout.goal)
+
+    @property
+    def is_log(self) -> bool:
+        return self.readout.scale == "log"
+
+    @property
+    def link(self) -> Link:
+        return Link(*self.interval(*(self.readout.bounds or (None, None))))
+
+    def to_model(self, values: Array) -> Array:
+        return self.sign * (np.log10(values) if self.is_log else values) + 0.0
+
+    def from_model(self, values: Array) -> Array:
+        return 10 ** np.minimum(self.sign * values, 300) if self.is_log else self.sign * values + 0.0
+
+    def censoring(self, censoring: Array) -> Array:
+        return censoring if self.sign > 0 else np.choose(censoring, [EXACT, ABOVE, BELOW])
+
+    def interval(self, low: float | None, high: float | None) -> tuple[float, float]:
+        ends = [
+            self.sign * endless if end is None or (self.is_log and end <= 0) else float(self.to_model(np.array(end)))
+            for end, endless in ((low, -np.inf), (high, np.inf))
+        ]
+        return min(ends), max(ends)
+
+    def around(self, means: Array, sds: Array, *, is_bounded: bool = True) -> Estimate:
+        """From Gaussians on the models' scale. Differences are not bounded, and on the log scale they become ratios."""
+        link = self.link if is_bounded else Link()
+        low, high = (link.reported(means + sign * Z_90 * sds) for sign in (-1, 1))
+        return self.estimate(Estimate(link.reported(means), sds, low, high))
+
+    def estimate(self, modelled: Estimate) -> Estimate:
+        """On the log scale the prediction is a geometric mean, and the sd only gives the interval's width."""
+        low, high = np.sort([self.from_model(modelled.low), self.from_model(modelled.high)], axis=0)
+        return Estimate(
+            self.from_model(modelled.mean), (high - low) / (2 * Z_90) if self.is_log else modelled.sd, low, high
+        )
