@@ -4,11 +4,13 @@ from harness import data, in_parallel, run_parts, screen, summary, target
 
 import numpy as np
 import pandas as pd
+from baybe_peer import baybe_run
 from lab import FLAT, REACTIONS, mean_and_error, new_campaign, run_plate
 
 import pairbandit as pb
-from pairbandit.offline.backtest import replay_campaign
+from pairbandit.offline.backtest import opening, replay_campaign
 from pairbandit.offline.known import KnownScreen, known_screen
+from pairbandit.offline.losses import answer_loss
 from pairbandit.screens.beliefs import Beliefs
 from pairbandit.screens.question import Question
 
@@ -108,7 +110,7 @@ def stopping(seeds: range = range(12)) -> None:
     for aim, own in answers.groupby("aim"):
         held = plates[plates["aim"] == aim].groupby(["screen", "seed"])["held"].mean()
         by_screen = held.groupby("screen").mean()
-        what = f"{aim}: 90% intervals hold {mean_and_error(held)}, by screen {by_screen.min():.2f} to {by_screen.max():.2f}"
+        what = f"{aim}: 90% intervals hold {mean_and_error(held)}, by screen {by_screen.round(2).tolist()}"
         target(what, held.mean(), least=0.85, most=0.95)
         for claim in ("best", "close"):
             right = own[own[f"chance_{claim}"] >= 0.9].groupby(["screen", "seed"])[claim].mean()
@@ -120,19 +122,36 @@ def stopping(seeds: range = range(12)) -> None:
         runs = own.groupby(["screen", "seed", "wells"])[["stop", "close"]].mean().reset_index("wells")
         stopped = runs[(runs["stop"] > 0) | (runs["wells"] == 192)].groupby(["screen", "seed"]).first()
         print(
-            f"{aim}: {stopped['stop'].mean():.0%} of runs stop, and save {mean_and_error(192 - stopped['wells'], 0)} of "
-            f"192 wells on average over all. Within the tolerance: {mean_and_error(stopped['close'], 2)} on stopping, "
+            f"{aim}: {stopped['stop'].mean():.0%} of runs stop. All save {mean_and_error(192 - stopped['wells'], 0)} "
+            f"of 192 wells on average. Within the tolerance: {mean_and_error(stopped['close'], 2)} on stopping, "
             f"and {mean_and_error(runs[runs['wells'] == 192]['close'], 2)} after all 192"
         )
 
 
 def front(runs: int = 30, seed: int = 0) -> None:
-    """benchmarks/baybe_peer.py has the same runs with BayBE."""
     left, right, readouts = FLAT["experiments_yield_and_cost.csv"]
     table = data("flat/experiments_yield_and_cost.csv")
     missed = pb.backtest(left, right, table=table, readouts=readouts, budget=96, runs=runs, seed=seed).losses
     print({key: f"{mean_and_error(own, 4)}, worst {own.max():.3f}" for key, own in missed.items()})
     target("area missed, over random wells'", missed["kernel-ucb"].mean() / missed["uniform"].mean(), most=0.5)
+
+
+def areas_missed(run: int) -> list[float]:
+    """By BayBE's Pareto objective, with its default acquisition function, and by ours. Then its seconds a batch."""
+    left, right, readouts = FLAT["experiments_yield_and_cost.csv"]
+    known = known_screen(left, right, None, table=data("flat/experiments_yield_and_cost.csv"), readouts=readouts)
+    first, seed = opening(known, 16, 0, run)
+    theirs, taken = baybe_run(known, first, 96, seed, "one-hot", None)
+    ours = replay_campaign(known, Question(), first, 96, seed)
+    return [answer_loss(known, Question(), theirs), answer_loss(known, Question(), ours), taken]
+
+
+def baybe_front() -> None:
+    theirs, ours, taken = np.transpose(in_parallel(areas_missed, ((run,) for run in range(6))))
+    print(
+        f"BayBE {mean_and_error(theirs, 4)}, worst {theirs.max():.3f}, in {taken.mean():.0f} s a batch; each: {theirs}"
+    )
+    target(f"area missed, {mean_and_error(ours, 4)}, over BayBE's", ours.mean() / theirs.mean(), most=1)
 
 
 def censored_errors(seed: int) -> list[float]:
@@ -179,4 +198,4 @@ def censored() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(losses, published, stopping, front, censored)
+    run_parts(losses, published, stopping, front, baybe_front, censored)

@@ -1,20 +1,35 @@
 """KernelUCB and campaigns on measured screens."""
 
+import math
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from harness import geometric_mean, in_fresh_process, in_parallel, run_parts, screen, seconds, summary, target
+from harness import (
+    TUNING_SEED,
+    geometric_mean,
+    in_fresh_process,
+    in_parallel,
+    run_parts,
+    screen,
+    seconds,
+    summary,
+    target,
+)
 
 import numpy as np
 import pandas as pd
+from baybe_peer import BEST_SETTING, SETTINGS, baybe_run
+from lab import joined
 from screen_baselines import Forest, PlainGP
 
 import pairbandit as pb
 from pairbandit.campaign.trust import row_and_column_means
-from pairbandit.offline.backtest import replay_screen
-from pairbandit.offline.known import known_screen
+from pairbandit.offline.backtest import opening, replay_campaign, replay_screen
+from pairbandit.offline.known import KnownScreen, known_screen
+from pairbandit.screens.question import Question
 
 BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}
 RIVALS = {"kernel-ucb": lambda seed: pb.KernelUCB(seed=seed), "forest": Forest, "plain GP": PlainGP}
@@ -41,6 +56,42 @@ def hits() -> None:
     found = {key: paper.hits(key).sum(axis=1) for key in paper.rewards}
     ratio = found["ro-ucb"].mean() / found["uniform"].mean()
     target(f"ro-ucb on buchwald_hartwig, {summary(found['ro-ucb'], np.min)}, over uniform", ratio, least=5)
+
+
+def joined_screen(name: str) -> KnownScreen:
+    table, left, right = joined(name)
+    return known_screen(left, right, None, table=table, readouts="yield")
+
+
+def beside_baybe(name: str, seed: int, run: int, setting: tuple[str, str]) -> list[float]:
+    """Hits of BayBE, of ours and of random wells from one first batch; then the first two's seconds for a batch."""
+    known, budget = joined_screen(name), BUDGETS[name]
+    first, own_seed = opening(known, 16, seed, run)
+    theirs, their_seconds = baybe_run(known, first, budget, own_seed, *setting)
+    started = time.perf_counter()
+    ours = replay_campaign(known, Question(), first, budget, own_seed)
+    our_seconds = (time.perf_counter() - started) / (budget // 16 - 1)
+    random = replay_screen(pb.Uniform(seed=own_seed), known.arms, known.values[0], first, budget)
+    least = np.sort(known.values[0][known.arms.offer.allowed])[-math.ceil(0.05 * len(known.arms))]
+    return [
+        *(np.sum(known.values[0].flat[cells] >= least) for cells in (theirs, ours, random)),
+        their_seconds,
+        our_seconds,
+    ]
+
+
+def baybe_tuning() -> None:
+    for setting in SETTINGS:
+        cases = ((name, TUNING_SEED, run, setting) for name in ("amidation", "deoxyfluorination") for run in range(2))
+        found = np.array(in_parallel(beside_baybe, cases))
+        print(setting, f"hits {found[:, 0]}, {found[:, 3].mean():.1f} s a batch", flush=True)
+
+
+def baybe() -> None:
+    for name in BUDGETS:
+        found = np.array(in_parallel(beside_baybe, ((name, 0, run, BEST_SETTING) for run in range(6))))
+        hits = {key: summary(runs, np.min) for key, runs in zip(("BayBE", "kernel-ucb", "uniform"), found.T)}
+        print(name, hits, f"seconds for a batch: {found[:, 3].mean():.2f} and {found[:, 4].mean():.3f}", flush=True)
 
 
 def unseen() -> None:
@@ -133,4 +184,4 @@ def campaigns() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(hits, unseen, calibration, kinases, campaigns)
+    run_parts(hits, baybe_tuning, baybe, unseen, calibration, kinases, campaigns)

@@ -26,7 +26,7 @@ def run_command(line):
     if words[0] != "pairbandit":  # the README's installation, which .ci/run carries out
         assert line.startswith("python3 -m venv")
         return
-    if words[1] == "record":  # the reader's part
+    if words[1] == "record" and words[3].startswith("plate"):  # the reader's part
         plate = Path(words[3])
         write_table(filled(pd.read_excel(plate) if plate.suffix == ".xlsx" else pd.read_csv(plate)), plate)
     assert main(words[1:]) == 0, line

@@ -52,7 +52,7 @@ def fill_front(
 
 def on_front(points: Array) -> Array:
     """The rows that no other row beats in one column and equals or beats in all. Of equal rows, the first."""
-    left, found = np.argsort(-(points / (np.ptp(points, axis=0) + 1e-300)).sum(axis=1), kind="stable"), []
+    left, found = np.lexsort(-points.T[::-1]), []
     while len(left):
         found.append(left[0])
         left = left[(points[left] > points[left[0]]).any(axis=1)]

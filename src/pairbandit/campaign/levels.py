@@ -14,7 +14,7 @@ from pairbandit.campaign.store import Combination
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.screens import headers
 from pairbandit.screens.crossed import check_known
-from pairbandit.screens.factors import Level, is_table
+from pairbandit.screens.factors import Level, is_table, names_levels
 from pairbandit.screens.identity import NOT_GIVEN, identity_columns, read_identity
 from pairbandit.screens.space import Side, Space, Where, check_size
 from pairbandit.tables.layout import folded
@@ -67,7 +67,7 @@ def extended(space: Space, axis: int, source: Any, sheet: str | None) -> Space:
     """With more levels, from a table or by factor. The items that it had keep their rows."""
     side = space.sides[axis]
     factors, names = list(side.factors), [folded(factor.name) for factor in side.factors]
-    if not isinstance(source, Mapping):
+    if not (is_named := isinstance(source, Mapping)):
         source = {_factor_for(side, source, sheet): source}
     for name, levels in source.items():
         if folded(str(name)) not in names:
@@ -76,7 +76,7 @@ def extended(space: Space, axis: int, source: Any, sheet: str | None) -> Space:
                 f"the {side.name} side has no factor {name!r}{nearest_hint(str(name), own)}; it has {', '.join(own)}"
             )
         place = names.index(folded(str(name)))
-        factors[place] = factors[place].extended(levels, sheet)
+        factors[place] = factors[place].extended([levels] if is_named and names_levels(levels) else levels, sheet)
     by_side = [factors if own is side else own.factors for own in space.sides]
     check_size(*([len(factor.ids) for factor in own] for own in by_side))
     grown = Side.crossing(side.name, factors, side.levels)

@@ -12,7 +12,6 @@ from pairbandit.cli.printing import print_table, say
 from pairbandit.errors import InvalidInputError
 
 _NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS])'?-[A-Za-z(])*[^,]*),")
-_TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _SIDE = "A table of items, or NAME=FILE or NAME=A,B,C for a factor; with --table, a column. Repeat it for more."
 Database = Annotated[Path, Argument(metavar="DB", help="The campaign's file.")]
 Side = Annotated[list[str] | None, Option(metavar="FILE", help=_SIDE)]
@@ -44,10 +43,12 @@ def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -
 
 
 def factor(text: str) -> Path | dict[str, Any]:
+    from pairbandit.screens.factors import names_levels
+
     name, equals, source = text.partition("=")
     if not equals or os.path.exists(text) or os.sep in name:
         return Path(text)
-    return {name: Path(source) if os.path.isfile(source) or source.lower().endswith(_TABLES) else _levels(text, source)}
+    return {name: _levels(text, source) if names_levels(source) else Path(source)}
 
 
 def by_factor(entries: list[str] | None, example: str) -> dict[str, str]:

@@ -136,8 +136,7 @@ def backtest(
     losses = {} if question.is_plain(screen.space.readouts) else {name: np.empty(runs) for name in factories}
     with reporting(progress, "Replaying") as report:
         for index in range(runs):
-            batch_seed, policy_seed = np.random.SeedSequence([seed, index]).generate_state(2).tolist()
-            first = screen.arms.offer.random_cells(min(batch, budget), np.random.default_rng(batch_seed))
+            first, policy_seed = opening(screen, min(batch, budget), seed, index)
             for done, (name, factory) in enumerate(factories.items(), index * len(factories) + 1):
                 policy = factory(policy_seed)
                 if name in as_campaigns and isinstance(policy, KernelUCB):
@@ -152,6 +151,12 @@ def backtest(
     least = ranked[-math.ceil(HIT_SHARE * len(ranked))]
     hits = float(scale.sign * least), int(np.sum(ranked >= least))
     return Backtest(rewards, *hits, len(ranked), batch, scale.readout.goal, question.aim, losses)
+
+
+def opening(screen: KnownScreen, count: int, seed: int, run: int) -> tuple[Array, int]:
+    """A run's first batch, and the seed for its policies."""
+    batch_seed, policy_seed = np.random.SeedSequence([seed, run]).generate_state(2).tolist()
+    return screen.arms.offer.random_cells(count, np.random.default_rng(batch_seed)), policy_seed
 
 
 def replay_campaign(

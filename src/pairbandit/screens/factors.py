@@ -20,6 +20,7 @@ from pairbandit.tables.numbers import count_numbers, value_of
 from pairbandit.tables.sheet import Sheet, warn
 
 Level = str | int | float
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,11 @@ def levels_sheet(name: str, levels: Iterable[Level] | Level) -> Sheet:
     if len(set(values)) < len(values) and len(values) == len(cells):
         raise InvalidInputError(f"the levels of {name} repeat a value")
     return Sheet(f"the list of levels of {name}", [name], [cells], list(range(1, len(cells) + 1)), ",")
+
+
+def names_levels(source: object) -> bool:
+    """Where a factor's name says that levels are meant: text that is no file, and does not look like a table's name."""
+    return isinstance(source, str) and not os.path.isfile(source) and not source.lower().endswith(TABLE_SUFFIXES)
 
 
 def is_table(source: object) -> bool:

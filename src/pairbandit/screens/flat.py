@@ -173,6 +173,10 @@ def _factor(
         table.append([given.get(label, "") for label in range(len(firsts))])
     header, numbers = [sheet.header[column] for column in (key, *columns)], [sheet.row_numbers[row] for row in firsts]
     ignore = [title for title in ignore if title not in categories]
-    return factor_of(
+    factor = factor_of(
         header[0], replace(sheet, header=header, columns=table, row_numbers=numbers), 0, ignore, categories
     )
+    for rule in factor.encoding._rules:
+        if rule["name"] in ignore:
+            rule["reason"] = "it is another id" if is_id_like(rule["name"]) else "it is a readout, known beforehand"
+    return factor

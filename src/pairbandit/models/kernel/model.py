@@ -27,7 +27,7 @@ from pairbandit.models.results import Results
 MAX_ITEMS, MAX_PAIRS, MAX_RESULTS = 50_000, 25_000_000, 2_000_000
 #: The share of the fitted noise that is taken for a pair's own quirk, and the replicates that halve that share.
 #: Measured screens ask for a high share; the rest keeps a lone result from being certain.
-_QUIRK, _TELLING_REPEATS = 0.75, 4
+_QUIRK, _TELLING_REPEATS = 0.9, 4
 _FIRST = np.zeros(1, np.int64)
 
 
