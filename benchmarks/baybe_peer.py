@@ -32,7 +32,7 @@ def parameter(factor: Factor, levels: str):
 def baybe_run(
     known: KnownScreen, first: np.ndarray, budget: int, seed: int, levels: str, rule: str | None
 ) -> tuple[np.ndarray, float]:
-    """The cells that it pulls after the first batch, with those, and its mean seconds for a batch."""
+    """The cells that it pulls after the first batch, with those, and its mean processor seconds for a batch."""
     import torch
     from baybe import Campaign, active_settings
     from baybe.objectives import ParetoObjective
@@ -54,11 +54,11 @@ def baybe_run(
     pulled, batch, times = first, first, []
     while len(pulled) < budget:
         results = {readout.name: values.flat[batch] for readout, values in zip(space.readouts, known.values)}
-        started = time.perf_counter()
+        started = time.process_time()
         with warnings.catch_warnings(action="ignore"):
             campaign.add_measurements(table.loc[batch].assign(**results))
             chosen = campaign.recommend(min(len(first), budget - len(pulled)))
-        times.append(time.perf_counter() - started)
+        times.append(time.process_time() - started)
         batch = chosen.merge(table.reset_index())["index"].to_numpy()
         pulled = np.append(pulled, batch)
     assert len(set(pulled)) == budget

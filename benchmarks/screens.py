@@ -68,9 +68,9 @@ def beside_baybe(name: str, seed: int, run: int, setting: tuple[str, str]) -> li
     known, budget = joined_screen(name), BUDGETS[name]
     first, own_seed = opening(known, 16, seed, run)
     theirs, their_seconds = baybe_run(known, first, budget, own_seed, *setting)
-    started = time.perf_counter()
+    started = time.process_time()
     ours = replay_campaign(known, Question(), first, budget, own_seed)
-    our_seconds = (time.perf_counter() - started) / (budget // 16 - 1)
+    our_seconds = (time.process_time() - started) / (budget // 16 - 1)
     random = replay_screen(pb.Uniform(seed=own_seed), known.arms, known.values[0], first, budget)
     least = np.sort(known.values[0][known.arms.offer.allowed])[-math.ceil(0.05 * len(known.arms))]
     return [

@@ -201,3 +201,12 @@ def test_a_plate_s_intervals_allow_for_the_noise(start):
 def test_a_question_that_makes_no_sense_is_refused(start, options, message):
     with pytest.raises(pb.PairBanditError, match=message):
         start(**options)
+
+
+def test_a_result_near_the_bound_is_known_to_be_close_to_the_best(start):
+    rows, stops = TRUTH.drop(columns="cost").assign(**{"yield": TRUTH["yield"] + 8}).iloc[2::5], []
+    for readout in ("yield", "yield:bounds=0..100"):
+        campaign = start(readout)
+        campaign.record(rows)
+        stops.append(campaign.answer().attrs["confidence"])
+    assert stops[0] < stops[1] and stops[1] > 0.99

@@ -35,8 +35,9 @@ class Each:
         count = min(max(_RIVALS_IN_ALL // len(rows), _FEWEST_RIVALS), _MOST_RIVALS)
         draws = DRAWS if len(rows) <= 200 else DRAWS // 4
         cells = [row * width + rivals(means[row], sds[row], count) for row in rows]
-        fields = [Field(means.flat[own], score.covariances(own)) for own in cells]
-        best, close = np.transpose([[chance[0] for chance in field.chances(tolerance, rng, draws)] for field in fields])
+        fields = [Field(means.flat[own], score.covariances(own), score.highest) for own in cells]
+        chances = (field.chances(tolerance, rng, draws, of_pairs=True) for field in fields)
+        best, close = np.transpose([(best[0], close[0]) for best, close in chances])
         later, some = score.once_measured(plate), rng.permutation(len(rows))[:200]
         gains = [fields[i].gain(Field(fields[i].means, later.covariances(cells[i])), rng, draws) for i in some]
         leaders = np.array([own[0] for own in cells])

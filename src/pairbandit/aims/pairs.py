@@ -27,8 +27,8 @@ class Pairs:
     ) -> Standing:
         means = np.where(in_play, score.means, -np.inf).ravel()
         cells = rivals(means, np.sqrt(score.ceilings()).ravel(), _RIVALS)
-        field = Field(means[cells], score.covariances(cells))
-        best, close = field.chances(tolerance, rng)
+        field = Field(means[cells], score.covariances(cells), score.highest)
+        best, close = field.chances(tolerance, rng, of_pairs=True)
         gain = field.gain(Field(field.means, score.once_measured(plate).covariances(cells)), rng)
         rows, columns = np.divmod(cells, in_play.shape[1])
         return Standing(rows, columns, field.means, field.sds, best, close, float(close[0]), gain)

@@ -62,6 +62,7 @@ class Score:
     forecasts: Sequence[Forecast]
     slopes: Sequence[Array]
     own: Array
+    highest: float = np.inf
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Score":
@@ -79,7 +80,8 @@ class Score:
                 excess, variance = excess * kept.mean, variance * kept.mean + excess**2 * kept.variance
         forecasts = [term.forecast for term in terms]
         carried = sum(slope**2 * forecast.ceilings() for slope, forecast in zip(slopes, forecasts))
-        return cls(worst + excess, forecasts, slopes, np.maximum(variance - carried, 0.0))
+        highest = sum(term.weight * term.forecast.link.high for term in terms if term.weight) if is_weighted else 1.0
+        return cls(worst + excess, forecasts, slopes, np.maximum(variance - carried, 0.0), highest)
 
     @cached_property
     def measured(self) -> Array:

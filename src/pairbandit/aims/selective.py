@@ -42,7 +42,7 @@ class Selective:
         # The weighted sums leave out which of the others is the strongest.
         unexplained = np.diag(np.maximum(sds[contenders] ** 2 - field.sds**2, 0.0))
         whole, (best, close) = field._replace(covariance=field.covariance + unexplained), np.zeros((2, len(means)))
-        sds[contenders], (best[contenders], close[contenders]) = whole.sds, whole.chances(tolerance, rng)
+        sds[contenders], (best[contenders], close[contenders]) = whole.sds, whole.chances(tolerance, rng, of_pairs=True)
         gain = field.gain(_contest(score.once_measured(plate), contenders, columns, means, weights).field(), rng)
         means, sds, best, close = (values[rows] for values in (means, sds, best, close))
         return Standing(rows, np.full(len(rows), self.target), means, sds, best, close, float(close[0]), gain)

@@ -17,13 +17,17 @@ DRAWS = 2000
 USUAL_TOLERANCE = 0.05
 #: With this chance of being within the tolerance, one may stop.
 SURE_ENOUGH = 0.9
+#: Single pairs surprise more often than a Gaussian allows, so this share of the draws is wide and the rest a little
+#: narrow. Chosen for the calibration of high chances on the five reaction screens, with seeds other than the reported.
+_WIDE_SHARE, _WIDE, _NARROW = 0.09, 3.5, 0.9
 
 
 class Field(NamedTuple):
-    """Rivals whose values are jointly Gaussian."""
+    """Rivals whose values are jointly Gaussian, up to the `highest` that is possible."""
 
     means: Array
     covariance: Array
+    highest: float = np.inf
 
     @property
     def sds(self) -> Array:
@@ -34,9 +38,15 @@ class Field(NamedTuple):
         half = rng.standard_normal((count // 2, len(values))) @ (vectors * np.sqrt(np.maximum(values, 0.0))).T
         return self.means + np.vstack([half, -half])
 
-    def chances(self, tolerance: float, rng: np.random.Generator, count: int = DRAWS) -> tuple[Array, Array]:
+    def chances(
+        self, tolerance: float, rng: np.random.Generator, count: int = DRAWS, *, of_pairs: bool = False
+    ) -> tuple[Array, Array]:
         """That each rival is the best, and that it is within the tolerance of the best. Equals share their chance."""
         draws = self.draws(rng, count)
+        if of_pairs:
+            widths = np.where(np.arange(len(draws)) < _WIDE_SHARE * len(draws), _WIDE, _NARROW)
+            draws = self.means + widths[:, None] * (draws - self.means)
+        draws = np.minimum(draws, self.highest)
         behind = draws.max(axis=1, keepdims=True) - draws
         is_best = behind <= 0
         return np.mean(is_best / is_best.sum(axis=1, keepdims=True), axis=0), np.mean(behind <= tolerance, axis=0)

@@ -28,6 +28,9 @@ MAX_ITEMS, MAX_PAIRS, MAX_RESULTS = 50_000, 25_000_000, 2_000_000
 #: The share of the fitted noise that is taken for a pair's own quirk, and the replicates that halve that share.
 #: Measured screens ask for a high share; the rest keeps a lone result from being certain.
 _QUIRK, _TELLING_REPEATS = 0.9, 4
+#: Weights fitted to n pairs make variances look too small by a factor of about 1 + this / n. Chosen for the coverage
+#: of plates' intervals on the five reaction screens, with seeds other than the reported ones.
+_OVERFIT = 12
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -102,12 +105,15 @@ class KernelModel(Stored):
         self._restore_far(
             means, arms.left._identities[arms.offer.rows, None], arms.right._identities[arms.offer.columns]
         )
+        unit *= self._widening**0.5
         return Forecast(view, means, unit * slopes, unit**2 * own, unit**2 * (noise - quirk), self.link, measured, unit)
 
     def next_results(self, pairs: Sequence[Pair]) -> Estimate:
         """Of the results that these pairs would give."""
         means, variances = self._hidden_at(pairs)
-        return estimate_of(self.link, means, variances, self._noise, of_next_result=True)
+        return estimate_of(
+            self.link, means, self._widening * variances, self._widening * self._noise, of_next_result=True
+        )
 
     def levels(self, arms: PairArms) -> list[list[Array]]:
         """For each side's factors, given or found, a number for the level of each item on offer."""
@@ -146,6 +152,10 @@ class KernelModel(Stored):
 
     def predict_pairs(self, pairs: Sequence[Pair]) -> Prediction:
         return self._reported(*self._hidden_at(pairs))
+
+    @property
+    def _widening(self) -> float:
+        return 1 + _OVERFIT / max(len(self.process().observed.cells), 1)
 
     @property
     def _noise(self) -> float:
