@@ -105,7 +105,7 @@ def watched(seeds: range) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame([row for run in plates for row in run]), pd.DataFrame([row for run in answers for row in run])
 
 
-def stopping(seeds: range = range(12)) -> None:
+def stopping(seeds: range = range(8)) -> None:
     plates, answers = watched(seeds)
     for aim, own in answers.groupby("aim"):
         held = plates[plates["aim"] == aim].groupby(["screen", "seed"])["held"].mean()

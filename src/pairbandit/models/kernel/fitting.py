@@ -19,8 +19,9 @@ _SPREAD, _NOISE_SPREAD = 1.0, 1.5
 #: Past this many pairs, the likelihood is a product over a few tiles of about this size.
 _TILE, _LARGEST_TILE, _MOST_TILES = 400, 600, 8
 _TURNS = 4
-#: The prior of a related screen's weight: 0 is no use and 1 is a copy, and both are within about one sd.
-TREND_MEAN, _TREND_SPREAD = 0.6, 0.5
+#: The prior of a related screen's weight: 0 is no use and 1 is a copy, and both are within one sd. Chosen on the
+#: nickel screens of benchmarks/plates.py, true and shuffled, with seeds other than the reported ones.
+TREND_MEAN, _TREND_SPREAD = 0.4, 0.7
 
 
 def prior_kernel(geometries: list[Geometry]) -> PairKernel:
