@@ -6,27 +6,35 @@ import numpy as np
 
 
 class _OnPairFeatures:
-    """Each needs kron(X, Z) as its features."""
+    """Each needs kron(X, Z) as its features, and would convert them every round if they were not of its `dtype`."""
 
+    dtype: type[np.floating] = np.float64
     features: np.ndarray | None = None
 
     def select(self, arms: Any) -> Any:
         if self.features is None:
-            self.features = np.kron(arms.left.features, arms.right.features)
-        self.cell = int(np.argmax(self.scores(self.features)))
-        return arms.pair(*divmod(self.cell, arms.shape[1]))
+            self.features = np.kron(*(side.astype(self.dtype) for side in arms.offer.features))
+        self.cell = int(self.scores(self.features).argmax())
+        return arms.offer.pair(self.cell)
 
     def update(self, pair: Any, reward: float) -> None:
-        self.model.partial_fit(self.features[self.cell : self.cell + 1], np.array([reward]))
+        self.model.partial_fit(self.features[self.cell : self.cell + 1], np.array([reward], self.dtype))
 
 
 class ContextualBandits(_OnPairFeatures):
-    grid = ({"alpha": 0.1}, {"alpha": 0.3}, {"alpha": 0.6}, {"alpha": 1.0})
+    dtype = np.float32
+    # An untried pair's bonus is alpha / sqrt(ridge), so the two are varied together.
+    grid = tuple(
+        {"alpha": round(bonus * ridge**0.5, 3), "ridge": ridge}
+        for bonus in (0.25, 0.35, 0.45, 0.6, 0.8)
+        for ridge in (0.01, 0.1, 1.0)
+    )
 
-    def __init__(self, seed: int, alpha: float = 0.3) -> None:
+    def __init__(self, seed: int, alpha: float = 0.45, ridge: float = 1.0) -> None:
         from contextualbandits.linreg import LinearRegression
 
-        self.model, self.alpha, self.rng = LinearRegression(fit_intercept=False), alpha, np.random.default_rng(seed)
+        self.model = LinearRegression(lambda_=ridge, fit_intercept=False)
+        self.alpha, self.rng = alpha, np.random.default_rng(seed)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         if not self.model.is_fitted_:
@@ -35,11 +43,13 @@ class ContextualBandits(_OnPairFeatures):
 
 
 class BayesianBandits(_OnPairFeatures):
-    grid = tuple({"alpha": alpha, "beta": beta} for alpha in (16.0, 64.0) for beta in (100.0, 1e4))
+    grid = tuple({"alpha": alpha, "beta": beta} for alpha in (16.0, 64.0, 256.0) for beta in (1e3, 1e4, 1e5))
 
     def __init__(self, seed: int, alpha: float = 64.0, beta: float = 1e4) -> None:
+        import sklearn
         from bayesianbandits import NormalRegressor
 
+        sklearn.set_config(assume_finite=True)  # or every round would search all the features for a NaN
         self.model = NormalRegressor(alpha, beta, random_state=seed)
 
     def scores(self, features: np.ndarray) -> np.ndarray:
@@ -54,7 +64,9 @@ class VowpalWabbit:
     """--cb_explore_adf. With one left item it is the shared context; otherwise every pair is an action."""
 
     grid = tuple(
-        {"options": f"-q LR --squarecb --gamma_scale {gamma} -l {rate}"} for gamma in (100, 1000) for rate in (0.5, 5)
+        {"options": f"-q LR --squarecb --gamma_scale {gamma} -l {rate}"}
+        for gamma in (300, 1000, 3000)
+        for rate in (0.5, 1.5, 5, 15)
     )
 
     def __init__(self, seed: int, options: str) -> None:
@@ -73,7 +85,7 @@ class VowpalWabbit:
         chances = np.cumsum(self.model.predict(self.shared + self.actions))
         self.cell = int(np.searchsorted(chances, self.rng.random() * chances[-1]))
         self.chance = (chances[self.cell] - (chances[self.cell - 1] if self.cell else 0)) / chances[-1]
-        return arms.pair(*divmod(self.cell, arms.shape[1]))
+        return arms.offer.pair(self.cell)
 
     def update(self, pair: Any, reward: float) -> None:
         labelled = self.model.example(f"0:{-reward}:{self.chance} {self.lines[self.cell]}")

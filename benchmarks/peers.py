@@ -23,13 +23,11 @@ OURS = {
     "rO-UCB": partial(pb.RankOracleUCB, 1, 0.01, HORIZON, delta=0.2, radius="authors"),
     "LowRankThompson": pb.LowRankThompson,
 }
-GRIDS = (
-    {name: peer.grid for name, peer in PEERS.items()} | dict.fromkeys(OURS, EXPLORATIONS) | {"LowRankThompson": [{}]}
-)
+GRIDS = {name: peer.grid for name, peer in PEERS.items()} | dict.fromkeys(["OFUL", "rO-UCB"], EXPLORATIONS)
 
 
 def play(name: str, options: dict[str, Any], seeds: range) -> list[tuple[float, float]]:
-    make = (PEERS | OURS)[name]
+    make = (PEERS | OURS | {"Uniform": pb.Uniform})[name]
     runs = [pb.run(make(seed=s + 1, **options), pb.problems.Finite(seed=s), HORIZON, seed=s + 2) for s in seeds]
     return [(run.final_regret, run.seconds / HORIZON * 1e6) for run in runs]
 
@@ -39,11 +37,23 @@ def in_turns(tuned: dict[str, dict[str, Any]], seeds: range) -> np.ndarray:
     return np.array([[play(name, options, range(s, s + 1))[0] for name, options in tuned.items()] for s in seeds])
 
 
+def best_options(name: str) -> dict[str, Any]:
+    """The whole grid is tried on 8 seeds and its best three on 24 more, since a few stuck runs decide the mean."""
+    grid, start, totals = GRIDS[name], TUNING_SEED, np.zeros(len(GRIDS[name]))
+    for runs, kept in ((8, 3), (24, 1)):
+        seeds = range(start, start + 3 * runs, 3)
+        totals += np.sum(in_parallel(play, ((name, options, seeds) for options in grid)), axis=1)[:, 0]
+        best = np.argsort(totals)[:kept]
+        grid, start, totals = [grid[index] for index in best], seeds.stop, totals[best]
+    return grid[0]
+
+
 def paper_task() -> None:
-    tuned, speeds = {}, {}
-    for name, grid in GRIDS.items():
-        trials = in_parallel(play, ((name, options, range(TUNING_SEED, TUNING_SEED + 18, 3)) for options in grid))
-        tuned[name] = grid[int(np.argmin(np.mean(trials, axis=1)[:, 0]))]
+    compare({name: best_options(name) for name in GRIDS} | {"LowRankThompson": {}, "Uniform": {}})
+
+
+def compare(tuned: dict[str, dict[str, Any]]) -> None:
+    speeds = {}
     results, _ = in_fresh_process(in_turns, tuned, range(0, 60, 3))
     for (name, options), (regrets, times) in zip(tuned.items(), results.transpose(1, 2, 0)):
         speeds[name], (_, peak) = np.median(times), in_fresh_process(play, name, options, range(1))
