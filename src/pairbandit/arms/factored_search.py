@@ -6,7 +6,7 @@ import numpy as np
 
 from pairbandit._compiled import compiled
 from pairbandit._types import Array
-from pairbandit.arms.table_search import masked_maximum, sole_best
+from pairbandit.arms.table_search import FEW_CELLS, masked_maximum, sole_best, sole_best_of_few
 from pairbandit.arms.ties import TIE_TOLERANCE
 
 #: Tables up to this size, or this thin, are quicker to write out than to prune.
@@ -53,6 +53,10 @@ def best_of_small(
         row, effect = scores[i], row_best[i]
         for j in range(len(row)):
             row[j] += effect + own[j]
+    if scores.size <= FEW_CELLS and not allowed.size:
+        return sole_best_of_few(scores.ravel())
+    for i in range(len(left)):
+        row = scores[i]
         row_best[i] = masked_maximum(row, allowed, i)
     return sole_best(scores, row_best)
 

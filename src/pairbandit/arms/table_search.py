@@ -10,7 +10,7 @@ from pairbandit.arms.ties import TIE_TOLERANCE
 ALL_ALLOWED = np.empty((0, 0), bool)
 TIED = -1
 #: Up to this many cells, one pass over them all is quicker than skipping rows.
-_FEW_CELLS = 512
+FEW_CELLS = 512
 
 
 @compiled
@@ -26,7 +26,7 @@ def best_upper_bound(
     """The cell with the best x^T Theta z + radius * sqrt(variance), or TIED, when `scores` holds the tie."""
     height, width = scores.shape
     projected = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
-    if scores.size <= _FEW_CELLS and not allowed.size:
+    if scores.size <= FEW_CELLS and not allowed.size:
         return _best_of_few(np.dot(projected, right.T).ravel(), variances.ravel(), radius, scores.ravel())
     step = min(height, rows_per_block(width))
     means, row_best, best = np.empty((step, width)), np.empty(height), -np.inf
@@ -50,10 +50,15 @@ def best_upper_bound(
 
 @compiled
 def _best_of_few(means: Array, variances: Array, radius: float, scores: Array) -> int:
-    """`sole_best` without its branches, which slow a small table's search."""
-    best, count, cell = -np.inf, 0, 0
     for j in range(len(scores)):
         scores[j] = means[j] + radius * np.sqrt(variances[j])
+    return sole_best_of_few(scores)
+
+
+@compiled
+def sole_best_of_few(scores: Array) -> int:
+    """`sole_best` without its branches, which slow a small table's search."""
+    best, count, cell = -np.inf, 0, 0
     for j in range(len(scores)):
         best = scores[j] if scores[j] > best else best
     threshold = best - TIE_TOLERANCE * abs(best)

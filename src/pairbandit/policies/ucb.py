@@ -105,12 +105,10 @@ class UCBPolicy(BasePolicy):
         radius = self.exploration * self._theoretical_radius()
         if isinstance(arms, RoundArms):
             return self._select_on_spheres(radius)
-        offer = arms.offer
-        left, right = offer.features
-        variances = self._ridge.variances(left, right)
-        scores = self._scores
-        if scores is None or scores.shape != variances.shape:
-            scores = self._scores = np.empty(variances.shape)
+        offer, scores = arms.offer, self._scores
+        left, right, variances = self._ridge.table_over(offer.features)
+        if scores is None or scores.shape != offer.shape:
+            scores = self._scores = np.empty(offer.shape)
         allowed = offer.allowed if offer.restricted else ALL_ALLOWED
         cell = best_upper_bound(left, right, self._centre(), variances, radius, allowed, scores)
         return offer.pair(best_cell(scores, self._rng) if cell == TIED else cell)

@@ -60,16 +60,14 @@ class Chain(Stored):
 
     def advance(self, moments: Moments, likelihood: Likelihood, steps: int, rng: np.random.Generator) -> None:
         """Take half-sweeps, on copies of the arrays, so that earlier `terms` stay as they are."""
-        self.left, self.right, self.scales = left, right, scales = (
-            self.left.copy(),
-            self.right.copy(),
-            self.scales.copy(),
-        )
+        left, right, scales = self.left.copy(), self.right.copy(), self.scales.copy()
+        unit, offset_scale, energy, results, clicks = likelihood
         self.noise = _sweeps(
-            moments.gram, moments.response, *likelihood, left, right, scales, self.noise, self.side,
+            moments.gram, moments.response, unit, offset_scale, energy, results, clicks,
+            left, right, scales, self.noise, self.side,
             rng.standard_normal((steps, _SINGLES + max(left.size, right.size))),
         )  # fmt: skip
-        self.side = (self.side + steps) % 2
+        self.left, self.right, self.scales, self.side = left, right, scales, (self.side + steps) % 2
 
 
 @compiled

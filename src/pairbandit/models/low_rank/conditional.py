@@ -15,6 +15,8 @@ from pairbandit.models.triangular import factorise_rows, solve_upper
 #: The noise's prior is worth one result that is off by this share of the rewards' range. It was tuned with the rest of
 #: the prior, in moves.py, and is small so that nearly noiseless rewards are believed at once.
 PRIOR_NOISE = 0.003
+#: BLAS copies the moments before a matrix product, which at d = 8 takes as long as about four products with a vector.
+_FEW_ROWS = 3
 
 
 @compiled
@@ -47,29 +49,45 @@ def normal_equations(
         for b in range(a, len(terms)):
             u, v, place = fixed[terms[a]], fixed[terms[b]], 0
             for j in range(width):
-                out, near, far = packed[row, place : place + width - j], u[j:], v[j:]
-                for k in range(len(out)):
-                    out[k] = near[0] * far[k] + near[k] * far[0]
-                out[0] /= 2
+                near, far = u[j], v[j]
+                packed[row, place] = near * far
+                for k in range(j + 1, width):
+                    packed[row, place + k - j] = near * v[k] + far * u[k]
                 place += width - j
             row += 1
     # Summing those against the moments leaves, for the two terms, a packed block of H.
-    contracted, row = np.dot(packed, gram.T) if side == 0 else np.dot(packed, gram), 0
+    contracted, row = _contracted(packed, gram, side), 0
     for a in range(first, len(terms)):
         start = int(a > 0 and terms[a] != OFFSET)
         for b in range(a, len(terms)):
             other = int(b > 0 and terms[b] != OFFSET)
             for i in range(start, start + bounds[a + 1] - bounds[a]):
+                out, column = system[bounds[a] + i - start], bounds[b] - other
                 for k in range(other, other + bounds[b + 1] - bounds[b]):
                     low, high = min(i, k), max(i, k)
-                    value = contracted[row, low * size - low * (low + 1) // 2 + high]
-                    system[bounds[a] + i - start, bounds[b] + k - other] = value
+                    value = contracted[row, np.uint64(low * size - (low * (low + 1) >> 1) + high)]
+                    out[np.uint64(column + k)] = value
             row += 1
         for i in range(start, start + bounds[a + 1] - bounds[a]):
+            vector, value = fixed[terms[a]], 0.0
             for j in range(width):
-                entry = response[i, j] if side == 0 else response[j, i]
-                system[bounds[a] + i - start, total] += entry * fixed[terms[a], j] / unit
+                value += vector[j] * (response[i, j] if side == 0 else response[j, i])
+            system[bounds[a] + i - start, total] = value / unit
     return system
+
+
+@compiled
+def _contracted(packed: Array, gram: Array, side: int) -> Array:
+    """The moments summed over the fixed side against each row of `packed`."""
+    if len(packed) > _FEW_ROWS:
+        return np.dot(packed, gram.T) if side == 0 else np.dot(packed, gram)
+    contracted = np.empty((len(packed), gram.shape[side]))
+    for row in range(len(packed)):
+        if side == 0:
+            np.dot(gram, packed[row], contracted[row])
+        else:
+            np.dot(packed[row], gram, contracted[row])
+    return contracted
 
 
 @compiled

@@ -42,12 +42,13 @@ class LowRankModel(Stored):
     _origin: Annotated[float, Evidence("origin")]
     _doubts: Annotated[Doubts, Evidence("doubts")]
     _posterior: Annotated[LowRankPosterior, Evidence("posterior")]
-    _caches = ("_shown", "_ensemble")
+    _caches = ("_shown", "_sides", "_ensemble")
 
     def __init__(self, shape: tuple[int, ...], clicks: bool, clock: Clock | None) -> None:
         self._clicks, self._clock = clicks, clock
         self._reductions, self._opening, self._origin = reductions_for(shape), Opening(*shape), 0.0
         self._shown: dict[int, tuple[Items, Array]] | None = None
+        self._sides: tuple[Side, Side] | None = None
         self._ensemble: Ensemble | None = None
         self._forget([Frame(reduction.dimension) for reduction in self._reductions])
 
@@ -81,16 +82,14 @@ class LowRankModel(Stored):
 
     def sample(self, arms: PairArms, rng: np.random.Generator, *, may_repeat: bool = False) -> LowRankSample:
         """With `may_repeat`, the last sample's terms will do if next to nothing has been learned since."""
-        left, right = self._show(arms, rng)
+        left, right = self._sides_of(arms, rng)
         posterior = self._posterior
         if may_repeat:
             posterior.draw_for_request(rng)
         else:
             posterior.draw(rng)
-        first, second = posterior.frames
-        sides = Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
         departures, claims = posterior.departures(rng), self._claims(arms) if self._doubts.held else {}
-        return LowRankSample(arms, posterior.chain.terms, *sides, self._origin, posterior.unit, departures, claims)
+        return LowRankSample(arms, posterior.chain.terms, left, right, self._origin, posterior.unit, departures, claims)
 
     def sample_on_spheres(self, dimensions: tuple[int, int], rng: np.random.Generator) -> Array:
         """A sample's matrix over [1, x] and [1, z], up to its scale and its offset."""
@@ -130,6 +129,14 @@ class LowRankModel(Stored):
         return Prediction(self._origin + guess.mean, guess.sd, guess.noise_sd)
 
     # Items.
+
+    def _sides_of(self, arms: PairArms, rng: np.random.Generator) -> tuple[Side, Side]:
+        """The last ones serve until the items change, or a frame is fitted again and so has a new scale."""
+        left, right = self._show(arms, rng)
+        (first, second), sides = self._posterior.frames, self._sides
+        if sides is None or not (sides[0].holds(left, first.scale) and sides[1].holds(right, second.scale)):
+            sides = self._sides = Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
+        return sides
 
     def _show(self, arms: PairArms, rng: np.random.Generator) -> tuple[Array, Array]:
         """The two sides' reduced features. Each `Items` is looked at once."""

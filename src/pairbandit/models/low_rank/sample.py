@@ -49,6 +49,9 @@ class Side(NamedTuple):
     centre: Array
     scale: Array
 
+    def holds(self, vectors: Array, scale: Array) -> bool:
+        return self.vectors is vectors and self.scale is scale
+
     def along(self, directions: Array) -> Array:
         """A row for each direction: its inner products with the items' coordinates."""
         slopes = directions[:, 1:] * self.scale

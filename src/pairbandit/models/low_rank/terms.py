@@ -39,7 +39,7 @@ class Terms(NamedTuple):
         """Near this matrix, the pairs' values are slopes @ (the terms' vectors) - excess."""
         lefts, rights = xs @ self.left.T * self.scales, zs @ self.right.T * self.scales
         slopes, excess = [np.full((len(xs), 1), self.scales[OFFSET])], np.zeros(len(xs))
-        for term in np.flatnonzero(self.scales[LEFT_EFFECT:]) + LEFT_EFFECT:
+        for term in (np.flatnonzero(self.scales[LEFT_EFFECT:]) + LEFT_EFFECT).tolist():
             slopes += [xs[:, 1:] * rights[:, term, None]] if term != RIGHT_EFFECT else []
             slopes += [zs[:, 1:] * lefts[:, term, None]] if term != LEFT_EFFECT else []
             if term >= FIRST_PRODUCT:

@@ -92,10 +92,10 @@ def _alternate(
     for i in range(len(theta)):
         trace += moments[i, i]
     ridge = _TIE_BREAKING_RIDGE * trace / (len(theta) * max(count, 1)) + 1e-150
-    gain = 0.0
+    gain, multiplier = 0.0, ridge  # each side's multiplier is a close guess at the next one's
     for _ in range(sweeps):
-        halfway = _best_side(moments, response, right, left, d2, 1, bound, ridge)
-        gain = _best_side(moments, response, left, right, 1, d2, bound, ridge)
+        halfway, multiplier = _best_side(moments, response, right, left, d2, 1, bound, ridge, multiplier)
+        gain, multiplier = _best_side(moments, response, left, right, 1, d2, bound, ridge, multiplier)
         if gain - halfway <= tolerance:
             break
     for i in range(d1):
@@ -117,37 +117,62 @@ def _best_side(
     fixed_stride: int,
     bound: float,
     ridge: float,
-) -> float:
+    guess: float,
+) -> tuple[float, float]:
     """Solve for the `free` factor. Entry (i of free, j of fixed) of Theta is at i * free_stride + j * fixed_stride."""
     _orthonormalise(fixed)
-    (rank, length), others = free.shape, fixed.shape[1]
+    rank, length = free.shape
     size = rank * length
-    normal, target = np.empty((size, size)), np.zeros(size)
+    normal, target = np.empty((size, size)), np.empty(size)
     mixed = np.empty(len(response))
     for k in range(rank):
         for i in range(length):
-            mixed[:] = 0.0
-            for j in range(others):
-                entry, weight = i * free_stride + j * fixed_stride, fixed[k, j]
-                target[k * length + i] += weight * response[entry]
-                row = moments[entry]
-                for m in range(len(mixed)):
-                    mixed[m] += weight * row[m]
+            target[k * length + i] = _strided_dot(fixed[k], response, i * free_stride, fixed_stride)
+            _mix_rows(fixed[k], moments, i * free_stride, fixed_stride, mixed)
             for other_k in range(k, rank):
                 for other_i in range(i if other_k == k else 0, length):
-                    total = 0.0
-                    for j in range(others):
-                        total += fixed[other_k, j] * mixed[np.uint64(other_i * free_stride + j * fixed_stride)]
+                    total = _strided_dot(fixed[other_k], mixed, other_i * free_stride, fixed_stride)
                     normal[k * length + i, other_k * length + other_i] = total
-    return _least_squares_in_ball(normal, target, bound, ridge, free.reshape(size))
+    return _least_squares_in_ball(normal, target, bound, ridge, guess, free.reshape(size))
 
 
 @compiled
-def _least_squares_in_ball(normal: Array, target: Array, bound: float, ridge: float, solution: Array) -> float:
-    """Maximise 2 target . u - u^T normal u over ||u|| <= bound, by Newton's method on the multiplier."""
+def _mix_rows(weights: Array, matrix: Array, start: int, stride: int, mixed: Array) -> None:
+    """mixed <- weights @ matrix[start::stride], four rows at a time, since writing `mixed` is most of the cost."""
+    in_fours = len(weights) - len(weights) % 4
+    for m in range(len(mixed)):
+        mixed[m] = 0.0
+    for j in range(0, in_fours, 4):
+        first = start + j * stride
+        a, b, c, d = matrix[first], matrix[first + stride], matrix[first + 2 * stride], matrix[first + 3 * stride]
+        of_a, of_b, of_c, of_d = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
+        for m in range(len(mixed)):
+            mixed[m] += of_a * a[m] + of_b * b[m] + of_c * c[m] + of_d * d[m]
+    for j in range(in_fours, len(weights)):
+        row, weight = matrix[start + j * stride], weights[j]
+        for m in range(len(mixed)):
+            mixed[m] += weight * row[m]
+
+
+@compiled
+def _strided_dot(weights: Array, values: Array, start: int, stride: int) -> float:
+    total = 0.0
+    for j in range(len(weights)):
+        total += weights[j] * values[np.uint64(start + j * stride)]  # unsigned, so not checked for counting backwards
+    return total
+
+
+@compiled
+def _least_squares_in_ball(
+    normal: Array, target: Array, bound: float, ridge: float, guess: float, solution: Array
+) -> tuple[float, float]:
+    """Maximise 2 target . u - u^T normal u over ||u|| <= bound, by Newton's method on the multiplier from `guess`.
+
+    Returns the maximum and the multiplier, which is `ridge` if the bound is slack.
+    """
     size = len(target)
     factor, slope = np.empty((size, size)), np.empty(size)
-    multiplier, length = ridge, 0.0
+    multiplier, length = guess, 0.0
     for _ in range(40):
         for i in range(size):
             for j in range(i, size):
@@ -158,17 +183,18 @@ def _least_squares_in_ball(normal: Array, target: Array, bound: float, ridge: fl
         solve_transposed(factor, solution, size)
         solve_upper(factor, solution, size)
         length = np.sqrt(_dot(solution, solution))
-        if length <= bound * (1 + 1e-7):
+        if length <= bound * (1 + 1e-7) and (multiplier == ridge or length >= bound * (1 - 1e-7)):
             break
         for i in range(size):
             slope[i] = solution[i]
         solve_transposed(factor, slope, size)
-        multiplier += length**2 / _dot(slope, slope) * (length - bound) / bound
+        step = length**2 / _dot(slope, slope) * (length - bound) / bound if length > 0 else -multiplier
+        multiplier = max(multiplier + step, ridge)
     fit = _dot(target, solution)
     shrink = min(1.0, bound / length) if length > 0 else 1.0
     for i in range(size):
         solution[i] *= shrink
-    return 2 * shrink * fit - shrink**2 * (fit - multiplier * length**2)
+    return 2 * shrink * fit - shrink**2 * (fit - multiplier * length**2), multiplier
 
 
 @compiled

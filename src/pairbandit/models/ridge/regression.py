@@ -16,9 +16,7 @@ MAX_PAIRS = 50_000_000
 _LARGEST_SAFE_STEP = 1e6
 _CHUNK_ENTRIES = 1 << 21
 
-_NO_ITEMS = np.empty((0, 0))
-_NO_ITEMS.flags.writeable = False
-_NO_TABLE = (_NO_ITEMS, _NO_ITEMS, np.empty((0, 0)))
+_NO_TABLE = (np.empty((0, 0)),) * 3
 
 
 def check_size(policy: str, shape: tuple[int, ...], pairs: int = 0) -> None:
@@ -57,7 +55,7 @@ class Ridge(Stored):
     theta: Annotated[Array, Resume("theta")]
     log_det_ratio: Annotated[float, Resume("log_det_ratio")]
     _steps_left: Annotated[int, Resume("steps_left")]
-    _caches = ("_table",)
+    _caches = ("_table", "_sides")
 
     def __init__(self, size: int, penalty: float) -> None:
         self.penalty = penalty
@@ -70,6 +68,7 @@ class Ridge(Stored):
         self.log_det_ratio = 0.0  # log det V - log det penalty
         self._steps_left = self._steps_between_solves()
         self._table: tuple[Array, Array, Array] | None = None
+        self._sides: tuple[Array, Array] | None = None
 
     def gram(self) -> Array:
         return self.moments + self._penalty_matrix()
@@ -124,12 +123,16 @@ class Ridge(Stored):
 
     def variances(self, left: Array, right: Array) -> Array:
         """The live table of a^T V^-1 a over these two sides. It must not be changed."""
-        kept = self._table or _NO_TABLE
-        if kept[0] is left and kept[1] is right:
-            return kept[2]
-        table = kept[2] if self.holds(left, right) else variance_table(left, right, self.inverse)
-        self._table = (left, right, table)
-        return table
+        return self.table_over((left, right))[2]
+
+    def table_over(self, sides: tuple[Array, Array]) -> tuple[Array, Array, Array]:
+        """Copies of the two sides, and `variances`. Numba takes writable arrays sooner than read-only features."""
+        (left, right), kept, seen = sides, self._table, self._sides
+        if kept is None or seen is None or seen[0] is not left or seen[1] is not right:
+            if kept is None or not self.holds(left, right):
+                kept = self._table = (left.copy(), right.copy(), variance_table(left, right, self.inverse))
+            self._sides = sides
+        return kept
 
     def _after_loading(self, resumed: bool) -> None:
         if not resumed and (self.count or not isinstance(self.penalty, float)):
