@@ -10,23 +10,23 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pairbandit import _checks, problems
 from pairbandit._files import explained
 from pairbandit._naming import imported, keywords_for
-from pairbandit._text import nearest_hint
 from pairbandit.errors import InvalidInputError, PairBanditError, TooLargeError
 from pairbandit.policies.names import NamedPolicy
+
+if TYPE_CHECKING:
+    from pairbandit.simulation.spec_form import Entry, Grid
 
 PROBLEMS = {
     "finite": "Finite", "fresh-arms": "FreshArms", "fixed": "Fixed", "from-file": "FromFile", "sphere": "Sphere",
     "ball": "Ball", "circle": "Circle", "matrices": "Matrices", "symmetric-pca": "SymmetricPCA",
     "hypercube": "Hypercube", "clicks": "Clicks",
 }  # fmt: skip
-TUNINGS = ("held-out", "same-instances", "none")
 MAX_SETTINGS, MAX_RUNS, MAX_HORIZON, MAX_CHECKPOINTS = 10_000, 10_000_000, 100_000_000, 10_000
-_KEYS = ("title", "horizon", "repeats", "seed", "checkpoints", "tuning", "tuning_repeats", "problems", "policies")
 
 
 @dataclass(frozen=True)
@@ -106,28 +106,27 @@ def load_table(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def read_spec(source: Any) -> Spec:
     """From a TOML file, or from a mapping of the same form."""
+    from pairbandit.simulation.spec_form import checked_form
+
     if not isinstance(source, Mapping | str | os.PathLike):
         raise InvalidInputError(f"a spec is the path of a TOML file or a mapping, not {type(source).__name__}")
     table, folder = (source, Path()) if isinstance(source, Mapping) else (load_table(source), Path(source).parent)
-    for key in table:
-        if key not in _KEYS:
-            raise InvalidInputError(f"a spec has no key {key!r}{nearest_hint(key, _KEYS)}; it has {', '.join(_KEYS)}")
-    repeats = _checks.whole_number("repeats", table.get("repeats", 30))
+    form = checked_form(table)
     spec = Spec(
-        str(table.get("title", "")),
-        repeats,
-        _checks.whole_number("seed", table.get("seed", 0), least=0),
-        min(_checks.whole_number("checkpoints", table.get("checkpoints", 200)), MAX_CHECKPOINTS),
-        _checks.one_of("tuning", table.get("tuning", "held-out"), TUNINGS),
-        _checks.whole_number("tuning_repeats", table.get("tuning_repeats", repeats)),
-        _settings(table, "problems"),
-        _settings(table, "policies"),
+        form.title,
+        form.repeats,
+        form.seed,
+        min(form.checkpoints, MAX_CHECKPOINTS),
+        form.tuning,
+        form.tuning_repeats or form.repeats,
+        _settings(form.problems, "problems"),
+        _settings(form.policies, "policies"),
     )
     runs = len(spec.problems) * len(spec.policies) * max(spec.repeats, spec.tuning_repeats)
     if runs > MAX_RUNS:
         raise TooLargeError(f"the spec asks for {runs:,} runs, past the limit of {MAX_RUNS:,}")
     for problem in spec.problems:
-        horizon = problem.arguments.get("horizon", table.get("horizon"))
+        horizon = problem.arguments.get("horizon", form.horizon)
         if horizon is None:
             raise InvalidInputError("the spec needs the key 'horizon'")
         problem.arguments["horizon"] = _checks.whole_number("horizon", horizon)
@@ -139,21 +138,15 @@ def read_spec(source: Any) -> Spec:
     return spec
 
 
-def _settings(table: Mapping[str, Any], kind: str) -> list[Setting]:
-    entries = table.get(kind)
-    if not isinstance(entries, list) or not entries:
-        raise InvalidInputError(f"the spec needs at least one [[{kind}]] table")
+def _settings(entries: "list[Entry]", kind: str) -> list[Setting]:
     settings, labels = [], Counter[str]()
     for entry in entries:
-        arguments = dict(entry) if isinstance(entry, Mapping) else {"name": entry}
-        if not isinstance(arguments.get("name"), str):
-            raise InvalidInputError(f"each of the {kind} needs the key 'name', but one has only {list(arguments)}")
-        text = arguments.pop("name")
-        named, label = NamedPolicy.parse(text), str(arguments.pop("label", text))
+        named, arguments = NamedPolicy.parse(entry.name), entry.model_extra or {}
+        label = entry.name if entry.label is None else entry.label
         labels[label] += 1
         if labels[label] > 1:
             raise InvalidInputError(f"two {kind} are called {label!r}; give each its own label")
-        for point in _points(label, arguments.pop("grid", {})):
+        for point in _points(label, entry.grid):
             settings.append(Setting(label, named.name, {**named.arguments, **arguments, **point}, point))
             if "seed" in settings[-1].arguments:
                 raise InvalidInputError(f"{label} cannot have its own 'seed': every run's comes from the spec's")
@@ -162,12 +155,9 @@ def _settings(table: Mapping[str, Any], kind: str) -> list[Setting]:
     return settings
 
 
-def _points(label: str, grid: Any) -> list[dict[str, Any]]:
-    """A table of lists stands for all their combinations, and a list of tables for just those points."""
-    if isinstance(grid, list) and grid and all(isinstance(point, Mapping) for point in grid):
-        return [dict(point) for point in grid]
-    if not isinstance(grid, Mapping) or not all(isinstance(values, list) and values for values in grid.values()):
-        raise InvalidInputError(f"the grid of {label} needs a list for each key, as in {{ exploration = [0.1, 1] }}")
+def _points(label: str, grid: "Grid") -> list[dict[str, Any]]:
+    if isinstance(grid, list):
+        return grid
     if math.prod(map(len, grid.values())) > MAX_SETTINGS:
         raise TooLargeError(f"the grid of {label} has more than the limit of {MAX_SETTINGS:,} points")
     return [dict(zip(grid, values)) for values in itertools.product(*grid.values())]
