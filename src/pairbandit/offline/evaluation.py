@@ -1,7 +1,10 @@
 """Judging a policy from another's log. Each row's left item arrived, and the policy chooses the right one."""
 
 import copy
+import re
+import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,13 +15,13 @@ from pairbandit._progress import reporting
 from pairbandit._types import Array, OnProgress
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.errors import InvalidInputError
+from pairbandit.errors import InvalidInputError, PairBanditWarning
 from pairbandit.figures.statistics import for_json
 from pairbandit.models.results import Results
 from pairbandit.offline.backtest import arms_with_ids
 from pairbandit.offline.estimates import Estimate, cautions, effective_size, mean_of, ratio_of
 from pairbandit.offline.logs import Log, read_log
-from pairbandit.policies.base import BasePolicy
+from pairbandit.policies.base import Arms, BasePolicy
 from pairbandit.policies.low_rank_thompson import LowRankThompson
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of, teach
@@ -46,6 +49,13 @@ class Evaluation:
         return asdict(self, dict_factory=lambda entries: {key: for_json(value) for key, value in entries})
 
 
+class _RewardModel(LowRankThompson):
+    """It does not warn of bare ids: the doubly robust estimate is unbiased however poor its model."""
+
+    def _check_arms(self, arms: Arms) -> None:
+        pass
+
+
 def evaluate(
     left: Any, right: Any, log: Any, policy: Any, *, folds: int = 5, seed: int = 0, progress: bool | OnProgress = False
 ) -> Evaluation:
@@ -69,13 +79,14 @@ def evaluate(
         chances = _chances_in(policy, arms)
     parts = rng.permutation(len(logged)) % folds
     weights, robust = np.empty(len(logged)), np.empty(len(logged))
-    with reporting(progress, "Evaluating") as report:
+    judged = learner(seed) if learner else policy
+    with _noting_bare_ids(judged, arms) as notes, reporting(progress, "Evaluating") as report:
         for fold in range(min(folds, len(logged))):
             report(fold, folds + bool(learner))
             held, shown = np.flatnonzero(parts == fold), logged.part(parts != fold)
             if learner:
                 chances = _chances_of(_taught(learner(int(rng.integers(2**32))), arms, shown), arms, length, draws)
-            model = _taught(LowRankThompson(reward, seed=rng), arms, shown)
+            model = _taught(_RewardModel(reward, seed=rng), arms, shown)
             weights[held], robust[held] = _judged(chances, model, arms, logged.part(held))
         estimates = {
             "ips": mean_of(weights * logged.rewards, weights),
@@ -83,10 +94,25 @@ def evaluate(
             "doubly_robust": mean_of(robust, weights),
         }
         if learner:
-            estimates["replay"] = ratio_of(logged.rewards, _replayed(learner(seed), arms, logged, length))
+            estimates["replay"] = ratio_of(logged.rewards, _replayed(judged, arms, logged, length))
         report(folds + bool(learner), folds + bool(learner))
-    warnings = cautions(weights, logged.rewards, estimates.get("replay"))
-    return Evaluation(len(logged), estimates, effective_size(weights), float(weights.mean()), warnings)
+    notes += cautions(weights, logged.rewards, estimates.get("replay"))
+    return Evaluation(len(logged), estimates, effective_size(weights), float(weights.mean()), notes)
+
+
+@contextmanager
+def _noting_bare_ids(policy: object, arms: PairArms) -> Iterator[list[str]]:
+    """What a `LowRankThompson` has to say of these items. Within the block, its copies do not say it again."""
+    if not isinstance(policy, LowRankThompson):
+        yield []
+        return
+    with warnings.catch_warnings(record=True, action="always", category=PairBanditWarning) as caught:
+        LowRankThompson(seed=0)._check_arms(arms)  # a new one, since each warns only once
+    notes = [str(warning.message) for warning in caught]
+    with warnings.catch_warnings():
+        for note in notes:
+            warnings.filterwarnings("ignore", re.escape(note), PairBanditWarning)
+        yield notes
 
 
 def _learner(policy: Any, horizon: int, reward: str) -> Callable[[int], Any] | None:
