@@ -1,6 +1,7 @@
 """Objects to and from the two trees of their declared fields: the evidence, and the state for resuming."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Annotated, Any, NamedTuple, get_origin, get_type_hints
 
@@ -56,7 +57,7 @@ def fill(stored: Stored, evidence: Tree, resume: Tree | None, path: str = "evide
         if tree is None:
             continue
         value, blank = _entry(tree, field.name, where), getattr(stored, attribute)
-        is_part = isinstance(blank, Stored) and value is not None
+        is_part = isinstance(blank, Stored)
         if is_part or _is_list_of_parts(blank, field):
             inner = None if resume is None else _entry(resume, field.name, where)
             if is_part:
@@ -64,13 +65,24 @@ def fill(stored: Stored, evidence: Tree, resume: Tree | None, path: str = "evide
             else:
                 _fill_list(stored, blank, field, value, inner, where)
         else:
-            setattr(stored, attribute, _checked(kind, value, where))
             if isinstance(blank, np.ndarray):
                 _check_array(value, blank, field, lengths, where)
-        stored._after_field(field.name)
+            setattr(stored, attribute, _checked(kind, value, where))
+        with _blaming(where):
+            stored._after_field(field.name)
     if unknown := set(evidence) - {field.name for _, _, field in _present(stored)}:
         raise SchemaError(f"{path}.{min(unknown)} is not a field")
-    stored._after_loading(resume is not None)
+    with _blaming(path):
+        stored._after_loading(resume is not None)
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    """An object that cannot go on from what was loaded shows that it is damaged."""
+    try:
+        yield
+    except (ValueError, LookupError, ArithmeticError) as error:
+        raise SchemaError(f"{path} does not fit the rest: {error}") from None
 
 
 def _present(stored: Stored) -> Iterator[Declared]:
@@ -117,7 +129,9 @@ def _adapter(kind: Any) -> Any:
     return TypeAdapter(kind, config=ConfigDict(arbitrary_types_allowed=True))
 
 
-def _check_array(array: Any, blank: np.ndarray, field: Field, lengths: dict[str, int], path: str) -> None:
+def _check_array(array: object, blank: np.ndarray, field: Field, lengths: dict[str, int], path: str) -> None:
+    if not isinstance(array, np.ndarray):
+        raise SchemaError(f"{path} is not an array")
     shape = blank.shape
     if field.grows and array.ndim:
         shape = (lengths.setdefault(field.grows, len(array)), *shape[1:])

@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,10 @@ FORMAT = "pairbandit-object"
 FORMAT_VERSION = 2
 _DOCUMENT = "state.json"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, EOFError, OSError, RuntimeError)
+
+
+class _UnknownClassError(Exception):
+    """A later release may add a policy without changing the format."""
 
 
 def save(policy: Any, path: PathLike) -> None:
@@ -46,9 +51,11 @@ def load(path: PathLike) -> Any:
     with explained("read", path), open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _restored(_document(archive, path))
+                return _restored(_document(archive, path), archive)
         except FileFormatError:
             raise
+        except _UnknownClassError as error:
+            raise FileFormatError(f"{path} holds a {error}, which this pairbandit lacks; upgrade to open it") from None
         except (SchemaError, InvalidInputError) as error:
             raise FileFormatError(f"{path} is damaged: {error}") from None
         except _UNREADABLE:
@@ -56,26 +63,25 @@ def load(path: PathLike) -> Any:
 
 
 def _document(archive: zipfile.ZipFile, path: PathLike) -> Tree:
-    text = archive.read(_DOCUMENT)
-    head = json.loads(text)
-    if head["format"] != FORMAT or archive.testzip() is not None:
+    """With its arrays, except those of the state for resuming, which may be of no use."""
+    document = json.loads(archive.read(_DOCUMENT))
+    if document["format"] != FORMAT or archive.testzip() is not None:
         raise ValueError
-    if head["version"] > FORMAT_VERSION:
+    if document["version"] > FORMAT_VERSION:
         raise FileFormatError(
-            f"{path} has format version {head['version']}, from a newer pairbandit; "
+            f"{path} has format version {document['version']}, from a newer pairbandit; "
             f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
         )
-    document = json.loads(text, object_hook=lambda value: _from_json(value, archive))
-    return version_1.converted(document) if head["version"] == 1 else document
+    document = {key: value if key == "resume" else _from_json(value, archive) for key, value in document.items()}
+    return version_1.converted(document) if document["version"] == 1 else document
 
 
-def _restored(document: Tree) -> BasePolicy | Encoding:
+def _restored(document: Tree, archive: zipfile.ZipFile) -> BasePolicy | Encoding:
     resume = document.get("resume")
     if isinstance(resume, dict) and resume.get("release") == VERSION:
-        try:
-            return _filled(document, resume.get("state"))
-        except SchemaError:
-            pass  # the state for resuming is disposable; if the evidence is at fault, the next try says so
+        # The state for resuming is disposable; if the evidence is at fault, the next try says so.
+        with suppress(*_UNREADABLE):
+            return _filled(document, _from_json(resume["state"], archive))
     return _filled(document, None)
 
 
@@ -99,6 +105,8 @@ def _built(recipe: Tree) -> BasePolicy | Encoding:
     given = dict(recipe["arguments"])
     if recipe["class"] == "Encoding":
         return Encoding(**given)
+    if recipe["class"] not in CLASSES:
+        raise _UnknownClassError(recipe["class"])
     arguments = {name: _built(v) if isinstance(v, dict) and "class" in v else v for name, v in given.items()}
     return CLASSES[recipe["class"]]._from_arguments(arguments)
 
@@ -114,7 +122,11 @@ def _as_json(value: object, arrays: list[Array]) -> object:
     return {"array": len(arrays) - 1}
 
 
-def _from_json(value: Tree, archive: zipfile.ZipFile) -> object:
+def _from_json(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_from_json(entry, archive) for entry in value]
+    if not isinstance(value, dict):
+        return value
     if value.keys() == {"array"}:
         with archive.open(f"{value['array']}.npy") as member:
             return np.load(member, allow_pickle=False)
@@ -122,4 +134,4 @@ def _from_json(value: Tree, archive: zipfile.ZipFile) -> object:
         rng = np.random.Generator(np.random.PCG64())
         rng.bit_generator.state = value["generator"]
         return rng
-    return value
+    return {key: _from_json(entry, archive) for key, entry in value.items()}
