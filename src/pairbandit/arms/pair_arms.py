@@ -96,10 +96,15 @@ class PairArms:
         if not isinstance(pairs, Iterable):
             raise WrongTypeError(_NOT_PAIRS)
         if not isinstance(pairs, np.ndarray):
-            places = [self._place_of(pair) if isinstance(pair, Pair) else pair for pair in pairs]
+            places: list[object] = []
+            for pair in pairs:
+                if not isinstance(pair, Pair):
+                    places.append(pair)
+                elif None not in (place := self._place_of(pair)):
+                    places.append(place)
             if not all(isinstance(place, tuple | list | np.ndarray) and len(place) == 2 for place in places):
                 raise WrongTypeError(_NOT_PAIRS)
-            pairs = np.array([place for place in places if place[0] is not None and place[1] is not None], object)
+            pairs = np.array(places, object)
         if pairs.size == 0:
             return NO_CELLS
         if pairs.ndim != 2 or pairs.shape[1] != 2:
@@ -117,6 +122,7 @@ def offered(
     left: Items, right: Items, rows: Array | None = None, columns: Array | None = None, excluded: Array = NO_CELLS
 ) -> PairArms:
     """Arms with the `rows`, `columns` and `excluded` of an offer of the same shape."""
+    excluded.flags.writeable = False  # an array that was pickled comes back writeable
     arms = PairArms(left, right)
     arms.offer = Offer(arms.offer.features, arms.offer.pair, rows, columns, excluded)
     return arms
