@@ -7,18 +7,27 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import typer
-from support import PACKAGE, ROOT, filled
+from support import PACKAGE, ROOT, filled, python
 
 import pairbandit as pb
 from pairbandit.cli import app, main
+from pairbandit.saving.fields import fill, trees_of
 from pairbandit.tables.writing import write_table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_DOCTESTS = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text("utf-8")]
+NEW_RULE = """
+import pairbandit as pb
+pb.testing.check_policy(lambda seed: pb.KernelGreedy(0.2, seed=seed))
+spec = {"horizon": 3, "repeats": 2, "problems": ["finite"], "policies": ["kernel-greedy:epsilon=0.2"]}
+result = pb.simulate(spec, "results", workers=1)
+print(result.summary["policy"].tolist(), len(result.failures))
+"""
 
 
 def run_command(line):
@@ -75,6 +84,28 @@ def test_the_example_policy_runs_in_its_spec_and_keeps_the_contract(tmp_path, mo
     monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
     assert main(["simulate", "compare.toml", "--out", "results"]) == 0
     pb.testing.check_policy(lambda seed: importlib.import_module("epsilon_greedy").EpsilonGreedy(seed=seed))
+
+
+def test_the_code_map_s_rule_is_one_file_and_one_line_and_keeps_the_contract(tmp_path, monkeypatch):
+    text = (ROOT / "docs" / "code-map.md").read_text("utf-8")
+    (line,) = re.findall(r"^    (from pairbandit\.policies\.kernel_greedy .*\n)", text, re.MULTILINE)
+    policies = shutil.copytree(PACKAGE, tmp_path / "pairbandit") / "policies"
+    (policies / "kernel_greedy.py").write_text(BLOCK.findall(text)[0][1])
+    registry = policies / "registry.py"
+    registry.write_text(registry.read_text("utf-8").replace("\nfrom ", f"\n{line}from ", 1), "utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert python(NEW_RULE, cwd=tmp_path) == "['kernel-greedy:epsilon=0.2'] 0\n"
+
+
+def test_the_code_map_s_declared_fields_are_saved_as_it_says():
+    names = {}
+    for _, code in BLOCK.findall((ROOT / "docs" / "code-map.md").read_text("utf-8")):
+        exec(code, names)
+    used, loaded = names["Tally"](2), names["Tally"](2)
+    used.rewards, used.turn = np.arange(3.0), 3
+    evidence, resume = trees_of(used)
+    fill(loaded, evidence, None)
+    assert (loaded.rewards.tolist(), loaded.turn, resume) == ([0, 1, 2], 0, {"turn": 3})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
