@@ -108,7 +108,7 @@ def test_a_field_of_another_type_or_shape_is_refused_by_name(name, rounds, tmp_p
 
 
 @pytest.mark.xfail(strict=True, reason="the owners of these fields do not check their shapes")
-@pytest.mark.parametrize("name", ["estr-os", "e-falb", "e-falb-spectral", "e-falb-g-optimal", "isse", "low-estr"])
+@pytest.mark.parametrize("name", ["estr-os", "e-falb-spectral", "e-falb-g-optimal", "isse", "low-estr"])
 def test_an_array_that_a_new_policy_lacks_is_refused_by_name_if_misshapen(name, tmp_path):
     saved = Saved(played(name, 45), tmp_path)
     changes = list(saved.misshapen_arrays(by_owner=True))
