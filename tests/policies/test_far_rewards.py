@@ -58,7 +58,7 @@ def test_a_policy_recovers_from_one_mistyped_reward(make, typo, before, in_bulk)
 def test_a_second_slip_just_after_the_first_32_results_is_held_too():
     world, policy = World(0), pb.LowRankThompson(seed=0)
     for index, (row, column, reward) in enumerate(zip(*world.log(60))):
-        policy.update(world.arms.pair(row, column), 1e6 if index in (10, 32) else reward)
+        policy.update(world.arms.pair(row, column), {10: -1e6, 32: 1e6}.get(index, reward))
     assert policy.predict(world.arms).noise_sd < 1
 
 
