@@ -21,14 +21,14 @@ def rows_per_block(width: int) -> int:
 
 @compiled
 def best_upper_bound(
-    left: Array, right: Array, theta: Array, variances: Array, radius: float, allowed: Array, scores: Array
+    left: Array, right: Array, theta: Array, variances: Array, radius: float, allowed: Array, flat_scores: Array
 ) -> int:
-    """The cell with the best x^T Theta z + radius * sqrt(variance), or TIED, when `scores` holds the tie."""
-    height, width = scores.shape
+    """The cell with the best x^T Theta z + radius * sqrt(variance), or TIED, when `flat_scores` holds the tie."""
+    height, width = variances.shape
     projected = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
-    if scores.size <= FEW_CELLS and not allowed.size:
-        return _best_of_few(np.dot(projected, right.T).ravel(), variances.ravel(), radius, scores.ravel())
-    step = min(height, rows_per_block(width))
+    if variances.size <= FEW_CELLS and not allowed.size:
+        return best_of_few(np.dot(projected, right.T).ravel(), variances.ravel(), radius, flat_scores)
+    step, scores = min(height, rows_per_block(width)), flat_scores.reshape(height, width)
     means, row_best, best = np.empty((step, width)), np.empty(height), -np.inf
     for start in range(0, height, step):
         count = min(step, height - start)
@@ -49,7 +49,8 @@ def best_upper_bound(
 
 
 @compiled
-def _best_of_few(means: Array, variances: Array, radius: float, scores: Array) -> int:
+def best_of_few(means: Array, variances: Array, radius: float, scores: Array) -> int:
+    """`best_upper_bound` for flat tables of up to FEW_CELLS, all allowed."""
     for j in range(len(scores)):
         scores[j] = means[j] + radius * np.sqrt(variances[j])
     return sole_best_of_few(scores)

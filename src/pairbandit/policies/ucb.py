@@ -11,7 +11,7 @@ from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair import trusted_pair
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.arms.table_search import ALL_ALLOWED, TIED, best_upper_bound
+from pairbandit.arms.table_search import ALL_ALLOWED, FEW_CELLS, TIED, best_of_few, best_upper_bound
 from pairbandit.arms.ties import best_cell
 from pairbandit.errors import InvalidInputError
 from pairbandit.models.prediction import Prediction
@@ -105,12 +105,17 @@ class UCBPolicy(BasePolicy):
         radius = self.exploration * self._theoretical_radius()
         if isinstance(arms, RoundArms):
             return self._select_on_spheres(radius)
-        offer, scores = arms.offer, self._scores
-        left, right, variances = self._ridge.table_over(offer.features)
-        if scores is None or scores.shape != offer.shape:
-            scores = self._scores = np.empty(offer.shape)
-        allowed = offer.allowed if offer.restricted else ALL_ALLOWED
-        cell = best_upper_bound(left, right, self._centre(), variances, radius, allowed, scores)
+        offer, scores, ridge, centre = arms.offer, self._scores, self._ridge, self._centre()
+        cells = offer.shape[0] * offer.shape[1]
+        if scores is None or len(scores) != cells:
+            scores = self._scores = np.empty(cells)
+        if cells <= FEW_CELLS and centre is ridge.theta and not offer.restricted:
+            means, variances = ridge.few_over(offer.features)
+            cell = best_of_few(means, variances, radius, scores)
+        else:
+            left, right, variances = ridge.table_over(offer.features)
+            allowed = offer.allowed if offer.restricted else ALL_ALLOWED
+            cell = best_upper_bound(left, right, centre, variances, radius, allowed, scores)
         return offer.pair(best_cell(scores, self._rng) if cell == TIED else cell)
 
     def _select_on_spheres(self, radius: float) -> Any:

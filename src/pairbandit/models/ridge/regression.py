@@ -8,7 +8,8 @@ from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence, Resume, Stored
 from pairbandit._types import Array
 from pairbandit.errors import TooLargeError
-from pairbandit.models.ridge.variances import observe_direction, variance_table
+from pairbandit.models.alignment import aligned
+from pairbandit.models.ridge.variances import downdate, shrink, variance_table
 
 MAX_PARAMETERS = 4096
 MAX_PAIRS = 50_000_000
@@ -17,6 +18,7 @@ _LARGEST_SAFE_STEP = 1e6
 _CHUNK_ENTRIES = 1 << 21
 
 _NO_TABLE = (np.empty((0, 0)),) * 3
+_NO_MEANS = np.empty(0)
 
 
 def check_size(policy: str, shape: tuple[int, ...], pairs: int = 0) -> None:
@@ -55,27 +57,29 @@ class Ridge(Stored):
     theta: Annotated[Array, Resume("theta")]
     log_det_ratio: Annotated[float, Resume("log_det_ratio")]
     _steps_left: Annotated[int, Resume("steps_left")]
-    _caches = ("_table", "_sides")
+    _caches = ("_table", "_sides", "_few")
 
     def __init__(self, size: int, penalty: float) -> None:
         self.penalty = penalty
-        self.moments = np.zeros((size, size))
+        self.moments = aligned(np.zeros((size, size)))
         self.response = np.zeros(size)
         self.energy = 0.0
         self.count = 0
-        self.inverse = np.eye(size) / penalty
+        self.inverse = aligned(np.eye(size) / penalty)
         self.theta = np.zeros(size)
         self.log_det_ratio = 0.0  # log det V - log det penalty
         self._steps_left = self._steps_between_solves()
         self._table: tuple[Array, Array, Array] | None = None
         self._sides: tuple[Array, Array] | None = None
+        self._few: tuple[Array, Array] | None = None
 
     def gram(self) -> Array:
         return self.moments + self._penalty_matrix()
 
     def add(self, x: Array, z: Array, reward: float) -> None:
         left, right, table = self._table or _NO_TABLE
-        log_step = _add(x, z, reward, self.moments, self.response, self.inverse, self.theta, left, right, table)
+        means = self._few[0] if self._few else _NO_MEANS
+        log_step = _add(x, z, reward, self.moments, self.response, self.inverse, self.theta, left, right, table, means)
         self.log_det_ratio += log_step
         self.energy += reward * reward
         self.count += 1
@@ -106,7 +110,7 @@ class Ridge(Stored):
         if failed:  # features so large that the penalty is lost in rounding
             factor, _ = lapack.dpotrf(gram + np.diag(1e-10 * gram.diagonal()), lower=True)
         lower = lapack.dpotri(factor, lower=True)[0]
-        self.inverse = np.ascontiguousarray(lower + np.tril(lower, -1).T)
+        self.inverse = aligned(lower + np.tril(lower, -1).T)
         self.theta = lapack.dpotrs(factor, self.response, lower=True)[0]
         if isinstance(self.penalty, float):
             log_det_penalty = len(gram) * np.log(self.penalty)
@@ -114,7 +118,7 @@ class Ridge(Stored):
             log_det_penalty = np.linalg.slogdet(self.penalty)[1]
         self.log_det_ratio = max(float(2 * np.log(factor.diagonal()).sum() - log_det_penalty), 0.0)
         self._steps_left = self._steps_between_solves()
-        self._table = None
+        self._table = self._few = None
 
     def holds(self, left: Array, right: Array) -> bool:
         """Whether the kept table is the one over these two sides."""
@@ -127,12 +131,26 @@ class Ridge(Stored):
 
     def table_over(self, sides: tuple[Array, Array]) -> tuple[Array, Array, Array]:
         """Copies of the two sides, and `variances`. Numba takes writable arrays sooner than read-only features."""
-        (left, right), kept, seen = sides, self._table, self._sides
-        if kept is None or seen is None or seen[0] is not left or seen[1] is not right:
-            if kept is None or not self.holds(left, right):
-                kept = self._table = (left.copy(), right.copy(), variance_table(left, right, self.inverse))
-            self._sides = sides
+        kept, seen = self._table, self._sides
+        if kept is not None and seen is not None and seen[0] is sides[0] and seen[1] is sides[1]:
+            return kept
+        left, right = sides
+        if kept is None or not self.holds(left, right):
+            kept = self._table = (left.copy(), right.copy(), variance_table(left, right, self.inverse))
+            self._few = None
+        self._sides = sides
         return kept
+
+    def few_over(self, sides: tuple[Array, Array]) -> tuple[Array, Array]:
+        """The live a . theta and a^T V^-1 a of each cell, for a table that `shrink` takes in one block.
+
+        There a product of matrices costs more to call than to do, so the means follow the results too.
+        """
+        if self._few is None or sides is not self._sides:
+            left, right, variances = self.table_over(sides)
+            self._few = (left @ self.theta.reshape(left.shape[1], -1) @ right.T).ravel(), variances.ravel()
+            self._sides = sides
+        return self._few
 
     def _after_loading(self, resumed: bool) -> None:
         if not resumed and (self.count or not isinstance(self.penalty, float)):
@@ -157,21 +175,28 @@ def _add(
     left: Array,
     right: Array,
     table: Array,
+    means: Array,
 ) -> float:
     """Add one result. Returns the rise in log det V, or infinity if the caller must solve afresh."""
     size = len(theta)
     features = np.empty(size)
     for i in range(len(x)):
         for j in range(len(z)):
-            features[i * len(z) + j] = x[i] * z[j]
+            features[np.uint64(i * len(z) + j)] = x[i] * z[j]
     surprise = reward
     for i in range(size):
-        row, factor = moments[i], features[i]
+        factor = features[i]
         for j in range(size):
-            row[j] += factor * features[j]
-        response[i] += reward * factor
-        surprise -= theta[i] * factor
-    direction, spread = observe_direction(features, 1.0, inverse, left, right, table)
+            moments[i, j] += factor * features[j]
     for i in range(size):
-        theta[i] += direction[i] * (surprise / spread)
+        response[i] += reward * features[i]
+        surprise -= theta[i] * features[i]
+    scaled, spread = downdate(features, 1.0, inverse)
+    step = surprise / np.sqrt(spread)
+    for i in range(size):
+        theta[i] += step * scaled[i]
+    if table.size:
+        products = shrink(table, scaled, left, right)
+        for cell in range(len(means)):
+            means[cell] += step * products[cell]
     return np.log(spread) if spread < _LARGEST_SAFE_STEP else np.inf

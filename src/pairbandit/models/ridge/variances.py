@@ -33,40 +33,48 @@ def _by_rows(left: Array, right: Array, blocks: Array) -> Array:
 @compiled
 def observe_direction(
     features: Array, noise: float, inverse: Array, left: Array, right: Array, table: Array
-) -> tuple[Array, float]:
-    """Sherman-Morrison on `inverse` and on its table, for one observation with this noise variance.
-
-    Returns q = inverse @ features and h = noise + features . q, both from before the change.
-    """
-    size = len(features)
-    direction = np.dot(inverse, features)
-    spread = 0.0
-    for i in range(size):
-        spread += features[i] * direction[i]
-    spread = noise + max(spread, 0.0)
-    scaled = np.empty(size)
-    root = 1 / np.sqrt(spread)
-    for i in range(size):
-        scaled[i] = direction[i] * root
-    for i in range(size):
-        row, factor = inverse[i], scaled[i]
-        for j in range(size):
-            row[j] -= factor * scaled[j]
+) -> None:
+    """`downdate` the inverse, and its table with it."""
+    scaled, _ = downdate(features, noise, inverse)
     if table.size:
-        _shrink(table, np.dot(left, scaled.reshape(left.shape[1], right.shape[1])), right)
-    return direction, spread
+        shrink(table, scaled, left, right)
 
 
 @compiled
-def _shrink(table: Array, projected: Array, right: Array) -> None:
+def downdate(features: Array, noise: float, inverse: Array) -> tuple[Array, float]:
+    """Sherman-Morrison, for one observation with this noise variance: inverse <- inverse - s s^T.
+
+    Returns s = q / sqrt(h) and h, where q = inverse @ features and h = noise + features . q before the change.
+    """
+    size = len(features)
+    scaled = np.dot(inverse, features)
+    spread = 0.0
+    for i in range(size):
+        spread += features[i] * scaled[i]
+    spread = noise + max(spread, 0.0)
+    root = 1 / np.sqrt(spread)
+    for i in range(size):
+        scaled[i] *= root
+    for i in range(size):
+        factor = scaled[i]
+        for j in range(size):
+            inverse[i, j] -= factor * scaled[j]
+    return scaled, spread
+
+
+@compiled
+def shrink(table: Array, scaled: Array, left: Array, right: Array) -> Array:
+    """Take (s . kron(x, z))^2 off each cell. Returns the last block of s . kron(x, z): all of it, if that is small."""
     height, width = table.shape
+    projected = np.dot(left, scaled.reshape(left.shape[1], right.shape[1]))
     step = min(height, rows_per_block(width))
-    products = np.empty((step, width))
+    block = np.empty((step, width))
+    products = block.ravel()
     for start in range(0, height, step):
         count = min(step, height - start)
-        np.dot(projected[start : start + count], right.T, products[:count])
-        for i in range(count):
-            row, product = table[start + i], products[i]
-            for j in range(width):
-                remaining = row[j] - product[j] * product[j]
-                row[j] = remaining if remaining > 0 else 0.0
+        np.dot(projected[start : start + count], right.T, block[:count])
+        cells = table[start : start + count].reshape(-1)  # one long loop, since rows may be short
+        for j in range(len(cells)):
+            remaining = cells[j] - products[j] * products[j]
+            cells[j] = remaining if remaining > 0 else 0.0
+    return products
