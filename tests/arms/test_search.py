@@ -112,6 +112,6 @@ def test_the_upper_bound_search_skips_no_best_cell(kind, seed, shape, radius, ma
     allowed = rng.random(shape) < 0.5 if masked else np.ones(shape, bool)
     allowed[-1, -1] = True
     expected = tied_best(np.where(allowed, left @ right.T + radius * np.sqrt(variances), -np.inf))
-    scores = np.full(shape, 1e9)  # left over from an earlier round
+    scores = np.full(variances.size, 1e9)  # left over from an earlier round
     cell = best_upper_bound(left, right, theta.ravel(), variances, radius, allowed if masked else ALL_ALLOWED, scores)
     assert (tied_best(scores).tolist() if cell == TIED else [cell]) == expected.tolist()

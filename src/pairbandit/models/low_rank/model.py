@@ -48,7 +48,7 @@ class LowRankModel(Stored):
         self._clicks, self._clock = clicks, clock
         self._reductions, self._opening, self._origin = reductions_for(shape), Opening(*shape), 0.0
         self._shown: dict[int, tuple[Items, Array]] | None = None
-        self._sides: tuple[Side, Side] | None = None
+        self._sides: tuple[PairArms, Side, Side] | None = None
         self._ensemble: Ensemble | None = None
         self._forget([Frame(reduction.dimension) for reduction in self._reductions])
 
@@ -59,7 +59,8 @@ class LowRankModel(Stored):
             rows = Rows(np.array([pair._fingerprints]), pair.x[None], pair.z[None], *np.array([[reward], [weight]]))
             if self._learned_again_with(rows, rng):
                 return
-        x, z, reward = self._reductions[0](pair.x), self._reductions[1](pair.z), reward - self._origin
+        (left, right), reward = self._reductions, reward - self._origin
+        x, z = (pair.x, pair.z) if left.projection is right.projection is None else (left(pair.x), right(pair.z))
         if not posterior.lowest < reward < posterior.highest:
             if posterior.results >= _FIRST_RESULTS and is_far(reward, posterior.lowest, posterior.highest):
                 return self._doubts.hold(Doubt(pair._fingerprints, x, z, reward, weight), posterior)
@@ -82,7 +83,7 @@ class LowRankModel(Stored):
 
     def sample(self, arms: PairArms, rng: np.random.Generator, *, may_repeat: bool = False) -> LowRankSample:
         """With `may_repeat`, the last sample's terms will do if next to nothing has been learned since."""
-        left, right = self._sides_of(arms, rng)
+        _, left, right = self._sides_of(arms, rng)
         posterior = self._posterior
         if may_repeat:
             posterior.draw_for_request(rng)
@@ -130,13 +131,15 @@ class LowRankModel(Stored):
 
     # Items.
 
-    def _sides_of(self, arms: PairArms, rng: np.random.Generator) -> tuple[Side, Side]:
-        """The last ones serve until the items change, or a frame is fitted again and so has a new scale."""
+    def _sides_of(self, arms: PairArms, rng: np.random.Generator) -> tuple[PairArms, Side, Side]:
+        """The last ones serve until the arms change, or a frame is fitted again and so has a new scale."""
+        (first, second), last = self._posterior.frames, self._sides
+        if last and last[0] is arms and last[1].scale is first.scale and last[2].scale is second.scale:
+            return last
         left, right = self._show(arms, rng)
-        (first, second), sides = self._posterior.frames, self._sides
-        if sides is None or not (sides[0].holds(left, first.scale) and sides[1].holds(right, second.scale)):
-            sides = self._sides = Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
-        return sides
+        first, second = self._posterior.frames
+        self._sides = arms, Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
+        return self._sides
 
     def _show(self, arms: PairArms, rng: np.random.Generator) -> tuple[Array, Array]:
         """The two sides' reduced features. Each `Items` is looked at once."""

@@ -153,7 +153,8 @@ class LowRankPosterior(Stored):
 
     def _extra_steps(self) -> int:
         sides = self.frames[0].dimension + self.frames[1].dimension + 1
-        return min(int(self._sweeps * sides * self.unswept / (self.results + 4 * sides)), _MOST_STEPS)
+        steps = self._sweeps * sides * self.unswept / (self.results + 4 * sides)
+        return int(steps) if steps < _MOST_STEPS else _MOST_STEPS
 
     def _after_loading(self, resumed: bool) -> None:
         if not resumed and self.results:
@@ -180,7 +181,7 @@ class LowRankPosterior(Stored):
             slot = self.table.admit(key, x, z)
         before = [0.0] * 4 if slot is None else self.table.sums[slot].tolist()
         count, total = before[COUNT] + weight, before[TOTAL] + weight * reward
-        after = (count, total, *self._weigh_one(count, total, x, z))
+        after = (count, total) + self._weigh_one(count, total, x, z)
         if slot is not None:
             self.table.sums[slot] = after
         add_one(

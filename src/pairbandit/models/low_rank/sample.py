@@ -49,9 +49,6 @@ class Side(NamedTuple):
     centre: Array
     scale: Array
 
-    def holds(self, vectors: Array, scale: Array) -> bool:
-        return self.vectors is vectors and self.scale is scale
-
     def along(self, directions: Array) -> Array:
         """A row for each direction: its inner products with the items' coordinates."""
         slopes = directions[:, 1:] * self.scale
@@ -94,8 +91,8 @@ class LowRankSample:
 
     def best(self, rng: np.random.Generator) -> Pair:
         offer, left, right = self._arms.offer, self._left, self._right
-        is_plain = self._departures is None and not self._claims
-        if is_plain and is_small(*offer.shape) and left.vectors.size and right.vectors.size:
+        is_plain, (height, width) = self._departures is None and not self._claims, offer.shape
+        if is_plain and is_small(height, width) and 0 not in self._arms.dimensions:
             cell = _best_of_small(*left, *right, *self._terms, offer.allowed if offer.restricted else ALL_ALLOWED)
             if cell != TIED:
                 return offer.pair(cell)
