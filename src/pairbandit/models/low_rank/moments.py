@@ -37,6 +37,8 @@ class Moments(Stored):
 
     def change_coordinates(self, side: int, change: Array) -> None:
         """Make these the sums over change @ x, or over change @ z."""
+        if not self.gram.any():
+            return
         from scipy.sparse import csr_array
 
         first, second = np.triu_indices(len(change))
