@@ -73,3 +73,22 @@ def test_the_oracle_keeps_to_the_frobenius_bound():
     (arms, rows, columns, rewards), policy = world(100), pb.RankOracleUCB(2, 0.1, 100, norm_bound=0.5)
     policy.update_many(arms, rows, columns, 10 * rewards)
     assert np.linalg.norm(policy.estimate) == pytest.approx(0.5)
+
+
+def test_the_choice_is_the_best_bound_however_arm_sets_and_updates_alternate():
+    rng, policy = np.random.default_rng(0), pb.OFUL(0.1, exploration=0.3, seed=0)
+    first, second, large = (
+        pb.PairArms(rng.standard_normal((height, 3)), rng.standard_normal((width, 2)))
+        for height, width in ((6, 5), (5, 6), (40, 30))
+    )
+    offers = [first, second, large, first.restrict(left=[1, 2]), pb.PairArms(first.left, first.right)]
+    for arms in (offers[index] for index in rng.integers(len(offers), size=60)):
+        for _ in range(3):
+            pair = policy.select(arms)
+            features = np.kron(*arms.offer.features)
+            widths = np.sqrt(np.sum(features @ np.linalg.inv(policy.gram) * features, axis=1))
+            bounds = (features @ policy.estimate.ravel() + policy.radius * widths).reshape(arms.shape)
+            assert bounds[pair.left, pair.right] == pytest.approx(bounds[arms.offer.allowed].max())
+            policy.update(pair, 5 * rng.standard_normal())
+        if rng.random() < 0.2:
+            policy.update_many(second, [0], [1], [5 * rng.standard_normal()])

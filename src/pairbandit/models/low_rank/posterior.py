@@ -181,7 +181,7 @@ class LowRankPosterior(Stored):
             slot = self.table.admit(key, x, z)
         before = [0.0] * 4 if slot is None else self.table.sums[slot].tolist()
         count, total = before[COUNT] + weight, before[TOTAL] + weight * reward
-        after = (count, total) + self._weigh_one(count, total, x, z)
+        after = (count, total, *self._weigh_one(count, total, x, z))
         if slot is not None:
             self.table.sums[slot] = after
         add_one(

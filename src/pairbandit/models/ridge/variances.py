@@ -31,9 +31,7 @@ def _by_rows(left: Array, right: Array, blocks: Array) -> Array:
 
 
 @compiled
-def observe_direction(
-    features: Array, noise: float, inverse: Array, left: Array, right: Array, table: Array
-) -> None:
+def observe_direction(features: Array, noise: float, inverse: Array, left: Array, right: Array, table: Array) -> None:
     """`downdate` the inverse, and its table with it."""
     scaled, _ = downdate(features, noise, inverse)
     if table.size:
