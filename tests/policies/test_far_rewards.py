@@ -54,7 +54,6 @@ def test_a_policy_recovers_from_one_mistyped_reward(make, typo, before, in_bulk)
     assert np.mean(regrets) < 0.3
 
 
-@pytest.mark.xfail(strict=True, reason="a held result leaves the 33rd judged neither as an early one nor as a late one")
 def test_a_second_slip_just_after_the_first_32_results_is_held_too():
     world, policy = World(0), pb.LowRankThompson(seed=0)
     for index, (row, column, reward) in enumerate(zip(*world.log(60))):
@@ -62,7 +61,6 @@ def test_a_second_slip_just_after_the_first_32_results_is_held_too():
     assert policy.predict(world.arms).noise_sd < 1
 
 
-@pytest.mark.xfail(strict=True, reason="a pair whose only result is far too low is never tried again")
 def test_a_low_slip_in_the_best_pair_s_first_result_does_not_bar_it_for_good():
     world, policy = World(0), pb.LowRankThompson(seed=0)
     best, (rows, columns, rewards) = np.unravel_index(world.means.argmax(), world.means.shape), world.log(50)
@@ -70,6 +68,31 @@ def test_a_low_slip_in_the_best_pair_s_first_result_does_not_bar_it_for_good():
     policy.update_many(world.arms, rows[others], columns[others], rewards[others])
     policy.update(world.arms.pair(*best), -100.0)
     assert np.mean(world.play(policy, 600)[-100:] == 0) > 0.5
+
+
+@pytest.mark.parametrize("between", [0, 20])
+@pytest.mark.parametrize("typo", [1e6, -1e6])
+def test_low_rank_thompson_recovers_from_two_slips_on_one_pair(typo, between):
+    world, policy = World(0), pb.LowRankThompson(seed=0)
+    world.play(policy, 100)
+    best = world.arms.offer.pair(int(world.means.argmax()))
+    policy.update(best, typo)
+    if between:
+        world.play(policy, between)
+    policy.update(best, typo)
+    assert np.mean(world.play(policy, 1300)[-100:] == 0) > 0.5
+    assert policy.predict(world.arms).noise_sd < 0.2
+
+
+def test_a_pair_that_is_truly_far_too_low_is_seldom_tried_again():
+    world, policy = World(0), pb.LowRankThompson(seed=0)
+    trap, (rows, columns, rewards) = np.unravel_index(world.means.argmax(), world.means.shape), world.log(50)
+    others = (rows != trap[0]) | (columns != trap[1])
+    policy.update_many(world.arms, rows[others], columns[others], rewards[others])
+    world.means[trap] = -1e6  # just where the features point
+    regrets = world.play(policy, 2000)
+    assert 1 <= np.count_nonzero(regrets > 10) <= 3
+    assert policy.predict(world.arms).noise_sd < 0.2
 
 
 @DEFAULTS

@@ -33,8 +33,8 @@ class LowRankThompson(ModelPolicy[LowRankModel]):
     departures. Past d1 d2 = 4,096 or 128 features a side, each side is reduced to 32 principal components
     of the first 512 items seen. `predict` averages 64 samples, so its `sd` is good to about a tenth.
 
-    A reward that is far from all the others counts in full once a repeat confirms it, and a high one is repeated at
-    once. It knows an item by its features alone: where those do not tell items apart, it warns.
+    A reward that is far from all the others counts for its own pair alone until there are four such, and a high one is
+    repeated at once. It knows an item by its features alone: where those do not tell items apart, it warns.
 
     >>> import numpy as np, pairbandit as pb
     >>> problem = pb.problems.Finite(seed=0)

@@ -1,8 +1,9 @@
-"""Far rewards, held back from the sums until a repeat shows whether they are real.
+"""Far rewards, held back from the sums until repeats show whether they are real.
 
 One mistyped reward in the sums would set the unit and the noise for good.
 """
 
+from collections import Counter
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +16,9 @@ from pairbandit.models.low_rank.posterior import LowRankPosterior
 
 #: After this many more results a doubt is dropped. So far rewards are learned if they are more than about one in 1,500.
 _PATIENCE = 5000
+#: A pair with one far low reward is shunned for so many results, and this many times as long for each further one.
+#: Not tuned: a slip then costs a short wait, and a pair that is truly so bad is tried about three times in 10,000.
+_SHUNNED, _LONGER = 100, 10
 
 
 class Doubt(Stored):
@@ -49,18 +53,29 @@ class Doubts(Stored):
         """Those that no repeat has contradicted."""
         return [doubt for doubt in self.held if doubt.is_claim]
 
+    def believed(self, posterior: LowRankPosterior) -> list[Doubt]:
+        """The claims that samples follow. A low one lapses, or its pair would never get the repeat that tests it."""
+        claims = self.claims()
+        counts = Counter(claim.key for claim in claims)
+        return [
+            claim
+            for claim in claims
+            if claim.reward > posterior.highest
+            or posterior.results - claim.arrived < _SHUNNED * _LONGER ** (counts[claim.key] - 1)
+        ]
+
     def hold(self, doubt: Doubt, posterior: LowRankPosterior) -> None:
-        """A second far reward of a pair confirms the lesser of the two; so does one too many, the least of all."""
+        """One too many confirms the least of all. Two of a pair do not: the pair played most collects the slips."""
         is_high, is_new = doubt.reward > posterior.highest, doubt.key not in posterior.table.slots
-        doubt.arrived, doubt.is_claim = posterior.results, is_high or is_new  # so a high one is tried again at once
+        is_repeat = any(other.key == doubt.key for other in self.held)
+        # A high claim is tried again at once. One low reward does not outweigh a pair's usual ones.
+        doubt.arrived, doubt.is_claim = posterior.results, is_high or is_new or is_repeat
         if is_high and is_new:  # it may never be on offer again, but pairs like it may
             doubt.standing_in = float(stand_in(np.array(doubt.reward), posterior.lowest, posterior.highest))
             posterior.add(doubt.key, doubt.x, doubt.z, doubt.standing_in, doubt.weight)
         self.held = [other for other in self.held if posterior.results - other.arrived < _PATIENCE] + [doubt]
-        rivals = [other for other in self.held if other.key == doubt.key]
-        if len(rivals) > 1 or len(self.held) > MOST_FAR:
-            rivals = rivals if len(rivals) > 1 else self.held
-            self._accept(min(rivals, key=lambda other: abs(other.reward - posterior.highest)), posterior)
+        if len(self.held) > MOST_FAR:
+            self._accept(min(self.held, key=lambda other: abs(other.reward - posterior.highest)), posterior)
             self.review(posterior)
 
     def review(self, posterior: LowRankPosterior) -> None:

@@ -62,7 +62,7 @@ class LowRankModel(Stored):
         (left, right), reward = self._reductions, reward - self._origin
         x, z = (pair.x, pair.z) if left.projection is right.projection is None else (left(pair.x), right(pair.z))
         if not posterior.lowest < reward < posterior.highest:
-            if posterior.results >= _FIRST_RESULTS and is_far(reward, posterior.lowest, posterior.highest):
+            if self._knows_usual_range() and is_far(reward, posterior.lowest, posterior.highest):
                 return self._doubts.hold(Doubt(pair._fingerprints, x, z, reward, weight), posterior)
             posterior.widen(reward, reward)
         posterior.room(rng)
@@ -170,7 +170,7 @@ class LowRankModel(Stored):
 
     def _claims(self, arms: PairArms) -> dict[int, float]:
         claims, offer = {}, arms.offer
-        for claim in self._doubts.claims():
+        for claim in self._doubts.believed(self._posterior):
             rows = offer.rows[arms.left._fingerprints[offer.rows] == claim.fingerprints[0]]
             columns = offer.columns[arms.right._fingerprints[offer.columns] == claim.fingerprints[1]]
             if len(rows) and len(columns):
@@ -218,9 +218,13 @@ class LowRankModel(Stored):
         self._doubts = Doubts(frames[0].dimension, frames[1].dimension)
         self._ensemble = None
 
+    def _knows_usual_range(self) -> bool:
+        """Held results count too, since the opening has counted them and judges no more."""
+        return self._posterior.results + len(self._doubts.held) >= _FIRST_RESULTS
+
     def _far_among(self, rewards: Array) -> Array:
         posterior = self._posterior
-        if posterior.results < _FIRST_RESULTS:
+        if not self._knows_usual_range():
             return np.zeros(len(rewards), bool)
         earlier = np.linspace(posterior.lowest, posterior.highest, _FIRST_RESULTS)  # they stand for the usual range
         far = far_values(np.append(rewards, earlier))[: len(rewards)]
