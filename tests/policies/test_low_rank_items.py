@@ -67,7 +67,6 @@ def test_bare_ids_bring_one_warning_that_names_a_policy_that_learns_from_them(us
     assert len(caught) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="its stacklevel ends inside the package")
 def test_the_warning_points_at_the_caller_s_line():
     with pytest.warns(pb.PairBanditWarning) as caught:
         pb.LowRankThompson(seed=0).select(BARE)

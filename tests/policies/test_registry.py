@@ -1,13 +1,10 @@
 import runpy
 from pathlib import Path
 
-import pytest
-
 import pairbandit as pb
 from pairbandit.policies import registry
 
 
-@pytest.mark.xfail(strict=True, reason="the registry reads inherited names")
 def test_a_subclass_without_names_of_its_own_does_not_take_its_parent_s(tmp_path):
     source = Path(registry.__file__).read_text("utf-8")
     (tmp_path / "registry.py").write_text(source.replace("\nCLASSES", "\nclass Variant(KernelUCB): ...\nCLASSES", 1))

@@ -1,5 +1,6 @@
 """The warning that a policy which knows items by their features alone cannot tell some apart."""
 
+import inspect
 import warnings
 
 from pairbandit._types import ItemId
@@ -37,5 +38,13 @@ class IdWatch:
             f"{self._policy} learns nothing about an item from its id, and the {SIDES[side]} items have no features "
             "that differ, so it will take them all for the same. KernelUCB (kernel-ucb) learns from ids",
             PairBanditWarning,
-            stacklevel=5,
+            stacklevel=_first_level_outside(),
         )
+
+
+def _first_level_outside() -> int:
+    """The `stacklevel` of the user's own line, however many of the package's calls lie between."""
+    frame, level = inspect.currentframe(), 0
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "pairbandit":
+        frame, level = frame.f_back, level + 1
+    return level

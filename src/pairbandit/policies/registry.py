@@ -15,5 +15,5 @@ from pairbandit.policies.rescaled import Rescaled as Rescaled
 from pairbandit.policies.uniform import Uniform as Uniform
 
 CLASSES: dict[str, type[_base.BasePolicy]] = {name: kind for name, kind in globals().items() if isinstance(kind, type)}
-#: Each command-line name's class, and the arguments that the name itself settles.
-NAMES = {name: (kind, settled) for kind in CLASSES.values() for name, settled in kind._names.items()}
+#: Each command-line name's class, and the arguments that the name itself settles. Names are not inherited.
+NAMES = {name: (kind, settled) for kind in CLASSES.values() for name, settled in vars(kind).get("_names", {}).items()}
