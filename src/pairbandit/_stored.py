@@ -10,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from pairbandit._types import Array
+
 
 @dataclass(frozen=True)
 class Field:
@@ -48,3 +50,15 @@ class Stored:
 
     def _after_loading(self, resumed: bool) -> None:
         """Work out whatever was not stored. Unless `resumed`, that includes the `Resume` fields."""
+
+
+def check_rows_in_use(count: int, rows: int) -> None:
+    if not 0 <= count <= rows:
+        raise ValueError(f"it counts {count} of {rows} rows")
+
+
+def side_widths(sides: list[Array]) -> tuple[int, ...]:
+    """The numbers of features of two loaded sides, which a new object has no arrays to check by."""
+    if len(sides) != 2 or any(side.ndim != 2 or side.dtype != float for side in sides):
+        raise ValueError("it is not two tables of float64")
+    return tuple(side.shape[1] for side in sides)

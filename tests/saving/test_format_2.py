@@ -107,7 +107,6 @@ def test_a_field_of_another_type_or_shape_is_refused_by_name(name, rounds, tmp_p
     assert saved.unnamed([*texts, *parts, *saved.misshapen_arrays(by_owner=False)]) == []
 
 
-@pytest.mark.xfail(strict=True, reason="the owners of these fields do not check their shapes")
 @pytest.mark.parametrize("name", ["estr-os", "e-falb-spectral", "e-falb-g-optimal", "isse", "low-estr"])
 def test_an_array_that_a_new_policy_lacks_is_refused_by_name_if_misshapen(name, tmp_path):
     saved = Saved(played(name, 45), tmp_path)
@@ -120,10 +119,22 @@ def test_arrays_that_grow_together_must_be_equally_long(tmp_path):
     assert saved.unnamed([(("evidence", "model", "posterior", "table", "sums"), np.zeros((3, 4)))]) == []
 
 
-@pytest.mark.xfail(strict=True, reason="the table does not check its size")
 def test_a_count_of_more_rows_than_there_are_is_refused(tmp_path):
     saved = Saved(played("low-rank-ts", 45), tmp_path)
     assert saved.unnamed([(("evidence", "model", "posterior", "table", "size"), 9999)]) == []
+    assert saved.unnamed([(("evidence", "model", "opening", "size"), size) for size in (-1, 9999)]) == []
+
+
+@pytest.mark.parametrize("name", ["oful", "estr-os", "low-rank-ts", "kernel-ucb"])
+def test_evidence_that_holds_nan_is_refused_by_name(name, tmp_path):
+    saved, changes = Saved(played(name, 45), tmp_path), []
+    for keys, value in saved.fields():
+        if isinstance(value, float):
+            changes.append((keys, np.nan))
+        elif is_array(value) and (array := saved.array(value)).dtype == float and array.size:
+            array.flat[-1] = np.nan
+            changes.append((keys, array))
+    assert changes and saved.unnamed(changes) == []
 
 
 def test_a_policy_that_a_later_release_added_is_not_called_damaged(tmp_path):

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._stored import Evidence
+from pairbandit._stored import Evidence, side_widths
 from pairbandit._types import Array, Seed
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
@@ -64,7 +64,11 @@ class ESTR(SubspaceUCB):
 
     def _after_field(self, name: str) -> None:
         super()._after_field(name)
+        if name == "items" and self._items is not None and side_widths(self._items) != self._shape:
+            raise ValueError(f"the dimensions are {self._shape}")
         if name == "grid":
+            if side_widths(self._grid) != ((0, 0) if self._items is None else self._shape):
+                raise ValueError("it is not made of the items")
             self._lay_out(self._grid)
 
     def _check_arms(self, arms: PairArms) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from pairbandit._stored import Evidence, Stored
+from pairbandit._stored import Evidence, Stored, side_widths
 from pairbandit._types import Array
 from pairbandit.models.ridge.regression import Ridge
 
@@ -18,6 +18,7 @@ class FiniteArmed(Stored):
 
     def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
         self.noise, self.horizon, self.delta, self.exploration = noise, horizon, delta, exploration
+        self.shape: tuple[int, ...] = (0, 0)
 
     def start(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
@@ -31,6 +32,11 @@ class FiniteArmed(Stored):
     def beta(self, events: float) -> float:
         """The width of Theorems 4.4 and 4.5, for a union bound over so many events."""
         return self.exploration * (2 * self.noise * math.sqrt(14 * math.log(2 * events / self.delta)) + 1)
+
+    def _after_field(self, name: str) -> None:
+        # Only the product is known, since matrix arms are one side of d1 d2 features.
+        if name == "items" and self.items is not None and math.prod(side_widths(self.items)) != math.prod(self.shape):
+            raise ValueError(f"the dimensions are {self.shape}")
 
 
 def base_lin_ucb(shape: tuple[int, ...]) -> Ridge:

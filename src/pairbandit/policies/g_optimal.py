@@ -32,6 +32,7 @@ class GOptimalElimination(FiniteArmed):
     sums: Annotated[Array, Evidence("sums", grows="design")]
 
     def start(self, shape: tuple[int, ...]) -> None:
+        super().start(shape)
         self.active, self.phase, self.support = np.arange(0), 0, np.arange(0)
         self.wanted, self.counts, self.sums = np.zeros((3, 0))
 

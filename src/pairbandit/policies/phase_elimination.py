@@ -25,6 +25,7 @@ class PhaseElimination(FiniteArmed):
     ridge: Annotated[Ridge, Evidence("ridge")]
 
     def start(self, shape: tuple[int, ...]) -> None:
+        super().start(shape)
         self.active, self.phase, self.ridge = np.arange(0), 1, base_lin_ucb(shape)
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:

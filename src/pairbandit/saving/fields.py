@@ -1,5 +1,6 @@
 """Objects to and from the two trees of their declared fields: the evidence, and the state for resuming."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -67,7 +68,10 @@ def fill(stored: Stored, evidence: Tree, resume: Tree | None, path: str = "evide
         else:
             if isinstance(blank, np.ndarray):
                 _check_array(value, blank, field, lengths, where)
-            setattr(stored, attribute, _checked(kind, value, where))
+            value = _checked(kind, value, where)
+            if _holds_nan(value):
+                raise SchemaError(f"{where} holds NaN")
+            setattr(stored, attribute, value)
         with _blaming(where):
             stored._after_field(field.name)
     if unknown := set(evidence) - {field.name for _, _, field in _present(stored)}:
@@ -120,6 +124,15 @@ def _checked(kind: Any, value: object, path: str) -> Any:
         return _adapter(kind).validate_python(value)
     except ValidationError as error:
         raise SchemaError(f"{path}: {error.errors()[0]['msg'].lower()}") from None
+
+
+def _holds_nan(value: object) -> bool:
+    """Infinity passes, since some fields use it for "never"."""
+    if isinstance(value, list | tuple):
+        return any(map(_holds_nan, value))
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind == "f" and bool(np.isnan(value).any())
+    return isinstance(value, float) and math.isnan(value)
 
 
 @cache

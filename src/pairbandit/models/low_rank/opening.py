@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from pairbandit._stored import Evidence, Stored
+from pairbandit._stored import Evidence, Stored, check_rows_in_use
 from pairbandit._types import Array
 from pairbandit.models.low_rank.posterior import Rows
 
@@ -13,12 +13,12 @@ class Opening(Stored):
     """The first `size` rows are in use. Once it is closed it holds nothing, and the scales stay as they are."""
 
     is_open: Annotated[bool, Evidence("is_open")]
-    size: Annotated[int, Evidence("size")]
     fingerprints: Annotated[Array, Evidence("fingerprints", grows="results")]
     xs: Annotated[Array, Evidence("left", grows="results")]
     zs: Annotated[Array, Evidence("right", grows="results")]
     rewards: Annotated[Array, Evidence("rewards", grows="results")]
     weights: Annotated[Array, Evidence("weights", grows="results")]
+    size: Annotated[int, Evidence("size")]
 
     def __init__(self, d1: int, d2: int) -> None:
         self.is_open, self.size = True, 0
@@ -39,6 +39,10 @@ class Opening(Stored):
     def close(self) -> None:
         self.is_open, self.size = False, 0
         self._resize(0)
+
+    def _after_field(self, name: str) -> None:
+        if name == "size":
+            check_rows_in_use(self.size, len(self.rewards))
 
     def _all(self) -> Rows:
         return Rows(self.fingerprints, self.xs, self.zs, self.rewards, self.weights)

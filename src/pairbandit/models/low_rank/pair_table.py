@@ -4,7 +4,7 @@ from typing import Annotated, TypeVar
 
 import numpy as np
 
-from pairbandit._stored import Evidence, Stored
+from pairbandit._stored import Evidence, Stored, check_rows_in_use
 from pairbandit._types import Array
 from pairbandit.models.key_index import KeyIndex
 
@@ -22,11 +22,11 @@ def pair_key(left_fingerprint: Keys, right_fingerprint: Keys) -> Keys:
 class PairTable(Stored):
     """The first `size` rows of each array are in use."""
 
-    size: Annotated[int, Evidence("size")]
     keys: Annotated[Array, Evidence("keys", grows="slots")]
     left: Annotated[Array, Evidence("left", grows="slots")]
     right: Annotated[Array, Evidence("right", grows="slots")]
     sums: Annotated[Array, Evidence("sums", grows="slots")]
+    size: Annotated[int, Evidence("size")]
     _caches = ("_index",)
 
     def __init__(self, d1: int, d2: int) -> None:
@@ -64,6 +64,12 @@ class PairTable(Stored):
 
     def _number_slots(self) -> None:
         self.slots = {key: slot for slot, key in enumerate(self.keys[: self.size].tolist())}
+
+    def _after_field(self, name: str) -> None:
+        if name == "keys" and not len(self.keys):
+            raise ValueError("it has no rows")
+        if name == "size":
+            check_rows_in_use(self.size, min(len(self.keys), CAPACITY))
 
     def _after_loading(self, resumed: bool) -> None:
         self._number_slots()
