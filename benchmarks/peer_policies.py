@@ -27,7 +27,7 @@ class ContextualBandits(_OnPairFeatures):
     grid = tuple(
         {"alpha": round(bonus * ridge**0.5, 3), "ridge": ridge}
         for bonus in (0.25, 0.35, 0.45, 0.6, 0.8)
-        for ridge in (0.01, 0.1, 1.0)
+        for ridge in (0.001, 0.01, 0.1, 1.0)
     )
 
     def __init__(self, seed: int, alpha: float = 0.45, ridge: float = 1.0) -> None:
@@ -65,7 +65,7 @@ class VowpalWabbit:
 
     grid = tuple(
         {"options": f"-q LR --squarecb --gamma_scale {gamma} -l {rate}"}
-        for gamma in (300, 1000, 3000)
+        for gamma in (100, 300, 1000, 3000)
         for rate in (0.5, 1.5, 5, 15)
     )
 
