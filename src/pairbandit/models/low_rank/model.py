@@ -42,12 +42,13 @@ class LowRankModel(Stored):
     _origin: Annotated[float, Evidence("origin")]
     _doubts: Annotated[Doubts, Evidence("doubts")]
     _posterior: Annotated[LowRankPosterior, Evidence("posterior")]
-    _caches = ("_shown", "_ensemble")
+    _caches = ("_shown", "_sides", "_ensemble")
 
     def __init__(self, shape: tuple[int, ...], clicks: bool, clock: Clock | None) -> None:
         self._clicks, self._clock = clicks, clock
         self._reductions, self._opening, self._origin = reductions_for(shape), Opening(*shape), 0.0
         self._shown: dict[int, tuple[Items, Array]] | None = None
+        self._sides: tuple[PairArms, Side, Side] | None = None
         self._ensemble: Ensemble | None = None
         self._forget([Frame(reduction.dimension) for reduction in self._reductions])
 
@@ -58,9 +59,10 @@ class LowRankModel(Stored):
             rows = Rows(np.array([pair._fingerprints]), pair.x[None], pair.z[None], *np.array([[reward], [weight]]))
             if self._learned_again_with(rows, rng):
                 return
-        x, z, reward = self._reductions[0](pair.x), self._reductions[1](pair.z), reward - self._origin
+        (left, right), reward = self._reductions, reward - self._origin
+        x, z = (pair.x, pair.z) if left.projection is right.projection is None else (left(pair.x), right(pair.z))
         if not posterior.lowest < reward < posterior.highest:
-            if posterior.results >= _FIRST_RESULTS and is_far(reward, posterior.lowest, posterior.highest):
+            if self._knows_usual_range() and is_far(reward, posterior.lowest, posterior.highest):
                 return self._doubts.hold(Doubt(pair._fingerprints, x, z, reward, weight), posterior)
             posterior.widen(reward, reward)
         posterior.room(rng)
@@ -81,16 +83,14 @@ class LowRankModel(Stored):
 
     def sample(self, arms: PairArms, rng: np.random.Generator, *, may_repeat: bool = False) -> LowRankSample:
         """With `may_repeat`, the last sample's terms will do if next to nothing has been learned since."""
-        left, right = self._show(arms, rng)
+        _, left, right = self._sides_of(arms, rng)
         posterior = self._posterior
         if may_repeat:
             posterior.draw_for_request(rng)
         else:
             posterior.draw(rng)
-        first, second = posterior.frames
-        sides = Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
         departures, claims = posterior.departures(rng), self._claims(arms) if self._doubts.held else {}
-        return LowRankSample(arms, posterior.chain.terms, *sides, self._origin, posterior.unit, departures, claims)
+        return LowRankSample(arms, posterior.chain.terms, left, right, self._origin, posterior.unit, departures, claims)
 
     def sample_on_spheres(self, dimensions: tuple[int, int], rng: np.random.Generator) -> Array:
         """A sample's matrix over [1, x] and [1, z], up to its scale and its offset."""
@@ -131,6 +131,16 @@ class LowRankModel(Stored):
 
     # Items.
 
+    def _sides_of(self, arms: PairArms, rng: np.random.Generator) -> tuple[PairArms, Side, Side]:
+        """The last ones serve until the arms change, or a frame is fitted again and so has a new scale."""
+        (first, second), last = self._posterior.frames, self._sides
+        if last and last[0] is arms and last[1].scale is first.scale and last[2].scale is second.scale:
+            return last
+        left, right = self._show(arms, rng)
+        first, second = self._posterior.frames
+        self._sides = arms, Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
+        return self._sides
+
     def _show(self, arms: PairArms, rng: np.random.Generator) -> tuple[Array, Array]:
         """The two sides' reduced features. Each `Items` is looked at once."""
         shown = self._shown = self._shown or {}
@@ -160,7 +170,7 @@ class LowRankModel(Stored):
 
     def _claims(self, arms: PairArms) -> dict[int, float]:
         claims, offer = {}, arms.offer
-        for claim in self._doubts.claims():
+        for claim in self._doubts.believed(self._posterior):
             rows = offer.rows[arms.left._fingerprints[offer.rows] == claim.fingerprints[0]]
             columns = offer.columns[arms.right._fingerprints[offer.columns] == claim.fingerprints[1]]
             if len(rows) and len(columns):
@@ -208,9 +218,13 @@ class LowRankModel(Stored):
         self._doubts = Doubts(frames[0].dimension, frames[1].dimension)
         self._ensemble = None
 
+    def _knows_usual_range(self) -> bool:
+        """Held results count too, since the opening has counted them and judges no more."""
+        return self._posterior.results + len(self._doubts.held) >= _FIRST_RESULTS
+
     def _far_among(self, rewards: Array) -> Array:
         posterior = self._posterior
-        if posterior.results < _FIRST_RESULTS:
+        if not self._knows_usual_range():
             return np.zeros(len(rewards), bool)
         earlier = np.linspace(posterior.lowest, posterior.highest, _FIRST_RESULTS)  # they stand for the usual range
         far = far_values(np.append(rewards, earlier))[: len(rewards)]

@@ -153,7 +153,8 @@ class LowRankPosterior(Stored):
 
     def _extra_steps(self) -> int:
         sides = self.frames[0].dimension + self.frames[1].dimension + 1
-        return min(int(self._sweeps * sides * self.unswept / (self.results + 4 * sides)), _MOST_STEPS)
+        steps = self._sweeps * sides * self.unswept / (self.results + 4 * sides)
+        return int(steps) if steps < _MOST_STEPS else _MOST_STEPS
 
     def _after_loading(self, resumed: bool) -> None:
         if not resumed and self.results:
