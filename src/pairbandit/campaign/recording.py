@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pairbandit._text import counted, first_few
 from pairbandit.campaign.advice import advice_on
 from pairbandit.campaign.entries import Entries
+from pairbandit.campaign.settings import keep_units
 from pairbandit.campaign.sorting import Change, Sorter
 from pairbandit.campaign.status import LIMIT_SIGNS
 from pairbandit.campaign.store import ResultRow, Store
@@ -23,6 +24,7 @@ class Recording:
     `columns` has the header under which each readout was found, and `notes` the other columns that were kept.
     `controls` counts the rows left out as controls, blanks or unused wells, and `nd` the cells that said n.d.
     `named_by` has the columns that identified the rows, and `batch` the plate that their wells were taken to be of.
+    `converted` has the unit of each readout for which the table gave another.
     """
 
     number: int | None = None
@@ -37,6 +39,7 @@ class Recording:
     nd: int = 0
     batch: int | None = None
     named_by: tuple[str, ...] = ()
+    converted: dict[str, str] = field(default_factory=dict)
 
 
 def record(
@@ -58,15 +61,15 @@ def record(
     if len(sorter.stored) + len(sorter.new) > MAX_RESULTS:
         raise TooLargeError(f"{table.name} would take the campaign past its limit of {MAX_RESULTS:,} results")
     new = [*sorter.new, *((change.entry, change.new) for change in sorter.changes)]
-    number = None
+    number, warnings = None, keep_units(store, space, table)
     if new or sorter.notes:
         number = store.add_recording(table.name, (result for _, result in new), replaced, sorter.notes)
     summary = Recording(
         number, sorter.added, sorter.failed, sorter.skipped, entries.empty, tuple(changes), table.headers,
         tuple(table.notes), len(table.controls) + len(entries.spare_wells), int(table.values.nd.sum()), entries.batch,
-        tuple(table.named_by),
+        tuple(table.named_by), {space.readouts[i].name: own.kept for i, own in table.units.items() if own.converted},
     )  # fmt: skip
-    warnings = advice_on(space, table.name, [result for result in sorter.stored if result.id not in replaced], new)
+    warnings += advice_on(space, table.name, [result for result in sorter.stored if result.id not in replaced], new)
     if replicates and sorter.repeats_all:
         warnings.append(
             f"{table.name} holds only values that were already stored, and they now count twice; "

@@ -11,9 +11,12 @@ from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.beliefs import Findings
 from pairbandit.screens.crossed import check_known, check_names
+from pairbandit.screens.headers import split_header, stem
+from pairbandit.screens.measurements import Measurements
 from pairbandit.screens.question import Question
 from pairbandit.screens.readouts import Readout, parsed_readout
 from pairbandit.screens.space import Space
+from pairbandit.screens.values import unit_of
 from pairbandit.tables.layout import folded
 
 
@@ -29,19 +32,36 @@ def set_aim(store: Store, aim: str, threshold: float | None, target: str | None)
 def set_readout(store: Store, given: Readout | str) -> None:
     space, question = load_space(store), load_question(store)
     stated = {"name": given.name} if isinstance(given, Readout) else parsed_readout(given)
-    readouts, names = list(space.readouts), [folded(readout.name) for readout in space.readouts]
-    if (name := folded(stated["name"])) not in names:
+    readouts = list(space.readouts)
+    if (index := _place_of(stated["name"], space)) is None:
         readouts.append(given if isinstance(given, Readout) else Readout(**stated))
     else:
-        index = names.index(name)
         old = readouts[index]
         readouts[index] = replace(given if isinstance(given, Readout) else old, **stated | {"name": old.name})
+        if readouts[index].unit is None:  # the stored results are still in the old one
+            readouts[index] = replace(readouts[index], unit=old.unit)
         _check_stored_values(store, index, old, readouts[index])
     check_names([[factor.name for factor in side.factors] for side in space.sides], readouts)
     space = replace(space, readouts=readouts, named=space.named or len(readouts) > 1)
     check_known(space)
     _ask(store, space, question.aim, question.threshold, question.target)
     save_space(store, space)
+
+
+def keep_units(store: Store, space: Space, table: Measurements) -> list[str]:
+    """Give readouts that have no unit the table's, so that later tables are converted to it. Returns warnings."""
+    readouts, warnings = list(space.readouts), []
+    for index, (unit, _) in table.units.items():
+        name, own = readouts[index].name, unit_of(readouts[index])
+        if unit and own and unit != own:
+            raise InvalidInputError(f"the unit of {name} changed to {own} as {table.name} was read; record it again")
+        if unit and not own and not np.isnan(table.values.rewards[:, index]).all():
+            readouts[index] = replace(readouts[index], unit=unit)
+            if unit != "%" and any(row.readout == index and row.value is not None for row in store.results()):
+                warnings.append(f"the earlier results of {name} had no unit, and are taken to be in {unit} too")
+    if readouts != list(space.readouts):
+        save_space(store, replace(space, readouts=readouts))
+    return warnings
 
 
 def set_related(store: Store, name: str, findings: Findings | None) -> int:
@@ -59,6 +79,15 @@ def set_related(store: Store, name: str, findings: Findings | None) -> int:
     return len(findings.values)
 
 
+def _place_of(name: str, space: Space) -> int | None:
+    """A unit in a readout's name may be left out."""
+    names = [readout.name for readout in space.readouts]
+    places = [index for index, own in enumerate(names) if folded(own) == folded(name)]
+    if not places and not split_header(name)[1]:
+        places = [index for index, own in enumerate(names) if stem(own) == stem(name)]
+    return places[0] if len(places) == 1 else None
+
+
 def _ask(store: Store, space: Space, aim: str, threshold: float | None, target: str | None) -> None:
     question = Question.checked(space, aim, threshold, target)
     check_suits(store.setting("policy"), space, question)
@@ -67,8 +96,8 @@ def _ask(store: Store, space: Space, aim: str, threshold: float | None, target: 
 
 def _check_stored_values(store: Store, index: int, old: Readout, new: Readout) -> None:
     values = store.values_ever(index)
-    if values and old.unit and new.unit and old.unit != new.unit:
-        raise InvalidInputError(f"the results of {old.name} are stored in {old.unit}, so its unit cannot change")
+    if values and unit_of(old) and unit_of(new) and unit_of(old) != unit_of(new):
+        raise InvalidInputError(f"the results of {old.name} are stored in {unit_of(old)}, so its unit cannot change")
     if values and new.scale == "log" and min(values) <= 0:
         raise InvalidInputError(
             f"{old.name} cannot be on the log scale, as it has the result {min(values):g}; "

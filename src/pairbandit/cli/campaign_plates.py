@@ -101,6 +101,8 @@ def record(
                 + f", as on plate {done.batch}" * bool(done.batch)
                 + "."
             )
+    for name, unit in done.converted.items():
+        say(f"Converted {name} to {unit}.")
     if done.notes:
         say(f"Kept as notes: {first_few(done.notes, 12, ', ')}.")
     if done.nd:

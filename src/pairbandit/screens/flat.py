@@ -14,6 +14,7 @@ from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.screens.crossed import Options, check_names, space_of
 from pairbandit.screens.factors import Factor, factor_of
 from pairbandit.screens.headers import OWN_HEADERS, column_named, is_control, stem
+from pairbandit.screens.qualifiers import qualifiers_of
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space, check_size
 from pairbandit.tables.cells import Cell, as_text
@@ -48,6 +49,7 @@ def flat_space(
     check_size(sizes[: len(left)], sizes[len(left) :])
     labels = [labels for labels, _ in levels]
     unowned = {*keys, results[0], *(sheet.find(name) for name in options.ignore)}
+    unowned.update(other for column in results if column is not None for other in qualifiers_of(sheet, column).columns)
     owners = {
         column: owner
         for column, title in enumerate(sheet.header)

@@ -1,6 +1,7 @@
 """What the headers and the odd cells of a table of results mean."""
 
 import re
+import unicodedata
 
 from pairbandit.tables.layout import folded
 from pairbandit.tables.sheet import Sheet
@@ -24,6 +25,7 @@ _CONTROL = re.compile(
 
 def split_header(title: str) -> tuple[str, str]:
     """A header's name and its unit, as in 'Yield (%)'. Words in brackets that are no unit belong to the name."""
+    title = unicodedata.normalize("NFKC", title)
     match = _UNIT.fullmatch(title.removeprefix("% "))
     unit = match and (match["a"] or match["b"] or match["c"] or match["d"] or "").strip()
     if match and unit and is_known_unit(usual_spelling(unit)):

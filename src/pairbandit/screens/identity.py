@@ -78,6 +78,8 @@ def identity_columns(sheet: Sheet, space: Space) -> Columns:
     levels, missing, start = [], [], 0
     for side in space.sides:
         own = [headers.column_named(sheet, factor.name) for factor in side.factors]
+        for factor, column in zip(side.factors, own):
+            _check_unit(sheet, column, factor.name)
         whole = None if None not in own else sheet.find(side.name)
         whole = holding(side.index) if whole is None and set(own) == {None} else whole
         if whole is not None:
@@ -124,6 +126,14 @@ def read_identity(
         found = ids.rows([texts[row] for row in rows], sheet, [sheet.row_numbers[row] for row in rows])
         levels[rows, factors] = by_id[found]
     return sheet, Identity(trials, wells, levels), numbers
+
+
+def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
+    """Levels are matched as they are written, so 1 M would pass for 1 mM."""
+    if column is not None:
+        stated, own = (headers.split_header(title)[1] for title in (sheet.header[column], name))
+        if stated and own and stated != own:
+            raise InvalidInputError(f"{sheet.name}: {sheet.header[column]!r} is not in {own}, as {name} is")
 
 
 def _controls(sheet: Sheet, columns: Columns) -> set[int]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.screens import headers
 from pairbandit.screens.beliefs import Findings
 from pairbandit.screens.identity import Identity, identity_columns, read_identity
+from pairbandit.screens.qualifiers import Qualifiers, qualifiers_of
 from pairbandit.screens.space import Space
-from pairbandit.screens.values import Values, read_values
+from pairbandit.screens.values import Values, read_values, stated_units, unit_of
 from pairbandit.tables.cells import ID_HEADERS, as_text
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.layout import folded
@@ -27,6 +28,13 @@ from pairbandit.tables.wells import grid_as_list, is_grid
 
 #: Headers that are never taken for a readout unasked.
 _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|entry|rep(licate|eat)?|run")
+
+
+class Units(NamedTuple):
+    """The unit that a readout's values are now in, or '', and whether the table gave any in another."""
+
+    kept: str
+    converted: bool
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Measurements:
     notes: dict[str, list[str]] = field(default_factory=dict)
     controls: Sequence[int] = ()
     named_by: Sequence[str] = ()
+    units: dict[int, Units] = field(default_factory=dict)
 
     @property
     def filled(self) -> Array:
@@ -112,12 +121,15 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     named = identity_columns(sheet, space)
     sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels)
     columns = _readout_columns(sheet, space, named.used, reading.column)
-    parts = {index: read_values(sheet, [c], space.readouts[index], reading.nd_is_zero) for index, c in columns.items()}
+    parts, units, used = {}, {}, [*named.used, *columns.values(), *_own_columns(sheet, space)]
+    for index, column in columns.items():
+        qualifiers = qualifiers_of(sheet, column) if space.named else Qualifiers()
+        parts[index], units[index] = _read(sheet, [column], qualifiers, space, index, reading)
+        used += qualifiers.columns
     values = _side_by_side(parts, len(sheet), len(space.readouts))
     if (status := sheet.find("status")) is not None:  # as in a campaign's export
         has_failed = np.array([folded(text) in FAILURES for text in sheet.texts(status)], bool)
         values.failed[has_failed & np.isnan(values.rewards).all(axis=1) & ~values.failed.any(axis=1), 0] = True
-    used = [*named.used, *columns.values(), *_own_columns(sheet, space)]
     done = np.flatnonzero((~np.isnan(values.rewards) | values.failed).any(axis=1) & (identity.levels >= 0).all(axis=1))
     if len(done):
         warn_of_other_factors(
@@ -129,8 +141,20 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     found = {space.readouts[index].name: sheet.header[column] for index, column in columns.items()}
     named_by = [sheet.header[column] for column in named.used]
     return Measurements(
-        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, controls, named_by
+        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, controls, named_by, units
     )
+
+
+def _read(
+    sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers, space: Space, index: int, reading: Reading
+) -> tuple[Values, Units]:
+    """A named readout that has no unit yet takes the table's."""
+    readout = space.readouts[index]
+    stated = stated_units(sheet, columns, qualifiers) if space.named or unit_of(readout) else []
+    if stated and not unit_of(readout):
+        readout = replace(readout, unit=stated[0])
+    units = Units(unit_of(readout), any(unit != unit_of(readout) for unit in stated))
+    return read_values(sheet, columns, readout, reading.nd_is_zero, qualifiers), units
 
 
 def _own_columns(sheet: Sheet, space: Space) -> list[int]:
@@ -189,7 +213,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
     index = _only_readout(sheet, space, reading)
     down = ids_in(sheet, matrix.key, matrix.down)
     across = matrix.across.rows([sheet.header[column] for column in matrix.body], sheet, None)
-    table = read_values(sheet, matrix.body, space.readouts[index], reading.nd_is_zero)
+    table, units = _read(sheet, matrix.body, Qualifiers(), space, index, reading)
     i, j = np.nonzero(~np.isnan(table.rewards) | table.failed)
     used = [matrix.key, *matrix.body]
     for column, title in enumerate(sheet.header):
@@ -204,7 +228,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
     values = _side_by_side({index: Values(*(part[i, j, None] for part in table))}, len(i), len(space.readouts))
     others = [column for column in range(len(sheet.header)) if column not in used and not is_row_index(sheet, column)]
     notes = {sheet.header[column]: [as_text(sheet.columns[column][row]) for row in i.tolist()] for column in others}
-    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes)
+    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes, units={index: units})
 
 
 def _side_by_side(parts: dict[int, Values], rows: int, readouts: int) -> Values:

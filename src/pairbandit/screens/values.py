@@ -1,19 +1,21 @@
 """A readout's results, from the cells that hold them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from pairbandit._text import first_few
-from pairbandit._types import Array
+from pairbandit._types import EXACT, Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.headers import split_header
+from pairbandit.screens.qualifiers import Qualifiers, censoring_in, units_in
 from pairbandit.screens.readouts import Readout
 from pairbandit.tables.layout import folded
-from pairbandit.tables.numbers import FAILURES, MISSING, read_numbers
+from pairbandit.tables.numbers import FAILURES, MISSING, read_numbers, unit_of_cell
 from pairbandit.tables.sheet import Sheet, warn
-from pairbandit.tables.units import conversion, usual_spelling
+from pairbandit.tables.units import conversion, is_known_unit, usual_spelling
 
 #: To some it means not determined, and to a chemist often not detected.
 _ND = frozenset(["n.d.", "n.d", "nd", "n. d.", "n/d", "not detected"])
@@ -30,9 +32,31 @@ class Values(NamedTuple):
     nd: Array
 
 
-def read_values(sheet: Sheet, columns: Sequence[int], readout: Readout, nd_is_zero: bool) -> Values:
+def unit_of(readout: Readout) -> str:
+    """Its own, or the one in its name, or ''."""
+    return usual_spelling(readout.unit or split_header(readout.name)[1])
+
+
+def stated_units(sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers) -> list[str]:
+    """Those that a table gives for these results, commonest first."""
+    if len(columns) == 1 and (unit := split_header(sheet.header[columns[0]])[1]):
+        return [unit]
+    if qualifiers.unit is not None:
+        units = Counter(filter(None, units_in(sheet, qualifiers.unit)))
+    else:
+        cells = Counter(cell for column in columns for cell in sheet.columns[column] if not isinstance(cell, float))
+        units = Counter()
+        for cell, count in cells.items():
+            if (unit := unit_of_cell(cell)) and is_known_unit(unit):
+                units[unit] += count
+    return [unit for unit, _ in units.most_common()]
+
+
+def read_values(
+    sheet: Sheet, columns: Sequence[int], readout: Readout, nd_is_zero: bool, qualifiers: Qualifiers
+) -> Values:
     """These columns all hold the one readout."""
-    unit = usual_spelling(readout.unit or split_header(readout.name)[1])
+    unit = unit_of(readout)
     stated = split_header(sheet.header[columns[0]])[1] if len(columns) == 1 else ""
     factor = conversion(stated, unit) if stated and unit and stated != unit else 1.0
     if factor is None:
@@ -40,8 +64,14 @@ def read_values(sheet: Sheet, columns: Sequence[int], readout: Readout, nd_is_ze
     in_cells = "" if "%" in (stated, unit) else stated or unit
     numbers = read_numbers(sheet, columns, _NO_RESULT, _ADVICE, unit=in_cells, truths=True, limits=True)
     rewards, (failed, nd) = numbers.values, np.zeros((2, *numbers.values.shape), bool)
-    if factor != 1:
-        rewards = np.vectorize(lambda value: float(f"{value * factor:.15g}"), otypes=[float])(rewards)
+    factors = np.full(rewards.shape, factor)
+    if qualifiers.unit is not None and not stated_units(sheet, columns, Qualifiers()):
+        factors[:, 0] = _conversions(sheet, columns[0], qualifiers.unit, unit, rewards[:, 0])
+    rewards[factors != 1] = [float(f"{value:.15g}") for value in (rewards * factors)[factors != 1]]
+    censoring = numbers.censoring
+    if qualifiers.sign is not None:
+        is_bare = (censoring[:, 0] == EXACT) & ~np.isnan(rewards[:, 0])
+        censoring[is_bare, 0] = np.array(censoring_in(sheet, qualifiers.sign))[is_bare]
     for row, place in np.argwhere(np.isnan(rewards)).tolist():
         word = folded(str(sheet.columns[columns[place]][row]))
         failed[row, place], nd[row, place] = word in FAILURES or word in _ND, word in _ND
@@ -62,4 +92,18 @@ def read_values(sheet: Sheet, columns: Sequence[int], readout: Readout, nd_is_ze
         warn(
             f"{sheet.name}: outside the bounds of {readout.name}, so the model takes it as the bound: {places(outside)}"
         )
-    return Values(rewards, numbers.censoring, failed, nd)
+    return Values(rewards, censoring, failed, nd)
+
+
+def _conversions(sheet: Sheet, results: int, column: int, wanted: str, values: Array) -> list[float]:
+    """From each row's unit. A row may leave it out only where all the others agree."""
+    units = units_in(sheet, column)
+    given = set(units) - {""}
+    usual, factors = given.pop() if len(given) == 1 else "", []
+    for row, unit in enumerate(units):
+        factor = 1.0 if np.isnan(values[row]) else conversion(unit or usual, wanted)
+        if factor is None:
+            cause = f"is in {unit or usual}, not in {wanted}" if unit or usual else "has no unit, and others differ"
+            raise InvalidInputError(f"{sheet.name}: {sheet.cell_at(row, results)} {cause}; convert it, or empty it")
+        factors.append(factor)
+    return factors

@@ -122,6 +122,12 @@ def as_limit(cell: Cell) -> tuple[int, str] | None:
     return (BELOW if match["below"] else ABOVE, match["number"]) if match and _read(match["number"]) else None
 
 
+def unit_of_cell(cell: Cell) -> str:
+    """Of a number or a limit, or ''."""
+    read = _read(limit[1] if (limit := as_limit(cell)) else cell)
+    return read.unit if read else ""
+
+
 def is_result(cell: Cell) -> bool:
     """Whether the cell is a number, a limit, a yes or a no, or a failure."""
     return bool(count_numbers([cell]) or as_limit(cell)) or folded(str(cell)) in (*FAILURES, *_TRUTHS)
