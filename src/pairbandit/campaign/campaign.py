@@ -236,9 +236,13 @@ class Campaign:
         What is already stored is skipped. With `replicates`, rows without a trial id are further runs of their
         pairs. With `correct`, a changed value replaces the stored one; without it, that is an error.
         """
-        space = self._space()
         batch = None if batch is None else _checks.whole_number("batch", batch)
-        return self._record(self._read(table, space, Reading(reward_column, sheet, nd)), batch, replicates, correct)
+        with self._store.reading():
+            space, layouts = load_space(self._store), self._store.layouts()
+            waiting = {trial.batch for trial in self._store.pending()} if batch is None else {batch}
+        kept = {well for own, layout in layouts.items() if own in (waiting or layouts) for well in layout.controls}
+        reading = Reading(reward_column, sheet, nd, has_plates=bool(layouts), control_wells=kept)
+        return self._record(self._read(table, space, reading), batch, replicates, correct)
 
     def undo(self, number: int | None = None) -> Recording:
         """Take back a recording, by default the last. Its trials are pending again, and what it corrected returns."""

@@ -13,6 +13,9 @@ EXPORT_HEADERS = ("status", "batch", "recording", "recorded_at")
 OWN_HEADERS = ("trial", "well", *FORECAST_HEADERS, *EXPORT_HEADERS)
 TRIAL_HEADERS = ("trial", "trial id", "trial_id")
 WELL_HEADERS = ("well", "well id", "well_id", "wellid", "well position", "well_position", "well name")
+#: A well may also be given in two columns.
+ROW_HEADERS, COLUMN_HEADERS = ("row", "well row"), ("column", "col", "well column", "well col")
+PLATE_HEADERS = ("plate", "plate id", "plate_id", "plate name", "plate barcode", "barcode")
 #: The sheets that go with a plate in a workbook.
 MAP_SHEET, REAGENTS_SHEET = "Map of the wells", "Wells for each reagent"
 

@@ -1,7 +1,8 @@
 """Which experiment each row of a table is: by its trial, its well, its items' ids or its factors' levels."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.layout import folded
 from pairbandit.tables.outcomes import holds_ids
 from pairbandit.tables.sheet import Sheet, warn
-from pairbandit.tables.wells import well_name
+from pairbandit.tables.wells import tray_of, well_at, well_name
 
 NOT_GIVEN = -1
 _TRIAL = re.compile(r"[Tt]\d{1,15}")
@@ -56,9 +57,28 @@ class Columns(NamedTuple):
         return [column for column in (self.trial, self.well, *(c.column for c in self.levels)) if column is not None]
 
 
+def with_wells_joined(sheet: Sheet, space: Space) -> Sheet:
+    """With a column `well` in place of one of rows and one of columns."""
+    parts = [sheet.find(*titles) for titles in (headers.ROW_HEADERS, headers.COLUMN_HEADERS)]
+    rows, columns = parts
+    if rows is None or columns is None or sheet.find(*headers.WELL_HEADERS) is not None:
+        return sheet
+    if any(sheet.find(name) in parts for name in space.names):
+        return sheet
+    wells = list(map(well_at, sheet.texts(rows), sheet.texts(columns)))
+    kept = [column for column in range(len(sheet.header)) if column not in parts]
+    joined = replace(
+        sheet, header=[*(sheet.header[c] for c in kept), "well"], columns=[*(sheet.columns[c] for c in kept), wells]
+    )
+    return joined if _mostly(joined, len(kept), well_name) else sheet
+
+
 def identity_columns(sheet: Sheet, space: Space) -> Columns:
     """By their headers or, failing that, as the only ones that hold such names."""
-    trial, well = sheet.find(*headers.TRIAL_HEADERS), sheet.find(*headers.WELL_HEADERS)
+    # A thermal cycler numbers its wells in one column, and names them in another.
+    wells = [column for title in headers.WELL_HEADERS if (column := sheet.find(title)) is not None]
+    well = max(wells, key=lambda column: _mostly(sheet, column, well_name), default=None)
+    trial = sheet.find(*headers.TRIAL_HEADERS)
     taken = [trial, well, *(headers.column_named(sheet, name) for name in space.names)]
     taken += [sheet.find("left"), sheet.find("right")]
 
@@ -98,18 +118,19 @@ def identity_columns(sheet: Sheet, space: Space) -> Columns:
         if trial is None and well is None:
             raise InvalidInputError(
                 f"{sheet.name} has no column {missing[0]!r}, nor one of trials or wells, and is not a matrix with ids "
-                f"down the side and across the top; its columns are {first_few(sheet.header, 8, ', ')}"
+                "down the side and across the top, nor a grid with a plate's letters and numbers; "
+                f"its columns are {first_few(sheet.header, 8, ', ')}"
             )
     return Columns(trial, well, levels)
 
 
 def read_identity(
-    sheet: Sheet, space: Space, columns: Columns, skips_unknown_levels: bool
+    sheet: Sheet, space: Space, columns: Columns, skips_unknown_levels: bool, control_wells: Collection[str] = ()
 ) -> tuple[Sheet, Identity, list[int]]:
     """The sheet without its controls and blanks, who its rows are, and the numbers of the rows left out."""
     for column in columns.used:
         sheet.check_saved(column)
-    controls = _controls(sheet, columns)
+    controls = _controls(sheet, columns, control_wells)
     unknown = (
         set().union(*(_unknown(sheet, named) for named in columns.levels)) - controls if skips_unknown_levels else set()
     )
@@ -125,7 +146,24 @@ def read_identity(
         rows = [row for row, text in enumerate(texts) if text or not (trials[row] or wells[row])]
         found = ids.rows([texts[row] for row in rows], sheet, [sheet.row_numbers[row] for row in rows])
         levels[rows, factors] = by_id[found]
+    _check_one_plate(
+        sheet, [row for row in np.flatnonzero((levels == NOT_GIVEN).any(axis=1)).tolist() if not trials[row]], wells
+    )
     return sheet, Identity(trials, wells, levels), numbers
+
+
+def _check_one_plate(sheet: Sheet, rows: list[int], wells: list[str]) -> None:
+    """These rows have only their wells to go by, and all are taken to be of one plate."""
+    if len(trays := sorted({tray_of(wells[row]) for row in rows} - {""})) > 1:
+        raise InvalidInputError(
+            f"{sheet.name} has wells of several trays ({first_few(trays, 5, ', ')}); give each plate's in its own file"
+        )
+    column = sheet.find(*headers.PLATE_HEADERS)
+    if column is not None and len({as_text(sheet.columns[column][row]) for row in rows if wells[row]} - {""}) > 1:
+        warn(
+            f"{sheet.name}: {sheet.header[column]!r} names several plates, but its wells are taken to be of one; "
+            "if that is wrong, undo, and give each plate's rows in their own file"
+        )
 
 
 def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
@@ -136,8 +174,11 @@ def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
             raise InvalidInputError(f"{sheet.name}: {sheet.header[column]!r} is not in {own}, as {name} is")
 
 
-def _controls(sheet: Sheet, columns: Columns) -> set[int]:
-    """Rows with a control's word in place of a level or a trial or, if they name neither, in a column of roles."""
+def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str]) -> set[int]:
+    """Rows with a control's word in place of a level or a trial or, if they name neither, in a column of roles.
+
+    A control may also go by its own name, such as DMSO, in a well that was kept for one.
+    """
     controls, is_named = set(), np.zeros(len(sheet), bool)
     naming = [(named.column, named.ids) for named in columns.levels]
     for column, ids in naming + ([] if columns.trial is None else [(columns.trial, IdIndex("trial", ()))]):
@@ -146,8 +187,14 @@ def _controls(sheet: Sheet, columns: Columns) -> set[int]:
         controls |= {row for row, text in enumerate(texts) if text in words}
     if columns.trial is not None:
         is_named |= [text != "" for text in sheet.texts(columns.trial)]
+    unknown = set().union(*(_unknown(sheet, named) for named in columns.levels))
+    if columns.well is not None and control_wells:
+        wells, levels = sheet.texts(columns.well), [sheet.texts(column) for column, _ in naming]
+        for row in unknown:
+            if not is_named[row] and well_name(wells[row]) in control_wells and all(own[row] for own in levels):
+                controls.add(row)
     if naming:
-        is_named |= np.all([[text != "" for text in sheet.texts(column)] for column, _ in naming], axis=0)
+        is_named |= [row not in unknown for row in range(len(sheet))]
     roles = [c for c, title in enumerate(sheet.header) if columns.well is None or _ROLES.fullmatch(folded(title))]
     for row in np.flatnonzero(~is_named).tolist():
         if any(headers.is_control(as_text(sheet.columns[column][row])) for column in roles):
@@ -156,7 +203,9 @@ def _controls(sheet: Sheet, columns: Columns) -> set[int]:
 
 
 def _unknown(sheet: Sheet, named: LevelColumn) -> set[int]:
-    return {row for row, text in enumerate(sheet.texts(named.column)) if named.ids.find(text) is None}
+    texts = sheet.texts(named.column)
+    strangers = {text for text in set(texts) if named.ids.find(text) is None}
+    return {row for row, text in enumerate(texts) if text in strangers}
 
 
 def _mostly(sheet: Sheet, column: int, fits: Callable[[str], object]) -> bool:

@@ -1,7 +1,7 @@
 """A table of results, in any of its forms, as one row for each experiment."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,18 +13,18 @@ from pairbandit._types import EXACT, Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens import headers
 from pairbandit.screens.beliefs import Findings
-from pairbandit.screens.identity import Identity, identity_columns, read_identity
+from pairbandit.screens.identity import Identity, identity_columns, read_identity, with_wells_joined
 from pairbandit.screens.qualifiers import Qualifiers, qualifiers_of
 from pairbandit.screens.space import Space
 from pairbandit.screens.values import Values, read_values, stated_units, unit_of
 from pairbandit.tables.cells import ID_HEADERS, as_text
+from pairbandit.tables.grids import cut_to_grid, grid_as_list, is_grid
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import is_summary, without_margins
 from pairbandit.tables.numbers import FAILURES, is_result
 from pairbandit.tables.outcomes import LONG_HEADERS, Matrix, as_matrix, ids_in, warn_of_other_factors
 from pairbandit.tables.sheet import Sheet, read_sheet, warn
-from pairbandit.tables.wells import grid_as_list, is_grid
 
 #: Headers that are never taken for a readout unasked.
 _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|entry|rep(licate|eat)?|run")
@@ -74,12 +74,18 @@ class Measurements:
 
 @dataclass(frozen=True)
 class Reading:
-    """`column` names the first readout's column or, for a matrix or a grid, the readout that it holds."""
+    """`column` names the first readout's column or, for a matrix or a grid, the readout that it holds.
+
+    Only where the campaign `has_plates` with wells is a grid sought among other rows. A row in one of the
+    `control_wells` may name a level that the campaign does not have.
+    """
 
     column: str | None = None
     sheet: str | None = None
     nd: str = "failed"
     skips_unknown_levels: bool = False
+    has_plates: bool = False
+    control_wells: Collection[str] = ()
 
     @property
     def nd_is_zero(self) -> bool:
@@ -92,10 +98,15 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
         source, (*LONG_HEADERS, *ID_HEADERS, *headers.WELL_HEADERS, *space.names), reading.sheet,
         fits=lambda table: _holds_results(table, space), distinct_headers=False,
         beside=(headers.MAP_SHEET, headers.REAGENTS_SHEET),
+        cut=cut_to_grid if reading.has_plates else lambda cells: cells,
     )  # fmt: skip
     if is_grid(sheet) and not as_matrix(sheet, *indexes):
-        name = space.readouts[_only_readout(sheet, space, reading)].name
-        sheet, reading = grid_as_list(sheet, name), replace(reading, column=None)
+        sheet, reading = grid_as_list(sheet, _grid_title(sheet, space, reading)), replace(reading, column=None)
+    elif is_grid(sheet) and reading.has_plates:
+        warn(
+            f"{sheet.name} was read as left by right items, not as a plate's wells; "
+            "if it is of wells, undo, and list them in a column 'well'"
+        )
     known = [*indexes, *(factor.index for factor in space.factors)]
     sheet = without_margins(
         sheet, sheet.find(space.factors[0].name) or 0,
@@ -105,21 +116,20 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
     if not is_long and sheet.find(reading.column or "trial") is None and (matrix := as_matrix(sheet, *indexes)):
         return _from_matrix(sheet, matrix, space, reading)
     sheet.check_distinct_headers()
-    return _from_rows(sheet, space, reading)
+    return _from_rows(with_wells_joined(sheet, space) if reading.has_plates else sheet, space, reading)
 
 
 def _holds_results(sheet: Sheet, space: Space) -> bool:
     try:
-        return bool(
-            is_grid(sheet) or as_matrix(sheet, *(s.index for s in space.sides)) or identity_columns(sheet, space)
-        )
+        is_spread = is_grid(sheet) or as_matrix(sheet, *(side.index for side in space.sides))
+        return bool(is_spread or identity_columns(with_wells_joined(sheet, space), space))
     except InvalidInputError:
         return False
 
 
 def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     named = identity_columns(sheet, space)
-    sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels)
+    sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels, reading.control_wells)
     columns = _readout_columns(sheet, space, named.used, reading.column)
     parts, units, used = {}, {}, [*named.used, *columns.values(), *_own_columns(sheet, space)]
     for index, column in columns.items():
@@ -198,6 +208,14 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
     titles = [sheet.header[column] for column in others]
     way_out = f"give --reward-column one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
     raise InvalidInputError(f"{sheet.name} has no column {names[0]!r}{nearest_hint(names[0], titles)}; {way_out}")
+
+
+def _grid_title(sheet: Sheet, space: Space, reading: Reading) -> str:
+    """Its corner, if that names a readout, since it may also give the unit."""
+    corner = sheet.header[0]
+    named = [index for index in space.learned if headers.stem(space.readouts[index].name) == headers.stem(corner)]
+    index = named[0] if len(named) == 1 and reading.column is None else _only_readout(sheet, space, reading)
+    return corner if index in named else space.readouts[index].name
 
 
 def _only_readout(sheet: Sheet, space: Space, reading: Reading) -> int:

@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex
 
 from pairbandit._text import first_few, nearest_hint
 from pairbandit.errors import InvalidInputError, PairBanditWarning, WrongTypeError
-from pairbandit.tables.cells import ID_HEADERS, Cell, UnsavedFormula, as_text, frame_cells
+from pairbandit.tables.cells import ID_HEADERS, Cell, Cells, UnsavedFormula, as_text, frame_cells
 from pairbandit.tables.files import file_cells
 from pairbandit.tables.layout import folded, laid_out
 
@@ -98,11 +98,12 @@ def read_sheet(
     fits: Callable[[Sheet], bool] | None = None,
     distinct_headers: bool = True,
     beside: Collection[str] = (),
+    cut: Callable[[Cells], Cells] = lambda cells: cells,
 ) -> Sheet:
     """Read a path or a DataFrame. `known_headers` help to tell the header from a title above it.
 
     Of a workbook, `sheet` is read, or else the one that `fits`: by default, the one with a known header.
-    Sheets with a title in `beside` only ever go with another, so they are passed over.
+    Sheets with a title in `beside` only ever go with another, so they are passed over. `cut` trims each page.
     """
     if isinstance(source, Sheet):
         return source
@@ -118,7 +119,7 @@ def read_sheet(
     tables = {
         title: Sheet(name, list(map(as_text, layout.header)), layout.columns, layout.row_numbers, cells.separator)
         for title, cells in pages.items()
-        if (layout := laid_out(name, cells, known_headers))
+        if (layout := laid_out(name, cut(cells), known_headers))
     }
     if not tables:
         raise InvalidInputError(f"{name} is empty" if sheet is None else f"the sheet {sheet!r} of {name} is empty")

@@ -1,17 +1,13 @@
-"""Microplates: the names of their wells, and tables that are laid out as a plate is."""
+"""Microplates: the names of their wells."""
 
 import re
-from dataclasses import replace
 from string import ascii_uppercase
 
 from pairbandit.errors import InvalidInputError
-from pairbandit.tables.cells import Cell
-from pairbandit.tables.numbers import is_number
-from pairbandit.tables.sheet import Sheet, warn
 
 SHAPES = {24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24), 1536: (32, 48)}
 ROW_NAMES = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
-_WELL = re.compile(r"([A-Za-z]{1,2})[\s:.\-_/]?0*([1-9]\d?)")
+_WELL = re.compile(r"(?:(?P<tray>[Pp]?\d{1,2})[:\-])?(?P<row>[A-Za-z]{1,2})[\s:.\-_/]?0*(?P<column>[1-9]\d?)")
 
 
 def well_names(wells: int) -> list[str]:
@@ -23,30 +19,18 @@ def well_names(wells: int) -> list[str]:
 
 
 def well_name(text: str) -> str | None:
-    """The usual spelling of a01, A:1 and the like, or None if the text is no well."""
+    """The usual spelling of a01, A:1, P1-A1 and the like, or None if the text is no well."""
     match = _WELL.fullmatch(text.strip())
-    return f"{match[1].upper()}{match[2]}" if match and match[1].upper() in ROW_NAMES else None
+    return match["row"].upper() + match["column"] if match and match["row"].upper() in ROW_NAMES else None
 
 
-def is_grid(sheet: Sheet) -> bool:
-    numbers = [title.lstrip("0") for title in sheet.header[1:4]]
-    return numbers == ["1", "2", "3"] and len(sheet) > 0 and sheet.texts(0)[0].upper() in ROW_NAMES
+def tray_of(text: str) -> str:
+    """The part before the well in a sampler's position, such as P1-A1, or ''."""
+    match = _WELL.fullmatch(text.strip())
+    return match["tray"].upper() if match and match["tray"] else ""
 
 
-def grid_as_list(sheet: Sheet, title: str) -> Sheet:
-    """The filled cells of a grid, as the columns `well` and `title`."""
-    letters = [text.upper() for text in sheet.texts(0)]
-    columns = [column for column, name in enumerate(sheet.header) if column and name.isdigit()]
-    wells: list[Cell] = []
-    cells, numbers = [], []
-    for row, (letter, number) in enumerate(zip(letters, sheet.row_numbers)):
-        if letter in ROW_NAMES and letter in letters[:row]:
-            raise InvalidInputError(f"{sheet.name}, row {number}: a second grid starts; give each in a file of its own")
-        if letter not in ROW_NAMES and any(is_number(sheet.columns[column][row]) for column in columns):
-            warn(f"{sheet.name}: row {number} was left out, as it does not start with a row's letter")
-        for column in columns if letter in ROW_NAMES else ():
-            if sheet.columns[column][row] != "":
-                wells.append(f"{letter}{int(sheet.header[column])}")
-                cells.append(sheet.columns[column][row])
-                numbers.append(number)
-    return replace(sheet, header=["well", title], columns=[wells, cells], row_numbers=numbers)
+def well_at(row: str, column: str) -> str:
+    """From a row's letter or its number from 1. What is no well is left for a message to show."""
+    is_numbered = row.isdecimal() and 1 <= int(row) <= len(ROW_NAMES)
+    return well_name(f"{ROW_NAMES[int(row) - 1] if is_numbered else row}{column}") or f"{row} {column}".strip()
