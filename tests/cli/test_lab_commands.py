@@ -96,3 +96,12 @@ def test_a_backtest_reports_the_loss_of_an_aim(command):
     )[0]
     ours, random = found["policies"]
     assert found["aim"] == "each" and 0 <= ours["loss"] < random["loss"] < 1
+
+
+def test_init_says_what_became_of_every_column_and_of_n_d(command):
+    table = TRUTH.astype({"yield": object}).rename(columns={"yield": "Yield (%)"})
+    table.loc[0, "Yield (%)"], table.loc[1, "Yield (%)"] = "n.d.", None
+    table.to_csv("old.csv", index=False)
+    sides = "--left substrate --right ligand --right solvent --right temperature"
+    said = command(f"init s.db --table old.csv {sides} --readout yield")
+    assert all(part in said for part in ("column 'Yield (%)'", "notes: cost", "--nd zero", "1 failed; 1 left empty"))

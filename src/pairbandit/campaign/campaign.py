@@ -51,6 +51,8 @@ class Campaign:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        #: What `create` made of its table's results.
+        self._first_recording: Recording | None = None
 
     @classmethod
     def create(
@@ -89,15 +91,19 @@ class Campaign:
         new_policy(policy, seed)
         options = Options((left_id, right_id), listed(ignore), listed(categories), sheet)
         space, body = opened_screen(left, right, table, readouts, goal, options)
+        first = None
         with Store.creating(path) as store:
             with store.writing():
                 store.configure(policy=policy, repeats=bool(repeats), seed=seed)
                 settings.start(store, space, aim, threshold, target)
             if body is not None and not levels_only:
-                cls(store)._record(read_measurements(body, space, Reading(nd=nd)).as_history())
+                reading = Reading(nd=nd, starts_campaign=True)
+                first = cls(store)._record(read_measurements(body, space, reading).as_history())
             for earlier in related if isinstance(related, list | tuple) else [] if related is None else [related]:
                 cls(store).relate(earlier)
-        return cls.open(path)
+        campaign = cls.open(path)
+        campaign._first_recording = first
+        return campaign
 
     @classmethod
     def open(cls, path: PathLike) -> Self:

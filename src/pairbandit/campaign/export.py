@@ -37,7 +37,11 @@ def results_table(store: Store) -> pd.DataFrame:
         texts = [notes.get((run, name)) for run in runs]
         numbers = [text and as_number(text) for text in texts]
         is_text = any(isinstance(number, str) for number in numbers)
-        table[f"{name} (note)" if name in table else name] = np.array(texts if is_text else numbers, object)
+        column = np.array(texts if is_text else numbers, object)
+        has_gaps_among_counts = {type(note) for note in column} == {int, type(None)}
+        table[f"{name} (note)" if name in table else name] = (
+            pd.array(column, "Int64") if has_gaps_among_counts else column
+        )
     return pd.DataFrame(table).infer_objects()
 
 

@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 import pairbandit as pb
 from pairbandit._progress import reporting_if_slow
-from pairbandit._text import counted, first_few
+from pairbandit._text import counted
 from pairbandit.campaign.store_file import check_free
 from pairbandit.cli import options
+from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.campaign_setup import Ids
 from pairbandit.cli.options import Database
 from pairbandit.cli.printing import note, print_csv, say
@@ -93,21 +94,7 @@ def record(
         done = campaign.record(
             file, reward_column=reward_column, replicates=replicates, correct=correct, batch=batch, sheet=sheet, nd=nd
         )
-    if list(done.columns.items()) not in ([], [("reward", "reward")]) or done.notes or done.batch:
-        say(f"Took {', '.join(f'{name} from the column {title!r}' for name, title in done.columns.items())}.")
-        if done.named_by:
-            say(
-                f"Rows were known by {', '.join(done.named_by)}"
-                + f", as on plate {done.batch}" * bool(done.batch)
-                + "."
-            )
-    for name, unit in done.converted.items():
-        say(f"Converted {name} to {unit}.")
-    if done.notes:
-        say(f"Kept as notes: {first_few(done.notes, 12, ', ')}.")
-    if done.nd:
-        hint = "" if nd == "zero" else "; if it means none was detected, record again with --nd zero --correct"
-        say(f"Took n.d. for {'0' if nd == 'zero' else 'a failure with no value'} in {counted(done.nd, 'cell')}{hint}.")
+    say_how_read(done, nd, "record again with --nd zero --correct")
     for change in done.corrected:
         say(f"Corrected {change}")
     counts = {

@@ -12,6 +12,7 @@ from pairbandit._files import make_folder
 from pairbandit._text import counted, first_few
 from pairbandit.campaign.store_file import check_free
 from pairbandit.cli import options
+from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.options import Database, Out
 from pairbandit.cli.printing import say
 
@@ -59,14 +60,17 @@ def init(
                 say(f"{name}: {counted(state[f'{name}_items'], 'item')}")
             for meaning in dict.fromkeys(columns.values()):
                 say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
+        if first := campaign._first_recording:
+            say_how_read(first, nd, "start again with --nd zero")
         if table is not None:
+            empty = f"; {first.empty:,} left empty" if first and first.empty else ""
             pairs = counted(state["left_items"] * state["right_items"], "pair")
             say(
                 f"The levels cross to {pairs}. "
-                f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed."
+                f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed{empty}."
             )
     readouts = state.get("readouts", [{"name": "the reward", "goal": state["goal"]}])
-    goals = " and ".join(f"{own['goal']} {own['name']}" for own in readouts)
+    goals = " and ".join(map(_goal_of, readouts))
     say(f"Created {database}, to {goals}. Next: pairbandit suggest {database} -n 16 -o plate-1.csv")
 
 
@@ -154,6 +158,11 @@ def fetch(
 
     say(fetch(name, out, mirror))
     say(f"Wrote left.csv, right.csv, outcomes.csv and CREDIT.txt in {out}")
+
+
+def _goal_of(readout: dict[str, object]) -> str:
+    limits = [f"{key.replace('_', ' ')} {readout[key]:g}" for key in ("at_least", "at_most") if key in readout]
+    return f"keep {readout['name']} {' and '.join(limits)}" if limits else f"{readout['goal']} {readout['name']}"
 
 
 def _noun(campaign: Any) -> str:

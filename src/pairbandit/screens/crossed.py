@@ -1,15 +1,14 @@
 """A screen's space from separate tables and typed levels."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pairbandit._text import nearest_hint
 from pairbandit.errors import InvalidInputError, WrongTypeError
-from pairbandit.screens.factors import Factor, factor_of, is_table, typed_factor
-from pairbandit.screens.headers import OWN_HEADERS, stem
+from pairbandit.screens.factors import KNOWN, Factor, explain_ignored, factor_of, is_table, typed_factor
+from pairbandit.screens.headers import OWN_HEADERS, is_result_like, stem
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import SIDES, Side, Space, check_size
 from pairbandit.tables.cells import ID_HEADERS
@@ -17,8 +16,6 @@ from pairbandit.tables.encoding import list_sheet
 from pairbandit.tables.id_column import is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.sheet import Sheet, read_sheet, warn
-
-_RESULT_LIKE = re.compile(r"yield|reward|result|conversion|outcome")
 
 
 class Options(NamedTuple):
@@ -43,6 +40,7 @@ def crossed_space(left: Any, right: Any, readouts: Sequence[Readout], named: boo
     check_size(*([len(table[0]) for table in side if table] for side in sheets))
     _check_columns([*options.ignore, *options.categories], tables, [name or "" for side in entries for name, _ in side])
     results = [title for table in tables for title in table.header if _is_result(title, readouts, options)]
+    reasons = {title: "it is what is measured" if stem(title) == stem(readouts[0].name) else KNOWN for title in results}
     factors: list[list[Factor]] = [[], []]
     for side, own, its_entries, its_sheets in zip(SIDES, factors, entries, sheets):
         for (name, source), table in zip(its_entries, its_sheets):
@@ -51,6 +49,7 @@ def crossed_space(left: Any, right: Any, readouts: Sequence[Readout], named: boo
             else:
                 name = name or (_name_of(source, *table, side, len(its_entries)) if named else side)
                 own.append(factor_of(name, *table, [*options.ignore, *results], options.categories))
+                explain_ignored(own[-1], reasons)
     return space_of(factors, readouts, named)
 
 
@@ -114,7 +113,7 @@ def _is_result(title: str, readouts: Sequence[Readout], options: Options) -> boo
     """A result never becomes a feature."""
     if stem(title) == stem(readouts[0].name) and title not in options.ignore:
         warn(f"the column {title!r} is no feature, as it is what is measured; to bring in its results, use --table")
-    elif _RESULT_LIKE.fullmatch(stem(title)) and title not in options.ignore:
+    elif is_result_like(title) and title not in options.ignore:
         warn(f"the column {title!r} was taken to describe the items; if it holds results, give --ignore or use --table")
     return any(stem(title) == stem(readout.name) for readout in readouts)
 
@@ -123,9 +122,7 @@ def _check_not_one_table(left: Any, right: Any, readouts: Sequence[Readout], opt
     paths = all(isinstance(side, str | os.PathLike) for side in (left, right))
     if (left is right and is_table(left)) or (paths and os.path.abspath(left) == os.path.abspath(right)):
         for title in read_sheet(left, sheet=options.sheet).header:
-            if (
-                _RESULT_LIKE.fullmatch(stem(title)) or stem(title) == stem(readouts[0].name)
-            ) and title not in options.ignore:
+            if (is_result_like(title) or stem(title) == stem(readouts[0].name)) and title not in options.ignore:
                 raise InvalidInputError(
                     f"one table with the results {title!r} was given as both sides; "
                     "give it as --table, and name its factors' columns with --left and --right"

@@ -1,13 +1,14 @@
 """A factor, such as the ligand: its levels, and what describes them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from pairbandit._text import first_few
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.tables import rules
@@ -20,6 +21,7 @@ from pairbandit.tables.numbers import count_numbers, value_of
 from pairbandit.tables.sheet import Sheet, warn
 
 Level = str | int | float
+KNOWN = "it is a readout, known beforehand"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
@@ -50,6 +52,10 @@ class Factor:
             sheet, key = list_sheet(source, self.encoding, None, sheet_name)
         else:
             sheet, key = levels_sheet(self.encoding._id_column, source), 0
+            is_amount = any(rule["name"] == sheet.header[0] for rule in self.encoding._rules_in_use)
+            for text in sheet.texts(0) if is_amount else ():
+                if not count_numbers([text]) and folded(text) != "none":
+                    raise InvalidInputError(f"the levels of {self.name} are numbers, so write one for {text!r}")
             if lacking := [rule["name"] for rule in self.encoding._rules_in_use if rule["name"] != sheet.header[0]]:
                 warn(
                     f"the new {self.name} has no {lacking[0]}, so it counts as an average one; a table can describe it"
@@ -80,8 +86,21 @@ def factor_of(name: str, sheet: Sheet, key: int, ignore: Iterable[str], categori
     if is_own and not is_label and amounts and count_numbers(amounts) == len(amounts) and not any(map(_is_padded, ids)):
         rule, values = rules.fitted_measures(sheet, key, "number")
         encoding, features = Encoding(encoding._id_column, [rule, *encoding._rules]), np.hstack([values, features])
+    elif is_own and not is_label and len(amounts) > count_numbers(amounts) > len(amounts) / 2:
+        words = first_few([repr(as_text(cell)) for cell in amounts if not count_numbers([cell])], 3, ", ")
+        warn(
+            f"in {name}, {words} is no number, so the model does not know the levels' order; "
+            "write a number for it, or name the factor as a category"
+        )
     numbers = is_own and all(not isinstance(as_number(text), str) for text in ids)
     return Factor(name, ids, features, encoding, _cells_of(sheet), numbers)
+
+
+def explain_ignored(factor: Factor, reasons: Mapping[str, str]) -> None:
+    """For columns that were left out of its features though the user did not ask."""
+    for rule in factor.encoding._rules:
+        if rule["name"] in reasons:
+            rule["reason"] = reasons[rule["name"]]
 
 
 def typed_factor(name: str, levels: Iterable[Level], categories: Iterable[str]) -> Factor:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,18 +12,22 @@ from pairbandit._text import counted, first_few
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.screens.crossed import Options, check_names, space_of
-from pairbandit.screens.factors import Factor, factor_of
-from pairbandit.screens.headers import OWN_HEADERS, column_named, is_control, stem
+from pairbandit.screens.factors import KNOWN, Factor, explain_ignored, factor_of
+from pairbandit.screens.headers import OWN_HEADERS, column_named, is_control, is_result_like, stem
 from pairbandit.screens.qualifiers import qualifiers_of
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space, check_size
+from pairbandit.screens.spellings import levels_by_spelling
 from pairbandit.tables.cells import Cell, as_text
 from pairbandit.tables.id_column import is_id_like, is_row_index, is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.molecules import holds_smiles
-from pairbandit.tables.numbers import count_numbers, is_result, value_of
+from pairbandit.tables.numbers import MISSING, count_numbers, is_result, value_of
 from pairbandit.tables.sheet import Sheet, read_sheet, warn
+
+#: These say nothing of a level in one row, where another row may. To have none of something does say something.
+_GAPS = MISSING - {"none"}
 
 
 def flat_space(
@@ -34,11 +38,11 @@ def flat_space(
     if not all(isinstance(name, str) for name in names):
         raise WrongTypeError("with table=, left and right are the names of its columns")
     sheet = read_sheet(
-        table, names + wanted, options.sheet, fits=lambda found: all(found.find(n) is not None for n in names)
+        table, names + wanted, options.sheet, fits=lambda found: all(column_named(found, n) is not None for n in names)
     )
     if not (left and right and readouts):
         raise InvalidInputError(f"name the columns of {sheet.name} with left, right and readouts. {_columns(sheet)}")
-    keys = [sheet.require(name) for name in names]
+    keys = [sheet.require(name) if (key := column_named(sheet, name)) is None else key for name in names]
     for name in (*options.ignore, *options.categories):
         sheet.require(name)
     check_names([left, right], readouts)
@@ -54,6 +58,7 @@ def flat_space(
         column: owner
         for column, title in enumerate(sheet.header)
         if column not in unowned and not is_unnamed(title) and folded(title) not in OWN_HEADERS
+        if column in results or not is_result_like(title)
         if (owner := _owner(sheet, column, keys, labels, column in results)) is not None
     }
     aliases = [sheet.header[column] for column in owners if is_id_like(sheet.header[column])]
@@ -101,17 +106,22 @@ def _columns(sheet: Sheet) -> str:
 
 def _without_controls(sheet: Sheet, keys: Sequence[int]) -> Sheet:
     """A control has such a word for a level or, if it lacks a level, anywhere in its row."""
-    controls = set()
+    controls: dict[int, str] = {}
     for key in keys:
         sheet.check_saved(key)
         texts = sheet.texts(key)
         words = {text for text in set(texts) if is_control(text)}
         for row, text in enumerate(texts):
             if text in words or (text == "" and any(is_control(as_text(cell)) for cell in sheet.row(row))):
-                controls.add(row)
+                controls[row] = text or controls.get(row, "")
     if controls:
-        places = first_few([str(sheet.row_numbers[row]) for row in sorted(controls)], 5, ", ")
-        warn(f"{sheet.name}: {counted(len(controls), 'row')} left out as controls or blanks: {places}")
+        places = [
+            f"{text!r} in " * bool(text) + f"row {sheet.row_numbers[row]}" for row, text in sorted(controls.items())
+        ]
+        warn(
+            f"{sheet.name}: {counted(len(controls), 'row')} left out as controls or blanks: "
+            f"{first_few(places, 5, ', ')}. If one is a level, rename it"
+        )
         sheet = sheet.with_rows([row for row in range(len(sheet)) if row not in controls])
     if len(sheet) == 0:
         raise InvalidInputError(f"{sheet.name} has a header but no experiments")
@@ -119,42 +129,38 @@ def _without_controls(sheet: Sheet, keys: Sequence[int]) -> Sheet:
 
 
 def _levels(sheet: Sheet, key: int) -> tuple[Array, Array]:
-    """Each row's level, and each level's first row. Spellings that differ only in case or in digits are one level."""
+    """Each row's level, and each level's first row."""
     texts = sheet.texts(key)
     if "" in texts:
         raise InvalidInputError(
             f"{sheet.name}, row {sheet.row_numbers[texts.index('')]}: there is no {sheet.header[key]}; "
             "write 'none' if there was none, or 'control' if the row is one"
         )
-    spellings = list(dict.fromkeys(texts))
-    same: dict[str, object] = {text: folded(text) for text in spellings}
-    if holds_smiles(sheet.header[key], spellings):
-        same = {text: text for text in spellings}
-    elif not is_id_like(sheet.header[key]) and all(value_of(text) is not None for text in spellings):
-        same = {text: value_of(text) for text in spellings}
-    numbers: dict[object, int] = {}
-    labels = np.array([numbers.setdefault(same[text], len(numbers)) for text in texts])
-    firsts = np.unique(labels, return_index=True)[1]
-    if merged := [
-        f"{text!r} as {first!r}" for text in spellings if (first := texts[firsts[numbers[same[text]]]]) != text
-    ]:
-        warn(f"{sheet.name}: in {sheet.header[key]}, took {first_few(merged)}; if they differ, rename one")
-    return labels, firsts
+    levels = levels_by_spelling(sheet.name, sheet.header[key], texts)
+    numbers = {level: number for number, level in enumerate(dict.fromkeys(levels.values()))}
+    labels = np.array([numbers[levels[text]] for text in texts])
+    return labels, np.unique(labels, return_index=True)[1]
 
 
 def _owner(sheet: Sheet, column: int, keys: Sequence[int], labels: Sequence[Array], is_readout: bool) -> int | None:
-    """The factor that determines a column, and so is described by it.
+    """The factor that determines a column, and so is described by it. Among results, n.d. is no gap."""
+    owner = _determined_by(sheet, column, keys, labels, is_readout, gaps={""})
+    return _determined_by(sheet, column, keys, labels, False, _GAPS) if owner is None and not is_readout else owner
 
-    Where a level seldom repeats, any column would seem determined, so the header or its being SMILES must show it.
-    """
+
+def _determined_by(
+    sheet: Sheet, column: int, keys: Sequence[int], labels: Sequence[Array], is_readout: bool, gaps: Collection[str]
+) -> int | None:
+    """Where levels seldom repeat, any column would seem determined, so its header or being SMILES must show it."""
     texts, title = sheet.texts(column), sheet.header[column]
-    filled = [row for row, text in enumerate(texts) if text != ""]
-    values = {texts[row] for row in filled}
-    if len(values) < 2:
+    values = {text for text in set(texts) if folded(text) not in gaps}
+    filled = [row for row, text in enumerate(texts) if text in values]
+    meant = {text: text if (value := value_of(text)) is None else value for text in values}
+    if len(set(meant.values())) < 2:
         return None
     is_structure, candidates = holds_smiles(title, list(values)), []
     for place, (key, own) in enumerate(zip(keys, labels)):
-        seen = set(zip(own[filled].tolist(), (texts[row] for row in filled)))
+        seen = set(zip(own[filled].tolist(), (meant[texts[row]] for row in filled)))
         if len(seen) == len({label for label, _ in seen}):
             is_named = not is_readout and folded(title).startswith(
                 re.sub(r"[ _](name|id)$", "", stem(sheet.header[key]))
@@ -171,14 +177,14 @@ def _factor(
 ) -> Factor:  # fmt: skip
     table: list[Sequence[Cell]] = [[sheet.columns[key][row] for row in firsts]]
     for column in columns:
-        given = {label: cell for label, cell in zip(labels.tolist(), sheet.columns[column]) if cell != ""}
-        table.append([given.get(label, "") for label in range(len(firsts))])
+        gaps = {cell for cell in set(sheet.columns[column]) if folded(as_text(cell)) in _GAPS}
+        cells = list(zip(labels.tolist(), sheet.columns[column]))
+        given = dict(cells) | {label: cell for label, cell in cells if cell not in gaps}
+        table.append([given[label] for label in range(len(firsts))])
     header, numbers = [sheet.header[column] for column in (key, *columns)], [sheet.row_numbers[row] for row in firsts]
     ignore = [title for title in ignore if title not in categories]
     factor = factor_of(
         header[0], replace(sheet, header=header, columns=table, row_numbers=numbers), 0, ignore, categories
     )
-    for rule in factor.encoding._rules:
-        if rule["name"] in ignore:
-            rule["reason"] = "it is another id" if is_id_like(rule["name"]) else "it is a readout, known beforehand"
+    explain_ignored(factor, {title: "it is another id" if is_id_like(title) else KNOWN for title in ignore})
     return factor

@@ -48,5 +48,9 @@ def column_named(sheet: Sheet, name: str) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def is_result_like(title: str) -> bool:
+    return stem(title) in ("yield", "reward", "result", "conversion", "outcome")
+
+
 def is_control(text: str) -> bool:
     return _CONTROL.fullmatch(folded(text)) is not None

@@ -84,6 +84,7 @@ class Reading:
     sheet: str | None = None
     nd: str = "failed"
     skips_unknown_levels: bool = False
+    starts_campaign: bool = False
     has_plates: bool = False
     control_wells: Collection[str] = ()
 
@@ -130,7 +131,7 @@ def _holds_results(sheet: Sheet, space: Space) -> bool:
 def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     named = identity_columns(sheet, space)
     sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels, reading.control_wells)
-    columns = _readout_columns(sheet, space, named.used, reading.column)
+    columns = _readout_columns(sheet, space, named.used, reading)
     parts, units, used = {}, {}, [*named.used, *columns.values(), *_own_columns(sheet, space)]
     for index, column in columns.items():
         qualifiers = qualifiers_of(sheet, column) if space.named else Qualifiers()
@@ -180,7 +181,8 @@ def _own_columns(sheet: Sheet, space: Space) -> list[int]:
     return [column for column, title in enumerate(sheet.header) if folded(title) in own]
 
 
-def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str | None) -> dict[int, int]:
+def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], reading: Reading) -> dict[int, int]:
+    asked = reading.column
     names = {index: space.readouts[index].name for index in space.learned} | ({0: asked} if asked else {})
     found = {index: c for index, name in names.items() if (c := headers.column_named(sheet, name)) is not None}
     for column in set(found.values()).intersection(used):
@@ -189,8 +191,6 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
         raise InvalidInputError(
             f"{sheet.name}: {asked!r} is another readout's column, so it cannot be {space.readouts[0].name}'s"
         )
-    if 0 in found or (found and not asked):
-        return found
     own = [*used, *_own_columns(sheet, space)]
     others = [
         column
@@ -198,6 +198,11 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
         if column not in own and not is_unnamed(title)
         if folded(title) not in headers.OWN_HEADERS and not _NOT_RESULTS.fullmatch(folded(title))
     ]  # fmt: skip
+    titles = [sheet.header[column] for column in others if column not in found.values()]
+    if 0 in found or (found and not asked):
+        for name in (name for index, name in names.items() if index not in found and reading.starts_campaign):
+            warn(f"{sheet.name} has no column {name!r}{nearest_hint(name, titles)}, so that readout has no results yet")
+        return found
     numeric = [column for column in others if any(map(is_result, sheet.columns[column]))]
     if len(numeric or others) == 1 and len(names) == 1 and not asked:
         if space.named:
@@ -205,8 +210,9 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
                 f"{sheet.name} has no column {names[0]!r}, so {sheet.header[(numeric or others)[0]]!r} was taken for it"
             )
         return {0: (numeric or others)[0]}
-    titles = [sheet.header[column] for column in others]
-    way_out = f"give --reward-column one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
+    option = "--readout" if reading.starts_campaign else "--reward-column"
+    way_out = f"give {option} one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
+    way_out += ", or give --levels-only" * reading.starts_campaign
     raise InvalidInputError(f"{sheet.name} has no column {names[0]!r}{nearest_hint(names[0], titles)}; {way_out}")
 
 

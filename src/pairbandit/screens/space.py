@@ -156,7 +156,7 @@ class Space:
             cells = [row.get(title, "") for row in factor.cells]
             sheet = Sheet(f"the table of {factor.name}", [title], [cells], list(range(2, len(cells) + 2)), ",")
             advice = f". {readout.name} is known beforehand, so each {factor.name} needs one"
-            values = read_numbers(sheet, [0], (), advice, unit=None, zeros=["none"]).values[:, 0]
+            values = read_numbers(sheet, [0], (), advice, unit=None, zeros=["none"], truths=True).values[:, 0]
             totals[axis] += values[self.sides[axis].levels[:, place]]
         return totals[0][:, None] + totals[1]
 

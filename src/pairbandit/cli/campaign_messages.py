@@ -1,0 +1,26 @@
+"""What `init` and `record` say of a table of results."""
+
+from typing import TYPE_CHECKING
+
+from pairbandit._text import counted, first_few
+from pairbandit.cli.printing import say
+
+if TYPE_CHECKING:
+    from pairbandit.campaign.recording import Recording
+
+
+def say_how_read(done: "Recording", nd: str, way_to_zero: str) -> None:
+    """`way_to_zero` says how to have n.d. taken for 0 after all."""
+    if list(done.columns.items()) not in ([], [("reward", "reward")]) or done.notes or done.batch:
+        if done.columns:
+            say(f"Took {', '.join(f'{name} from the column {title!r}' for name, title in done.columns.items())}.")
+        if done.named_by:
+            plate = f", as on plate {done.batch}" if done.batch else ""
+            say(f"Rows were known by {', '.join(done.named_by)}{plate}.")
+    for name, unit in done.converted.items():
+        say(f"Converted {name} to {unit}.")
+    if done.notes:
+        say(f"Kept as notes: {first_few(done.notes, 12, ', ')}.")
+    if done.nd:
+        hint = "" if nd == "zero" else f"; if it means none was detected, {way_to_zero}"
+        say(f"Took n.d. for {'0' if nd == 'zero' else 'a failure with no value'} in {counted(done.nd, 'cell')}{hint}.")
