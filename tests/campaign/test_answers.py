@@ -210,3 +210,11 @@ def test_a_result_near_the_bound_is_known_to_be_close_to_the_best(start):
         campaign.record(rows)
         stops.append(campaign.answer().attrs["confidence"])
     assert stops[0] < stops[1] and stops[1] > 0.99
+
+
+@pytest.mark.parametrize("readouts", [["works"], ["yield", "works:at_least=0.5"]])
+def test_a_mean_of_yes_and_no_keeps_between_0_and_1(start, readouts):
+    campaign = start(readouts, aim="general")
+    campaign.record(TRUTH.assign(works=TRUTH["ligand"] == "XPhos").sample(30, random_state=0))
+    ends = campaign.answer()[["low works", "high works"] if len(readouts) > 1 else ["low", "high"]].to_numpy()
+    assert ends.min() >= 0 and ends.max() <= 1

@@ -105,3 +105,26 @@ def test_init_says_what_became_of_every_column_and_of_n_d(command):
     sides = "--left substrate --right ligand --right solvent --right temperature"
     said = command(f"init s.db --table old.csv {sides} --readout yield")
     assert all(part in said for part in ("column 'Yield (%)'", "notes: cost", "--nd zero", "1 failed; 1 left empty"))
+
+
+@pytest.mark.parametrize("cost", ["cost:goal=minimise", "cost:at_most=7"])
+@pytest.mark.parametrize("aim", ["pairs", "each"])
+def test_an_answer_shows_each_figure_once(command, cost, aim):
+    TRUTH[::3].to_csv("both.csv", index=False)
+    sides = "--left substrate --right ligand --right solvent --readout yield:bounds=0..100"
+    command(f"init s.db --table both.csv {sides} --readout {cost} --aim {aim}")
+    summary, _, header = command("answer s.db").splitlines()[:3]
+    assert "low yield" in header and "predicted" not in header
+    assert ("its own trade-off" in summary) == (aim == "each" and "goal" in cost)
+    assert "predicted" in command("answer s.db --json") and "bounds=0..100" in command("status s.db")
+
+
+def test_changing_course_takes_levels_by_factor_and_says_when_a_readout_is_new(command):
+    TRUTH.to_csv("both.csv", index=False)
+    command("init s.db --table both.csv --left substrate --right ligand --right temperature --readout yield")
+    assert "Retired 1 level" in command("retire s.db --right ligand=XPhos")
+    assert "are numbers, so write one for 'rt'" in command("add s.db --right temperature=rt", code=1)
+    said = command("readout s.db cost:goal=minimise")
+    assert "Added the readout cost, beside yield" in said and "record its table again" in said
+    command("add s.db --right temperature=80")
+    assert "Ask for 12 trials or fewer" in command("suggest s.db --wells 24", code=1)

@@ -95,7 +95,13 @@ def _readout(state: Snapshot, standing: Standing, index: int) -> Estimate:
         cells = standing.rows * len(arms.offer.columns) + standing.columns
         return scale.estimate(state.beliefs.forecast(index, arms).estimate(cells))
     score = state.beliefs.score_of(index, arms)
-    return scale.around(_at(score.means, standing), column_sds(score, standing.columns, np.random.default_rng(0)))
+    around = scale.around(_at(score.means, standing), column_sds(score, standing.columns, np.random.default_rng(0)))
+    model = state.beliefs.models.get(index)
+    if model is None or not model.link.is_yes_no:
+        return around
+    # A mean of yes/no results lies between the two, though the readout states no bounds.
+    no, yes = np.sort(scale.from_model(np.array([model.link.low, model.link.high])))
+    return around._replace(low=np.clip(around.low, no, yes), high=np.clip(around.high, no, yes))
 
 
 def _at(table: Array, standing: Standing) -> Array:

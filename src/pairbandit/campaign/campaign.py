@@ -140,7 +140,9 @@ class Campaign:
     def set_readout(self, readout: Readout | str) -> None:
         """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states."""
         with self._store.writing():
-            settings.set_readout(self._store, readout)
+            warnings = settings.set_readout(self._store, readout)
+        for message in warnings:
+            warn(message)
 
     def relate(self, table: Any, *, name: str | None = None, sheet: str | None = None, remove: bool = False) -> int:
         """Bring in an earlier, related screen or, with `remove`, drop it. Returns its number of results.

@@ -124,14 +124,19 @@ def _by_factor(space: Space, where: Any) -> dict[int, list[int]]:
 
 def _level_named(space: Space, axis: int, name: str) -> tuple[int, int]:
     own = [number for number, (its_axis, _) in enumerate(space.labels) if its_axis == axis]
+    title, _, level = name.partition("=")  # as --where and add take it
+    for number in own:
+        factor = space.factors[number]
+        if level and folded(title) == folded(factor.name) and factor.index.find(name) is None:
+            return number, factor.index.row(level.strip())
     if len(own) == 1:
         return own[0], space.factors[own[0]].index.row(name)
     found = [(number, row) for number in own if (row := space.factors[number].index.find(name)) is not None]
     if len(found) != 1:
-        levels = [level for number in own for level in space.factors[number].ids]
+        levels = [text for number in own for text in space.factors[number].ids]
         cause = "is a level of several factors" if found else f"is no level{nearest_hint(name, levels)}"
         names = first_few([space.factors[number].name for number in own], 12, ", ")
-        raise InvalidInputError(f"{name!r} {cause}; name it with its factor, one of {names}")
+        raise InvalidInputError(f"{name!r} {cause}; write it as FACTOR=LEVEL, with one of {names}")
     return found[0]
 
 

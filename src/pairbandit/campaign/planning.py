@@ -50,9 +50,10 @@ def wanted(state: Snapshot, wishes: Wishes) -> Array:
 def planned_pairs(state: Snapshot, wishes: Wishes, on_progress: OnProgress | None = None) -> Array:
     free = wanted(state, wishes)
     if (left := np.count_nonzero(free)) < wishes.count:
+        cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
         raise InvalidInputError(
-            f"only {left:,} pairs are left to suggest, not {wishes.count:,}; "
-            "the others are recorded, pending, forbidden, or of items that are retired or not chosen"
+            f"only {left:,} pairs are left to suggest, not {wishes.count:,}; the others are {cause}"
+            + f". Ask for {left * wishes.replicates:,} trials or fewer with -n" * bool(left)
         )
     if not wishes.same:
         return _chosen(state, wishes, free, on_progress)

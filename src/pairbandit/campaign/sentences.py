@@ -31,6 +31,12 @@ def _advice(table: pd.DataFrame, verdict: Verdict, units: ScoreUnits) -> str:
     if units.seeks_front:
         names = " and ".join(units.beliefs.space.readouts[index].name for index in units.objectives)
         choices = counted(len(table), "right item" if aim == "general" else "pair")
+        if aim == "each":
+            return (
+                f"Each left item has its own trade-off between {names}, with {choices} on the fronts in all. For a "
+                f"typical weighting, the chance that an item's best is within {within} of its true best is {sure} on "
+                "average."
+            )
         return (
             f"The trade-off between {names} has {choices} on its front. For a typical weighting, the chance that the "
             f"best of them is within {within} of the true best is {sure}."

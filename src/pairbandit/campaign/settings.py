@@ -29,7 +29,8 @@ def set_aim(store: Store, aim: str, threshold: float | None, target: str | None)
     _ask(store, load_space(store), aim, threshold, target)
 
 
-def set_readout(store: Store, given: Readout | str) -> None:
+def set_readout(store: Store, given: Readout | str) -> list[str]:
+    """Returns warnings."""
     space, question = load_space(store), load_question(store)
     stated = {"name": given.name} if isinstance(given, Readout) else parsed_readout(given)
     readouts = list(space.readouts)
@@ -46,6 +47,9 @@ def set_readout(store: Store, given: Readout | str) -> None:
     check_known(space)
     _ask(store, space, question.aim, question.threshold, question.target)
     save_space(store, space)
+    if index is None and (notes := [title for _, title in store.notes() if stem(title) == stem(stated["name"])]):
+        return [f"{notes[0]!r} was kept as a note, and notes are not results; record its table again to bring it in"]
+    return []
 
 
 def keep_units(store: Store, space: Space, table: Measurements) -> list[str]:

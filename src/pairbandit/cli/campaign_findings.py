@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -13,6 +13,9 @@ from pairbandit.campaign.status import status_of
 from pairbandit.campaign.store import SIDES, Store
 from pairbandit.cli.options import Database
 from pairbandit.cli.printing import AsJson, print_json, print_table, records, say, shown
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Count = Annotated[int, Option("--count", "-n", help="Rows in each table.")]
 
@@ -26,7 +29,8 @@ def status(database: Database, as_json: AsJson = False) -> None:
     say(f"Goal: {state['goal']}. Policy: {state['policy']}. Repeats: {'on' if state['repeats'] else 'off'}.")
     if "aim" in state:
         say(
-            f"Aim: {state['aim']}" + "".join(f", {key} {state[key]}" for key in ("threshold", "target") if key in state)
+            f"Aim: {state['aim']}"
+            + "".join(f", {key} {_as_typed(state[key])}" for key in ("threshold", "target") if key in state)
         )
         for readout in state["readouts"]:
             say(f"Readout {readout['name']}: {_settings({k: v for k, v in readout.items() if k != 'name'})}")
@@ -63,8 +67,7 @@ def answer(
     say(table.attrs["summary"])
     say()
     count = count or (len(table) if table.attrs["aim"] == "each" or table.attrs["trade_off"] else 10)
-    names = [name for name in factors if name in table]
-    print_table(records(table[[*names, *(title for title in table if title not in (*names, *SIDES))]].head(count)))
+    print_table(records(table[_shown_columns(table, factors)].head(count)))
     if len(table) > count:
         say(f"({count} of {len(table)}; --json has all)")
 
@@ -95,8 +98,25 @@ def report(
     say(f"Wrote {out}")
 
 
+def _shown_columns(table: "DataFrame", factors: list[str]) -> list[str]:
+    """The factors, then the figures. Where `predicted` is just one of the readouts, that readout's columns serve."""
+    names, forecast = [name for name in factors if name in table], ["predicted", "low", "high"]
+    figures = [title for title in table if title not in (*names, *SIDES, *forecast)]
+    chances = [title for title in figures if title.startswith("chance_")]
+    readouts = [title for title in figures if title not in chances]
+    if table.attrs["trade_off"] or any(table[title].equals(table["predicted"]) for title in readouts):
+        return [*names, *readouts, *chances]
+    return [*names, *forecast, *figures]
+
+
 def _settings(values: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in values.items())
+    return ", ".join(f"{key}={_as_typed(value)}" for key, value in values.items())
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return "..".join("" if end is None else _as_typed(end) for end in value)
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 COMMANDS = [answer, status, best, report]

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -89,8 +89,10 @@ def aim(
 def readout(database: Database, text: Annotated[str, Argument(metavar="READOUT", help="As in Kd:scale=log.")]) -> None:
     """Add a readout, or change one."""
     with pb.Campaign.open(database) as campaign:
+        before = _readout_names(campaign)
         campaign.set_readout(text)
-    say(f"Set {text}.")
+        added = _readout_names(campaign)[len(before) :]
+    say(f"Added the readout {added[0]}, beside {', '.join(before)}." if added else f"Set {text}.")
 
 
 def relate(
@@ -160,12 +162,16 @@ def fetch(
     say(f"Wrote left.csv, right.csv, outcomes.csv and CREDIT.txt in {out}")
 
 
+def _readout_names(campaign: "pb.Campaign") -> list[str]:
+    return [readout["name"] for readout in campaign.status().get("readouts", [{"name": "reward"}])]
+
+
 def _goal_of(readout: dict[str, object]) -> str:
     limits = [f"{key.replace('_', ' ')} {readout[key]:g}" for key in ("at_least", "at_most") if key in readout]
     return f"keep {readout['name']} {' and '.join(limits)}" if limits else f"{readout['goal']} {readout['name']}"
 
 
-def _noun(campaign: Any) -> str:
+def _noun(campaign: "pb.Campaign") -> str:
     return "item" if list(campaign.columns()) == ["left", "right"] else "level"
 
 

@@ -70,7 +70,7 @@ def warn_of_other_factors(sheet: Sheet, used: Sequence[int], rows: Array, pairs:
     if differences:
         warn(
             f"{sheet.name}: repeated pairs count as replicates, but they differ in {first_few(differences, 5, ', ')}; "
-            "if that is a factor, make it part of one list's items, or keep one of its levels"
+            "if that is a factor, name it as one, make it part of one list's items, or keep one of its levels"
         )
 
 
