@@ -79,6 +79,8 @@ def test_a_control_may_have_a_name_of_its_own(start):
     assert (done.added, done.controls) == (21, 2)
     with pytest.raises(pb.InvalidInputError, match="no level 'DMSO'"):
         campaign.record(controls[:1].assign(well="B1"))
+    with pytest.raises(pb.InvalidInputError, match="no level 'ss1'"):
+        campaign.record(plate[:1].drop(columns="well").assign(substrate="ss1", comment="standard conditions"))
 
 
 def test_a_grid_that_could_be_a_matrix_of_items_is_pointed_out(tmp_path):

@@ -34,6 +34,7 @@ def test_the_first_unit_that_results_state_is_kept_and_later_ones_are_converted(
     with assay(columns) as campaign:
         assert campaign.record(pd.DataFrame(NEXT | {"Kd (uM)": [0.9]})).converted == {"Kd": "nM"}
         assert campaign.results()["Kd"].tolist() == [500, 600, 2000, 700, 800, 3000, 900]
+        assert campaign.record(pd.DataFrame(NEXT | {"Kd": [900]})).assumed == {"Kd": "nM"}
         assert campaign.columns()["target"] == {"target": "the ids"}
         with pytest.raises(pb.InvalidInputError, match="not in nM"):
             campaign.record(pd.DataFrame(NEXT | {"Kd (%)": [9]}))

@@ -128,3 +128,10 @@ def test_changing_course_takes_levels_by_factor_and_says_when_a_readout_is_new(c
     assert "Added the readout cost, beside yield" in said and "record its table again" in said
     command("add s.db --right temperature=80")
     assert "Ask for 12 trials or fewer" in command("suggest s.db --wells 24", code=1)
+
+
+def test_a_workbook_with_no_results_in_its_list_points_to_its_other_sheets(command):
+    command("init s.db --left s=a,b --right l=X,Y --readout Kd:unit=nM")
+    command("suggest s.db -n 4 --wells 24 -o plate.xlsx")
+    said = command("record s.db plate.xlsx")
+    assert "--sheet" in said and "Took Kd to be in nM" in said

@@ -24,7 +24,7 @@ class Recording:
     `columns` has the header under which each readout was found, and `notes` the other columns that were kept.
     `controls` counts the rows left out as controls, blanks or unused wells, and `nd` the cells that said n.d.
     `named_by` has the columns that identified the rows, and `batch` the plate that their wells were taken to be of.
-    `converted` has the unit of each readout for which the table gave another.
+    `converted` has the unit of each readout for which the table gave another, and `assumed` for which it gave none.
     """
 
     number: int | None = None
@@ -40,6 +40,7 @@ class Recording:
     batch: int | None = None
     named_by: tuple[str, ...] = ()
     converted: dict[str, str] = field(default_factory=dict)
+    assumed: dict[str, str] = field(default_factory=dict)
 
 
 def record(
@@ -64,10 +65,13 @@ def record(
     number, warnings = None, keep_units(store, space, table)
     if new or sorter.notes:
         number = store.add_recording(table.name, (result for _, result in new), replaced, sorter.notes)
+    units = {space.readouts[index].name: own for index, own in table.units.items() if own.kept}
+    converted = {name: kept for name, (kept, stated) in units.items() if set(stated) - {kept}}
+    assumed = {name: kept for name, (kept, stated) in units.items() if not stated}
     summary = Recording(
         number, sorter.added, sorter.failed, sorter.skipped, entries.empty, tuple(changes), table.headers,
         tuple(table.notes), len(table.controls) + len(entries.spare_wells), int(table.values.nd.sum()), entries.batch,
-        tuple(table.named_by), {space.readouts[i].name: own.kept for i, own in table.units.items() if own.converted},
+        tuple(table.named_by), converted, assumed,
     )  # fmt: skip
     warnings += advice_on(space, table.name, [result for result in sorter.stored if result.id not in replaced], new)
     if replicates and sorter.repeats_all:

@@ -19,6 +19,9 @@ def say_how_read(done: "Recording", nd: str, way_to_zero: str) -> None:
             say(f"Rows were known by {', '.join(done.named_by)}{plate}.")
     for name, unit in done.converted.items():
         say(f"Converted {name} to {unit}.")
+    for name, unit in done.assumed.items():
+        if unit != "%" and unit not in name:
+            say(f"Took {name} to be in {unit}.")
     if done.notes:
         say(f"Kept as notes: {first_few(done.notes, 12, ', ')}.")
     if done.nd:

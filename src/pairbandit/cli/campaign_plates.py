@@ -109,6 +109,8 @@ def record(
         f"Recorded {counted(done.added, 'new result')}{others}."
         + f" This is recording {done.number}." * bool(done.number)
     )
+    if done.empty and not (done.number or done.skipped or sheet) and file.suffix.lower() == ".xlsx":
+        note("If the results are on another sheet, such as the map of the wells, name it with --sheet.")
 
 
 def undo(

@@ -1,7 +1,7 @@
 """Which experiment each row of a table is: by its trial, its well, its items' ids or its factors' levels."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -177,7 +177,7 @@ def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
 def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str]) -> set[int]:
     """Rows with a control's word in place of a level or a trial or, if they name neither, in a column of roles.
 
-    A control may also go by its own name, such as DMSO, in a well that was kept for one.
+    A control may also go by its own name, such as DMSO, if its role or its well shows it to be one.
     """
     controls, is_named = set(), np.zeros(len(sheet), bool)
     naming = [(named.column, named.ids) for named in columns.levels]
@@ -187,19 +187,21 @@ def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str]) ->
         controls |= {row for row, text in enumerate(texts) if text in words}
     if columns.trial is not None:
         is_named |= [text != "" for text in sheet.texts(columns.trial)]
-    unknown = set().union(*(_unknown(sheet, named) for named in columns.levels))
-    if columns.well is not None and control_wells:
-        wells, levels = sheet.texts(columns.well), [sheet.texts(column) for column, _ in naming]
-        for row in unknown:
-            if not is_named[row] and well_name(wells[row]) in control_wells and all(own[row] for own in levels):
-                controls.add(row)
-    if naming:
-        is_named |= [row not in unknown for row in range(len(sheet))]
-    roles = [c for c, title in enumerate(sheet.header) if columns.well is None or _ROLES.fullmatch(folded(title))]
-    for row in np.flatnonzero(~is_named).tolist():
-        if any(headers.is_control(as_text(sheet.columns[column][row])) for column in roles):
+    unknown = {row for own in columns.levels for row in _unknown(sheet, own) if sheet.columns[own.column][row] != ""}
+    roles = [column for column, title in enumerate(sheet.header) if _ROLES.fullmatch(folded(title))]
+
+    def says_control(row: int, among: Iterable[int]) -> bool:
+        return any(headers.is_control(as_text(sheet.columns[column][row])) for column in among)
+
+    # A misspelt level must not pass for a control because a comment says 'standard conditions'.
+    for row in unknown:
+        is_kept = columns.well is not None and well_name(as_text(sheet.columns[columns.well][row])) in control_wells
+        if not is_named[row] and (is_kept or says_control(row, roles)):
             controls.add(row)
-    return controls
+    if naming:
+        is_named |= np.all([[text != "" for text in sheet.texts(column)] for column, _ in naming], axis=0)
+    anywhere = range(len(sheet.header)) if columns.well is None else roles
+    return controls | {row for row in np.flatnonzero(~is_named).tolist() if says_control(row, anywhere)}
 
 
 def _unknown(sheet: Sheet, named: LevelColumn) -> set[int]:

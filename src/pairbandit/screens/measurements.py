@@ -31,10 +31,10 @@ _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|e
 
 
 class Units(NamedTuple):
-    """The unit that a readout's values are now in, or '', and whether the table gave any in another."""
+    """The unit that a readout's values are now in, or '', and those that the table gave for them."""
 
     kept: str
-    converted: bool
+    stated: list[str]
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ def _read(
     stated = stated_units(sheet, columns, qualifiers) if space.named or unit_of(readout) else []
     if stated and not unit_of(readout):
         readout = replace(readout, unit=stated[0])
-    units = Units(unit_of(readout), any(unit != unit_of(readout) for unit in stated))
+    units = Units(unit_of(readout), stated)
     return read_values(sheet, columns, readout, reading.nd_is_zero, qualifiers), units
 
 

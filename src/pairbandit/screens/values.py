@@ -64,10 +64,11 @@ def read_values(
     in_cells = "" if "%" in (stated, unit) else stated or unit
     numbers = read_numbers(sheet, columns, _NO_RESULT, _ADVICE, unit=in_cells, truths=True, limits=True)
     rewards, (failed, nd) = numbers.values, np.zeros((2, *numbers.values.shape), bool)
-    factors = np.full(rewards.shape, factor)
+    factors = np.array([[factor]])
     if qualifiers.unit is not None and not stated_units(sheet, columns, Qualifiers()):
-        factors[:, 0] = _conversions(sheet, columns[0], qualifiers.unit, unit, rewards[:, 0])
-    rewards[factors != 1] = [float(f"{value:.15g}") for value in (rewards * factors)[factors != 1]]
+        factors = np.array(_conversions(sheet, columns[0], qualifiers.unit, unit, rewards[:, 0]))[:, None]
+    if (factors != 1).any():
+        rewards = np.vectorize(lambda value: float(f"{value:.15g}"), otypes=[float])(rewards * factors)
     censoring = numbers.censoring
     if qualifiers.sign is not None:
         is_bare = (censoring[:, 0] == EXACT) & ~np.isnan(rewards[:, 0])
