@@ -5,12 +5,16 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeAlias
 
 from pairbandit.errors import FileAccessError
 
+#: Kept apart from the other aliases, so that code which only handles files need not load NumPy.
+PathLike: TypeAlias = str | os.PathLike[str]
+
 
 @contextmanager
-def explained(action: str, path: str | os.PathLike[str]) -> Iterator[None]:
+def explained(action: str, path: PathLike) -> Iterator[None]:
     """Turn the system's refusal into one line that names the file."""
     try:
         yield
@@ -21,7 +25,7 @@ def explained(action: str, path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` if the block ends well."""
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
@@ -38,12 +42,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
+def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def make_folder(path: str | os.PathLike[str]) -> Path:
+def make_folder(path: PathLike) -> Path:
     with explained("create the folder", path):
         Path(path).mkdir(parents=True, exist_ok=True)
     return Path(path)

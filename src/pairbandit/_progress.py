@@ -1,5 +1,7 @@
 """Progress bars, on standard error."""
 
+from __future__ import annotations
+
 import sys
 import threading
 import time
@@ -7,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pairbandit._types import OnProgress
-
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from pairbandit._types import OnProgress
 
 #: In seconds.
 _QUICK, _BETWEEN_LINES = 2.0, 5.0
@@ -57,7 +59,7 @@ def reporting_if_slow(progress: bool | OnProgress, label: str) -> Iterator[OnPro
             bar.stop()
 
 
-def _bar(transient: bool) -> "Progress":
+def _bar(transient: bool) -> Progress:
     from rich import progress as bars
     from rich.console import Console
 

@@ -12,8 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
-from pairbandit._files import explained
-from pairbandit._types import PathLike
+from pairbandit._files import PathLike, explained
 from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
 
 #: Seconds to wait for another command on the same file: in silence, and in all.

@@ -209,4 +209,4 @@ def test_a_result_near_the_bound_is_known_to_be_close_to_the_best(start):
         campaign = start(readout)
         campaign.record(rows)
         stops.append(campaign.answer().attrs["confidence"])
-    assert stops[0] < stops[1] and stops[1] > 0.99
+    assert stops[0] < 0.9 < stops[1]

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Self
 
-from pairbandit._files import replacing
+from pairbandit._files import PathLike, replacing
 from pairbandit._sqlite import Database, NotADatabaseError, ReadOnlyError
-from pairbandit._types import PathLike
 from pairbandit.campaign.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
 from pairbandit.errors import FileAccessError, FileFormatError
 

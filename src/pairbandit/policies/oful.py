@@ -26,7 +26,7 @@ class OFUL(UCBPolicy):
     >>> import numpy as np, pairbandit as pb
     >>> policy = pb.OFUL(noise=0.1, seed=0)
     >>> policy.update(pb.PairArms(np.eye(2), np.eye(2)).pair(0, 1), 1.0)
-    >>> policy.estimate.tolist()
+    >>> policy.estimate.round(6).tolist()
     [[0.0, 0.5], [0.0, 0.0]]
     """
 
