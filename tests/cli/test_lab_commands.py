@@ -5,7 +5,7 @@ import shlex
 
 import pandas as pd
 import pytest
-from lab_screen import TRUTH, measured
+from lab_screen import LEFT, RIGHT, TRUTH, measured
 
 import pairbandit as pb
 from pairbandit.cli import main, options
@@ -95,7 +95,9 @@ def test_a_backtest_reports_the_loss_of_an_aim(command):
         command(f"backtest --table 'my screen.csv' {sides} --aim each --budget 24 --batch 8 --runs 8 --json")
     )[0]
     ours, random = found["policies"]
-    assert found["aim"] == "each" and 0 <= ours["loss"] < random["loss"] < 1
+    losses = pb.backtest(LEFT, RIGHT, table=TRUTH, readouts="yield", aim="each", budget=24, batch=8, runs=8).losses
+    assert found["aim"] == "each" and 0 < ours["loss"] < 1
+    assert [ours["loss"], random["loss"]] == pytest.approx([own.mean() for own in losses.values()])
 
 
 def test_init_says_what_became_of_every_column_and_of_n_d(command):
