@@ -29,7 +29,7 @@ class Pairs:
         cells = rivals(means, np.sqrt(score.ceilings()).ravel(), _RIVALS)
         field = Field(means[cells], score.covariances(cells), score.highest)
         best, close = field.chances(tolerance, rng, of_pairs=True)
-        gain = field.gain(Field(field.means, score.once_measured(plate).covariances(cells)), rng)
+        gain = field.gain(Field(field.means, score.once_measured(plate).covariances(cells)), rng) if len(plate) else 0.0
         rows, columns = np.divmod(cells, in_play.shape[1])
         return Standing(rows, columns, field.means, field.sds, best, close, float(close[0]), gain)
 

@@ -67,7 +67,7 @@ def answer(
     say(table.attrs["summary"])
     say()
     count = count or (len(table) if table.attrs["aim"] == "each" or table.attrs["trade_off"] else 10)
-    print_table(records(table[_shown_columns(table, factors)].head(count)))
+    print_table(records(table[_shown_columns(table, factors)].head(count)), spaced=False)
     if len(table) > count:
         say(f"({count} of {len(table)}; --json has all)")
 

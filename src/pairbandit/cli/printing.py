@@ -70,10 +70,15 @@ def with_error(value: float, error: float | None) -> str:
     return shown(value) + ("" if error is None or error != error else f" +- {float(f'{error:.2g}'):g}")
 
 
-def print_table(rows: Iterable[Mapping[str, Any]]) -> None:
-    """Columns that are empty throughout are left out. Nothing is wrapped or cut, so ids can be copied."""
+def print_table(rows: Iterable[Mapping[str, Any]], spaced: bool = True) -> None:
+    """Columns that are empty throughout are left out. Nothing is wrapped or cut, so ids can be copied.
+
+    Headers are `spaced` in place of their underscores, unless some may be the user's own.
+    """
     rows = list(rows)
-    columns = [[key.replace("_", " "), *shown_apart([row[key] for row in rows])] for key in (rows[0] if rows else ())]
+    columns = [[key, *shown_apart([row[key] for row in rows])] for key in (rows[0] if rows else ())]
+    if spaced:
+        columns = [[key.replace("_", " "), *cells] for key, *cells in columns]
     columns = [column for column in columns if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     for line in zip(*columns):
