@@ -90,3 +90,46 @@ class VowpalWabbit:
     def update(self, pair: Any, reward: float) -> None:
         labelled = self.model.example(f"0:{-reward}:{self.chance} {self.lines[self.cell]}")
         self.model.learn([*self.shared, *self.actions[: self.cell], labelled, *self.actions[self.cell + 1 :]])
+
+
+def _lines(items: Any, ids: str, features: str) -> list[str]:
+    """Each item with its id in one namespace and its features in another. Numbers are standardised."""
+    if items._named:
+        names, table = [name.replace(" ", "_") for name in items._named.names], items._named.dense()
+        varies = ~np.isin(table, (0, 1)).all(axis=0)
+        amounts = np.where(table[:, varies] == 0, np.nan, table[:, varies])
+        table[:, varies] = np.nan_to_num((amounts - np.nanmean(amounts, axis=0)) / np.nanstd(amounts, axis=0))
+    else:
+        names, table = list(map(str, range(items.dimension))), items.features
+    return [
+        f"|{ids} id{item} |{features} " + " ".join(f"{name}:{value:.4f}" for name, value in zip(names, row) if value)
+        for item, row in zip(items.ids, table)
+    ]
+
+
+class WabbitOnIds:
+    """--cb_explore_adf, with the users' ids and features in U and L, and the items' in I and R.
+
+    Examples are parsed once, and it learns from the chosen action alone, which is all that its default update reads.
+    """
+
+    def __init__(self, seed: int, options: str, users: Any, items: Any) -> None:
+        import vowpalwabbit
+
+        self.model = vowpalwabbit.Workspace(f"--cb_explore_adf {options} -b 22 --quiet --random_seed {seed}")
+        self.rng, self.lines = np.random.default_rng(seed), _lines(items, "I", "R")
+        self.users = {
+            user: self.model.example(f"shared {line}") for user, line in zip(users.ids, _lines(users, "U", "L"))
+        }
+        self.actions = [self.model.example(line) for line in self.lines]
+
+    def select(self, arms: Any) -> Any:
+        row, columns = int(arms.offer.rows[0]), arms.offer.columns
+        actions = [self.actions[column] for column in columns.tolist()] if arms.offer.restricted else self.actions
+        chances = np.array(self.model.predict([self.users[arms.left.ids[row]], *actions]))
+        place = int(np.searchsorted(np.cumsum(chances), self.rng.random() * chances.sum()))
+        return arms.pair(row, int(columns[place]))._with(propensity=chances[place])
+
+    def update(self, pair: Any, reward: float) -> None:
+        labelled = self.model.example(f"0:{-reward}:{pair.propensity} {self.lines[pair.right]}")
+        self.model.learn([self.users[pair.left_id], labelled])

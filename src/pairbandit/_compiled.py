@@ -18,7 +18,15 @@ _OPTIONS_TEXT = repr({name: sorted(value) if isinstance(value, set) else value f
 
 
 def compiled(function: Function) -> Function:
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(function, numba.njit(**_OPTIONS)(function))
+
+
+def compiled_without_lock(function: Function) -> Function:
+    """For long loops, beside which other threads go on."""
+    return _cached(function, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def _cached(function: Function, dispatcher: Any) -> Function:
     with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
         # This is what `cache=True` does, which takes no cache of one's own.
         dispatcher._cache = CheckedCache(cast(FunctionType, function), _OPTIONS_TEXT)

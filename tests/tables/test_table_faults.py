@@ -10,7 +10,7 @@ from support import ROOT
 
 import pairbandit as pb
 from pairbandit.cli import main
-from pairbandit.offline.logs import read_log
+from pairbandit.offline.log_tables import LogColumns, read_log
 from pairbandit.screens.measurements import Reading, read_measurements
 from pairbandit.screens.space import Side, Space
 from pairbandit.tables.encoding import Encoding
@@ -19,7 +19,7 @@ from pairbandit.tables.ids import IdIndex
 pytestmark = pytest.mark.filterwarnings("error::pairbandit.errors.PairBanditWarning")
 FAULTS = ROOT / "tests" / "faults"
 SIDES = IdIndex("left", ["S01", "S02", "S04", "S05"]), IdIndex("right", ["Pd-A", "Ni-B", "Cu-C"])
-LOGGED = IdIndex("left", ["u1", "u2"]), IdIndex("right", ["c1", "c2"])
+LOGGED = pb.Items(None, ["u1", "u2"]), pb.Items(None, ["c1", "c2"]), LogColumns()
 PLATE = "left,right,reward\nS01,Pd-A,{}\nS02,Ni-B,{}\n"
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import numbers
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from pairbandit._checks import frozen_array
 from pairbandit._text import nearest_hint
 from pairbandit._types import Array, ItemId
+from pairbandit.arms.named_features import Flat, NamedFeatures
 from pairbandit.errors import InvalidInputError, WrongTypeError
 
 if TYPE_CHECKING:
@@ -34,18 +36,32 @@ def fingerprint(item_id: ItemId | None, vector: Array) -> int:
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()) >> 1
 
 
+def identity(item_id: ItemId | None) -> int:
+    """The fingerprint of an id alone."""
+    return int.from_bytes(hashlib.blake2b(repr(item_id).encode(), digest_size=8).digest()) >> 1
+
+
 class Items:
     """An immutable list of items: a feature vector in each row, and optionally an id for each.
 
     An item is identified by its id or, without one, by its vector; never by its row.
     Items with no features at all are `Items(None, ids=[...])`.
+
+    For `Recommender`, the features may be a list of dictionaries, such as {"genre": ["drama"], "year": 1994}. Text is
+    a category, a list of texts is tags, and a list of numbers is an embedding. None, 0 and False are the same as
+    leaving a feature out. Such items have no vectors, so their `dimension` is 0.
     """
 
     def __init__(self, features: Any, ids: Iterable[ItemId] | None = None) -> None:
         if isinstance(ids, str):
             raise WrongTypeError("ids must be a list with one id for each item")
         self._ids = None if ids is None else tuple(map(checked_id, ids))
-        if features is None:
+        self._named: NamedFeatures | None = None
+        if isinstance(features, Mapping):
+            raise WrongTypeError("features must be a list with one dictionary for each item")
+        if isinstance(features, list | tuple) and features and isinstance(features[0], Mapping):
+            self._named, features = NamedFeatures(features), np.empty((len(features), 0))
+        elif features is None:
             features = np.empty((len(self._ids or ()), 0))
         self._features = frozen_array("features", features, 2)
         self._encoding: Encoding | None = None
@@ -53,7 +69,7 @@ class Items:
         if len(self._features) == 0:
             raise InvalidInputError("the list of items is empty")
         if self._ids is None:
-            if self.dimension == 0:
+            if self.dimension == 0 and self._named is None:
                 raise InvalidInputError("items without features need ids")
         elif len(self._ids) != len(self):
             raise InvalidInputError(f"there are {len(self._ids)} ids for {len(self)} items")
@@ -117,18 +133,44 @@ class Items:
         return len(self._features)
 
     def __repr__(self) -> str:
-        return f"Items({len(self)} items, {self.dimension} features)"
+        return f"Items({len(self)} items, {len(self._named.names) if self._named else self.dimension} features)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Items, (self._features, self._ids), {"_encoding": self._encoding, "_factor_widths": self._factor_widths}
+        state = {"_encoding": self._encoding, "_factor_widths": self._factor_widths, "_named": self._named}
+        return Items._arrivals, (self._features, self._ids), state
+
+    @classmethod
+    def _arrivals(cls, features: Array | NamedFeatures, ids: Sequence[ItemId | None] | None) -> Items:
+        """Checked users as they came: an id may come again with other features, and may be None."""
+        items = object.__new__(cls)
+        items._named = features if isinstance(features, NamedFeatures) else None
+        items._features = np.empty((len(features), 0)) if isinstance(features, NamedFeatures) else features
+        items._features.flags.writeable = False
+        items._ids = None if ids is None or all(item_id is None for item_id in ids) else tuple(ids)  # type: ignore[arg-type]
+        items._encoding, items._factor_widths = None, ()
+        return items
+
+    def _some(self, rows: Sequence[int]) -> Items:
+        features = NamedFeatures([self._named.at(row) for row in rows]) if self._named else self._features[rows]
+        return Items._arrivals(features, [self._id_at(row) for row in rows])
+
+    @property
+    def _has_names(self) -> bool:
+        return self._named is not None and len(self._named.names) > 0
+
+    def _names_at(self, row: int) -> Flat | None:
+        return (self._named and self._named.at(row)) or None
 
     def _id_at(self, row: int) -> ItemId | None:
         return None if self._ids is None else self._ids[row]
 
-    def _find(self, item_id: ItemId | None, vector: Array, likely_row: int | None) -> int | None:
+    def _find(self, item_id: ItemId | None, vector: Array, likely_row: int | None, names: Flat | None) -> int | None:
         """The row of an item that may have come from another list."""
         if self._ids is not None and item_id is not None:
             return self._rows_by_id.get(item_id)
+        if self._has_names:
+            likely = [likely_row] if likely_row is not None and likely_row < len(self) else []
+            return next((row for row in chain(likely, range(len(self))) if self._names_at(row) == names), None)
         if likely_row is not None and likely_row < len(self) and (self._features[likely_row] == vector).all():
             return likely_row
         matches = np.flatnonzero((self._features == vector).all(axis=1))
@@ -143,7 +185,7 @@ class Items:
         """Numbers that are equal for the same item, even if its features have changed."""
         if self._ids is None:
             return self._fingerprints
-        return np.array([fingerprint(item_id, np.empty(0)) for item_id in self._ids], np.int64)
+        return np.array([identity(item_id) for item_id in self._ids], np.int64)
 
     @cached_property
     def _fingerprints(self) -> Array:

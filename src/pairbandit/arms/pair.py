@@ -10,6 +10,7 @@ from typing import Any, Self
 from pairbandit._checks import frozen_array, whole_number
 from pairbandit._types import Array, ItemId
 from pairbandit.arms.items import checked_id, fingerprint
+from pairbandit.arms.named_features import Flat, flattened
 from pairbandit.errors import InvalidInputError
 
 
@@ -55,6 +56,7 @@ class Pair(Choice):
 
     `left` and `right` are rows in the arm set (None on a ball or a sphere), and `x` and `z` the vectors.
     `propensity` is the probability of this choice, if it was asked for. `token` belongs to the policy.
+    An item whose features were a dictionary has them, flattened, in `left_features` or `right_features`.
     """
 
     left: int | None = None
@@ -65,6 +67,8 @@ class Pair(Choice):
     z: Array
     propensity: float | None = None
     token: Any = None
+    left_features: Flat | None = None
+    right_features: Flat | None = None
 
     def __post_init__(self) -> None:
         state = self.__dict__
@@ -73,8 +77,17 @@ class Pair(Choice):
                 state[side] = whole_number(side, state[side], least=0)
             if state[f"{side}_id"] is not None:
                 state[f"{side}_id"] = checked_id(state[f"{side}_id"])
+            if state[f"{side}_features"] is not None:
+                state[f"{side}_features"] = flattened(state[f"{side}_features"]) or None
         x, z = frozen_array("x", self.x, 1), frozen_array("z", self.z, 1)
         state.update(x=x, z=z, _factors=(x, z), _shape=(len(x), len(z)))
+
+    def to_dict(self) -> dict[str, Any]:
+        values = super().to_dict()
+        for name in ("left_features", "right_features"):
+            if named := values.pop(name):
+                values[name] = dict(named)
+        return values
 
     def __repr__(self) -> str:
         shown = ["x", "z"] if self.left is None else ["left", "right"]

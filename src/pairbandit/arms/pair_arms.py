@@ -64,7 +64,7 @@ class PairArms:
         """The same items and row numbers, keeping only these items and leaving out these pairs."""
         offer = self.offer
         rows, columns = (
-            kept if wanted is None else np.intersect1d(kept, rows_in(side, wanted, items))
+            kept if wanted is None else _among(kept, rows_in(side, wanted, items))
             for side, kept, wanted, items in (
                 ("left", offer.rows, left, self._left),
                 ("right", offer.columns, right, self._right),
@@ -115,7 +115,10 @@ class PairArms:
     def _place_of(self, pair: Pair) -> tuple[int | None, int | None]:
         if pair._shape != self.dimensions:
             raise InvalidInputError(f"a pair has dimensions {pair._shape}, but the arms have {self.dimensions}")
-        return self._left._find(pair.left_id, pair.x, pair.left), self._right._find(pair.right_id, pair.z, pair.right)
+        return (
+            self._left._find(pair.left_id, pair.x, pair.left, pair.left_features),
+            self._right._find(pair.right_id, pair.z, pair.right, pair.right_features),
+        )
 
 
 def offered(
@@ -135,6 +138,12 @@ def rows_in(name: str, places: Iterable[Place], items: Items) -> Array:
     if isinstance(places, Iterable) and getattr(getattr(places, "dtype", None), "kind", "O") in "OUT":
         places = [items.row_of(place) if isinstance(place, str) else place for place in places]
     return row_numbers(name, places, len(items))
+
+
+def _among(kept: Array, wanted: Array) -> Array:
+    """Those of the sorted `kept` that are wanted, at a cost that hardly grows with a catalogue's size."""
+    wanted = np.unique(wanted)
+    return wanted[kept[np.searchsorted(kept, wanted) % len(kept)] == wanted]
 
 
 def _row(side: str, place: Place, items: Items) -> int:
@@ -158,6 +167,8 @@ def _pair_maker(left: Items, right: Items) -> Callable[[int], Pair]:
             _row("left", row, left)
             x, z = left.features[row].copy(), right.features[column].copy()
             pair = trusted_pair(x, z, row, column, left._id_at(row), right._id_at(column))
+            if left._named or right._named:
+                pair = pair._with(left_features=left._names_at(row), right_features=right._names_at(column))
             if len(kept) >= _PAIRS_KEPT:
                 kept.clear()
             kept[cell] = pair

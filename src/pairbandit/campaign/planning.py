@@ -102,7 +102,7 @@ def _chosen(state: Snapshot, wishes: Wishes, free: Array, on_progress: OnProgres
             require_kernel(state.policy_name, "cap a factor's levels")
         chosen = state.trained(state.first).select_batch(arms, wishes.count, pending=pending, **limits)
         return np.array([(pair.left, pair.right) for pair in chosen])
-    request = BatchRequest.checked(arms, wishes.count, pending, **limits)
+    request = BatchRequest.checked(arms, wishes.count, pending, limits["max_per_left"], limits["max_per_right"])
     in_play = None if is_plain else state.in_play()[np.ix_(*kept)]
     cells = state.beliefs.screener(arms).batch(request, np.random.default_rng(state.seed), in_play, caps, on_progress)
     return np.column_stack(np.divmod(cells, free.shape[1]))

@@ -10,13 +10,14 @@ from typing import Annotated, Any
 import typer
 
 from pairbandit._version import VERSION
-from pairbandit.cli import campaign_findings, campaign_plates, campaign_setup, experiments
+from pairbandit.cli import campaign_findings, campaign_plates, campaign_setup, evaluating, experiments
 from pairbandit.cli.printing import note
 from pairbandit.errors import PairBanditError, PairBanditWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 _COMMANDS: list[Any] = [
     *experiments.COMMANDS,
+    *evaluating.COMMANDS,
     *campaign_setup.COMMANDS,
     *campaign_plates.COMMANDS,
     *campaign_findings.COMMANDS,
@@ -72,10 +73,10 @@ def _warnings_as_lines() -> Iterator[None]:
 
 
 def _spread(arguments: list[str]) -> list[str]:
-    """Let `backtest --policy a b` stand for `--policy a --policy b`, which is all that Typer knows."""
+    """Let `--policy a b` stand for `--policy a --policy b`, which is all that Typer knows."""
     spread: list[str] = []
     for argument in arguments:
-        if arguments[0] == "backtest" and spread[-2:-1] == ["--policy"] and not argument.startswith("-"):
+        if arguments[0] in ("backtest", "evaluate") and spread[-2:-1] == ["--policy"] and not argument.startswith("-"):
             spread.append("--policy")
         spread.append(argument)
     return spread

@@ -11,12 +11,9 @@ from typer import Argument, Option
 import pairbandit as pb
 from pairbandit._files import make_folder
 from pairbandit.cli import options
-from pairbandit.cli.options import Out
-from pairbandit.cli.printing import AsJson, note, print_json, print_table, say, shown, with_error
+from pairbandit.cli.options import Out, Seed
+from pairbandit.cli.printing import AsJson, interval, note, print_json, print_table, say, shown, with_error
 
-Left = Annotated[Path, Option(help="The table of left items: CSV, TSV, xlsx or Parquet.")]
-Right = Annotated[Path, Option(help="The table of right items.")]
-Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 Workers = Annotated[int | None, Option(help="Local processes; by default one a core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 
@@ -132,39 +129,11 @@ def backtest(
         result.plot(plot)
 
 
-def evaluate(
-    left: Left,
-    right: Right,
-    log: Annotated[Path, Option(help="A table with left, right, reward and propensity.")],
-    policy: Annotated[str, Option(help="The policy to judge, as in low-rank-ts.")],
-    folds: Annotated[int, Option(help="Parts of the log for cross-fitting.")] = 5,
-    seed: Seed = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Judge a policy from a log of another's choices."""
-    result = pb.evaluate(left, right, log, policy, folds=folds, seed=seed, progress=True)
-    if as_json:
-        print_json({"policy": policy} | result.to_dict())
-    else:
-        say(f"The mean reward of {policy}, from {result.rows:,} rows:")
-        print_table(
-            {"method": name, "value": f"{estimate.value:.5g}", "95% interval": _interval(estimate.low, estimate.high)}
-            | {"effective sample size": round(estimate.effective_sample_size)}
-            for name, estimate in result.estimates.items()
-        )
-    for warning in result.warnings:
-        note(f"warning: {warning}")
-
-
-def _interval(low: float, high: float) -> str:
-    return f"{shown(low)} to {shown(high)}" if low == low else ""
-
-
 def _print_summary(summary: Any) -> None:
     for problem, rows in summary.groupby("problem", sort=False):
         say(f"{problem}; {rows['horizon'].iloc[0]:,} rounds")
         print_table(
-            {"policy": row.policy, "regret": row.mean, "95% interval": _interval(row.low, row.high)}
+            {"policy": row.policy, "regret": row.mean, "95% interval": interval(row.low, row.high)}
             | {"median": row.median, "worst": row.worst, "us a round": round(row.us_a_round, 1), "runs": row.runs}
             | {"setting": row.setting, "tuned on": row.tuned_on}
             for row in rows.itertuples()
@@ -178,4 +147,4 @@ def _end_with(failures: list[str]) -> None:
         raise typer.Exit(1)
 
 
-COMMANDS = [demo, simulate, reproduce, backtest, evaluate]
+COMMANDS = [demo, simulate, reproduce, backtest]

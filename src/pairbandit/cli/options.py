@@ -29,6 +29,7 @@ Category = Annotated[list[str] | None, Option(metavar="COLUMN", help="Labels tha
 Where = Annotated[list[str] | None, Option(metavar="FACTOR=A,B", help="Some levels of a factor. Repeat it for more.")]
 Goal = Annotated[str, Option(help="maximise or minimise.")]
 RewardColumn = Annotated[str | None, Option(help="The column of the first readout, if it has another name.")]
+Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 
 

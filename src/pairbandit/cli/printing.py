@@ -70,6 +70,10 @@ def with_error(value: float, error: float | None) -> str:
     return shown(value) + ("" if error is None or error != error else f" +- {float(f'{error:.2g}'):g}")
 
 
+def interval(low: float, high: float) -> str:
+    return f"{shown(low)} to {shown(high)}" if low == low else ""
+
+
 def print_table(rows: Iterable[Mapping[str, Any]], spaced: bool = True) -> None:
     """Columns that are empty throughout are left out. Nothing is wrapped or cut, so ids can be copied.
 

@@ -1,7 +1,8 @@
 """Importance-weighted means, their 95% intervals, and the signs that they should not be believed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,13 @@ class Estimate:
     effective_sample_size: float
 
 
+class Terms(NamedTuple):
+    """An estimate is the mean of `values`, one for each row of the log. `weights` are the rows' importance."""
+
+    values: Array
+    weights: Array
+
+
 def effective_size(weights: Array) -> float:
     """Kish's: the number of equally weighted rows that would be as precise."""
     return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
@@ -33,12 +41,19 @@ def mean_of(terms: Array, weights: Array) -> Estimate:
     return Estimate(value, error, value - margin, value + margin, effective_size(weights))
 
 
-def ratio_of(rewards: Array, weights: Array) -> Estimate:
-    """The weighted mean, with its error by the delta method."""
+def ratio_terms(rewards: Array, weights: Array) -> Terms:
+    """For the weighted mean, with its error by the delta method."""
     if not weights.any():
-        return mean_of(rewards, weights)
+        return Terms(rewards, weights)
     value = weights @ rewards / weights.sum()
-    return mean_of(value + weights * (rewards - value) / weights.mean(), weights)
+    return Terms(value + weights * (rewards - value) / weights.mean(), weights)
+
+
+def difference_of(first: Terms, second: Terms) -> Estimate:
+    """Row by row, so that the luck that two policies share cancels."""
+    both_known = first.weights.any() and second.weights.any()
+    estimate = mean_of(first.values - second.values, (first.weights + second.weights) * both_known)
+    return replace(estimate, effective_sample_size=min(effective_size(first.weights), effective_size(second.weights)))
 
 
 def cautions(weights: Array, rewards: Array, replay: Estimate | None) -> list[str]:

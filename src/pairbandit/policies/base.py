@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -20,12 +21,12 @@ from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 from pairbandit.policies.protocol import CAPABILITIES
 from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.propensity import DRAWS, Lottery, check_floor, choose_from, drawn_lottery
+from pairbandit.rules.places import PlaceLottery
+from pairbandit.rules.propensity import DRAWS, Lottery, check_floor, choose_by_place, choose_from, drawn_lottery
 
 Arms = PairArms | MatrixArms | RoundArms | SymmetricSphereArms
 ALL_CAPABILITIES = frozenset(CAPABILITIES)
 MAX_PREDICTIONS = 50_000_000
-_RESULTS_A_CHUNK = 50_000
 _LARGEST = _checks.LARGEST_VALUE
 
 
@@ -38,6 +39,8 @@ class BasePolicy(Stored):
     #: Whether it takes features and rewards in any units. If not, it is wrapped in `Rescaled` for measured data.
     _raw_units: ClassVar[bool] = False
     _needs_features: ClassVar[bool] = True
+    #: Whether it takes items whose features are dictionaries.
+    _takes_names: ClassVar[bool] = False
     _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
 
     _shape: Annotated[tuple[int, ...] | None, Evidence("dimensions")]
@@ -67,7 +70,7 @@ class BasePolicy(Stored):
         """Learn a reward. `time` is when the pair was chosen, in the units of the half-life."""
         if type(reward) is not float or not -_LARGEST <= reward <= _LARGEST:
             reward = _checks.finite_number("the reward", reward)
-        if type(pair) is not Pair or pair._shape != self._shape:
+        if type(pair) is not Pair or pair._shape != self._shape or pair.left_features or pair.right_features:
             self._check_choice(pair)
         if time is not None or self._clock is not None:
             self._check_timing(time is not None)
@@ -87,20 +90,26 @@ class BasePolicy(Stored):
         max_per_right: int | None = None,
         propensity: bool = False,
         floor: float = 0.0,
+        allow_fewer: bool = False,
     ) -> list[Pair]:
         """Choose `count` distinct pairs, best first, allowing for `pending` pairs and not repeating them.
 
         The caps limit an item's uses within this batch. A propensity is that of the pair in its place.
+        If fewer than `count` pairs are on offer or fit the caps, that is an error, unless you `allow_fewer`.
         """
         self._require("select_batch")
         if propensity or floor:
             self._require("propensity")
-        request = BatchRequest.checked(arms, count, pending, max_per_left, max_per_right)
+        request = BatchRequest.checked(arms, count, pending, max_per_left, max_per_right, allow_fewer)
         check_floor(floor, request)
         self._admit(arms)
-        if propensity or floor:
-            return choose_from(self._lottery(request, DRAWS), request, floor, propensity, self._rng)
-        return self._select_batch(request)
+        if request.count == 0:
+            return []
+        if not (propensity or floor):
+            return self._select_batch(request)
+        if places := self._place_lottery(request):
+            return choose_by_place(places, request, floor, propensity, self._rng)
+        return choose_from(self._lottery(request, DRAWS), request, floor, propensity, self._rng)
 
     def update_many(
         self,
@@ -122,6 +131,7 @@ class BasePolicy(Stored):
         self._require("update_many")
         results = _checked_results(arms, left_rows, right_rows, rewards, time)
         self._check_timing(time is not None)
+        self._check_names(arms.left._has_names or arms.right._has_names)
         self._check_shape(arms.dimensions)
         self._check_results(results)
         if len(results) == 0:
@@ -129,9 +139,9 @@ class BasePolicy(Stored):
         if self._shape is None:
             self._begin(arms.dimensions)
         with reporting(progress, "Learning") as report:
-            for number, chunk in enumerate(results.chunks(_RESULTS_A_CHUNK)):
+            for number, chunk in enumerate(results.chunks(self._chunk_size())):
                 self._update_many(chunk)
-                report(number * _RESULTS_A_CHUNK + len(chunk), len(results))
+                report(number * self._chunk_size() + len(chunk), len(results))
 
     def predict(self, arms: PairArms | MatrixArms | Sequence[Choice]) -> Prediction:
         """The expected reward of every pair of an arm set, or of each pair in a list. Changes nothing."""
@@ -139,6 +149,7 @@ class BasePolicy(Stored):
         if isinstance(arms, MatrixArms):
             arms = [arms.offer.pair(index) for index in range(len(arms.offer))]
         if isinstance(arms, PairArms):
+            self._check_names(arms.left._has_names or arms.right._has_names)
             self._check_shape(arms.dimensions)
             if arms.shape[0] * arms.shape[1] > MAX_PREDICTIONS:
                 raise TooLargeError(
@@ -188,6 +199,14 @@ class BasePolicy(Stored):
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
         return drawn_lottery(lambda: self._batch_cells(request), self._rng, draws)
 
+    def _place_lottery(self, request: BatchRequest) -> PlaceLottery | None:
+        """For a policy that knows its probabilities without drawing lists."""
+        return None
+
+    def _chunk_size(self) -> int:
+        """The results that `_update_many` gets at a time."""
+        return 50_000
+
     def _check_size(self, shape: tuple[int, ...]) -> None:
         """Refuse dimensions that are too large."""
 
@@ -202,6 +221,10 @@ class BasePolicy(Stored):
 
     # Saving.
 
+    def _holding_still(self) -> AbstractContextManager[object]:
+        """Within it, no other thread changes the evidence."""
+        return nullcontext()
+
     def _arguments(self, **others: Any) -> dict[str, Any]:
         """What the constructor would take to make this policy anew: `others`, and the attributes of those names."""
         others["half_life"] = self._clock and self._clock.half_life
@@ -211,6 +234,13 @@ class BasePolicy(Stored):
     @classmethod
     def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
         return cls(**arguments)
+
+    def _reseed(self, rng: np.random.Generator) -> None:
+        """In place, since its parts may share the generator. Policies within it are reseeded too."""
+        self._rng.bit_generator.state = _checks.generator(rng).bit_generator.state
+        for part in vars(self).values():
+            if isinstance(part, BasePolicy):
+                part._reseed(rng)
 
     def _after_field(self, name: str) -> None:
         if name == "dimensions" and self._shape is not None:
@@ -243,6 +273,7 @@ class BasePolicy(Stored):
             raise WrongTypeError(f"select takes an arm set such as pb.PairArms(X, Z), not {type(arms).__name__}")
         kind = "finite" if isinstance(arms, PairArms) else "matrix" if isinstance(arms, MatrixArms) else "continuous"
         self._require(f"{kind}_arms")
+        self._check_names(isinstance(arms, PairArms) and (arms.left._has_names or arms.right._has_names))
         self._check_shape(arms.dimensions)
         self._check_arms(arms)
         if self._shape is None:
@@ -254,7 +285,12 @@ class BasePolicy(Stored):
             raise WrongTypeError(f"expected a Pair, from select or from arms.pair(left, right), not {pair!r}")
         if not isinstance(pair, Pair):
             self._require("matrix_arms")
+        self._check_names(isinstance(pair, Pair) and bool(pair.left_features or pair.right_features))
         self._check_shape(pair._shape)
+
+    def _check_names(self, has_names: bool) -> None:
+        if has_names and not self._takes_names:
+            raise self._refusal("take features as dictionaries", "Recommender")
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:
         if self._shape is None:

@@ -36,7 +36,8 @@ class IdWatch:
         self._warned.add(side)
         warnings.warn(
             f"{self._policy} learns nothing about an item from its id, and the {SIDES[side]} items have no features "
-            "that differ, so it will take them all for the same. KernelUCB (kernel-ucb) learns from ids",
+            "that differ, so it will take them all for the same. KernelUCB (kernel-ucb) learns from ids, and so does "
+            "Recommender (recommender)",
             PairBanditWarning,
             stacklevel=_first_level_outside(),
         )

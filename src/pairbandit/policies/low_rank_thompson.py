@@ -10,10 +10,10 @@ from pairbandit.arms.alternating import best_affine_on_spheres
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.pair import Pair, trusted_pair
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.errors import InvalidInputError
 from pairbandit.models.low_rank.model import LowRankModel
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, Arms
+from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.composed import ModelPolicy
 from pairbandit.policies.id_watch import IdWatch
 from pairbandit.rules.batches import BatchRequest
@@ -71,14 +71,14 @@ class LowRankThompson(ModelPolicy[LowRankModel]):
             self._id_watch.see_items(1, arms.right)
 
     def _check_result(self, pair: Pair, reward: float) -> None:
-        if self.reward == "binary" and reward not in (0.0, 1.0):
-            raise InvalidInputError(f'with reward="binary" a reward must be 0 or 1, not {reward}')
+        if self.reward == "binary":
+            check_click(reward)
         if 0 in pair._shape:
             for side, item_id in enumerate((pair.left_id, pair.right_id)):
                 if pair._shape[side] == 0:
                     self._id_watch.see_bare_id(side, item_id)
 
     def _check_results(self, results: Results) -> None:
-        for place in np.flatnonzero(results.rewards * (1 - results.rewards))[:1]:
-            self._check_result(results.arms.pair(0, 0), float(results.rewards[place]))
+        if self.reward == "binary":
+            check_clicks(results.rewards)
         self._check_arms(results.arms)

@@ -5,12 +5,15 @@ from pairbandit.policies.bandit_pca import BanditPCA as BanditPCA
 from pairbandit.policies.epsilon_falb import EpsilonFALB as EpsilonFALB
 from pairbandit.policies.estr import ESTR as ESTR
 from pairbandit.policies.isse import ISSE as ISSE
+from pairbandit.policies.item_lin_ucb import ItemLinUCB as ItemLinUCB
+from pairbandit.policies.item_thompson import ItemThompson as ItemThompson
 from pairbandit.policies.kernel_ucb import KernelUCB as KernelUCB
 from pairbandit.policies.low_estr import LowESTR as LowESTR
 from pairbandit.policies.low_oful import LowOFUL as LowOFUL
 from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
 from pairbandit.policies.oful import OFUL as OFUL
 from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB
+from pairbandit.policies.recommender import Recommender as Recommender
 from pairbandit.policies.rescaled import Rescaled as Rescaled
 from pairbandit.policies.uniform import Uniform as Uniform
 

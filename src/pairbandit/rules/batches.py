@@ -1,7 +1,7 @@
 """Requests for a batch, and the filling of one from a table of scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -40,24 +40,32 @@ class BatchRequest:
         pending: Iterable[Any],
         max_per_left: int | None,
         max_per_right: int | None,
+        allow_fewer: bool = False,
     ) -> "BatchRequest":
+        """With `allow_fewer`, the count is cut to what can be met, which may be 0."""
         if not isinstance(arms, PairArms):
             raise WrongTypeError(f"a batch is chosen from PairArms, not from {type(arms).__name__}")
         count = whole_number("the batch size", count)
         given = list(pending) if isinstance(pending, Iterable) else [None]
+        if allow_fewer and given and _covers(given, arms):
+            return cls(arms, 0)
         offered = arms.restrict(exclude=given) if given else arms
-        if count > len(offered):
+        if count > len(offered) and not allow_fewer:
             raise InvalidInputError(f"a batch of {count} is larger than the {len(offered):,} pairs on offer")
         request = cls(
             offered,
-            count,
+            min(count, len(offered)),
             tuple(pair if isinstance(pair, Pair) else arms.pair(*pair) for pair in given),
             None if max_per_left is None else whole_number("max_per_left", max_per_left),
             None if max_per_right is None else whole_number("max_per_right", max_per_right),
         )
-        if request.capped:
-            request._check_caps()
-        return request
+        fit = request._most_that_fit() if request.capped else request.count
+        if fit < request.count and not allow_fewer:
+            raise CapsError(
+                f"only {fit} pairs fit within max_per_left={max_per_left} and max_per_right={max_per_right}, "
+                f"not {count}"
+            )
+        return replace(request, count=fit) if fit < request.count else request
 
     @property
     def capped(self) -> bool:
@@ -82,7 +90,7 @@ class BatchRequest:
     def table(self) -> Trimmed:
         return Trimmed(self.arms.offer)
 
-    def _check_caps(self) -> None:
+    def _most_that_fit(self) -> int:
         caps = self.caps()
         height, width = len(caps.rows), len(caps.columns)
         if height * width > MAX_CAPPED_PAIRS:
@@ -93,11 +101,12 @@ class BatchRequest:
         fit = min(height * min(caps.rows[0], width), width * min(caps.columns[0], height))
         if fit - len(self.arms.offer.excluded) < self.count and len(self.arms.offer.excluded):
             fit = most_that_fit(self.table.masked(np.zeros((height, width))) == 0, caps)
-        if fit < self.count:
-            raise CapsError(
-                f"only {fit} pairs fit within max_per_left={self.max_per_left} and "
-                f"max_per_right={self.max_per_right}, not {self.count}"
-            )
+        return int(fit)
+
+
+def _covers(pending: list[Any], arms: PairArms) -> bool:
+    """Whether every pair on offer is pending."""
+    return len(Trimmed(arms.offer).cells_of(np.setdiff1d(arms._cells_of(pending), arms.offer.excluded))) == len(arms)
 
 
 def random_batch(request: BatchRequest, rng: np.random.Generator) -> Array:

@@ -10,6 +10,7 @@ from pairbandit.arms.pair import Pair
 from pairbandit.arms.ties import tied_best
 from pairbandit.errors import InvalidInputError
 from pairbandit.rules.batches import BatchRequest, Outlook
+from pairbandit.rules.places import PlaceLottery
 
 #: Lists drawn from a random policy to stand for its distribution.
 DRAWS = 256
@@ -55,4 +56,15 @@ def choose_from(
         return pairs
     shares = np.full(len(cells), 1 / len(arms)) if lottery is None else (lottery == cells).mean(axis=0)
     chances = np.minimum((1 - floor) * shares + floor / len(arms), 1.0)
+    return [pair._with(propensity=chance) for pair, chance in zip(pairs, chances.tolist())]
+
+
+def choose_by_place(
+    lottery: PlaceLottery, request: BatchRequest, floor: float, propensity: bool, rng: np.random.Generator
+) -> list[Pair]:
+    cells = lottery.draw(floor, rng)
+    pairs = [request.arms.offer.pair(cell) for cell in request.table.whole_cells(cells).tolist()]
+    if not propensity:
+        return pairs
+    chances = lottery.chances(cells, np.arange(len(cells)), floor)
     return [pair._with(propensity=chance) for pair, chance in zip(pairs, chances.tolist())]

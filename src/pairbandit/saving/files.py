@@ -3,13 +3,14 @@
 import json
 import zipfile
 import zlib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 
+from pairbandit import _checks
 from pairbandit._files import explained, replacing
-from pairbandit._types import Array, PathLike
+from pairbandit._types import Array, PathLike, Seed
 from pairbandit._version import VERSION
 from pairbandit.errors import FileFormatError, InvalidInputError, UnsupportedError
 from pairbandit.policies.base import BasePolicy
@@ -31,6 +32,11 @@ class _UnknownClassError(Exception):
 def save(policy: Any, path: PathLike) -> None:
     """Write a built-in policy, or an item table's `encoding`. An existing file is replaced whole or not at all."""
     recipe = _recipe(policy)
+    with policy._holding_still() if isinstance(policy, BasePolicy) else nullcontext():
+        _write(policy, recipe, path)
+
+
+def _write(policy: BasePolicy | Encoding, recipe: Tree, path: PathLike) -> None:
     evidence, state = trees_of(policy)
     document = {"format": FORMAT, "version": FORMAT_VERSION, **recipe, "evidence": evidence}
     document["resume"] = {"release": VERSION, "state": state}
@@ -43,11 +49,20 @@ def save(policy: Any, path: PathLike) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: PathLike) -> Any:
+def load(path: PathLike, *, seed: Seed = None) -> Any:
     """Read what `save` wrote, in this release or an earlier one.
 
     The policy has all its evidence. Within one release, it also goes on exactly as if it had never stopped.
+    With a `seed`, its random choices are its own instead, as each of several workers needs.
     """
+    rng = None if seed is None else _checks.generator(seed)
+    loaded = _read(path)
+    if rng is not None and isinstance(loaded, BasePolicy):
+        loaded._reseed(rng)
+    return loaded
+
+
+def _read(path: PathLike) -> BasePolicy | Encoding:
     with explained("read", path), open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -108,7 +108,7 @@ def frame_cells(frame: DataFrame) -> Cells:
     """A DataFrame's cells. An index that holds more than row numbers becomes the first column."""
     check_size("the table", frame.size)
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+        frame = frame.copy().reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
     values = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     return Cells([[cell_of(value) for value in row] for row in [list(frame.columns), *values]], typed=True)
 

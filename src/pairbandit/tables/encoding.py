@@ -117,3 +117,15 @@ def _check_size(sheet: Sheet, features: int) -> None:
             f"{sheet.name} gives {features:,} features for {len(sheet):,} items, past the limit of "
             f"{MAX_FEATURES:,} features or {MAX_CELLS:,} values; ignore some columns"
         )
+
+
+def encoded_columns(sheet: Sheet, columns: Sequence[int], categories: Sequence[str]) -> Array:
+    """The features that some columns give each row."""
+    labels = {sheet.require(name) for name in _listed(categories)}
+    _check_size(sheet, len(columns))
+    fitted = [rules.fitted(sheet, column, column in labels) for column in columns]
+    for rule, _ in fitted:
+        if rule["kind"] == "ignored":
+            warn(f"{sheet.name}: the column {rule['name']!r} was {rules.described(rule)}")
+    _check_size(sheet, sum(block.shape[1] for _, block in fitted))
+    return np.hstack([np.empty((len(sheet), 0)), *(block for _, block in fitted)])

@@ -1,0 +1,87 @@
+"""Items in the one form that the model reads: an id's hash, and features as hashes with values."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._types import Array, ItemId
+from pairbandit.arms.items import Items, identity
+from pairbandit.arms.named_features import Flat, NamedFeatures
+
+ANONYMOUS = identity(None)
+#: Values are scanned in single precision, whose squares must not overflow.
+LARGEST = 1e18
+_name_hash = lru_cache(1 << 16)(identity)
+
+
+class Described(NamedTuple):
+    """Item i has the features names[starts[i]:starts[i + 1]], with those values, none of which is 0."""
+
+    ids: Array
+    starts: Array
+    names: Array
+    values: Array
+
+
+def hashes(names: Sequence[ItemId]) -> Array:
+    return np.array(list(map(_name_hash, names)), np.int64)
+
+
+@lru_cache(64)
+def column_names(dimension: int) -> Array:
+    """A vector's entries are named by their places, which no dictionary's text can equal."""
+    return hashes(range(dimension))
+
+
+def described(items: Items, rows: Array) -> Described:
+    ids = np.full(len(rows), ANONYMOUS) if items.ids is None else items._identities[rows]
+    if named := items._named:
+        return Described(ids, *_of_named(named, rows))
+    return Described(ids, *_without_zeros(items.features, rows, column_names(items.dimension)))
+
+
+def described_one(item_id: ItemId | None, vector: Array, named: Flat | None) -> Described:
+    ids = np.array([identity(item_id)])
+    if named:
+        values = np.fromiter(named.values(), float, len(named))
+        return Described(ids, np.array([0, len(named)]), hashes(list(named)), values)
+    return Described(ids, *_without_zeros(vector[None], np.zeros(1, np.int64), column_names(len(vector))))
+
+
+def _of_named(named: NamedFeatures, rows: Array) -> tuple[Array, Array, Array]:
+    starts, columns, values = _of_rows(named.starts, named.columns, named.values, rows)
+    if len(columns) < len(named.names):
+        return starts, hashes([named.names[column] for column in columns.tolist()]), values
+    return starts, hashes(named.names)[columns], values
+
+
+@compiled
+def _of_rows(starts: Array, columns: Array, values: Array, rows: Array) -> tuple[Array, Array, Array]:
+    own_starts = np.zeros(len(rows) + 1, np.int64)
+    for place, row in enumerate(rows):
+        own_starts[place + 1] = own_starts[place] + starts[row + 1] - starts[row]
+    own_columns, own_values = np.empty(own_starts[-1], np.int64), np.empty(own_starts[-1])
+    for place, row in enumerate(rows):
+        for step in range(starts[row + 1] - starts[row]):
+            own_columns[own_starts[place] + step] = columns[starts[row] + step]
+            own_values[own_starts[place] + step] = values[starts[row] + step]
+    return own_starts, own_columns, own_values
+
+
+@compiled
+def _without_zeros(features: Array, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+    starts = np.zeros(len(rows) + 1, np.int64)
+    for place, row in enumerate(rows):
+        starts[place + 1] = starts[place]
+        for value in features[row]:
+            starts[place + 1] += value != 0
+    names, values, count = np.empty(starts[-1], np.int64), np.empty(starts[-1]), 0
+    for row in rows:
+        for column, value in enumerate(features[row]):
+            if value != 0:
+                names[count], values[count] = columns[column], value
+                count += 1
+    return starts, names, values

@@ -1,0 +1,56 @@
+"""A live policy's choices, as `evaluate` takes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from pairbandit._types import Array
+from pairbandit.arms.items import Items
+from pairbandit.arms.pair_arms import PairArms, offered
+from pairbandit.errors import TooLargeError
+from pairbandit.models.results import Results
+from pairbandit.tables.cells import MAX_CELLS
+
+_BY_ROW = ("rows", "columns", "rewards", "propensities", "places", "offers")
+
+
+@dataclass(frozen=True)
+class Log:
+    """In order of time. `places` count a list's positions from 0.
+
+    `offers` number the sets of items that were on offer, and `items_of` gives a set's sorted columns, or None for all.
+    """
+
+    arms: PairArms
+    rows: Array
+    columns: Array
+    rewards: Array
+    propensities: Array
+    places: Array
+    offers: Array
+    items_of: Callable[[int], Array | None]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def part(self, which: Array) -> "Log":
+        return replace(self, **{name: getattr(self, name)[which] for name in _BY_ROW})
+
+    def results(self) -> Results:
+        return Results(self.arms, self.rows, self.columns, self.rewards)
+
+    def request(self, entry: int) -> PairArms:
+        """One row's user, against what was on offer."""
+        user, columns = self.arms.left._some([int(self.rows[entry])]), self.items_of(int(self.offers[entry]))
+        return PairArms(user, self.arms.right) if columns is None else offered(user, self.arms.right, None, columns)
+
+    def with_vectors(self) -> "Log":
+        """For policies that take no dictionaries."""
+        return replace(self, arms=PairArms(_as_vectors(self.arms.left), _as_vectors(self.arms.right)))
+
+
+def _as_vectors(items: Items) -> Items:
+    if items._named is None:
+        return items
+    if len(items) * len(items._named.names) > MAX_CELLS:
+        raise TooLargeError(f"{items} would be past {MAX_CELLS:,} values as vectors, which this policy needs")
+    return Items._arrivals(items._named.dense(), items.ids)

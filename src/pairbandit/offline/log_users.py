@@ -1,0 +1,55 @@
+"""The users of a log, from a list, from the log's own columns, or from both."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from pairbandit._types import Array, ItemId
+from pairbandit.arms.items import Items
+from pairbandit.tables.encoding import encoded_columns
+from pairbandit.tables.ids import IdIndex
+from pairbandit.tables.layout import folded
+from pairbandit.tables.outcomes import ids_in
+from pairbandit.tables.sheet import Sheet
+
+
+def index_of(side: str, items: Items) -> IdIndex:
+    """Without ids, the row numbers serve."""
+    return IdIndex(side, items.ids or range(len(items)))
+
+
+def columns_like(sheet: Sheet, patterns: Sequence[str], taken: Sequence[int | None]) -> list[int]:
+    """By name, or by a pattern with a *, which passes over the columns that are `taken`."""
+    found: list[int] = []
+    for pattern in patterns:
+        titles = {} if "*" not in pattern or pattern in sheet.header else dict(enumerate(map(folded, sheet.header)))
+        matches = [place for place, title in titles.items() if title and fnmatchcase(title, folded(pattern))]
+        found += [place for place in matches if place not in taken] or [sheet.require(pattern)]
+    return list(dict.fromkeys(found))
+
+
+def users_of(
+    sheet: Sheet, listed: Items | None, key: int | None, features: list[int], categories: Sequence[str]
+) -> tuple[Items, Array]:
+    """The different users, and each row's. One who comes again with other features keeps the id."""
+    who: Sequence[object]
+    if listed is not None and key is not None:
+        rows = ids_in(sheet, key, index_of("left", listed))
+        if not features:
+            return listed, rows
+        who = rows.tolist()
+    else:
+        who = [""] * len(sheet) if key is None else sheet.texts(key)
+    numbers: dict[tuple[object, ...], int] = {}
+    described = zip(who, *(sheet.texts(column) for column in features))
+    users = np.array([numbers.setdefault(user, len(numbers)) for user in described])
+    firsts = np.unique(users, return_index=True)[1]
+    vectors = encoded_columns(sheet, features, categories)[firsts]
+    ids: list[ItemId | None]
+    if listed is None:
+        ids = [str(who[first]) or None for first in firsts]
+    else:
+        own = listed._named.dense() if listed._named else listed.features
+        vectors, ids = np.hstack([own[rows[firsts]], vectors]), list(map(listed._id_at, rows[firsts]))
+    return Items._arrivals(vectors, ids), users

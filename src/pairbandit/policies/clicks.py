@@ -1,0 +1,14 @@
+"""The check that rewards are yes or no."""
+
+from pairbandit._types import Array
+from pairbandit.errors import InvalidInputError
+
+
+def check_click(reward: float) -> None:
+    if reward not in (0.0, 1.0):
+        raise InvalidInputError(f'with reward="binary" a reward must be 0 or 1, not {reward}')
+
+
+def check_clicks(rewards: Array) -> None:
+    for reward in rewards[(rewards != 0) & (rewards != 1)][:1].tolist():
+        check_click(reward)

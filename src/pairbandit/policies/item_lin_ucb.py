@@ -1,0 +1,63 @@
+"""A baseline: LinUCB with a model for each item (Li, Chu, Langford and Schapire, 2010, Algorithm 1)."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._stored import Evidence
+from pairbandit._types import Array, Seed
+from pairbandit.arms.ties import tied_best
+from pairbandit.errors import TooLargeError
+from pairbandit.policies.per_item import PerItemPolicy, grown
+from pairbandit.rules.batches import BatchRequest
+from pairbandit.rules.propensity import Lottery
+
+#: Each item has a square table of this width, plus one.
+MAX_FEATURES = 256
+
+
+class ItemLinUCB(PerItemPolicy):
+    """Each right item has its own ridge regression on the user's vector and a constant. It ignores items' features.
+
+    It plays the highest mean + `exploration` * sd, where `exploration` is the paper's alpha. It takes features and
+    rewards as they are, so it does best where both are near 1 in size.
+    """
+
+    _names: ClassVar = {"item-linucb": {}}
+    _inverses: Annotated[Array, Evidence("inverse_grams", grows="slots")]
+    _weights: Annotated[Array, Evidence("weights", grows="slots")]
+
+    def __init__(self, exploration: float = 0.3, ridge: float = 1.0, *, seed: Seed = None) -> None:
+        self.exploration = _checks.non_negative("exploration", exploration)
+        self.ridge = _checks.positive("ridge", ridge)
+        super().__init__(seed)
+
+    def _check_size(self, shape: tuple[int, ...]) -> None:
+        if shape[0] > MAX_FEATURES:
+            raise TooLargeError(f"{shape[0]:,} features of a user are past ItemLinUCB's limit of {MAX_FEATURES}")
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        self._inverses, self._weights = np.eye(shape[0] + 1)[None] / self.ridge, np.zeros((1, shape[0] + 1))
+
+    def _scores(self, users: Array, slots: Array) -> Array:
+        vectors, used = np.column_stack([np.ones(len(users)), users]), len(self._known) + 1
+        variances = np.array([(self._inverses[:used].reshape(-1, len(x)) @ x).reshape(used, -1) @ x for x in vectors])
+        return (vectors @ self._weights[:used].T + self.exploration * np.sqrt(np.maximum(variances, 0.0)))[:, slots]
+
+    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+        if request.count > 1:
+            return super()._lottery(request, draws)
+        table = request.table
+        scores = self._scores(request.arms.left.features[table.rows], self._slots_on_offer(request))
+        return table.whole_cells(tied_best(table.masked(scores)))[:, None]
+
+    def _learn(self, user: Array, slot: int, reward: float) -> None:
+        vector = np.append(1.0, user)
+        direction = self._inverses[slot] @ vector
+        gain = direction / (1 + max(direction @ vector, 0.0))
+        self._weights[slot] += gain * (reward - self._weights[slot] @ vector)
+        self._inverses[slot] -= np.outer(gain, direction)
+
+    def _grow(self, slots: int) -> None:
+        self._inverses, self._weights = grown(self._inverses, slots), grown(self._weights, slots)

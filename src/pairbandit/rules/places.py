@@ -1,0 +1,117 @@
+"""Lists that explore place by place, with the exact probability of every item in every place.
+
+The best `count` items each lead a place. The others are dealt into as many groups, and the groups are turned by a
+random number of places. Each place then draws one item from its leader and its group, by their weights. No item can be
+drawn twice, and the probabilities are sums over the turns.
+"""
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._types import Array
+from pairbandit.rules.softmax import Softmax
+
+#: A leader's weight is at most e to this power, and any other's at least e to minus this.
+_LARGEST_POWER = 60.0
+
+
+class PlaceLottery:
+    """It uses up the softmax's arrays. The sorted cells that are `barred` have the score -inf."""
+
+    def __init__(self, softmax: Softmax, count: int, barred: Array) -> None:
+        scores, temperature, extra = softmax
+        self.count, self.offered, self._barred = count, len(scores) - len(barred), barred
+        if count == 1:
+            self.leaders = scores.argmax(axis=0, keepdims=True)
+        else:
+            best = np.argpartition(scores, -count)[-count:]
+            self.leaders = best[np.argsort(-scores[best], kind="stable")]
+        scores -= scores[self.leaders[-1]]
+        scores /= temperature
+        self._leading = np.exp(np.minimum(scores[self.leaders], _LARGEST_POWER), dtype=float)
+        self._weights = np.exp(np.clip(scores, -_LARGEST_POWER, 0.0, out=scores), out=scores)
+        extra *= self._weights.sum()
+        self._weights += extra
+        self._weights[self.leaders] = self._weights[barred] = 0.0
+        self._totals = _group_totals(self._weights, count)
+
+    def draw(self, floor: float, rng: np.random.Generator) -> Array:
+        """With a `floor`, every item has at least that share of a uniform choice's probability, in every place."""
+        turn = int(rng.integers(self.count)) if self.count > 1 else 0
+        cells = _drawn(self._weights, self._totals, self.leaders, self._leading, turn, rng.random(self.count))
+        one_place, whole_list = self._floor_shares(floor)
+        luck = rng.random() if floor else 1.0
+        if luck < whole_list:
+            return self._at_random(self.count, rng)
+        if luck < whole_list + one_place:
+            place, (cell,) = rng.integers(self.count), self._at_random(1, rng)
+            cells[cells == cell] = cells[place]  # if it is in the list already, the two change places
+            cells[place] = cell
+        return cells
+
+    def chances(self, cells: Array, places: Array, floor: float = 0.0) -> Array:
+        """The probability that each of these cells, which must be on offer, comes in its place."""
+        one_place, whole_list = self._floor_shares(floor)
+        there, anywhere = _chances(self._weights, self._totals, self.leaders, self._leading, cells, places, floor > 0)
+        count, offered = self.count, self.offered
+        after_swap = (1 / offered + (count - 1) * (1 - 1 / offered) * there + (anywhere - there) / offered) / count
+        return np.minimum((1 - one_place - whole_list) * there + one_place * after_swap + whole_list / offered, 1.0)
+
+    def _floor_shares(self, floor: float) -> tuple[float, float]:
+        """How often one place is filled at random, and how often all are. One is enough up to a floor of 1 / count."""
+        if floor * self.count <= 1:
+            return floor * self.count, 0.0
+        whole_list = (floor * self.count - 1) / (self.count - 1)
+        return 1 - whole_list, whole_list
+
+    def _at_random(self, count: int, rng: np.random.Generator) -> Array:
+        ranks = rng.choice(self.offered, count, replace=False)
+        return ranks + np.searchsorted(self._barred - np.arange(len(self._barred)), ranks, side="right")
+
+
+@compiled
+def _group_totals(weights: Array, count: int) -> Array:
+    totals = np.zeros(count)
+    if count == 1:  # the same, in a loop that can be vectorised
+        total = 0.0
+        for cell in range(len(weights)):
+            total += weights[cell]
+        return totals + total
+    for group in range(count):
+        total = 0.0
+        for cell in range(group, len(weights), count):
+            total += weights[cell]
+        totals[group] = total
+    return totals
+
+
+@compiled
+def _drawn(weights: Array, totals: Array, leaders: Array, leading: Array, turn: int, luck: Array) -> Array:
+    cells, count = leaders.copy(), len(leaders)
+    for place in range(count):
+        group = (place + turn) % count
+        left = luck[place] * (leading[place] + totals[group]) - leading[place]
+        for cell in range(group, len(weights), count):
+            if left < 0:
+                break
+            if weights[cell]:
+                cells[place], left = cell, left - weights[cell]
+    return cells
+
+
+@compiled
+def _chances(
+    weights: Array, totals: Array, leaders: Array, leading: Array, cells: Array, places: Array, in_all: bool
+) -> tuple[Array, Array]:
+    """Of each cell in its place and, if `in_all`, in any place."""
+    there, anywhere, count = np.zeros(len(cells)), np.zeros(len(cells)), len(leaders)
+    for entry, cell in enumerate(cells):
+        for place in range(count) if in_all else range(places[entry], places[entry] + 1):
+            chance = weights[cell] / (leading[place] + totals[cell % count]) / count
+            if cell == leaders[place]:
+                for total in totals:
+                    chance += leading[place] / (leading[place] + total) / count
+            anywhere[entry] += chance
+            if place == places[entry]:
+                there[entry] = chance
+    return there, anywhere
