@@ -42,7 +42,7 @@ def click_rate(name: str, options: Any, count: int, requests: int, seed: int) ->
     films = most_rated(count, with_features=name != "Recommender, ids alone")
     users, catalogue = pb.Items(films.user_features, films.user_ids), pb.Items(films.film_features, films.film_ids)
     policy: Any = pb.Uniform(seed=seed) if name == "Uniform" else pb.Recommender(seed=seed)
-    if name == "ItemThompson":
+    if name.startswith("ItemThompson"):
         policy = pb.ItemThompson(*options, seed=seed)
     elif name == "ItemLinUCB":
         policy, users, catalogue = pb.ItemLinUCB(*options, seed=seed), as_vectors(films), pb.Items(None, films.film_ids)
@@ -64,7 +64,9 @@ def tuned(name: str, grid: list[Any], count: int, requests: int, kept: int) -> l
     return [grid[place] for place in np.argsort(-np.reshape(rates, (len(grid), -1)).mean(axis=1))[:kept]]
 
 
-def online(names: tuple[str, ...] = ("Uniform", *GRIDS, "Recommender", "Recommender, ids alone")) -> None:
+def online(
+    names: tuple[str, ...] = ("Uniform", "ItemThompson, untuned", *GRIDS, "Recommender", "Recommender, ids alone"),
+) -> None:
     """Vowpal Wabbit's grid is cut to its best four on the first setting. Each rival is then tuned for each setting."""
     grids = {name: GRIDS[name] for name in names if name in GRIDS}
     if "Vowpal Wabbit" in grids:
@@ -80,8 +82,8 @@ def online(names: tuple[str, ...] = ("Uniform", *GRIDS, "Recommender", "Recommen
             )
             rates[name] = np.mean(runs)
         for ours in (name for name in names if name.startswith("Recommender")):
-            for rival in set(grids) - {"ItemLinUCB"}:
-                least = 1.2 if (rival, count, requests) == ("ItemThompson", *SETTINGS[0]) else 1
+            for rival in (name for name in names if name.startswith(("ItemThompson", "Vowpal"))):
+                least = 1.2 if rival != "Vowpal Wabbit" and (count, requests) == SETTINGS[0] else 1
                 target(f"{ours}, over {rival}", rates[ours] / rates[rival], least=least)
 
 

@@ -1,5 +1,6 @@
 """That a campaign loses nothing when its writers are killed, or are many. Linux only."""
 
+import logging
 import os
 import signal
 import sqlite3
@@ -89,6 +90,8 @@ def kills() -> None:
 
 def write_in_threads(path: Path, process: int) -> list[int]:
     """Half of the plates go through one shared connection, and half through their own."""
+
+    logging.getLogger("pairbandit").setLevel(logging.ERROR)  # each wait would be announced
 
     def one_plate(value: int) -> int:
         with pb.Campaign.open(path) as own:

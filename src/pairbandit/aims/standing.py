@@ -17,9 +17,11 @@ DRAWS = 2000
 USUAL_TOLERANCE = 0.05
 #: With this chance of being within the tolerance, one may stop.
 SURE_ENOUGH = 0.9
-#: Single pairs surprise more often than a Gaussian allows, so this share of the draws is wide and the rest a little
-#: narrow. Chosen for the calibration of high chances on the five reaction screens, with seeds other than the reported.
-_WIDE_SHARE, _WIDE, _NARROW = 0.09, 3.5, 0.9
+#: Measurements surprise more often than a Gaussian allows, so some draws are this wide and the rest a little narrow.
+_WIDE, _NARROW = 3.5, 0.85
+#: The share of wide draws, for means over many pairs and for single pairs. All four were chosen for the calibration of
+#: high chances on the five reaction screens, with seeds other than the reported ones.
+_WIDE_FOR_MEANS, _WIDE_FOR_PAIRS = 0.1, 0.25
 
 
 class Field(NamedTuple):
@@ -43,9 +45,8 @@ class Field(NamedTuple):
     ) -> tuple[Array, Array]:
         """That each rival is the best, and that it is within the tolerance of the best. Equals share their chance."""
         draws = self.draws(rng, count)
-        if of_pairs:
-            widths = np.where(np.arange(len(draws)) < _WIDE_SHARE * len(draws), _WIDE, _NARROW)
-            draws = self.means + widths[:, None] * (draws - self.means)
+        is_wide = np.arange(len(draws)) < (_WIDE_FOR_PAIRS if of_pairs else _WIDE_FOR_MEANS) * len(draws)
+        draws = self.means + np.where(is_wide, _WIDE, _NARROW)[:, None] * (draws - self.means)
         draws = np.minimum(draws, self.highest)
         behind = draws.max(axis=1, keepdims=True) - draws
         is_best = behind <= 0

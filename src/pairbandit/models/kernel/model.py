@@ -16,6 +16,7 @@ from pairbandit.models.far_values import far_values, stand_in
 from pairbandit.models.forecast import Estimate, Forecast, estimate_of
 from pairbandit.models.interface import ProcessView
 from pairbandit.models.kernel.covariance import Cells, Points
+from pairbandit.models.kernel.fitting import USUAL_PRIOR, YES_NO_PRIOR
 from pairbandit.models.kernel.history import ResultLog
 from pairbandit.models.kernel.process import Process
 from pairbandit.models.kernel.promises import Promises
@@ -31,6 +32,8 @@ _QUIRK, _TELLING_REPEATS = 0.9, 4
 #: Weights fitted to n pairs make variances look too small by a factor of about 1 + this / n. Chosen for the coverage
 #: of plates' intervals on the five reaction screens, with seeds other than the reported ones.
 _OVERFIT = 12
+#: A measured yes is all on one side of the limit, which a Gaussian only shows once this share of its sd is gone.
+_ONE_SIDED = 0.75
 _FIRST = np.zeros(1, np.int64)
 
 
@@ -98,7 +101,8 @@ class KernelModel(Stored):
         means.flat[cells] += share * (
             np.bincount(which, precisions * observed.means[here], len(cells)) / total - means.flat[cells]
         )
-        slopes.flat[cells], own.flat[cells] = 1 - share, quirk * (1 - share)
+        narrowing = 1 - _ONE_SIDED * quirk / noise if self.link.is_yes_no else 1.0
+        slopes.flat[cells], own.flat[cells] = narrowing * (1 - share), narrowing**2 * quirk * (1 - share)
         measured = np.zeros(means.shape, bool)
         measured.flat[cells] = True
         means = process.centre + unit * means
@@ -140,7 +144,8 @@ class KernelModel(Stored):
             if warp != 1 and len(values):
                 values = ((values - values.min()) / (np.ptp(values) or 1.0)) ** warp
             related = [other.process(warp) for other in self._related]
-            kept[warp] = Process(self.log, values, censoring, related, kept.get(warp))
+            prior = YES_NO_PRIOR if link.is_yes_no else USUAL_PRIOR
+            kept[warp] = Process(self.log, values, censoring, related, kept.get(warp), prior)
         return kept[warp]
 
     def predict_table(self, arms: PairArms) -> Prediction:
