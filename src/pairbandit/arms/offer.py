@@ -1,7 +1,7 @@
 """What is on offer in a finite arm set, as a table."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -69,9 +69,15 @@ class Offer(Generic[Chosen]):
 
     def _kept_along(self, axis: int) -> Array:
         kept = self._kept[axis]
-        kept = np.arange(self.shape[axis]) if kept is None else kept
+        kept = _counting(self.shape[axis]) if kept is None else kept
         kept.flags.writeable = False
         return kept
+
+
+@lru_cache(8)
+def _counting(count: int) -> Array:
+    """Shared, since every request against one catalogue has the same columns."""
+    return np.arange(count)
 
 
 class Trimmed:

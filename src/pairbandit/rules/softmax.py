@@ -11,7 +11,7 @@ from pairbandit.arms.offer import Trimmed
 
 #: A score is its mean plus this many sds, and the temperature is this share of the best item's sd. They were chosen
 #: on MovieLens and on `problems.Clicks`, with seeds other than those of benchmarks/recommending.py.
-_OPTIMISM, _TEMPERATURE = 2.0, 0.35
+_OPTIMISM, _TEMPERATURE = 1.3, 0.35
 #: For items of which nothing is left to learn, such as those with no id and no features.
 _COLDEST = 1e-6
 #: Once users' favourites are known, optimism alone never tries a newcomer. So those get up to this share of choices.

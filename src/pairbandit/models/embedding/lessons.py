@@ -33,7 +33,7 @@ class Lessons(Stored):
 
     def __init__(self) -> None:
         self.lessons, self.count = np.zeros(0, LESSON), 0
-        self.rows, self.weights = np.zeros(0, np.int32), np.zeros(0, np.float32)
+        self.rows, self.weights = np.zeros(0, np.uint32), np.zeros(0, np.float32)
         self.messages = np.zeros((0, 2, WIDTH), np.float32)
 
     @property
