@@ -57,6 +57,8 @@ def bounds(value: Any) -> tuple[float, float]:
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if type(value) is int and value >= least:
+        return value
     is_whole = isinstance(value, numbers.Real) and math.isfinite(value) and value == math.floor(value)
     if not is_whole or isinstance(value, bool):
         raise WrongTypeError(f"{name} must be a whole number, not {value!r}")

@@ -79,5 +79,5 @@ def test_old_lessons_are_dropped_and_the_rest_still_teach(monkeypatch):
     policy, arms = pb.Recommender(), pb.PairArms(pb.Items(None, range(4)), pb.Items(None, range(4)))
     for step in range(800):
         policy.update(arms.pair(step % 4, step // 4 % 4), step % 2 == step // 4 % 2)
-    assert len(policy._model.lessons.rows) <= 400
+    assert policy._model.lessons.count <= 100
     assert ((policy.predict(arms).mean > 0.5) == np.equal.outer(np.arange(4) % 2, np.arange(4) % 2)).all()

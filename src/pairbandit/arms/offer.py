@@ -86,6 +86,7 @@ class Trimmed:
     def __init__(self, offer: Offer[Chosen]) -> None:
         self.rows, self.columns, self._whole_width = offer.rows, offer.columns, offer.shape[1]
         self.shape = len(self.rows), len(self.columns)
+        self._is_whole = self.shape == offer.shape
         self.excluded = self.own_cells(offer.excluded) if len(offer.excluded) else NO_CELLS
 
     def own_cells(self, whole_cells: Array) -> Array:
@@ -93,6 +94,8 @@ class Trimmed:
         return np.searchsorted(self.rows, rows) * self.shape[1] + np.searchsorted(self.columns, columns)
 
     def whole_cells(self, cells: Array) -> Array:
+        if self._is_whole:
+            return cells
         rows, columns = np.divmod(cells, self.shape[1])
         return self.rows[rows] * self._whole_width + self.columns[columns]
 

@@ -26,14 +26,10 @@ class PlaceLottery:
         else:
             best = np.argpartition(scores, -count)[-count:]
             self.leaders = best[np.argsort(-scores[best], kind="stable")]
-        scores -= scores[self.leaders[-1]]
-        scores /= temperature
-        self._leading = np.exp(np.minimum(scores[self.leaders], _LARGEST_POWER), dtype=float)
-        self._weights = np.exp(np.clip(scores, -_LARGEST_POWER, 0.0, out=scores), out=scores)
-        extra *= self._weights.sum()
-        self._weights += extra
-        self._weights[self.leaders] = self._weights[barred] = 0.0
-        self._totals = _group_totals(self._weights, count)
+        number = scores.dtype.type
+        self._leading = _to_powers(scores, self.leaders, number(1 / temperature), number(-_LARGEST_POWER))
+        self._weights = np.exp(scores, out=scores)
+        self._totals = _finish_weights(self._weights, extra, self.leaders, barred)
 
     def draw(self, floor: float, rng: np.random.Generator) -> Array:
         """With a `floor`, every item has at least that share of a uniform choice's probability, in every place."""
@@ -51,8 +47,10 @@ class PlaceLottery:
 
     def chances(self, cells: Array, places: Array, floor: float = 0.0) -> Array:
         """The probability that each of these cells, which must be on offer, comes in its place."""
-        one_place, whole_list = self._floor_shares(floor)
         there, anywhere = _chances(self._weights, self._totals, self.leaders, self._leading, cells, places, floor > 0)
+        if not floor:
+            return there
+        one_place, whole_list = self._floor_shares(floor)
         count, offered = self.count, self.offered
         after_swap = (1 / offered + (count - 1) * (1 - 1 / offered) * there + (anywhere - there) / offered) / count
         return np.minimum((1 - one_place - whole_list) * there + one_place * after_swap + whole_list / offered, 1.0)
@@ -70,19 +68,35 @@ class PlaceLottery:
 
 
 @compiled
-def _group_totals(weights: Array, count: int) -> Array:
-    totals = np.zeros(count)
-    if count == 1:  # the same, in a loop that can be vectorised
-        total = 0.0
-        for cell in range(len(weights)):
-            total += weights[cell]
-        return totals + total
-    for group in range(count):
-        total = 0.0
-        for cell in range(group, len(weights), count):
-            total += weights[cell]
-        totals[group] = total
-    return totals
+def _to_powers(scores: Array, leaders: Array, sharpness: float, least: float) -> Array:
+    """Make the scores the weights' logarithms, where the last leader's is 0. Returns the leaders' weights."""
+    last = scores[leaders[-1]]
+    leading = np.exp(np.minimum((scores[leaders] - last).astype(np.float64) * sharpness, _LARGEST_POWER))
+    scores[leaders] = last
+    for cell in range(len(scores)):
+        scores[cell] = max((scores[cell] - last) * sharpness, least)
+    return leading
+
+
+@compiled
+def _finish_weights(weights: Array, extra: Array, leaders: Array, barred: Array) -> Array:
+    """Add the extra weights, take out what cannot be dealt, and return each group's total."""
+    whole, count = _sum(weights), len(leaders)
+    for cell in range(len(weights)):
+        weights[cell] += whole * extra[cell]
+    weights[leaders] = weights[barred] = 0.0
+    if count == 1:
+        return np.full(1, _sum(weights))  # without a stride, it is vectorised
+    return np.array([_sum(weights[group::count]) for group in range(count)])
+
+
+@compiled
+def _sum(weights: Array) -> float:
+    """In double precision."""
+    total = 0.0
+    for cell in range(len(weights)):
+        total += weights[cell]
+    return total
 
 
 @compiled
@@ -113,5 +127,5 @@ def _chances(
                     chance += leading[place] / (leading[place] + total) / count
             anywhere[entry] += chance
             if place == places[entry]:
-                there[entry] = chance
+                there[entry] = min(chance, 1.0)
     return there, anywhere

@@ -18,7 +18,7 @@ BASE_PRIOR, ID_PRIOR = (1.0, 0.02), (0.15, 0.25)
 #: An item's features share this among them.
 FEATURE_PRIOR = (0.03, 0.15)
 #: Each trait is expected to matter less than the one before, so that the strongest pattern has a place to go.
-TAPER = 0.85 ** np.arange(-1.0, WIDTH - 1) / np.mean(0.85 ** np.arange(WIDTH - 1.0))
+_TAPER = 0.85 ** np.arange(-1.0, WIDTH - 1) / np.mean(0.85 ** np.arange(WIDTH - 1.0))
 #: Traits that were all 0 could never move, so those on the right start this many sds away.
 _NUDGE = 0.3
 
@@ -41,7 +41,7 @@ class Fading(NamedTuple):
 
 @compiled
 def prior_variance(record: np.void, place: int) -> float:
-    return record["trait_prior"] * TAPER[place] if place else record["effect_prior"]
+    return record["trait_prior"] * _TAPER[place] if place else record["effect_prior"]
 
 
 @compiled
@@ -60,3 +60,13 @@ def write_faded(belief: Array, record: np.void, fading: Fading, out: Array) -> N
         learned, prior = kept / belief[VARIANCE, place], (1 - kept) / prior_variance(record, place)
         out[MEAN, place] = (learned * belief[MEAN, place] + prior * prior_mean(record, place)) / (learned + prior)
         out[VARIANCE, place] = 1 / (learned + prior)
+
+
+@compiled
+def newcomers_variance(users: Array) -> float:
+    """What an id without results adds to a score's variance, on average over these users."""
+    variance = ID_PRIOR[0]
+    for user in users:
+        for place in range(1, WIDTH):
+            variance += ID_PRIOR[1] * _TAPER[place] * user[MEAN, place] ** 2 / len(users)
+    return variance

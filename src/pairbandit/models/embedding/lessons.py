@@ -20,6 +20,7 @@ LESSON = np.dtype([("first", "<i8"), ("middle", "<i8"), ("last", "<i8"), ("rewar
 PRECISION, SHIFT = 0, 1
 #: Entries that are kept, in 29 MB. When there are more, the older half goes.
 _MOST_ENTRIES = 400_000
+_ROOM = _MOST_ENTRIES + 10_000
 
 
 class Lessons(Stored):
@@ -43,16 +44,17 @@ class Lessons(Stored):
     def add(self, table: Arrays, left: Inputs, right: Inputs, pairs: Array, rewards: Array, times: Array) -> None:
         """`pairs` has each result's places in `left` and in `right`."""
         lessons, entries = self.count + len(pairs), self._entries + _entries_in(left.starts, right.starts, pairs)
-        if lessons > len(self.lessons) or entries > len(self.rows):
-            spare = min(entries, _MOST_ENTRIES // 4)
-            self._keep_from(0, lessons + lessons // 2, max(entries + spare, len(self.rows)))
+        if lessons > len(self.lessons):
+            self.lessons = _padded(self.lessons[: self.count], 2 * lessons)
+        if entries > len(self.rows):
+            self._keep_from(0, len(self.lessons), max(entries, min(2 * entries, _ROOM)))
         _append(table, self.arrays, self.count, left, right, pairs, rewards, times)
         self.count = lessons
 
     def trim(self) -> None:
         if self._entries > _MOST_ENTRIES:
             first = int(np.searchsorted(self.lessons["first"][: self.count], self._entries - _MOST_ENTRIES // 2))
-            self._keep_from(first, 2 * (self.count - first), _MOST_ENTRIES)
+            self._keep_from(first, 3 * (self.count - first), _ROOM)
 
     @property
     def _entries(self) -> int:

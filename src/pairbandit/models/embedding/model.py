@@ -14,7 +14,7 @@ from pairbandit.arms.items import Items, identity
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.clock import Clock
-from pairbandit.models.embedding.beliefs import ID_PRIOR, LEFT, MEAN, RIGHT, TAPER, VARIANCE, Fading
+from pairbandit.models.embedding.beliefs import LEFT, MEAN, RIGHT, VARIANCE, Fading, newcomers_variance
 from pairbandit.models.embedding.catalogue import Catalogue
 from pairbandit.models.embedding.descriptions import Described, described, described_one
 from pairbandit.models.embedding.inputs import enrol, inputs_of, summed
@@ -139,12 +139,12 @@ class EmbeddingModel(Stored):
                 left = summed(self.table.arrays, users, LEFT, self._fading)
                 means, variances = catalogue.scores(self.table, left[0], self._fading)
             kept = slice(None) if len(offer.columns) == len(means) else offer.columns
-            return Scores(means[None, kept], variances[None, kept], _newcomers_variance(left))
+            return Scores(means[None, kept], variances[None, kept], newcomers_variance(left))
         left, right = self._beliefs(users, described(arms.right, offer.columns))
         if len(left) == 1:
             left[:, VARIANCE] = 0.0
         left[:, VARIANCE, 0] = np.maximum(left[:, VARIANCE, 0] - self.table.beliefs[BASE, VARIANCE, 0], 0.0)
-        return Scores(*_score_tables(left, right), _newcomers_variance(left))
+        return Scores(*_score_tables(left, right), newcomers_variance(left))
 
     def predict_table(self, arms: PairArms) -> Prediction:
         sides = (described(items, np.arange(len(items))) for items in (arms.left, arms.right))
@@ -178,10 +178,6 @@ def _sides_of(pair: Pair) -> tuple[Described, Described]:
 
 def _features_each(items: Items) -> float:
     return (len(items._named.values) if items._named else np.count_nonzero(items.features)) / len(items)
-
-
-def _newcomers_variance(users: Array) -> float:
-    return ID_PRIOR[0] + ID_PRIOR[1] * float(np.sum(users[:, MEAN, 1:] ** 2 * TAPER[1:])) / len(users)
 
 
 def _score_tables(left: Array, right: Array) -> tuple[Array, Array]:
