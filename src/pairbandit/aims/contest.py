@@ -77,7 +77,11 @@ class _Readout:
         self._view, self._shape = view, forecast.means.shape
         quirks = weights * (forecast.own / forecast.unit)
         self._covariances = view.covariances_with(weights * forecast.slopes) + quirks.reshape(len(weights), -1)
-        self._variances = view.variances().ravel() + view.noise
+        hidden = view.variances() + view.noise
+        # A result that is sure to be a no, or to be at a bound, says nothing of the hidden one.
+        reported = forecast.link.moments(forecast.means, forecast.unit**2 * hidden)
+        telling = reported.slope**2 * forecast.unit**2 * hidden / (reported.variance + 1e-300)
+        self._variances = (hidden / np.clip(telling, 1e-6, 1.0)).ravel()
 
     def reductions(self) -> Array:
         return (np.einsum("ij,ij->j", self._covariances, self._covariances) / self._variances).reshape(self._shape)
