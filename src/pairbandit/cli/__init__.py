@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from pairbandit._version import VERSION
-from pairbandit.cli import campaign_findings, campaign_plates, campaign_setup, evaluating, experiments
+from pairbandit.cli import campaign_findings, campaign_plates, campaign_setup, evaluating, experiments, serving
 from pairbandit.cli.printing import note
 from pairbandit.errors import PairBanditError, PairBanditWarning
 
@@ -21,6 +21,7 @@ _COMMANDS: list[Any] = [
     *campaign_setup.COMMANDS,
     *campaign_plates.COMMANDS,
     *campaign_findings.COMMANDS,
+    *serving.COMMANDS,
 ]
 for _command in _COMMANDS:
     app.command()(_command)

@@ -13,10 +13,13 @@ if TYPE_CHECKING:
     from pairbandit.offline.estimates import Estimate
 
 Column = Annotated[str | None, Option(metavar="COLUMN", help="Its header in the log, if that differs.")]
+LeftFeatures = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Describes the user, as in age or 'user_*'. Repeat it for more.")
+]
 
 
 def evaluate(
-    log: Annotated[str, Option(metavar="FILE", help="A table with left, right, reward and propensity.")],
+    log: Annotated[str, Option(metavar="FILE", help="A table with left, right, reward and propensity, or a store.")],
     policy: Annotated[list[str], Option(help="As in recommender, or logged. Repeat it to compare with the first.")],
     left: Annotated[Path | None, Option(help="A table of users. By default they are known from the log.")] = None,
     right: Annotated[Path | None, Option(help="A table of items. By default they are known from the log.")] = None,
@@ -27,9 +30,7 @@ def evaluate(
     position_column: Column = None,
     time_column: Column = None,
     offered_column: Column = None,
-    left_features: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Describes the user, as in age or 'user_*'. Repeat it.")
-    ] = None,
+    left_features: LeftFeatures = None,
     category: Category = None,
     folds: Annotated[int, Option(help="Parts of the log for cross-fitting.")] = 5,
     seed: Seed = 0,

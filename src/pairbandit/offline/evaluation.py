@@ -13,6 +13,7 @@ from pairbandit._progress import reporting
 from pairbandit._types import Array, OnProgress
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError, PairBanditWarning
+from pairbandit.events.address import is_store
 from pairbandit.figures.statistics import for_json
 from pairbandit.offline.candidate import Candidate
 from pairbandit.offline.estimates import Estimate, Terms, cautions, difference_of, effective_size, mean_of
@@ -76,7 +77,8 @@ def evaluate(
     `log` is a table with left, right, reward and propensity, and optionally position, time and offered, which lists
     the items that were on offer. The arguments that end in `_column` give other headers. `left_features` names its
     columns that describe the user, with * for any text, and `categories` those among them that are labels though they
-    look like numbers. `left` or `right` may be None, and is then known from the log alone.
+    look like numbers. `left` or `right` may be None, and is then known from the log alone. With both None,
+    `log` may also be the store of `pairbandit serve`.
 
     A `policy` that is a command-line name, or a function from a seed to a new policy, learns: each of `folds`
     parts of the log judges a copy trained on the rest, and replay judges one that learns as it goes.
@@ -90,8 +92,7 @@ def evaluate(
     named |= {"position": position_column, "time": time_column, "offered": offered_column}
     columns = LogColumns(named, [left_features] if isinstance(left_features, str) else left_features, categories)
     several = _labelled(policy)
-    users, items = (None if side is None else items_of(side) for side in (left, right))
-    logged = read_log(log, users, items, columns)
+    logged = _read(left, right, log, columns)
     reward = "binary" if np.isin(logged.rewards, (0, 1)).all() else "real"
     candidates = {label: Candidate(own, logged, reward, seed) for label, own in (several or {"": policy}).items()}
     with warnings.catch_warnings(), reporting(progress, "Evaluating") as report:
@@ -109,6 +110,17 @@ def evaluate(
         for label in others
     }
     return Comparison(len(logged), baseline, evaluations, differences)
+
+
+def _read(left: Any, right: Any, log: Any, columns: LogColumns) -> Log:
+    if not is_store(log):
+        users, items = (None if side is None else items_of(side) for side in (left, right))
+        return read_log(log, users, items, columns)
+    if left is not None or right is not None or any(columns.named.values()) or columns.left_features:
+        raise InvalidInputError("a store of the service has its own users, items and columns, so name none")
+    from pairbandit.offline.log_store import read_store
+
+    return read_store(str(log))
 
 
 def _labelled(policy: Any) -> dict[str, Any] | None:

@@ -70,7 +70,7 @@ def read_log(source: Any, left: Items | None, right: Items | None, columns: LogC
         (np.zeros_like(rows), [None]) if offered is None else read_offers(sheet, offered, index, shown, places)
     )
     log = Log(PairArms(users, right), rows, shown, rewards, chances, places, which, offers.__getitem__)
-    return log if time is None else log.part(np.argsort(_times(sheet, time), kind="stable"))
+    return log if time is None else log.part(np.argsort(times_in(sheet, time), kind="stable"))
 
 
 def _items_named(sheet: Sheet, item: int, offered: int | None) -> Items:
@@ -99,7 +99,7 @@ def _places(sheet: Sheet, column: int, items: int) -> Array:
     return places.astype(np.int64)
 
 
-def _times(sheet: Sheet, column: int) -> Array:
+def times_in(sheet: Sheet, column: int) -> Array:
     import pandas as pd
 
     if is_number(sheet.columns[column][0]):

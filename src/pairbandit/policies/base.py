@@ -203,6 +203,9 @@ class BasePolicy(Stored):
         """For a policy that knows its probabilities without drawing lists."""
         return None
 
+    def _forget_users(self, identities: Iterable[int]) -> None:
+        """For a policy that keeps anything under a left id: drop it, for the ids with these hashes."""
+
     def _chunk_size(self) -> int:
         """The results that `_update_many` gets at a time."""
         return 50_000

@@ -1,5 +1,6 @@
 """The default for live use: the bilinear model over ids and features together."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Annotated, ClassVar
 
@@ -60,6 +61,9 @@ class Recommender(ModelPolicy[EmbeddingModel]):
 
     def _holding_still(self) -> AbstractContextManager[object]:
         return self._model.learning
+
+    def _forget_users(self, identities: Iterable[int]) -> None:
+        self._model.forget_users(identities)
 
     def _chunk_size(self) -> int:
         return 1_000_000  # the more it sees at once, the better it learns

@@ -1,10 +1,12 @@
 """A saved policy or encoding: a zip of one JSON document and plain arrays, with no pickle inside."""
 
+import io
 import json
 import zipfile
 import zlib
 from contextlib import nullcontext, suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -32,17 +34,27 @@ class _UnknownClassError(Exception):
 def save(policy: Any, path: PathLike) -> None:
     """Write a built-in policy, or an item table's `encoding`. An existing file is replaced whole or not at all."""
     recipe = _recipe(policy)
-    with policy._holding_still() if isinstance(policy, BasePolicy) else nullcontext():
-        _write(policy, recipe, path)
+    with policy._holding_still() if isinstance(policy, BasePolicy) else nullcontext(), replacing(path) as scratch:
+        evidence, state = trees_of(policy)
+        _write(recipe | {"evidence": evidence, "resume": {"release": VERSION, "state": state}}, scratch)
 
 
-def _write(policy: BasePolicy | Encoding, recipe: Tree, path: PathLike) -> None:
-    evidence, state = trees_of(policy)
-    document = {"format": FORMAT, "version": FORMAT_VERSION, **recipe, "evidence": evidence}
-    document["resume"] = {"release": VERSION, "state": state}
+def evidence_bytes(policy: BasePolicy) -> bytes:
+    """What `save` would write, without the state for resuming. So each copy that is loaded draws for itself."""
+    _write(_recipe(policy) | {"evidence": trees_of(policy)[0]}, file := io.BytesIO())
+    return file.getvalue()
+
+
+def from_bytes(content: bytes, name: str) -> Any:
+    return _read(io.BytesIO(content), name)
+
+
+def _write(entries: Tree, file: Path | BinaryIO) -> None:
     arrays: list[Array] = []
-    text = json.dumps(document, default=lambda value: _as_json(value, arrays))
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    text = json.dumps(
+        {"format": FORMAT, "version": FORMAT_VERSION, **entries}, default=lambda own: _as_json(own, arrays)
+    )
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_DOCUMENT, text, zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
@@ -56,25 +68,25 @@ def load(path: PathLike, *, seed: Seed = None) -> Any:
     With a `seed`, its random choices are its own instead, as each of several workers needs.
     """
     rng = None if seed is None else _checks.generator(seed)
-    loaded = _read(path)
+    with explained("read", path), open(path, "rb") as file:
+        loaded = _read(file, path)
     if rng is not None and isinstance(loaded, BasePolicy):
         loaded._reseed(rng)
     return loaded
 
 
-def _read(path: PathLike) -> BasePolicy | Encoding:
-    with explained("read", path), open(path, "rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                return _restored(_document(archive, path), archive)
-        except FileFormatError:
-            raise
-        except _UnknownClassError as error:
-            raise FileFormatError(f"{path} holds a {error}, which this pairbandit lacks; upgrade to open it") from None
-        except (SchemaError, InvalidInputError) as error:
-            raise FileFormatError(f"{path} is damaged: {error}") from None
-        except _UNREADABLE:
-            raise FileFormatError(f"{path} is damaged, or is not a file that pb.save wrote") from None
+def _read(file: BinaryIO, path: PathLike) -> BasePolicy | Encoding:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _restored(_document(archive, path), archive)
+    except FileFormatError:
+        raise
+    except _UnknownClassError as error:
+        raise FileFormatError(f"{path} holds a {error}, which this pairbandit lacks; upgrade to open it") from None
+    except (SchemaError, InvalidInputError) as error:
+        raise FileFormatError(f"{path} is damaged: {error}") from None
+    except _UNREADABLE:
+        raise FileFormatError(f"{path} is damaged, or is not a file that pb.save wrote") from None
 
 
 def _document(archive: zipfile.ZipFile, path: PathLike) -> Tree:

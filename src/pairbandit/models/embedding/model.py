@@ -2,15 +2,15 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from pairbandit._stored import Evidence, Resume, Stored
-from pairbandit._types import Array, ItemId
-from pairbandit.arms.items import Items, identity
+from pairbandit._types import Array
+from pairbandit.arms.items import Items
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.clock import Clock
@@ -84,12 +84,13 @@ class EmbeddingModel(Stored):
             most_names = min(names, len(left.names) + len(right.names))
             self._learn(left, right, most_names, np.column_stack([lefts, rights]), part.rewards.copy(), part.times)
 
-    def forget_left(self, item_id: ItemId) -> None:
-        """Drop what is known of one id. What its results taught about others stays."""
+    def forget_users(self, identities: Iterable[int]) -> None:
+        """Drop the beliefs of the left ids with these hashes. What their results taught about others stays."""
         with self.learning, self._arranging:
-            row = row_or(self.table.records, self.table.index, key_of(identity(item_id), LEFT, ID), UNKNOWN_ID)
-            if row != UNKNOWN_ID:
-                self.table.forget(np.array([row]))
+            records, index = self.table.records, self.table.index
+            rows = {row_or(records, index, key_of(user, LEFT, ID), UNKNOWN_ID) for user in identities} - {UNKNOWN_ID}
+            if rows:
+                self.table.forget(np.array(list(rows)))
                 self.lessons = Lessons()
 
     def _learn(

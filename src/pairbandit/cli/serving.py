@@ -1,0 +1,110 @@
+"""The decision service, and the commands that look after its log."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pairbandit._text import counted
+from pairbandit.cli.evaluating import Column, LeftFeatures
+from pairbandit.cli.options import Category
+from pairbandit.cli.printing import note, say
+from pairbandit.errors import FileAccessError, InvalidInputError
+
+Store = Annotated[str, Argument(help="A SQLite file, or a postgresql:// URL.")]
+Policy = Annotated[
+    str | None, Option(help="For a new store: recommender, as in recommender:reward=real, item-ts or uniform.")
+]
+
+
+def serve(
+    store: Store,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
+    host: Annotated[str, Option(help="Any but the loopback address needs a key in PAIRBANDIT_KEY.")] = "127.0.0.1",
+    workers: Annotated[int, Option(min=1, max=256, help="Processes that decide.")] = 1,
+    wait: Annotated[float, Option(metavar="SECONDS", help="How long a reward may take to come.")] = 600.0,
+    default_reward: Annotated[float, Option(help="What is learned if none comes.")] = 0.0,
+    floor: Annotated[
+        float, Option(help="The share of uniform choices, which lets the log judge other policies.")
+    ] = 0.05,
+    apprentice: Annotated[
+        bool, Option("--apprentice", help="Serve the caller's own choice, and learn from it.")
+    ] = False,
+    policy: Policy = None,
+) -> None:
+    """Decide over HTTP, and learn from the rewards. The store is made if it is absent."""
+    from pairbandit.service.settings import Settings
+    from pairbandit.service.supervisor import serve as run
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        note(f"The schema is at {address}/openapi.json. Ctrl-C ends the service.")
+
+    run(Settings(store, policy or "", wait, default_reward, floor, apprentice), host, port, workers, announce)
+
+
+def import_log(
+    store: Store,
+    log: Annotated[Path, Argument(help="A table with right and reward, and optionally left and time.")],
+    left: Annotated[Path | None, Option(help="A table of the users' features.")] = None,
+    right: Annotated[Path | None, Option(help="A table of items, which go on offer.")] = None,
+    left_column: Column = None,
+    right_column: Column = None,
+    reward_column: Column = None,
+    time_column: Column = None,
+    left_features: LeftFeatures = None,
+    category: Category = None,
+    policy: Policy = None,
+) -> None:
+    """Give the service an old log to learn from. The store is made if it is absent."""
+    from pairbandit.events import importing, opening
+    from pairbandit.offline.log_tables import LogColumns
+    from pairbandit.offline.old_logs import listed_features, old_results
+
+    named = {"left": left_column, "right": right_column, "reward": reward_column, "time": time_column}
+    users, items = (listed_features(path, category or ()) if path else {} for path in (left, right))
+    results = old_results(log, LogColumns(named, left_features or (), category or ()), users)
+    are_clicks = all(result.reward in (0, 1) for result in results)
+    if opening.takes_only_clicks(opening.prepare(store, policy, are_clicks)) and not are_clicks:
+        raise InvalidInputError(f"the store's policy takes rewards of 0 or 1, and {log} has others")
+    with opening.existing(store) as database:
+        importing.import_log(database, results, items)
+    say(f"Imported {counted(len(results), 'result')} and {counted(len(items), 'item')}. The service will learn them.")
+
+
+def export_log(
+    store: Store, out: Annotated[Path, Option("--out", "-o", help="A new .csv, .xlsx, .parquet or .dsjson file.")]
+) -> None:
+    """Write the service's log as a table, or for Vowpal Wabbit."""
+    from pairbandit.events import exporting, opening
+
+    if out.exists():
+        raise FileAccessError(f"{out} already exists, so it is left alone; choose another name")
+    with opening.existing(store) as database:
+        say(f"Wrote {counted(exporting.export(database, out), 'row')} to {out}")
+
+
+def prune_log(store: Store, days: Annotated[float, Option(min=0, help="Keep the events of so many days.")]) -> None:
+    """Delete old events that have been learned. The model keeps what they taught."""
+    from pairbandit.events import opening, upkeep
+
+    with opening.existing(store) as database:
+        say(f"Deleted {counted(upkeep.prune(database, days * 86_400), 'row')}.")
+
+
+def erase_user(store: Store, user: Annotated[str, Argument(help="The user's id.")]) -> None:
+    """Erase one user's events and traits from the service's store."""
+    from pairbandit.events import limits, opening, upkeep
+    from pairbandit.service.learner import publish_if_free
+
+    with opening.existing(store) as database:
+        count = upkeep.erase(database, limits.checked_id(user))
+        traits = (
+            "and the user's traits"
+            if publish_if_free(database)
+            else "and the learner will forget the user's traits within seconds"
+        )
+    say(f"Erased {counted(count, 'row')}, {traits}.")
+
+
+COMMANDS = [serve, import_log, export_log, prune_log, erase_user]

@@ -1,0 +1,1 @@
+"""`pairbandit serve`: workers that decide over HTTP, and a learner."""

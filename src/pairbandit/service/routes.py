@@ -1,0 +1,170 @@
+"""The HTTP interface."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from sqlalchemy import Connection
+from starlette.exceptions import HTTPException
+
+from pairbandit._version import VERSION
+from pairbandit.events import catalogue, decisions, upkeep
+from pairbandit.events.database import Database, UnavailableError
+from pairbandit.events.opening import takes_only_clicks
+from pairbandit.events.schema import LATE, UNKNOWN
+from pairbandit.events.totals import status_of
+from pairbandit.service.desk import Desk
+from pairbandit.service.guard import HEALTH, Guard, response_for
+from pairbandit.service.messages import (
+    Decision,
+    Id,
+    Item,
+    ItemChanges,
+    Problem,
+    RankRequest,
+    Receipt,
+    RefusalError,
+    RewardRequest,
+    Status,
+)
+from pairbandit.service.metrics import metrics_page
+from pairbandit.service.settings import Settings
+
+Found = TypeVar("Found")
+_PROBLEMS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in ("4XX", 422, 503)}
+_UNUSED_REWARDS = {
+    LATE: (409, "event_id", "the wait for this reward is over, so the default stands", LATE),
+    UNKNOWN: (404, "event_id", "no decision in the log has this id", UNKNOWN),
+    decisions.WRONG_ITEM: (404, "item_id", "name one of the items that this decision showed", UNKNOWN),
+}
+
+
+def create_app(settings: Settings, database: Database, desk: Desk) -> FastAPI:
+    app = FastAPI(title="pairbandit", version=VERSION, docs_url=None, redoc_url=None, responses=_PROBLEMS)
+    app.add_middleware(Guard, key=settings.key)
+    for kind in (RefusalError, HTTPException, RequestValidationError, UnavailableError):
+        app.add_exception_handler(kind, _refused)
+    _add_decisions(app, desk, takes_only_clicks(settings.policy))
+    _add_changes(app, database)
+    _add_reports(app, database)
+    return app
+
+
+def _add_decisions(app: FastAPI, desk: Desk, only_clicks: bool) -> None:
+    @app.post("/v1/rank", response_model=Decision)
+    async def rank(request: RankRequest | None = None) -> Response:
+        """Choose items for a user. The decision is stored before it is given."""
+        event_id, shown = await desk.rank(request or RankRequest.model_validate({}))
+        return JSONResponse({"event_id": event_id, "items": [{"id": name, "propensity": p} for name, p in shown]})
+
+    @app.post("/v1/rewards", response_model=Receipt)
+    async def reward(request: RewardRequest) -> Response:
+        """Report the reward of an item that was shown. The first for each counts."""
+        if only_clicks and request.value not in (0, 1):
+            raise RefusalError(
+                422, "value", "it must be 0 or 1; for others, serve with --policy recommender:reward=real"
+            )
+        fate = await desk.reward(decisions.Reward(request.event_id, request.item_id, float(request.value)))
+        if fate in _UNUSED_REWARDS:
+            raise RefusalError(*_UNUSED_REWARDS[fate])
+        return JSONResponse({"status": fate})
+
+
+def _add_changes(app: FastAPI, database: Database) -> None:
+    @app.put("/v1/items")
+    def put_items(changes: ItemChanges) -> dict[str, int]:
+        """Add items, or replace their features. Others stay as they are."""
+        features = {item.id: item.features for item in changes.items}
+        if len(features) < len(changes.items):
+            twice = Counter(item.id for item in changes.items).most_common(1)[0][0]
+            raise RefusalError(422, "items", f"the id {twice!r} is used twice")
+        if features:
+            _written(database, lambda connection: catalogue.change_items(connection, features))
+        return {"items": len(features)}
+
+    @app.get("/v1/items/{item_id:path}")
+    def get_item(item_id: Id) -> Item:
+        """An item on offer, with its features as the model sees them."""
+        features = _read(database, lambda connection: catalogue.features_of(connection, item_id))
+        if features is None:
+            raise RefusalError(404, "item_id", "no item on offer has this id")
+        return Item(id=item_id, features=features)
+
+    @app.delete("/v1/items/{item_id:path}")
+    def withdraw_item(item_id: Id) -> dict[str, str]:
+        """Stop offering an item. What is known of it stays, in case it comes back."""
+        get_item(item_id)
+        _written(database, lambda connection: catalogue.change_items(connection, {item_id: None}))
+        return {"withdrawn": item_id}
+
+    @app.delete("/v1/users/{user_id:path}")
+    def erase_user(user_id: Id) -> dict[str, int]:
+        """Erase a user's events now, and the user's traits with the next snapshot."""
+        return {"erased": _repeated(lambda: upkeep.erase(database, user_id))}
+
+
+def _add_reports(app: FastAPI, database: Database) -> None:
+    @app.get("/v1/status")
+    def status() -> Status:
+        """Counts from the log, and the reward beside that of uniform choice."""
+        return Status(**_read(database, status_of))
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        """The status, for Prometheus."""
+        return Response(metrics_page(status()), media_type="text/plain; version=0.0.4")
+
+    @app.get(HEALTH)
+    def health() -> dict[str, str]:
+        """Whether this worker can reach the store. It needs no key."""
+        _read(database, decisions.moment)
+        return {"status": "ok"}
+
+
+def _read(database: Database, query: Callable[[Connection], Found]) -> Found:
+    def once() -> Found:
+        with database.reading() as connection:
+            return query(connection)
+
+    return _repeated(once)
+
+
+def _written(database: Database, change: Callable[[Connection], None]) -> None:
+    def once() -> None:
+        with database.writing() as connection:
+            change(connection)
+
+    _repeated(once)
+
+
+def _repeated(action: Callable[[], Found]) -> Found:
+    """A connection from before the database's restart fails once."""
+    try:
+        return action()
+    except UnavailableError:
+        return action()
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        error = RefusalError(
+            error.status_code, {400: "body", 404: "path", 405: "method"}.get(error.status_code), error.detail
+        )
+    elif isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        path = [] if first["type"] == "json_invalid" else [str(part) for part in first["loc"][1:]]
+        field = (
+            "value" if path[:1] == ["value"] else ".".join(path) or "body"
+        )  # a number or a truth: pydantic names both
+        error = RefusalError(422, _short(field), _short(first["msg"].removeprefix("Value error, ")))
+    return response_for(
+        error if isinstance(error, RefusalError) else RefusalError(503, None, "the store cannot be reached just now")
+    )
+
+
+def _short(text: str) -> str:
+    """Fit to send back, whatever part of the request it quotes."""
+    return text[:300].encode(errors="replace").decode()

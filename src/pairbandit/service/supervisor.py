@@ -1,0 +1,73 @@
+"""Starting an instance's processes, replacing those that die, and ending them."""
+
+import logging
+import multiprocessing
+import signal
+import sys
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from pairbandit import _checks
+from pairbandit.errors import InvalidInputError
+from pairbandit.events.database import Database
+from pairbandit.events.learning import latest_snapshot
+from pairbandit.events.opening import prepare, takes_only_clicks
+from pairbandit.service import children
+from pairbandit.service.addresses import key_for, listening
+from pairbandit.service.ranking import policy_in
+from pairbandit.service.settings import Settings
+
+#: A process that keeps dying is started at most this often, in seconds.
+_RESTART_GAP = 1.0
+
+
+def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
+    """Until it is interrupted. An empty `settings.policy` stands for the store's. `on_ready` is given the address."""
+    _checks.positive("--wait", settings.wait)
+    if not 0 <= settings.floor <= 1:
+        raise InvalidInputError(f"--floor must be between 0 and 1, not {settings.floor}")
+    key = key_for(host)
+    with listening(host, port) as listener:
+        settings = replace(settings, policy=prepare(settings.store, settings.policy or None), key=key)
+        if _checks.finite_number("--default-reward", settings.default_reward) not in (0, 1) and takes_only_clicks(
+            settings.policy
+        ):
+            raise InvalidInputError(f"--default-reward must be 0 or 1 for the policy {settings.policy}")
+        with closing(Database(settings.store)) as database:
+            policy_in(latest_snapshot(database), settings.policy)  # so that a damaged one is named here, once
+        children.warm_up(settings.policy)
+        jobs = [(children.work, listener)] * workers + [(children.learn, uuid.uuid4().hex)]
+        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        _supervise(jobs, settings)
+
+
+def _supervise(jobs: list[Any], settings: Settings) -> None:
+    # A fork server has imported everything already, so a replacement is ready at once.
+    context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+    context.set_forkserver_preload([children.__name__])
+    running: dict[int, BaseProcess] = {}
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        while True:
+            started = time.monotonic()
+            for place, (job, argument) in enumerate(jobs):
+                if place not in running or not running[place].is_alive():
+                    name = "learner" if job is children.learn else "worker"
+                    process = context.Process(target=job, args=(settings, argument), name=name)
+                    process.start()
+                    running[place] = process
+                    logging.getLogger("pairbandit").warning("Started a %s as process %d", name, process.pid)
+            wait([process.sentinel for process in running.values()])
+            time.sleep(max(started + _RESTART_GAP - time.monotonic(), 0.0))
+    finally:
+        for process in running.values():
+            process.terminate()
+        for process in running.values():
+            process.join(children.GRACE + 1)
+            process.kill()

@@ -1,0 +1,65 @@
+"""Nothing that was acknowledged is lost, and nothing is learned twice."""
+
+import os
+import signal
+import time
+
+import pytest
+from running_service import Service, eventually
+from service_audit import Callers
+
+from pairbandit.events.learning import DeposedError, Lease
+from pairbandit.events.opening import existing, prepare
+
+FILMS = {f"m{n}": {"year": 1990 + n} for n in range(20)}
+
+
+def go_on(callers):
+    count = len(callers.shown)
+    eventually(lambda: len(callers.shown) > count + 30)
+
+
+def test_kills_of_a_worker_of_the_learner_and_of_everything(store):
+    with Service(store, "--workers", "2", "--wait", "2") as service:
+        service.stock(FILMS)
+        callers = Callers([service], pause=0.01)
+        for role in ("worker", "learner", "everything", "learner"):
+            go_on(callers)
+            if role == "everything":
+                service.kill()
+                service.start()
+            else:
+                os.kill(eventually(lambda role=role: service.pids(role))[0], signal.SIGKILL)
+        go_on(callers)
+        assert not callers.faults()
+
+
+def test_it_answers_503_while_postgresql_is_down_and_another_instance_takes_over(postgres):
+    store = postgres.new_store()
+    with Service(store, "--wait", "2") as first:
+        first.stock(FILMS)
+        eventually(lambda: first.status()["has_learner"])
+        with Service(store, "--wait", "2") as second:
+            callers = Callers([second, first], pause=0.01)
+            go_on(callers)
+            postgres.crash()
+            try:
+                codes = [first.call(*call)[0] for call in (("POST", "/v1/rank", {}), ("GET", "/health"))]
+            finally:
+                postgres.start()
+            go_on(callers)
+            first.kill()
+            go_on(callers)
+            assert codes == [503, 503] and not callers.faults()
+
+
+def test_a_deposed_learner_can_change_nothing(store, monkeypatch):
+    prepare(store, None)
+    monkeypatch.setattr("pairbandit.events.learning.LEASE", 1.0)
+    with existing(store) as database:
+        first, second = Lease(database, "one"), Lease(database, "two")
+        assert first.take() and not second.take()
+        time.sleep(1.1)
+        assert second.take()
+        with pytest.raises(DeposedError):
+            first.publish(1, 1, b"stale", [])
