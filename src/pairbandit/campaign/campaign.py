@@ -313,13 +313,14 @@ class Campaign:
 
     def report(self, path: PathLike) -> None:
         """Write one HTML file that needs no network."""
-        from pairbandit.campaign.report import report_page
+        from pairbandit.campaign.report.page import report_page
+        from pairbandit.campaign.report.sections import Sections
 
         if Path(path).suffix.lower() not in (".html", ".htm") or self._store.is_at(path):
             raise InvalidInputError(f"a report is a file of its own whose name ends with .html, not {path}")
         with self._store.reading():
             state, status = Snapshot(self._store), status_of(self._store)
-        write_text(path, report_page(state, status, Path(self._store.name).name))
+        write_text(path, report_page(Sections(state), status, Path(self._store.name).stem))
 
     def _space(self) -> Space:
         with self._store.reading():

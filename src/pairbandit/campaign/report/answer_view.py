@@ -1,0 +1,186 @@
+"""The answer: what to use, how sure that is, and whether another plate is worth running."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pairbandit._text import counted
+from pairbandit.aims.standing import SURE_ENOUGH
+from pairbandit.campaign.report.intervals import Axis, Bar
+from pairbandit.campaign.report.structures import Structure, smiles_column, structure_of
+from pairbandit.campaign.report.words import (
+    Numerals,
+    chance,
+    in_a_row,
+    named_level,
+    noun,
+    side_noun,
+    significant,
+    titled,
+)
+from pairbandit.screens.factors import Factor
+from pairbandit.screens.score_units import ScoreUnits
+
+#: Rivals that are listed under one answer, and rows of an answer that is itself a list.
+_MOST_RIVALS, _MOST_ROWS = 8, 400
+#: A plate that is expected to gain less than this share of the tolerance will hardly change the answer.
+_NO_GAIN = 0.02
+
+
+class Ingredient(NamedTuple):
+    factor: str
+    level: str
+    structure: Structure | None
+
+
+class Row(NamedTuple):
+    levels: list[str]
+    predicted: str
+    interval: str
+    bar: Bar
+    others: list[str]
+
+
+class AnswerView:
+    """Of the table that `Campaign.answer` gives."""
+
+    def __init__(self, table: pd.DataFrame, units: ScoreUnits) -> None:
+        self._table, self._units, self._verdict = table, units, table.attrs
+        self._space, self._question = units.beliefs.space, units.beliefs.question
+        self._left, self._right = map(side_noun, self._space.sides)
+        self.factors = [factor for factor in self._space.factors if factor.name in table]
+        self.is_front, self.is_list = units.seeks_front, units.seeks_front or self._question.aim == "each"
+        self.confidence, self.is_sure = self._verdict["confidence"], self._verdict["confidence"] >= SURE_ENOUGH
+        self.stop, self.count = self._verdict["stop"], len(table)
+        self._shown = table[: _MOST_ROWS if self.is_list else _MOST_RIVALS]
+        self._numerals = self._score_numerals()
+
+    @property
+    def headline(self) -> str:
+        if self.is_front:
+            names = in_a_row([self._space.readouts[index].name for index in self._units.objectives])
+            return f"The trade-off between {names} leaves {counted(self.count, 'choice')}"
+        if self.is_list:
+            return f"Use the {self._right} listed for each {self._left}"
+        return "Use " + in_a_row([named_level(factor, self._table[factor.name].iloc[0]) for factor in self._chosen])
+
+    @property
+    def recipe(self) -> list[Ingredient]:
+        ingredients = []
+        for factor in () if self.is_list else self._chosen:
+            level = str(self._table[factor.name].iloc[0])
+            structure = structure_of(factor, smiles_column(factor), factor.index.row(level))
+            ingredients.append(Ingredient(noun(factor), level, structure))
+        return ingredients
+
+    @property
+    def measure(self) -> str:
+        """What `predicted` is a value of."""
+        units, question, readouts = self._units, self._question, self._space.readouts
+        if units.is_share:
+            goal = "all limits are kept" if question.threshold is None else f"{question.threshold:g} is reached"
+            return f"share of cases in which {goal}"
+        name = "score" if units.is_sum else readouts[units.objectives[0]].name
+        if units.is_margin:
+            return f"lead in {name} over the strongest other {self._right}"
+        return f"{'geometric ' * units.is_ratio}mean {name}" if question.aim == "general" else name
+
+    @property
+    def value(self) -> str:
+        predicted = self._table["predicted"]
+        if self.is_front:
+            return f"{self._numerals.bare(predicted.min())} to {self._numerals.full(predicted.max())}"
+        return self._numerals.full(predicted.median() if self.is_list else predicted.iloc[0])
+
+    @property
+    def value_note(self) -> str:
+        if self.is_list:
+            return "From one end of the front to the other." if self.is_front else f"For the median {self._left}."
+        first = self._table.iloc[0]
+        return f"90% interval: {self._numerals.bare(first['low'])} to {self._numerals.full(first['high'])}."
+
+    @property
+    def within(self) -> str:
+        return self._amount(self._verdict["tolerance"])
+
+    @property
+    def sureness(self) -> str:
+        """What follows the confidence."""
+        within = self.within
+        if self.is_front:
+            return f"The chance that, however you weigh them, the best of these is within {within} of the true best."
+        if self.is_list:
+            worst = self._table.iloc[int(np.argmin(self._table["chance_close"]))]
+            return (
+                f"The mean chance that a choice is within {within} of the best. It is lowest for {worst['left']}, "
+                f"at {chance(worst['chance_close'])}."
+            )
+        best = chance(self._table["chance_best"].iloc[0])
+        return f"The chance that it is within {within} of the best. The chance that it is the very best is {best}."
+
+    @property
+    def advice(self) -> str:
+        if self.stop:
+            return "You can stop"
+        return "Finish the plate" if self._verdict["pending"] else "Run another plate"
+
+    @property
+    def outlook(self) -> str:
+        verdict = self._verdict
+        if verdict["plate_size"] == 0:
+            return "No combination is left to try." if self.stop else "Wait for the pending trials."
+        trials = counted(verdict["plate_size"], "pending trial" if verdict["pending"] else "more trial")
+        gain, tolerance = (np.log(verdict[k]) if self._units.is_ratio else verdict[k] for k in ("gain", "tolerance"))
+        if gain < _NO_GAIN * tolerance:
+            return f"{trials} would hardly change the answer" + ("." if self.stop else ", but may make it surer.")
+        return f"{trials} can be expected to improve the answer by {self._amount(verdict['gain'])}."
+
+    @property
+    def unit(self) -> str:
+        return self._numerals.unit.lstrip("-")
+
+    @property
+    def rows(self) -> list[Row]:
+        table, bare = self._shown, self._numerals.bare
+        axis = Axis.spanning(table[["low", "high"]].to_numpy(), self._units.scale.is_log)
+        levels = zip(*(map(str, table[factor.name]) for factor in self.factors))
+        return [
+            Row(list(own), bare(mean), f"{bare(low)} to {bare(high)}", Bar.on(axis, low, mean, high), list(others))
+            for own, low, mean, high, others in zip(
+                levels, table["low"], table["predicted"], table["high"], zip(*self.other_columns.values())
+            )
+        ]
+
+    @property
+    def other_columns(self) -> dict[str, list[str]]:
+        table, units, columns = self._shown, self._units, {}
+        predicted = None if units.is_share or units.is_sum or units.is_margin else units.objectives[0]
+        for index, readout in enumerate(self._space.readouts):
+            if readout.name in table and index != predicted:
+                numerals = Numerals.suiting(readout, table[readout.name].to_numpy(float))
+                columns[titled(readout)] = list(map(numerals.bare, table[readout.name]))
+        chances = {
+            "chance_within_limits": "Keeps the limits",
+            "chance_best": "Chance on the front" if self.is_front else "Chance best",
+            "chance_close": "Chance close",
+        }
+        return columns | {title: list(map(chance, table[key])) for key, title in chances.items() if key in table}
+
+    @property
+    def _chosen(self) -> list[Factor]:
+        return list(self._space.sides[0].factors) if self._units.is_margin else self.factors
+
+    def _score_numerals(self) -> Numerals:
+        if self._units.is_share:
+            return Numerals(0, "%", multiplier=100)
+        if self._units.is_margin and self._units.is_ratio:
+            return Numerals(None, "-fold")
+        return Numerals.suiting(self._units.scale.readout, self._shown["predicted"].to_numpy(float))
+
+    def _amount(self, amount: float) -> str:
+        if self._units.is_share or self.is_front:
+            return f"{round(100 * amount, 1):g}% of {'the cases' if self._units.is_share else 'the range'}"
+        if self._units.is_ratio:
+            return f"a factor of {significant(amount)}"
+        return significant(amount, 2) + (" percentage points" if self._numerals.unit == "%" else self._numerals.suffix)

@@ -1,0 +1,108 @@
+"""The map as a table, with every name and every number, for a screen that is small enough."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.campaign.report.map_layers import Layer, colours, item_orders
+from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.campaign.status import LIMIT_SIGNS
+from pairbandit.screens.space import Side
+
+_MOST_PAIRS, _MOST_COLUMNS = 6000, 40
+#: In pixels: the page, a character of a number and of a name, and the widest that names run before they wrap.
+_PAGE, _DIGIT, _LETTER, _WIDEST_NAME = 950, 6.5, 6.2, 190
+
+
+class Cell(NamedTuple):
+    text: str
+    colour: str | None
+    classes: str
+
+
+class Label(NamedTuple):
+    text: str
+    span: int
+
+
+class MapRow(NamedTuple):
+    """`labels` has those that start in this row, and `cells` a list for each layer."""
+
+    labels: list[Label]
+    cells: list[list[Cell]]
+
+
+class MapTable(NamedTuple):
+    """`heads` has a row of labels for each factor that runs across, and `groups` the rows by the first that runs down.
+
+    A table that is wider than paper is printed at `print_scale`.
+    """
+
+    layers: list[Layer]
+    down: list[str]
+    heads: dict[str, list[Label]]
+    groups: list[list[MapRow]]
+    width: int
+    print_scale: float
+
+
+def fits_table(state: Snapshot) -> bool:
+    return len(state.space.arms) <= _MOST_PAIRS and min(state.space.shape) <= _MOST_COLUMNS
+
+
+def map_tables(state: Snapshot, layers: list[Layer]) -> list[MapTable]:
+    """The layers side by side if they fit, and otherwise one after another. The longer side runs down."""
+    orders, step = item_orders(state), 1 if state.space.shape[0] >= state.space.shape[1] else -1
+    (down, across), (rows, columns) = state.space.sides[::step], orders[::step]
+    cells = [_cells(state, layer)[np.ix_(*orders)].transpose((0, 1)[::step]).tolist() for layer in layers]
+    heads = {f.name: list(own.values()) for f, own in zip(across.factors, _labels(across, columns))}
+    labels = _labels(down, rows)
+    starts = [*labels[0], len(rows)] if len(down.factors) > 1 else [0, len(rows)]
+    names_width = sum(min(_LETTER * max(map(len, factor.ids)) + 14, _WIDEST_NAME) for factor in down.factors)
+    longest = max(len(cell.text) for table in cells for row in table for cell in row)
+    layer_width = len(columns) * max(_DIGIT * longest + 2, 20) + 10
+    together = len(layers) if names_width + len(layers) * layer_width <= 1.1 * _PAGE else 1
+    tables = []
+    for first in range(0, len(layers), together):
+        part = slice(first, first + together)
+        lines = [
+            MapRow([own[row] for own in labels if row in own], [table[row] for table in cells[part]])
+            for row in range(len(rows))
+        ]
+        groups = [lines[start:end] for start, end in zip(starts, starts[1:])]  # noqa: RUF007
+        scale = round(min(_PAGE / (names_width + together * layer_width), 1), 2)
+        tables.append(MapTable(layers[part], [f.name for f in down.factors], heads, groups, len(columns), scale))
+    return tables
+
+
+def _labels(side: Side, items: Array) -> list[dict[int, Label]]:
+    """For each factor, by the place where it starts, a label for each run of items that agree so far."""
+    levels, labels = side.levels[items].tolist(), []
+    for depth, factor in enumerate(side.factors, 1):
+        own, start = {}, 0
+        for shared, run in groupby(item[:depth] for item in levels):
+            own[start] = Label(factor.ids[shared[-1]], len(list(run)))
+            start += own[start].span
+        labels.append(own)
+    return labels
+
+
+def _cells(state: Snapshot, layer: Layer) -> Array:
+    is_measured, has_value = layer.name == "Measured", ~np.isnan(layer.values)
+    marks, signs = np.full((2, *state.space.shape), "", object)
+    if is_measured:
+        marks[*state.failed.T], marks[*state.pending.T] = "failed", "pending"
+        signs[*state.first.pairs.T] = np.array(LIMIT_SIGNS, object)[state.first.censoring]
+        signs[state.counts > 1] = ""
+    marks[~state.in_play() & (marks == "") & ~(has_value & is_measured)] = "out"
+    cells = np.empty(state.space.shape, object)
+    painted = iter(colours(layer.axis.shares(layer.values[has_value]), layer.ramp))
+    for place, value in np.ndenumerate(layer.values):
+        colour, is_dark = next(painted) if has_value[place] else (None, False)
+        text = signs[place] + layer.numerals.bare(value, is_brief=True)
+        if marks[place] == "out":
+            colour, is_dark, text = None, False, ""
+        cells[place] = Cell(text, colour, " ".join(filter(None, [marks[place], "dark" * is_dark])))
+    return cells

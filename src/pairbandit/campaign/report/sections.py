@@ -1,0 +1,105 @@
+"""A campaign's findings at one moment, as sections of HTML. Each is worked out once, and all from one fit."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import pandas as pd
+from markupsafe import Markup
+
+from pairbandit.campaign.answer import answer_of
+from pairbandit.campaign.report import map_chart
+from pairbandit.campaign.report.answer_view import AnswerView
+from pairbandit.campaign.report.check_view import check_view
+from pairbandit.campaign.report.effects_view import effects_view
+from pairbandit.campaign.report.front_view import front_charts
+from pairbandit.campaign.report.map_layers import layers_of, level_orders
+from pairbandit.campaign.report.map_table import fits_table, map_tables
+from pairbandit.campaign.report.progress_view import leaders, progress_chart
+from pairbandit.campaign.report.structures import can_draw, galleries
+from pairbandit.campaign.report.templating import TEMPLATES
+from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.campaign.trust import LEAST_PAIRS, cross_validate
+from pairbandit.errors import InvalidInputError
+from pairbandit.screens.score_units import ScoreUnits
+
+#: In the report's order.
+NAMES = ("answer", "effects", "map", "front", "structures", "check", "progress")
+
+
+class Sections:
+    """A section with nothing to show is empty. One thread at a time may use it, as the model fills its caches."""
+
+    def __init__(self, state: Snapshot) -> None:
+        self.state = state
+        self._has_results = len(state.first.values) > 0
+        self._made: dict[str, Markup] = {}
+
+    def __getitem__(self, name: str) -> Markup:
+        if name not in self._made:
+            make: Callable[[], Markup] = getattr(self, f"_{name}")
+            self._made[name] = make()
+        return self._made[name]
+
+    def inherit(self, earlier: "Sections") -> None:
+        """Take over its fit, and its check of that, if the results are the same."""
+        if self.state.reuse_fit(earlier.state) and "check" in earlier._made:
+            self._made["check"] = earlier._made["check"]
+
+    def answer_within(self, tolerance: float) -> Markup:
+        return self._render("answer", answer=self._view_of(answer_of(self.state, tolerance, None)))
+
+    @cached_property
+    def answer_table(self) -> pd.DataFrame | InvalidInputError:
+        """Or why there is none."""
+        try:
+            return answer_of(self.state, None, None)
+        except InvalidInputError as error:
+            return error
+
+    def _answer(self) -> Markup:
+        if isinstance(self.answer_table, InvalidInputError):
+            return self._render("no_answer", reason=str(self.answer_table))
+        return self._render("answer", answer=self._view_of(self.answer_table))
+
+    def _effects(self) -> Markup:
+        if len(self.state.findings.values) == 0 or not all(active.any() for active in self.state.active):
+            return Markup()
+        return self._render("effects", readouts=effects_view(self.state))
+
+    def _map(self) -> Markup:
+        layers, is_table = layers_of(self.state), fits_table(self.state)
+        return self._render(
+            "map",
+            layers=layers,
+            tables=map_tables(self.state, layers) if is_table else [],
+            charts=[] if is_table else map_chart.MapCharts(self.state).of(layers),
+            most_items=map_chart.MOST_ITEMS,
+        )
+
+    def _front(self) -> Markup:
+        table = self.answer_table
+        if isinstance(table, InvalidInputError) or not table.attrs["trade_off"]:
+            return Markup()
+        return self._render("front", charts=front_charts(self.state, table, self._units_of(table).objectives))
+
+    def _structures(self) -> Markup:
+        found = galleries(self.state.space, level_orders(self.state))
+        return self._render("structures", galleries=found, can_draw=can_draw()) if found else Markup()
+
+    def _check(self) -> Markup:
+        check = cross_validate(self.state)
+        return self._render("check", check=check and check_view(check, self.state.scale.readout), least=LEAST_PAIRS)
+
+    def _progress(self) -> Markup:
+        if not self._has_results:
+            return Markup()
+        return self._render("progress", chart=progress_chart(self.state), lists=leaders(self.state))
+
+    def _view_of(self, table: pd.DataFrame) -> AnswerView:
+        return AnswerView(table, self._units_of(table))
+
+    def _units_of(self, table: pd.DataFrame) -> ScoreUnits:
+        return ScoreUnits(self.state.beliefs, [], table.attrs["trade_off"])
+
+    def _render(self, name: str, **views: object) -> Markup:
+        return Markup(TEMPLATES.get_template(f"sections/{name}.html").render(state=self.state, **views))
