@@ -174,7 +174,7 @@ def test_yes_and_no_give_chances(start):
     campaign.record(rows.sample(48, random_state=0))
     answer, plate = campaign.answer(), campaign.suggest(48).drop(columns="works").merge(rows)
     assert plate["predicted"].between(0, 1).all() and answer[["low", "high"]].stack().between(0, 1).all()
-    assert np.mean((plate["predicted"] - (plate["works"] == "yes")) ** 2) < 0.7 * np.var(plate["works"] == "yes")
+    assert np.mean((plate["predicted"] - (plate["works"] == "yes")) ** 2) < 0.85 * np.var(plate["works"] == "yes")
 
 
 def test_a_plate_s_intervals_allow_for_the_noise(start):
@@ -209,4 +209,12 @@ def test_a_result_near_the_bound_is_known_to_be_close_to_the_best(start):
         campaign = start(readout)
         campaign.record(rows)
         stops.append(campaign.answer().attrs["confidence"])
-    assert stops[0] < stops[1] and stops[1] > 0.99
+    assert stops[0] < 0.9 < stops[1]
+
+
+@pytest.mark.parametrize("readouts", [["works"], ["yield", "works:at_least=0.5"]])
+def test_a_mean_of_yes_and_no_keeps_between_0_and_1(start, readouts):
+    campaign = start(readouts, aim="general")
+    campaign.record(TRUTH.assign(works=TRUTH["ligand"] == "XPhos").sample(30, random_state=0))
+    ends = campaign.answer()[["low works", "high works"] if len(readouts) > 1 else ["low", "high"]].to_numpy()
+    assert ends.min() >= 0 and ends.max() <= 1

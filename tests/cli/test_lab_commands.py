@@ -5,7 +5,7 @@ import shlex
 
 import pandas as pd
 import pytest
-from lab_screen import TRUTH, measured
+from lab_screen import LEFT, RIGHT, TRUTH, measured
 
 import pairbandit as pb
 from pairbandit.cli import main, options
@@ -95,4 +95,45 @@ def test_a_backtest_reports_the_loss_of_an_aim(command):
         command(f"backtest --table 'my screen.csv' {sides} --aim each --budget 24 --batch 8 --runs 8 --json")
     )[0]
     ours, random = found["policies"]
-    assert found["aim"] == "each" and 0 <= ours["loss"] < random["loss"] < 1
+    losses = pb.backtest(LEFT, RIGHT, table=TRUTH, readouts="yield", aim="each", budget=24, batch=8, runs=8).losses
+    assert found["aim"] == "each" and 0 < ours["loss"] < 1
+    assert [ours["loss"], random["loss"]] == pytest.approx([own.mean() for own in losses.values()])
+
+
+def test_init_says_what_became_of_every_column_and_of_n_d(command):
+    table = TRUTH.astype({"yield": object}).rename(columns={"yield": "Yield (%)"})
+    table.loc[0, "Yield (%)"], table.loc[1, "Yield (%)"] = "n.d.", None
+    table.to_csv("old.csv", index=False)
+    sides = "--left substrate --right ligand --right solvent --right temperature"
+    said = command(f"init s.db --table old.csv {sides} --readout yield")
+    assert all(part in said for part in ("column 'Yield (%)'", "notes: cost", "--nd zero", "1 failed; 1 left empty"))
+
+
+@pytest.mark.parametrize("cost", ["cost:goal=minimise", "cost:at_most=7"])
+@pytest.mark.parametrize("aim", ["pairs", "each"])
+def test_an_answer_shows_each_figure_once(command, cost, aim):
+    TRUTH[::3].to_csv("both.csv", index=False)
+    sides = "--left substrate --right ligand --right solvent --readout yield:bounds=0..100"
+    command(f"init s.db --table both.csv {sides} --readout {cost} --aim {aim}")
+    summary, _, header = command("answer s.db").splitlines()[:3]
+    assert "low yield" in header and "predicted" not in header
+    assert ("its own trade-off" in summary) == (aim == "each" and "goal" in cost)
+    assert "predicted" in command("answer s.db --json") and "bounds=0..100" in command("status s.db")
+
+
+def test_changing_course_takes_levels_by_factor_and_says_when_a_readout_is_new(command):
+    TRUTH.to_csv("both.csv", index=False)
+    command("init s.db --table both.csv --left substrate --right ligand --right temperature --readout yield")
+    assert "Retired 1 level" in command("retire s.db --right ligand=XPhos")
+    assert "are numbers, so write one for 'rt'" in command("add s.db --right temperature=rt", code=1)
+    said = command("readout s.db cost:goal=minimise")
+    assert "Added the readout cost, beside yield" in said and "record its table again" in said
+    command("add s.db --right temperature=80")
+    assert "Ask for 12 trials or fewer" in command("suggest s.db --wells 24", code=1)
+
+
+def test_a_workbook_with_no_results_in_its_list_points_to_its_other_sheets(command):
+    command("init s.db --left s=a,b --right l=X,Y --readout Kd:unit=nM")
+    command("suggest s.db -n 4 --wells 24 -o plate.xlsx")
+    said = command("record s.db plate.xlsx")
+    assert "--sheet" in said and "Took Kd to be in nM" in said

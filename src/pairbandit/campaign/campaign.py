@@ -51,6 +51,8 @@ class Campaign:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        #: What `create` made of its table's results.
+        self._first_recording: Recording | None = None
 
     @classmethod
     def create(
@@ -89,15 +91,19 @@ class Campaign:
         new_policy(policy, seed)
         options = Options((left_id, right_id), listed(ignore), listed(categories), sheet)
         space, body = opened_screen(left, right, table, readouts, goal, options)
+        first = None
         with Store.creating(path) as store:
             with store.writing():
                 store.configure(policy=policy, repeats=bool(repeats), seed=seed)
                 settings.start(store, space, aim, threshold, target)
             if body is not None and not levels_only:
-                cls(store)._record(read_measurements(body, space, Reading(nd=nd)).as_history())
+                reading = Reading(nd=nd, starts_campaign=True)
+                first = cls(store)._record(read_measurements(body, space, reading).as_history())
             for earlier in related if isinstance(related, list | tuple) else [] if related is None else [related]:
                 cls(store).relate(earlier)
-        return cls.open(path)
+        campaign = cls.open(path)
+        campaign._first_recording = first
+        return campaign
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
@@ -134,7 +140,9 @@ class Campaign:
     def set_readout(self, readout: Readout | str) -> None:
         """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states."""
         with self._store.writing():
-            settings.set_readout(self._store, readout)
+            warnings = settings.set_readout(self._store, readout)
+        for message in warnings:
+            warn(message)
 
     def relate(self, table: Any, *, name: str | None = None, sheet: str | None = None, remove: bool = False) -> int:
         """Bring in an earlier, related screen or, with `remove`, drop it. Returns its number of results.
@@ -236,9 +244,13 @@ class Campaign:
         What is already stored is skipped. With `replicates`, rows without a trial id are further runs of their
         pairs. With `correct`, a changed value replaces the stored one; without it, that is an error.
         """
-        space = self._space()
         batch = None if batch is None else _checks.whole_number("batch", batch)
-        return self._record(self._read(table, space, Reading(reward_column, sheet, nd)), batch, replicates, correct)
+        with self._store.reading():
+            space, layouts = load_space(self._store), self._store.layouts()
+            waiting = {trial.batch for trial in self._store.pending()} if batch is None else {batch}
+        kept = {well for own, layout in layouts.items() if own in (waiting or layouts) for well in layout.controls}
+        reading = Reading(reward_column, sheet, nd, has_plates=bool(layouts), control_wells=kept)
+        return self._record(self._read(table, space, reading), batch, replicates, correct)
 
     def undo(self, number: int | None = None) -> Recording:
         """Take back a recording, by default the last. Its trials are pending again, and what it corrected returns."""

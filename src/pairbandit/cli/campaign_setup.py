@@ -3,7 +3,7 @@
 import shlex
 import shutil
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,6 +12,7 @@ from pairbandit._files import make_folder
 from pairbandit._text import counted, first_few
 from pairbandit.campaign.store_file import check_free
 from pairbandit.cli import options
+from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.options import Database, Out
 from pairbandit.cli.printing import say
 
@@ -59,14 +60,17 @@ def init(
                 say(f"{name}: {counted(state[f'{name}_items'], 'item')}")
             for meaning in dict.fromkeys(columns.values()):
                 say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
+        if first := campaign._first_recording:
+            say_how_read(first, nd, "start again with --nd zero")
         if table is not None:
+            empty = f"; {first.empty:,} left empty" if first and first.empty else ""
             pairs = counted(state["left_items"] * state["right_items"], "pair")
             say(
                 f"The levels cross to {pairs}. "
-                f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed."
+                f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed{empty}."
             )
     readouts = state.get("readouts", [{"name": "the reward", "goal": state["goal"]}])
-    goals = " and ".join(f"{own['goal']} {own['name']}" for own in readouts)
+    goals = " and ".join(map(_goal_of, readouts))
     say(f"Created {database}, to {goals}. Next: pairbandit suggest {database} -n 16 -o plate-1.csv")
 
 
@@ -85,8 +89,10 @@ def aim(
 def readout(database: Database, text: Annotated[str, Argument(metavar="READOUT", help="As in Kd:scale=log.")]) -> None:
     """Add a readout, or change one."""
     with pb.Campaign.open(database) as campaign:
+        before = _readout_names(campaign)
         campaign.set_readout(text)
-    say(f"Set {text}.")
+        added = _readout_names(campaign)[len(before) :]
+    say(f"Added the readout {added[0]}, beside {', '.join(before)}." if added else f"Set {text}.")
 
 
 def relate(
@@ -156,7 +162,16 @@ def fetch(
     say(f"Wrote left.csv, right.csv, outcomes.csv and CREDIT.txt in {out}")
 
 
-def _noun(campaign: Any) -> str:
+def _readout_names(campaign: "pb.Campaign") -> list[str]:
+    return [readout["name"] for readout in campaign.status().get("readouts", [{"name": "reward"}])]
+
+
+def _goal_of(readout: dict[str, object]) -> str:
+    limits = [f"{key.replace('_', ' ')} {readout[key]:g}" for key in ("at_least", "at_most") if key in readout]
+    return f"keep {readout['name']} {' and '.join(limits)}" if limits else f"{readout['goal']} {readout['name']}"
+
+
+def _noun(campaign: "pb.Campaign") -> str:
     return "item" if list(campaign.columns()) == ["left", "right"] else "level"
 
 

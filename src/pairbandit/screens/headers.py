@@ -1,6 +1,7 @@
 """What the headers and the odd cells of a table of results mean."""
 
 import re
+import unicodedata
 
 from pairbandit.tables.layout import folded
 from pairbandit.tables.sheet import Sheet
@@ -12,6 +13,9 @@ EXPORT_HEADERS = ("status", "batch", "recording", "recorded_at")
 OWN_HEADERS = ("trial", "well", *FORECAST_HEADERS, *EXPORT_HEADERS)
 TRIAL_HEADERS = ("trial", "trial id", "trial_id")
 WELL_HEADERS = ("well", "well id", "well_id", "wellid", "well position", "well_position", "well name")
+#: A well may also be given in two columns.
+ROW_HEADERS, COLUMN_HEADERS = ("row", "well row"), ("column", "col", "well column", "well col")
+PLATE_HEADERS = ("plate", "plate id", "plate_id", "plate name", "plate barcode", "barcode")
 #: The sheets that go with a plate in a workbook.
 MAP_SHEET, REAGENTS_SHEET = "Map of the wells", "Wells for each reagent"
 
@@ -24,6 +28,7 @@ _CONTROL = re.compile(
 
 def split_header(title: str) -> tuple[str, str]:
     """A header's name and its unit, as in 'Yield (%)'. Words in brackets that are no unit belong to the name."""
+    title = unicodedata.normalize("NFKC", title)
     match = _UNIT.fullmatch(title.removeprefix("% "))
     unit = match and (match["a"] or match["b"] or match["c"] or match["d"] or "").strip()
     if match and unit and is_known_unit(usual_spelling(unit)):
@@ -41,6 +46,10 @@ def column_named(sheet: Sheet, name: str) -> int | None:
         return column
     alike = [column for column, title in enumerate(sheet.header) if stem(title) == stem(name)]
     return alike[0] if len(alike) == 1 else None
+
+
+def is_result_like(title: str) -> bool:
+    return stem(title) in ("yield", "reward", "result", "conversion", "outcome")
 
 
 def is_control(text: str) -> bool:

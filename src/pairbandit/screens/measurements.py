@@ -1,9 +1,9 @@
 """A table of results, in any of its forms, as one row for each experiment."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,20 +13,28 @@ from pairbandit._types import EXACT, Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens import headers
 from pairbandit.screens.beliefs import Findings
-from pairbandit.screens.identity import Identity, identity_columns, read_identity
+from pairbandit.screens.identity import Identity, identity_columns, read_identity, with_wells_joined
+from pairbandit.screens.qualifiers import Qualifiers, qualifiers_of
 from pairbandit.screens.space import Space
-from pairbandit.screens.values import Values, read_values
+from pairbandit.screens.values import Values, read_values, stated_units, unit_of
 from pairbandit.tables.cells import ID_HEADERS, as_text
+from pairbandit.tables.grids import cut_to_grid, grid_as_list, is_grid
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import is_summary, without_margins
 from pairbandit.tables.numbers import FAILURES, is_result
 from pairbandit.tables.outcomes import LONG_HEADERS, Matrix, as_matrix, ids_in, warn_of_other_factors
 from pairbandit.tables.sheet import Sheet, read_sheet, warn
-from pairbandit.tables.wells import grid_as_list, is_grid
 
 #: Headers that are never taken for a readout unasked.
 _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|entry|rep(licate|eat)?|run")
+
+
+class Units(NamedTuple):
+    """The unit that a readout's values are now in, or '', and those that the table gave for them."""
+
+    kept: str
+    stated: list[str]
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Measurements:
     notes: dict[str, list[str]] = field(default_factory=dict)
     controls: Sequence[int] = ()
     named_by: Sequence[str] = ()
+    units: dict[int, Units] = field(default_factory=dict)
 
     @property
     def filled(self) -> Array:
@@ -65,12 +74,19 @@ class Measurements:
 
 @dataclass(frozen=True)
 class Reading:
-    """`column` names the first readout's column or, for a matrix or a grid, the readout that it holds."""
+    """`column` names the first readout's column or, for a matrix or a grid, the readout that it holds.
+
+    Only where the campaign `has_plates` with wells is a grid sought among other rows. A row in one of the
+    `control_wells` may name a level that the campaign does not have.
+    """
 
     column: str | None = None
     sheet: str | None = None
     nd: str = "failed"
     skips_unknown_levels: bool = False
+    starts_campaign: bool = False
+    has_plates: bool = False
+    control_wells: Collection[str] = ()
 
     @property
     def nd_is_zero(self) -> bool:
@@ -83,10 +99,15 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
         source, (*LONG_HEADERS, *ID_HEADERS, *headers.WELL_HEADERS, *space.names), reading.sheet,
         fits=lambda table: _holds_results(table, space), distinct_headers=False,
         beside=(headers.MAP_SHEET, headers.REAGENTS_SHEET),
+        cut=cut_to_grid if reading.has_plates else lambda cells: cells,
     )  # fmt: skip
     if is_grid(sheet) and not as_matrix(sheet, *indexes):
-        name = space.readouts[_only_readout(sheet, space, reading)].name
-        sheet, reading = grid_as_list(sheet, name), replace(reading, column=None)
+        sheet, reading = grid_as_list(sheet, _grid_title(sheet, space, reading)), replace(reading, column=None)
+    elif is_grid(sheet) and reading.has_plates:
+        warn(
+            f"{sheet.name} was read as left by right items, not as a plate's wells; "
+            "if it is of wells, undo, and list them in a column 'well'"
+        )
     known = [*indexes, *(factor.index for factor in space.factors)]
     sheet = without_margins(
         sheet, sheet.find(space.factors[0].name) or 0,
@@ -96,28 +117,30 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
     if not is_long and sheet.find(reading.column or "trial") is None and (matrix := as_matrix(sheet, *indexes)):
         return _from_matrix(sheet, matrix, space, reading)
     sheet.check_distinct_headers()
-    return _from_rows(sheet, space, reading)
+    return _from_rows(with_wells_joined(sheet, space) if reading.has_plates else sheet, space, reading)
 
 
 def _holds_results(sheet: Sheet, space: Space) -> bool:
     try:
-        return bool(
-            is_grid(sheet) or as_matrix(sheet, *(s.index for s in space.sides)) or identity_columns(sheet, space)
-        )
+        is_spread = is_grid(sheet) or as_matrix(sheet, *(side.index for side in space.sides))
+        return bool(is_spread or identity_columns(with_wells_joined(sheet, space), space))
     except InvalidInputError:
         return False
 
 
 def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     named = identity_columns(sheet, space)
-    sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels)
-    columns = _readout_columns(sheet, space, named.used, reading.column)
-    parts = {index: read_values(sheet, [c], space.readouts[index], reading.nd_is_zero) for index, c in columns.items()}
+    sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels, reading.control_wells)
+    columns = _readout_columns(sheet, space, named.used, reading)
+    parts, units, used = {}, {}, [*named.used, *columns.values(), *_own_columns(sheet, space)]
+    for index, column in columns.items():
+        qualifiers = qualifiers_of(sheet, column) if space.named else Qualifiers()
+        parts[index], units[index] = _read(sheet, [column], qualifiers, space, index, reading)
+        used += qualifiers.columns
     values = _side_by_side(parts, len(sheet), len(space.readouts))
     if (status := sheet.find("status")) is not None:  # as in a campaign's export
         has_failed = np.array([folded(text) in FAILURES for text in sheet.texts(status)], bool)
         values.failed[has_failed & np.isnan(values.rewards).all(axis=1) & ~values.failed.any(axis=1), 0] = True
-    used = [*named.used, *columns.values(), *_own_columns(sheet, space)]
     done = np.flatnonzero((~np.isnan(values.rewards) | values.failed).any(axis=1) & (identity.levels >= 0).all(axis=1))
     if len(done):
         warn_of_other_factors(
@@ -129,8 +152,20 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     found = {space.readouts[index].name: sheet.header[column] for index, column in columns.items()}
     named_by = [sheet.header[column] for column in named.used]
     return Measurements(
-        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, controls, named_by
+        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, controls, named_by, units
     )
+
+
+def _read(
+    sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers, space: Space, index: int, reading: Reading
+) -> tuple[Values, Units]:
+    """A named readout that has no unit yet takes the table's."""
+    readout = space.readouts[index]
+    stated = stated_units(sheet, columns, qualifiers) if space.named or unit_of(readout) else []
+    if stated and not unit_of(readout):
+        readout = replace(readout, unit=stated[0])
+    units = Units(unit_of(readout), stated)
+    return read_values(sheet, columns, readout, reading.nd_is_zero, qualifiers), units
 
 
 def _own_columns(sheet: Sheet, space: Space) -> list[int]:
@@ -146,7 +181,8 @@ def _own_columns(sheet: Sheet, space: Space) -> list[int]:
     return [column for column, title in enumerate(sheet.header) if folded(title) in own]
 
 
-def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str | None) -> dict[int, int]:
+def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], reading: Reading) -> dict[int, int]:
+    asked = reading.column
     names = {index: space.readouts[index].name for index in space.learned} | ({0: asked} if asked else {})
     found = {index: c for index, name in names.items() if (c := headers.column_named(sheet, name)) is not None}
     for column in set(found.values()).intersection(used):
@@ -155,8 +191,6 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
         raise InvalidInputError(
             f"{sheet.name}: {asked!r} is another readout's column, so it cannot be {space.readouts[0].name}'s"
         )
-    if 0 in found or (found and not asked):
-        return found
     own = [*used, *_own_columns(sheet, space)]
     others = [
         column
@@ -164,6 +198,11 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
         if column not in own and not is_unnamed(title)
         if folded(title) not in headers.OWN_HEADERS and not _NOT_RESULTS.fullmatch(folded(title))
     ]  # fmt: skip
+    titles = [sheet.header[column] for column in others if column not in found.values()]
+    if 0 in found or (found and not asked):
+        for name in (name for index, name in names.items() if index not in found and reading.starts_campaign):
+            warn(f"{sheet.name} has no column {name!r}{nearest_hint(name, titles)}, so that readout has no results yet")
+        return found
     numeric = [column for column in others if any(map(is_result, sheet.columns[column]))]
     if len(numeric or others) == 1 and len(names) == 1 and not asked:
         if space.named:
@@ -171,9 +210,18 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], asked: str
                 f"{sheet.name} has no column {names[0]!r}, so {sheet.header[(numeric or others)[0]]!r} was taken for it"
             )
         return {0: (numeric or others)[0]}
-    titles = [sheet.header[column] for column in others]
-    way_out = f"give --reward-column one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
+    option = "--readout" if reading.starts_campaign else "--reward-column"
+    way_out = f"give {option} one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
+    way_out += ", or give --levels-only" * reading.starts_campaign
     raise InvalidInputError(f"{sheet.name} has no column {names[0]!r}{nearest_hint(names[0], titles)}; {way_out}")
+
+
+def _grid_title(sheet: Sheet, space: Space, reading: Reading) -> str:
+    """Its corner, if that names a readout, since it may also give the unit."""
+    corner = sheet.header[0]
+    named = [index for index in space.learned if headers.stem(space.readouts[index].name) == headers.stem(corner)]
+    index = named[0] if len(named) == 1 and reading.column is None else _only_readout(sheet, space, reading)
+    return corner if index in named else space.readouts[index].name
 
 
 def _only_readout(sheet: Sheet, space: Space, reading: Reading) -> int:
@@ -189,7 +237,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
     index = _only_readout(sheet, space, reading)
     down = ids_in(sheet, matrix.key, matrix.down)
     across = matrix.across.rows([sheet.header[column] for column in matrix.body], sheet, None)
-    table = read_values(sheet, matrix.body, space.readouts[index], reading.nd_is_zero)
+    table, units = _read(sheet, matrix.body, Qualifiers(), space, index, reading)
     i, j = np.nonzero(~np.isnan(table.rewards) | table.failed)
     used = [matrix.key, *matrix.body]
     for column, title in enumerate(sheet.header):
@@ -204,7 +252,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
     values = _side_by_side({index: Values(*(part[i, j, None] for part in table))}, len(i), len(space.readouts))
     others = [column for column in range(len(sheet.header)) if column not in used and not is_row_index(sheet, column)]
     notes = {sheet.header[column]: [as_text(sheet.columns[column][row]) for row in i.tolist()] for column in others}
-    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes)
+    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes, units={index: units})
 
 
 def _side_by_side(parts: dict[int, Values], rows: int, readouts: int) -> Values:
