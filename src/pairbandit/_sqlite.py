@@ -9,7 +9,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from typing import Any
 
 from pairbandit._files import PathLike, explained
@@ -70,6 +70,10 @@ class Database:
     def check_whole(self) -> None:
         with self._translated():
             check_whole(self._connection, self.path)
+
+    def copy_to(self, path: PathLike) -> None:
+        with self.reading(), closing(_connection(os.fspath(path))) as copy:
+            self._connection.backup(copy)
 
     @contextmanager
     def moving_to_memory(self) -> Iterator[None]:

@@ -1,72 +1,162 @@
-"""The report, as headless Chromium shows it."""
+"""The report, as Chromium shows and prints it."""
 
-import html
-import json
-import os
-import re
-import shutil
-import subprocess
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import MARKUP, TABLET, chromium, overflows, settle, watched_page
+from lab_screen import TRUTH, run
 
 import pairbandit as pb
 
-#: Points at the grid's first cell, at full size and then zoomed in, and reports what the page shows.
-PROBE = """<script>
-const pixels = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-const seen = {tips: [], colours: new Set(pixels).size};
-for (const level of [0, 100]) {
-  zoom.value = level;
-  zoom.dispatchEvent(new Event("input"));
-  const box = canvas.getBoundingClientRect();
-  canvas.dispatchEvent(new MouseEvent("mousemove", {
-    clientX: Math.ceil(box.left + view.left + view.w / 4), clientY: Math.ceil(box.top + view.top + view.h / 4)}));
-  seen.tips.push(tip.textContent.split("\\n"));
-}
-Object.assign(seen, {labels: view.left > 0 && view.top > 0, width: document.body.scrollWidth, title: document.title,
-  bold: [...document.querySelectorAll("b")].map(element => element.textContent),
-  pictures: [...document.images].length, fetched: performance.getEntriesByType("resource").length});
-document.body.textContent = "SEEN" + JSON.stringify(seen) + "END";
-</script>"""
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync
---disable-component-update --window-size=1200,900 --dump-dom"""
+#: The labels that reach out of their cell, or that are too small to read.
+CLIPPED = """labels => labels.filter(label => {
+  const range = document.createRange();
+  range.selectNodeContents(label);
+  const text = range.getBoundingClientRect(), cell = label.getBoundingClientRect();
+  const across = Math.max(cell.left - text.left, text.right - cell.right);
+  const down = Math.max(cell.top - text.top, text.bottom - cell.bottom);
+  return Math.max(across, down) > 2 || Math.min(text.width, text.height) < 5;
+}).map(label => label.textContent)"""
 
 
-def shown(campaign, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser:
-        pytest.skip("needs Chromium")
-    page = tmp_path / "report.html"
-    campaign.report(page)
-    assert not re.search("https?://", page.read_text())
-    page.write_text(page.read_text().replace("</body>", PROBE))
-    flags = [
-        *FLAGS.split(),
-        f"--user-data-dir={tmp_path}/profile",
-        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
-    ]
-    dom = subprocess.run([browser, *flags, page.as_uri()], capture_output=True, text=True, timeout=120).stdout
-    return json.loads(html.unescape(re.search("SEEN({.*})END", dom)[1]))
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
 
 
-def test_a_large_report_names_its_cells_and_keeps_ids_as_text(tmp_path):
-    rng, attack = np.random.default_rng(0), "</script><b>x</b><script>document.title='broken'</script>"
-    left = pd.DataFrame({"id": [f"{attack}{number}" for number in range(645)], "size": rng.random(645)})
-    right = pd.DataFrame({"id": [f"kinase {number}" for number in range(385)], "depth": rng.random(385)})
-    i, j = rng.integers(645, size=100), rng.integers(385, size=100)
+@pytest.fixture
+def shown(browser, tmp_path):
+    """Opens a campaign's report, which may ask for no other file."""
+    path = tmp_path / "report.html"
+    with watched_page(browser, path.as_uri()) as page:
+
+        def opened(campaign):
+            campaign.report(path)
+            page.goto(path.as_uri())
+            settle(page)
+            return page
+
+        yield opened
+
+
+def words(page, selector):
+    return " ".join(" ".join(page.locator(selector).all_inner_texts()).split())
+
+
+def sections(page):
+    return page.locator("section").evaluate_all("sections => sections.map(section => section.id)")
+
+
+def test_it_opens_with_the_answer_in_the_user_s_names_and_labels_144_conditions_in_full(shown, tmp_path):
+    halides = {
+        "1-bromo-4-methoxybenzene": "COc1ccc(Br)cc1",
+        "3-bromo-5-(trifluoromethyl)pyridine": "FC(F)(F)c1cncc(Br)c1",
+    }
+    right = {
+        "ligand": [f"L{n}" for n in range(12)],
+        "base": ["K3PO4", "DBU", "KOtBu"],
+        "temperature": [40, 60, 80, 100],
+    }
+    table = pd.DataFrame(product(halides, *right.values()), columns=["aryl halide", *right])
+    table["yield"] = 40 * (table["ligand"] == "L7") + 20 * (table["base"] == "DBU") + table["temperature"] / 4
+    left = {"aryl halide": pd.DataFrame({"aryl halide": list(halides), "SMILES": list(halides.values())})}
+    with pb.Campaign.create(tmp_path / "s.db", left, right, readouts="yield:unit=%", aim="general", seed=0) as campaign:
+        campaign.record(tried := table.sample(100, random_state=0))
+        page, answer = shown(campaign), campaign.answer()
+    assert page.title() == "s: Which ligand, base and temperature is best across every aryl halide?"
+    assert sections(page) == ["answer", "effects", "map", "structures", "check", "progress", "design"]
+    assert words(page, ".hero h2") == "Use ligand L7, base DBU and temperature 100"
+    assert f"Predicted mean yield {answer['predicted'][0]:.1f}%" in words(page, ".hero")
+    assert not {"left", "right", "reward"} & set(words(page, "main").lower().split())
+    assert words(page, "#effects .card >> nth=0").startswith("ligand") and "L7" in words(page, "tr:has(.bar.good) th")
+
+    assert page.locator(".map tbody").count() == 12 and page.locator(".map tbody tr").count() == 144
+    assert words(page, ".map tbody tr >> nth=0").startswith("L7 DBU 40")
+    assert all(name in words(page, ".map thead") for name in (*halides, "Measured", "Predicted", "Uncertainty"))
+    measured = page.locator(".map tbody tr").evaluate_all(
+        "rows => rows.flatMap(row => [...row.querySelectorAll('td:not(.gap)')].slice(0, 2).map(cell => cell.innerText))"
+    )
+    assert sorted(float(text) for text in measured if text) == sorted(tried["yield"])
+    assert page.locator(".gallery img").evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [1, 1]
+    assert "100 results were each predicted" in words(page, "#verdict") and page.locator("#check .point").count() == 200
+    for media in ("screen", "print"):
+        page.emulate_media(media=media)
+        assert page.locator(".map th").evaluate_all(CLIPPED) == []
+    assert page.locator(".map").bounding_box()["width"] <= page.locator("main").bounding_box()["width"] < 704
+    page.emulate_media(media="screen")
+    page.set_viewport_size(TABLET)
+    assert not overflows(page)
+
+
+def test_a_large_report_names_its_cells_and_keeps_ids_as_text(shown, tmp_path):
+    rng = np.random.default_rng(0)
+    left = pd.DataFrame({"id": [f"{number}<i>{MARKUP[-12:]}" for number in range(345)], "size": rng.random(345)})
+    right = pd.DataFrame({"id": [f"</script>kinase {number}" for number in range(185)], "depth": rng.random(185)})
+    i, j = rng.integers(345, size=100), rng.integers(185, size=100)
     results = {"left": left["id"].to_numpy()[i], "right": right["id"].to_numpy()[j]}
     with pb.Campaign.create(tmp_path / "c.db", left, right, seed=0) as campaign:
         campaign.record(pd.DataFrame(results).assign(reward=left["size"].to_numpy()[i] * right["depth"].to_numpy()[j]))
-        best, seen = campaign.best(1), shown(campaign, tmp_path)
-    assert seen["tips"][1][:2] == [best["left_overall"]["left"][0], best["right_overall"]["right"][0]]
-    assert seen["tips"][0][2].startswith("predicted") and seen["colours"] > 50
-    assert seen["labels"] and seen["width"] <= 1200 and (seen["pictures"], seen["fetched"]) == (2, 0)
-    assert "x" not in seen["bold"] and seen["title"] != "broken"
-    assert any("It predicts better" in text for text in seen["bold"])
+        best, page = campaign.best(1), shown(campaign)
+    chart = page.locator("#map figure").first
+    assert chart.locator(".ytick text").last.text_content() == best["left_overall"]["left"][0]
+    assert chart.locator(".xtick text").first.text_content() == best["right_overall"]["right"][0]
+    chart.locator(".nsewdrag").hover()
+    (tip := chart.locator(".hovertext .nums .line")).first.wait_for()
+    row, column, value = tip.all_text_contents()
+    assert row in set(left["id"]) and column in set(right["id"]) and -0.2 < float(value.replace("\u2212", "-")) < 1
+    page.get_by_role("radio", name="Measured").check()
+    settle(page)
+    assert not chart.is_visible() and page.locator("#map .scatter .point").count() == len(set(zip(i, j)))
+    page.pdf()
+    page.emulate_media(media="print")
+    assert page.locator("#map figure.drawn:visible").count() == 3
+    page.emulate_media(media="screen")
+    assert "It predicts better" in words(page, "#verdict") and not overflows(page)
 
 
-def test_a_report_before_any_result_marks_the_pending_pairs(campaign, tmp_path):
-    campaign.suggest(1, left="S01", right="Pd-25C")
-    assert shown(campaign, tmp_path)["tips"] == [["S01", "Pd-25C", "pending"]] * 2
+def test_a_trade_off_has_its_front_drawn(shown, start):
+    campaign = start(["yield", "cost:goal=minimise"])
+    run(campaign, 2, readouts=("yield", "cost"))
+    page, answer = shown(campaign), campaign.answer()
+    assert sections(page)[:4] == ["answer", "effects", "map", "front"]
+    assert f"between yield and cost leaves {len(answer)} choices" in words(page, ".hero h2")
+    assert [trace.locator(".point").count() for trace in page.locator("#front .scatter").all()] == [24, len(answer)]
+    assert words(page, "#effects h2") == "What changes yield What changes cost"
+
+
+@pytest.mark.parametrize(
+    ("options", "headline", "measure"),
+    [
+        ({"aim": "each"}, "listed for each substrate", "Predicted yield"),
+        ({"aim": "general", "threshold": 60}, "Use ligand XPhos", "share of cases in which 60 is reached"),
+        ({"aim": "selective", "target": "dppf | THF | 100"}, "Use substrate s4", "lead in yield"),
+        ({"readouts": "cost:goal=minimise,scale=log,unit=EUR"}, "ligand PPh3", " EUR"),
+        ({"readouts": ["yield:weight=1", "cost:goal=minimise,weight=20"]}, "ligand PPh3", "Predicted score"),
+        ({"readouts": ["yield", "cost:goal=minimise,at_most=4"]}, "ligand PPh3", "Keeps the limits"),
+        ({"policy": "low-rank-ts"}, "ligand XPhos", "Predicted yield"),
+    ],
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
+)
+@pytest.mark.filterwarnings("ignore::pairbandit.PairBanditWarning")
+def test_each_kind_of_question_is_answered_in_its_own_terms(shown, start, options, headline, measure):
+    campaign = start(**options)
+    campaign.record(TRUTH)
+    page = shown(campaign)
+    assert headline in words(page, ".hero h2") and measure in words(page, "#answer")
+    assert not {"nan", "inf", "none"} & set(words(page, "main").lower().split())
+
+
+def test_a_report_without_an_answer_says_why_and_marks_what_is_pending_failed_or_retired(shown, campaign):
+    plate = campaign.suggest(3, left="S01")
+    campaign.record(plate[:1].assign(reward="failed"))
+    campaign.retire(left="S02")
+    page = shown(campaign)
+    assert "no results yet" in words(page, ".hero") and "Too early to tell" in words(page, "#verdict")
+    assert [page.locator(f".map .{mark}").count() for mark in ("pending", "failed", "out")] == [2, 1, 12]
+    campaign.record(plate[1:].assign(reward=[5, "<1"]))
+    campaign.retire(left=[f"S{number:02}" for number in range(1, 21)])
+    page = shown(campaign)
+    assert "retired" in words(page, ".hero") and "<1" in words(page, ".map tbody")

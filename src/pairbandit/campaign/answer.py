@@ -1,5 +1,7 @@
 """A campaign's answer to its question, how sure that is, and what another plate would gain."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,14 @@ _LARGEST_PLATE, _MOST_PAIRS = 384, 100
 _FEWEST_TO_STOP = 12
 
 
-def answer_of(state: Snapshot, tolerance: float | None, plate_size: int | None) -> pd.DataFrame:
+class Answer(NamedTuple):
+    """`units` say what the table's `predicted` is a value of."""
+
+    table: pd.DataFrame
+    units: ScoreUnits
+
+
+def answered(state: Snapshot, tolerance: float | None, plate_size: int | None) -> Answer:
     beliefs, arms = state.beliefs, state.active_arms
     screener = beliefs.screener(arms)
     if len(state.findings.values) == 0 or not screener.informed:
@@ -52,7 +61,7 @@ def answer_of(state: Snapshot, tolerance: float | None, plate_size: int | None) 
         "trade_off": units.seeks_front,
     }
     table.attrs |= verdict._asdict()
-    return table
+    return Answer(table, units)
 
 
 def _next_plate(state: Snapshot, size: int | None) -> Array:

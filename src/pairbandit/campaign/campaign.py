@@ -14,7 +14,7 @@ from pairbandit._files import write_text
 from pairbandit._progress import reporting_if_slow
 from pairbandit._types import OnProgress, PathLike
 from pairbandit.campaign import levels, plates, recording, settings
-from pairbandit.campaign.answer import answer_of
+from pairbandit.campaign.answer import answered
 from pairbandit.campaign.export import results_table
 from pairbandit.campaign.levels import Chosen, listed
 from pairbandit.campaign.planning import Wishes
@@ -321,7 +321,7 @@ class Campaign:
         range, and on the log scale a ratio. `attrs` has summary, confidence, tolerance, stop, and the gain expected
         of another `plate_size` trials, by default as many as on the last plate.
         """
-        return answer_of(self._snapshot(), tolerance, plate_size)
+        return answered(self._snapshot(), tolerance, plate_size).table
 
     def report(self, path: PathLike) -> None:
         """Write one HTML file that needs no network."""

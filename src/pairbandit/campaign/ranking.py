@@ -22,12 +22,10 @@ _MOST_EFFECTS = 200
 
 def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
     """The partners' tables have every item in play, and the effects every level; the others have `count` rows."""
-    scores = np.where(state.in_play(), state.scale.to_model(state.prediction.mean), np.nan)
-    untried = np.where(state.counts == 0, scores, np.nan)
-    untried[*state.failed.T] = np.nan
+    scores = _scores(state)
     tables = {
         "measured": _pairs(state, *np.unravel_index(_top(state.scale.sign * state.measured, count), scores.shape)),
-        "untried": _pairs(state, *np.unravel_index(_top(untried, count), scores.shape)),
+        "untried": _pairs(state, *best_untried(state, count)),
     }
     tables["untried"] = tables["untried"].drop(columns=[state.scale.readout.name, "results"])
     for axis, side in enumerate(state.space.sides):
@@ -40,8 +38,19 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
         order = _top(means, count)
         tables[f"{side.name}_overall"] = _overall(state, axis, items[order], means[order])
     if state.space.named and all(active.any() for active in state.active):
-        tables["effects"] = _effects(state, max(count, _MOST_EFFECTS))
+        tables["effects"] = effects_table(state, max(count, _MOST_EFFECTS))
     return {name: tables[name] for name in TITLES if name in tables}
+
+
+def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
+    """The rows and the columns of the pairs that are predicted to be best."""
+    untried = np.where(state.counts == 0, _scores(state), np.nan)
+    untried[*state.failed.T] = np.nan
+    return np.divmod(_top(untried, count), untried.shape[1])
+
+
+def _scores(state: Snapshot) -> Array:
+    return np.where(state.in_play(), state.scale.to_model(state.prediction.mean), np.nan)
 
 
 def _top(scores: Array, count: int) -> Array:
@@ -68,7 +77,7 @@ def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataF
     return pd.DataFrame(side.named(items) | columns).infer_objects()
 
 
-def _effects(state: Snapshot, most: int) -> pd.DataFrame:
+def effects_table(state: Snapshot, most: int) -> pd.DataFrame:
     tables = []
     for readout in filter(state.beliefs.knows, state.space.learned):
         score, scale = state.beliefs.score_of(readout, state.active_arms), state.beliefs.scales[readout]

@@ -89,6 +89,21 @@ class Snapshot:
         exploration = self.policy.exploration if self.uses_kernel else 1.0
         return Beliefs(self.space, self.question, self.findings, self.related, exploration)
 
+    def reuse_fit(self, earlier: "Snapshot") -> bool:
+        """Take over its models, if they learned from just what this one's would. Returns whether they did."""
+        mine, theirs = self._evidence(), earlier._evidence()
+        if len(mine) != len(theirs) or not all(map(np.array_equal, mine, theirs)):
+            return False
+        vars(self.beliefs)["models"] = earlier.beliefs.models
+        if "prediction" in vars(earlier) and not self.policy_predicts:  # another policy's depend on the batch
+            self.prediction = earlier.prediction
+        return True
+
+    def _evidence(self) -> list[Array]:
+        settings = np.array(repr([self.policy_name, self.space.readouts, self.space.learned]))
+        sides = [part for side in self.space.sides for part in (side.ids, side.items.features)]
+        return [settings, *sides, *(part for findings in (self.findings, *self.related) for part in findings)]
+
     def trained(self, findings: Findings) -> Any:
         """For a policy other than the kernel's, which takes a limit for the value."""
         policy = new_policy(self.policy_name, self.seed)

@@ -193,6 +193,9 @@ class Store(StoreFile):
         """When each was made."""
         return dict(self.rows("SELECT id, time FROM recordings ORDER BY id"))
 
+    def recording_sources(self) -> dict[int, str]:
+        return dict(self.rows("SELECT id, source FROM recordings"))
+
     def add_recording(
         self, source: str, results: Iterable[ResultRow], replaced: Iterable[int | None],
         notes: Iterable[tuple[int, str, str]],

@@ -1,7 +1,6 @@
 """Options that several commands share, and the reading of those that name factors."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +10,6 @@ from typer import Argument, Option
 from pairbandit.cli.printing import print_table, say
 from pairbandit.errors import InvalidInputError
 
-_NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS])'?-[A-Za-z(])*[^,]*),")
 _SIDE = "A table of items, or NAME=FILE or NAME=A,B,C for a factor; with --table, a column. Repeat it for more."
 Database = Annotated[Path, Argument(metavar="DB", help="The campaign's file.")]
 Side = Annotated[list[str] | None, Option(metavar="FILE", help=_SIDE)]
@@ -44,12 +42,12 @@ def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -
 
 
 def factor(text: str) -> Path | dict[str, Any]:
-    from pairbandit.screens.factors import names_levels
+    from pairbandit.screens.factors import listed_levels, names_levels
 
     name, equals, source = text.partition("=")
     if not equals or os.path.exists(text) or os.sep in name:
         return Path(text)
-    return {name: _levels(text, source) if names_levels(source) else Path(source)}
+    return {name: listed_levels(source, text) if names_levels(source) else Path(source)}
 
 
 def by_factor(entries: list[str] | None, example: str) -> dict[str, str]:
@@ -74,14 +72,3 @@ def require_columns(command: str, table: Path | None, sheet: str | None, *named:
         say()
         say(f"Try: pairbandit {command} {source} {flags}")
         raise InvalidInputError("name the table's columns with --left, --right and --readout")
-
-
-def _levels(option: str, text: str) -> list[Any]:
-    """Semicolons separate them if there are any. A comma inside a name such as 1,4-dioxane does not."""
-    from pairbandit.screens.factors import as_number
-
-    parts = text.split(";") if ";" in text else _NAME_OR_LEVEL.findall(f"{text},")
-    if not all(part.strip() for part in parts):
-        raise InvalidInputError(f"{option!r} has an empty level")
-    levels = [as_number(part.strip()) for part in parts]
-    return [part.strip() for part in parts] if any(isinstance(level, str) for level in levels) else levels

@@ -1,6 +1,7 @@
 """A factor, such as the ligand: its levels, and what describes them."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from pairbandit.tables.sheet import Sheet, warn
 Level = str | int | float
 KNOWN = "it is a readout, known beforehand"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS])'?-[A-Za-z(])*[^,]*),")
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,23 @@ def levels_sheet(name: str, levels: Iterable[Level] | Level) -> Sheet:
     if len(set(values)) < len(values) and len(values) == len(cells):
         raise InvalidInputError(f"the levels of {name} repeat a value")
     return Sheet(f"the list of levels of {name}", [name], [cells], list(range(1, len(cells) + 1)), ",")
+
+
+def listed_levels(text: str, quoted: str | None = None) -> list[Level]:
+    """Semicolons separate them if there are any. A comma inside a name such as 1,4-dioxane does not.
+
+    An error shows what is `quoted`, by default the text.
+    """
+    parts = [part.strip() for part in (text.split(";") if ";" in text else _NAME_OR_LEVEL.findall(f"{text},"))]
+    if not all(parts):
+        raise InvalidInputError(f"{quoted or text!r} has an empty level")
+    return typed_levels(parts)
+
+
+def typed_levels(texts: Sequence[str]) -> list[Level]:
+    """As numbers, if all of them are."""
+    levels = [as_number(text) for text in texts]
+    return list(texts) if any(isinstance(level, str) for level in levels) else levels
 
 
 def names_levels(source: object) -> bool:

@@ -78,12 +78,18 @@ def flat_space(
 def described(table: Any, sheet_name: str | None) -> tuple[list[dict[str, str]], str]:
     """A line on each column, and the options that seem to fit the table."""
     sheet = read_sheet(table, (), sheet_name)
-    texts = {title: sheet.texts(column) for column, title in enumerate(sheet.header) if not is_row_index(sheet, column)}
-    distinct = {title: list(dict.fromkeys(filter(None, own))) for title, own in texts.items()}
     lines = [
         {"column": title, "values": f"{len(own):,}", "such as": first_few([text[:24] for text in own], 3, ", ")}
-        for title, own in distinct.items()
+        for title, own in _distinct_texts(sheet).items()
     ]
+    left, right, results = (titles or ["COLUMN"] for titles in guessed_columns(sheet))
+    flags = [("--left", left[0]), *(("--right", title) for title in right), ("--readout", results[0])]
+    return lines, shlex.join(word for flag in flags for word in flag)
+
+
+def guessed_columns(sheet: Sheet) -> tuple[list[str], list[str], list[str]]:
+    """Those that seem to be the left factor, the right factors, and results. Any of the lists may be empty."""
+    texts, distinct = {title: sheet.texts(column) for column, title in enumerate(sheet.header)}, _distinct_texts(sheet)
     numeric = [
         t for t, own in distinct.items() if own and all(map(is_result, own)) and not is_id_like(t) and "index" not in t
     ]
@@ -94,10 +100,15 @@ def described(table: Any, sheet_name: str | None) -> tuple[list[dict[str, str]],
         if len(set(zip(*(texts[t] for t in (*factors, title))))) > len(set(zip(*(texts[t] for t in factors)))):
             factors.append(title)
     factors.sort(key=lambda t: (not re.search("substrate|phile|compound|halide", folded(t)), -len(distinct[t])))
-    flags = [("--left", title) for title in factors[:1] or ["COLUMN"]]
-    flags += [("--right", title) for title in factors[1:] or ["COLUMN"]]
-    flags += [("--readout", title) for title in results[:1] or ["COLUMN"]]
-    return lines, shlex.join(word for flag in flags for word in flag)
+    return factors[:1], factors[1:], results
+
+
+def _distinct_texts(sheet: Sheet) -> dict[str, list[str]]:
+    return {
+        title: list(dict.fromkeys(filter(None, sheet.texts(column))))
+        for column, title in enumerate(sheet.header)
+        if not is_row_index(sheet, column)
+    }
 
 
 def _columns(sheet: Sheet) -> str:

@@ -3,7 +3,9 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, SupportsIndex
@@ -17,10 +19,24 @@ from pairbandit.tables.layout import folded, laid_out
 #: A plate's forecasts, which a hint must not pass off as measurements.
 _NEVER_HINTED = ("predicted", "sd")
 _UNSAVED = "is a formula with no saved value; open the file in a spreadsheet and save it again"
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, PairBanditWarning, stacklevel=2)
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+    else:
+        warnings.warn(message, PairBanditWarning, stacklevel=2)
+
+
+@contextmanager
+def collected_warnings(messages: list[str]) -> Iterator[None]:
+    """This thread's go into the list instead. Python's own way to catch warnings is not safe among threads."""
+    token = _collected.set(messages)
+    try:
+        yield
+    finally:
+        _collected.reset(token)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pairbandit.campaign.report.words import (
     Numerals,
     chance,
     in_a_row,
+    level_names,
     named_level,
     noun,
     side_noun,
@@ -63,13 +64,13 @@ class AnswerView:
             return f"The trade-off between {names} leaves {counted(self.count, 'choice')}"
         if self.is_list:
             return f"Use the {self._right} listed for each {self._left}"
-        return "Use " + in_a_row([named_level(factor, self._table[factor.name].iloc[0]) for factor in self._chosen])
+        return "Use " + in_a_row([named_level(factor, self._leading(factor)) for factor in self._chosen])
 
     @property
     def recipe(self) -> list[Ingredient]:
         ingredients = []
         for factor in () if self.is_list else self._chosen:
-            level = str(self._table[factor.name].iloc[0])
+            level = self._leading(factor)
             structure = structure_of(factor, smiles_column(factor), factor.index.row(level))
             ingredients.append(Ingredient(noun(factor), level, structure))
         return ingredients
@@ -109,15 +110,15 @@ class AnswerView:
         """What follows the confidence."""
         within = self.within
         if self.is_front:
-            return f"The chance that, however you weigh them, the best of these is within {within} of the true best."
+            return f"The chance that, for a typical weighting, these miss the true best by at most {within}."
         if self.is_list:
             worst = self._table.iloc[int(np.argmin(self._table["chance_close"]))]
             return (
-                f"The mean chance that a choice is within {within} of the best. It is lowest for {worst['left']}, "
+                f"The mean chance that a choice misses the best by at most {within}. It is lowest for {worst['left']}, "
                 f"at {chance(worst['chance_close'])}."
             )
         best = chance(self._table["chance_best"].iloc[0])
-        return f"The chance that it is within {within} of the best. The chance that it is the very best is {best}."
+        return f"The chance that it misses the best by at most {within}. That it is the very best: {best}."
 
     @property
     def advice(self) -> str:
@@ -144,7 +145,7 @@ class AnswerView:
     def rows(self) -> list[Row]:
         table, bare = self._shown, self._numerals.bare
         axis = Axis.spanning(table[["low", "high"]].to_numpy(), self._units.scale.is_log)
-        levels = zip(*(map(str, table[factor.name]) for factor in self.factors))
+        levels = zip(*(level_names(factor, table[factor.name]) for factor in self.factors))
         return [
             Row(list(own), bare(mean), f"{bare(low)} to {bare(high)}", Bar.on(axis, low, mean, high), list(others))
             for own, low, mean, high, others in zip(
@@ -170,6 +171,9 @@ class AnswerView:
     @property
     def _chosen(self) -> list[Factor]:
         return list(self._space.sides[0].factors) if self._units.is_margin else self.factors
+
+    def _leading(self, factor: Factor) -> str:
+        return level_names(factor, self._table[factor.name][:1])[0]
 
     def _score_numerals(self) -> Numerals:
         if self._units.is_share:

@@ -51,6 +51,6 @@ def dots(name: str, x: Array, y: Array, colour: str, **more: object) -> Spec:
     return {"type": "scatter", "mode": "markers", "name": name, "x": packed(x), "y": packed(y), "marker": marker} | more
 
 
-def thinned(count: int, most: int = 3000) -> Array:
+def thinned(count: int, most: int = 1000) -> Array:
     """The places of so many points as a browser draws quickly."""
     return np.sort(np.random.default_rng(0).permutation(count)[:most])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairbandit.campaign.report.charts import ACCENT, GREY, Chart, axis, dots
+from pairbandit.campaign.report.charts import ACCENT, GREY, Chart, axis, dots, thinned
 from pairbandit.campaign.report.words import significant, titled
 from pairbandit.campaign.trust import CrossValidation
 from pairbandit.screens.readouts import Readout
@@ -16,6 +16,7 @@ class CheckView(NamedTuple):
     tone: str
     verdict: str
     results: int
+    drawn: int
     errors: list[str]
     coverage: float
     charts: list[Chart]
@@ -34,9 +35,10 @@ def check_view(check: CrossValidation, readout: Readout) -> CheckView:
     diagonal = {"mode": "lines", "x": ends, "y": ends, "line": {"color": GREY, "width": 1}, "hoverinfo": "skip"}
     name = f"log10 of {titled(readout)}" if readout.scale == "log" else titled(readout)
     layout = {"xaxis": axis("Predicted without this result"), "yaxis": axis(f"Measured {name}"), "showlegend": False}
+    shown = thinned(len(check.results))
     charts = [
-        Chart(title, [diagonal, dots(title, guesses, check.results, ACCENT, hoverinfo="x+y")], layout)
+        Chart(title, [diagonal, dots(title, guesses[shown], check.results[shown], ACCENT, hoverinfo="x+y")], layout)
         for title, guesses in (("The model", check.predicted), ("Row + column means", check.by_means))
     ]
     errors = [significant(value) for value in (error, plain, spread)]
-    return CheckView(tone, verdict, len(check.results), errors, check.coverage, charts)
+    return CheckView(tone, verdict, len(check.results), len(shown), errors, check.coverage, charts)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pairbandit.campaign.ranking import _effects
+from pairbandit.campaign.ranking import effects_table
 from pairbandit.campaign.report.intervals import Axis, Bar
-from pairbandit.campaign.report.words import Numerals, noun, significant
+from pairbandit.campaign.report.words import Numerals, holds_amounts, level_names, noun, significant
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.screens.factors import Factor
 from pairbandit.screens.readouts import Scale
@@ -52,7 +52,7 @@ class ReadoutEffects(NamedTuple):
 
 
 def effects_view(state: Snapshot) -> list[ReadoutEffects]:
-    table = _effects(state, _MOST_LEVELS)
+    table = effects_table(state, _MOST_LEVELS)
     return [
         _of_readout(state, scale, own)
         for scale in state.beliefs.scales
@@ -84,9 +84,10 @@ def _effects_of(factor: Factor, table: pd.DataFrame, scale: Scale, axis: Axis, n
         return text.replace("-", "\u2212") if text.startswith("-") else f"+{text}"
 
     effects = []
-    for row in (table.sort_values("level") if factor.numbers else table).itertuples():
+    table = table.sort_values("level") if holds_amounts(factor) else table
+    for level, row in zip(level_names(factor, table["level"]), table.itertuples()):
         worst, best = np.sort(scale.to_model(np.array([row.low, row.high])))
         tone = "good" if worst > 0 else "bad" if best < 0 else "unclear"
         interval, bar = f"{signed(row.low)} to {signed(row.high)}", Bar.on(axis, row.low, row.effect, row.high)
-        effects.append(Effect(str(row.level), signed(row.effect), interval, bar, tone, row.results))
+        effects.append(Effect(level, signed(row.effect), interval, bar, tone, row.results))
     return effects

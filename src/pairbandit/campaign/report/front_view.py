@@ -9,6 +9,7 @@ from pairbandit.campaign.snapshot import Snapshot
 
 #: More points than this are not numbered, as the numbers would cover each other.
 _MOST_NUMBERED = 25
+_MOST_DOTS = 2000
 
 
 def front_charts(state: Snapshot, answer: pd.DataFrame, objectives: list[int]) -> list[Chart]:
@@ -48,11 +49,12 @@ def _error_bars(answer: pd.DataFrame, name: str) -> Spec:
 
 
 def _results(state: Snapshot, across: int, up: int) -> Spec:
-    pairs = np.unique(state.findings.pairs, axis=0)
-    pairs = pairs[thinned(len(pairs))]
+    tried = np.unique(state.findings.pairs, axis=0)
+    pairs = tried[thinned(len(tried), _MOST_DOTS)]
     left, right = (side.ids[items] for side, items in zip(state.space.sides, pairs.T))
     x, y = (_means(state, readout, pairs) for readout in (across, up))
-    return dots("measured", x, y, GREY, hovertext=literals(left + ", " + right), hoverinfo="text+x+y")
+    name = "measured" if len(pairs) == len(tried) else "a sample of what was measured"
+    return dots(name, x, y, GREY, hovertext=literals(left + ", " + right), hoverinfo="text+x+y")
 
 
 def _means(state: Snapshot, readout: int, pairs: Array) -> Array:

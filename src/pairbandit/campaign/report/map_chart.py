@@ -4,7 +4,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.campaign.report.charts import SECOND, Chart, Spec, axis, literals, packed
-from pairbandit.campaign.report.map_layers import Layer, item_orders
+from pairbandit.campaign.report.map_layers import Layer, colours, item_orders
 from pairbandit.campaign.report.words import side_noun
 from pairbandit.campaign.snapshot import Snapshot
 
@@ -12,6 +12,7 @@ from pairbandit.campaign.snapshot import Snapshot
 MOST_ITEMS = 1000
 #: A lone cell is too small to see, so up to this many results are drawn as squares.
 _MOST_SQUARES = 5000
+_COLOUR_STEPS = 41
 _NAMES = "%{y}<br>%{x}"
 
 
@@ -39,28 +40,24 @@ class MapCharts:
         ticks = {"type": "category", "showgrid": False, "tickfont": {"size": 10}}
         height, width = len(self._left), len(self._right)
         return {
-            "height": 600,
+            "height": 520 + _room_for(self._right),
+            "margin": {"l": _room_for(self._left), "b": _room_for(self._right)},
             "plot_bgcolor": "#eef1f3",
             "yaxis": axis(left, categoryarray=self._left, range=[height - 0.5, -0.5], **ticks),
             "xaxis": axis(right, categoryarray=self._right, range=[-0.5, width - 0.5], tickangle=-90, **ticks),
         }
 
     def _heatmap(self, layer: Layer, table: Array) -> Spec:
-        values = table[self._shown]
-        trace = {"type": "heatmap", "x": self._right, "y": self._left, "hoverongaps": False, "showscale": False}
-        least, most = _coloured(layer, np.array(layer.axis[:2])).tolist()
-        trace |= {"z": packed(_coloured(layer, values)), "zmin": least, "zmax": most, "colorscale": _colours(layer)}
-        if layer.axis.is_log:
-            return trace | _hovering(layer, "customdata") | {"customdata": packed(values)}
-        return trace | _hovering(layer, "z")
+        trace = {"type": "heatmap", "x": self._right, "y": self._left, "z": packed(table[self._shown])}
+        shades = {"zmin": layer.axis.least, "zmax": layer.axis.most, "colorscale": _colours(layer), "showscale": False}
+        return trace | shades | _hovering(layer, "z") | {"hoverongaps": False}
 
     def _squares(self, layer: Layer) -> Spec:
         table = layer.values[self._shown]
         values = table[~np.isnan(table)]
-        marker = {"symbol": "square", "size": 6, "cmin": 0, "cmax": 1, "colorscale": _colours(layer)}
-        marker["color"] = layer.axis.shares(values).round(2).tolist()
-        style = {"marker": marker, "customdata": values.tolist(), "showlegend": False}
-        return self._points(~np.isnan(table)) | style | _hovering(layer, "customdata")
+        marker = {"symbol": "square", "size": 6, "color": values.tolist(), "colorscale": _colours(layer)}
+        style = {"marker": marker | {"cmin": layer.axis.least, "cmax": layer.axis.most}, "showlegend": False}
+        return self._points(~np.isnan(table)) | style | _hovering(layer, "marker.color")
 
     def _marks(self, name: str, pairs: Array, symbol: str) -> Spec:
         marked = np.zeros(self._state.space.shape, bool)
@@ -73,13 +70,16 @@ class MapCharts:
         return {"mode": "markers", "x": [self._right[j] for j in columns], "y": [self._left[i] for i in rows]}
 
 
-def _coloured(layer: Layer, values: Array) -> Array:
-    """Plotly has no logarithmic colours, so it is given the logarithms."""
-    return np.log10(values) if layer.axis.is_log else values
-
-
 def _colours(layer: Layer) -> list[tuple[float, str]]:
-    return list(zip(np.linspace(0, 1, len(layer.ramp)).tolist(), layer.ramp))
+    """Plotly has no logarithmic colours, so for those the steps crowd towards the low end."""
+    shares, (least, most, is_log) = np.linspace(0, 1, _COLOUR_STEPS), layer.axis
+    stops = (np.geomspace(least, most, len(shares)) - least) / (most - least) if is_log and most > least else shares
+    return [(stop, colour) for stop, (colour, _) in zip(stops.tolist(), colours(shares, layer.ramp))]
+
+
+def _room_for(names: list[str]) -> int:
+    """In pixels. Plotly would find it out, but only by drawing everything twice."""
+    return min(7 * max(map(len, names)), 240) + 50
 
 
 def _hovering(layer: Layer, key: str) -> dict[str, object]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.campaign.report.intervals import Axis
-from pairbandit.campaign.report.words import Numerals
+from pairbandit.campaign.report.words import Numerals, holds_amounts
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.screens.effects import level_means
 
@@ -47,8 +47,7 @@ def level_orders(state: Snapshot) -> list[list[int]]:
     scores = state.scale.to_model(state.prediction.mean) if len(state.first.values) else np.zeros(state.space.shape)
     orders = []
     for factor, (axis, labels) in zip(state.space.factors, state.space.labels):
-        is_amount = factor.numbers and not any(isinstance(level, str) for level in factor.levels)
-        keys = factor.levels.astype(float) if is_amount else -level_means(scores, axis, labels)
+        keys = factor.levels.astype(float) if holds_amounts(factor) else -level_means(scores, axis, labels)
         orders.append(np.argsort(keys, kind="stable").tolist())
     return orders
 

@@ -14,6 +14,7 @@ from pairbandit.screens.space import Side
 _MOST_PAIRS, _MOST_COLUMNS = 6000, 40
 #: In pixels: the page, a character of a number and of a name, and the widest that names run before they wrap.
 _PAGE, _DIGIT, _LETTER, _WIDEST_NAME = 950, 6.5, 6.2, 190
+_NARROWEST_CELL, _WIDEST_CELL, _GAP = 20, 40, 10
 
 
 class Cell(NamedTuple):
@@ -34,18 +35,23 @@ class MapRow(NamedTuple):
     cells: list[list[Cell]]
 
 
-class MapTable(NamedTuple):
-    """`heads` has a row of labels for each factor that runs across, and `groups` the rows by the first that runs down.
+class Fit(NamedTuple):
+    """So many `layers` go side by side, with cells of this width in pixels, and all at a `scale` that fits the page."""
 
-    A table that is wider than paper is printed at `print_scale`.
-    """
+    layers: int
+    cell: int
+    scale: float
+
+
+class MapTable(NamedTuple):
+    """`heads` has a row of labels for each factor that runs across. `groups` are by the first that runs down."""
 
     layers: list[Layer]
     down: list[str]
     heads: dict[str, list[Label]]
     groups: list[list[MapRow]]
     width: int
-    print_scale: float
+    fit: Fit
 
 
 def fits_table(state: Snapshot) -> bool:
@@ -60,21 +66,26 @@ def map_tables(state: Snapshot, layers: list[Layer]) -> list[MapTable]:
     heads = {f.name: list(own.values()) for f, own in zip(across.factors, _labels(across, columns))}
     labels = _labels(down, rows)
     starts = [*labels[0], len(rows)] if len(down.factors) > 1 else [0, len(rows)]
-    names_width = sum(min(_LETTER * max(map(len, factor.ids)) + 14, _WIDEST_NAME) for factor in down.factors)
-    longest = max(len(cell.text) for table in cells for row in table for cell in row)
-    layer_width = len(columns) * max(_DIGIT * longest + 2, 20) + 10
-    together = len(layers) if names_width + len(layers) * layer_width <= 1.1 * _PAGE else 1
+    fit = _fit(down, len(columns), len(layers), max(len(cell.text) for table in cells for row in table for cell in row))
     tables = []
-    for first in range(0, len(layers), together):
-        part = slice(first, first + together)
+    for first in range(0, len(layers), fit.layers):
+        part = slice(first, first + fit.layers)
         lines = [
             MapRow([own[row] for own in labels if row in own], [table[row] for table in cells[part]])
             for row in range(len(rows))
         ]
         groups = [lines[start:end] for start, end in zip(starts, starts[1:])]  # noqa: RUF007
-        scale = round(min(_PAGE / (names_width + together * layer_width), 1), 2)
-        tables.append(MapTable(layers[part], [f.name for f in down.factors], heads, groups, len(columns), scale))
+        tables.append(MapTable(layers[part], [f.name for f in down.factors], heads, groups, len(columns), fit))
     return tables
+
+
+def _fit(down: Side, columns: int, layers: int, digits: int) -> Fit:
+    names = sum(min(_LETTER * max(map(len, [f.name, *f.ids])) + 10, _WIDEST_NAME) for f in down.factors)
+    cell = max(_DIGIT * digits + 2, _NARROWEST_CELL)
+    together = layers if names + layers * (columns * cell + _GAP) <= 1.15 * _PAGE else 1
+    room = _PAGE - names - together * _GAP
+    cell = max(cell, min(room / (together * columns), _WIDEST_CELL))
+    return Fit(together, int(cell), round(min(_PAGE / (_PAGE - room + together * columns * cell), 1), 2))
 
 
 def _labels(side: Side, items: Array) -> list[dict[int, Label]]:

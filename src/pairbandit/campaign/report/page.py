@@ -7,14 +7,14 @@ from datetime import date
 from markupsafe import Markup
 
 from pairbandit._version import VERSION
-from pairbandit.campaign.report.sections import NAMES, Sections
+from pairbandit.campaign.report.sections import Sections
 from pairbandit.campaign.report.templating import STATIC, TEMPLATES
 from pairbandit.campaign.report.words import question_in_words
 
 
 def report_page(sections: Sections, status: Mapping[str, object], name: str) -> str:
     """`status` is the campaign's, and `name` its file's without the suffix."""
-    state, body = sections.state, Markup("\n").join(sections[section] for section in NAMES)
+    state, body = sections.state, Markup("\n").join(sections.in_order())
     styles = (STATIC / "views.css").read_text("utf-8")
     scripts = ["vendor/plotly-cartesian.min.js", "charts.js"] if has_charts(body) else []
     return TEMPLATES.get_template("report.html").render(
@@ -31,7 +31,7 @@ def report_page(sections: Sections, status: Mapping[str, object], name: str) -> 
 
 
 def has_charts(body: Markup) -> bool:
-    return '<figure class="chart"' in body
+    return '<figure class="chart' in body
 
 
 def _inlined(name: str, kind: str) -> str:

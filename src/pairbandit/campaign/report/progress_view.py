@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from pairbandit.campaign.ranking import _pairs, _top
+from pairbandit._types import Array
+from pairbandit.campaign.ranking import best_untried
 from pairbandit.campaign.report.charts import ACCENT, GREY, SECOND, Chart, axis, dots, readout_axis, thinned
 from pairbandit.campaign.report.words import Numerals, titled
 from pairbandit.campaign.snapshot import Snapshot
@@ -32,7 +32,15 @@ def progress_chart(state: Snapshot) -> Chart | None:
     }
     shown = thinned(len(values))
     scattered = state.batches[shown] + np.random.default_rng(0).uniform(-0.2, 0.2, len(shown))
-    data = [dots("result", scattered, values[shown], GREY, hoverinfo="y")]
+    data = [
+        dots(
+            "a result" if len(shown) == len(values) else "a sample of the results",
+            scattered,
+            values[shown],
+            GREY,
+            hoverinfo="y",
+        )
+    ]
     data += [
         {"name": name, "mode": "lines+markers", "x": batches.tolist(), "y": y, "line": {"color": colour}}
         for name, (y, colour) in lines.items()
@@ -43,21 +51,19 @@ def progress_chart(state: Snapshot) -> Chart | None:
 
 
 def leaders(state: Snapshot) -> list[Leaders]:
-    readout = state.scale.readout
-    numerals = Numerals.suiting(readout, state.first.values)
-    scores = np.where(state.in_play() & (state.counts == 0), state.scale.to_model(state.prediction.mean), np.nan)
-    scores[*state.failed.T] = np.nan
-    untried = _pairs(state, *np.unravel_index(_top(scores, _LISTED), scores.shape))
-    best = state.first.part(np.argsort(-state.scale.sign * state.first.values, kind="stable")[:_LISTED])
-    measured = pd.DataFrame(state.space.named_pairs(*best.pairs.T))
+    numerals, first = Numerals.suiting(state.scale.readout, state.first.values), state.first
+    best = first.part(np.argsort(-state.scale.sign * first.values, kind="stable")[:_LISTED])
     results = [LIMIT_SIGNS[limit] + numerals.bare(value) for value, limit in zip(best.values, best.censoring)]
-    names = [factor.name for factor in state.space.factors]
-    lists = {
-        "The best results": (measured, results),
-        "Predicted to be the best of those not yet tried": (untried, list(map(numerals.bare, untried["predicted"]))),
-    }
-    return [
-        Leaders(title, [*names, titled(readout)], [[*map(str, row), text] for row, text in zip(t[names].values, texts)])
-        for title, (t, texts) in lists.items()
-        if texts
+    untried = np.column_stack(best_untried(state, _LISTED))
+    predictions = list(map(numerals.bare, state.prediction.mean[*untried.T]))
+    lists = [
+        _listed("The best results", state, best.pairs, results),
+        _listed("Predicted to be the best of those not yet tried", state, untried, predictions),
     ]
+    return [own for own in lists if own.rows]
+
+
+def _listed(title: str, state: Snapshot, pairs: Array, values: list[str]) -> Leaders:
+    levels = state.space.named_pairs(*pairs.T)
+    rows = [list(map(str, row)) for row in zip(*levels.values(), values)]
+    return Leaders(title, [*levels, titled(state.scale.readout)], rows)

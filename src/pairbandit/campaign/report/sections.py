@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from functools import cached_property
 
-import pandas as pd
 from markupsafe import Markup
 
-from pairbandit.campaign.answer import answer_of
+from pairbandit.campaign.answer import Answer, answered
 from pairbandit.campaign.report import map_chart
 from pairbandit.campaign.report.answer_view import AnswerView
 from pairbandit.campaign.report.check_view import check_view
@@ -20,10 +19,6 @@ from pairbandit.campaign.report.templating import TEMPLATES
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.trust import LEAST_PAIRS, cross_validate
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.score_units import ScoreUnits
-
-#: In the report's order.
-NAMES = ("answer", "effects", "map", "front", "structures", "check", "progress")
 
 
 class Sections:
@@ -31,14 +26,15 @@ class Sections:
 
     def __init__(self, state: Snapshot) -> None:
         self.state = state
-        self._has_results = len(state.first.values) > 0
         self._made: dict[str, Markup] = {}
 
     def __getitem__(self, name: str) -> Markup:
         if name not in self._made:
-            make: Callable[[], Markup] = getattr(self, f"_{name}")
-            self._made[name] = make()
+            self._made[name] = self._makers[name]()
         return self._made[name]
+
+    def in_order(self) -> list[Markup]:
+        return [self[name] for name in self._makers]
 
     def inherit(self, earlier: "Sections") -> None:
         """Take over its fit, and its check of that, if the results are the same."""
@@ -46,20 +42,33 @@ class Sections:
             self._made["check"] = earlier._made["check"]
 
     def answer_within(self, tolerance: float) -> Markup:
-        return self._render("answer", answer=self._view_of(answer_of(self.state, tolerance, None)))
+        return self._render("answer", answer=AnswerView(*answered(self.state, tolerance, None)))
 
     @cached_property
-    def answer_table(self) -> pd.DataFrame | InvalidInputError:
+    def answer(self) -> Answer | InvalidInputError:
         """Or why there is none."""
         try:
-            return answer_of(self.state, None, None)
+            return answered(self.state, None, None)
         except InvalidInputError as error:
             return error
 
+    @property
+    def _makers(self) -> dict[str, Callable[[], Markup]]:
+        """In the report's order."""
+        return {
+            "answer": self._answer,
+            "effects": self._effects,
+            "map": self._map,
+            "front": self._front,
+            "structures": self._structures,
+            "check": self._check,
+            "progress": self._progress,
+        }
+
     def _answer(self) -> Markup:
-        if isinstance(self.answer_table, InvalidInputError):
-            return self._render("no_answer", reason=str(self.answer_table))
-        return self._render("answer", answer=self._view_of(self.answer_table))
+        if isinstance(self.answer, InvalidInputError):
+            return self._render("no_answer", reason=str(self.answer))
+        return self._render("answer", answer=AnswerView(*self.answer))
 
     def _effects(self) -> Markup:
         if len(self.state.findings.values) == 0 or not all(active.any() for active in self.state.active):
@@ -77,10 +86,9 @@ class Sections:
         )
 
     def _front(self) -> Markup:
-        table = self.answer_table
-        if isinstance(table, InvalidInputError) or not table.attrs["trade_off"]:
+        if isinstance(self.answer, InvalidInputError) or not self.answer.units.seeks_front:
             return Markup()
-        return self._render("front", charts=front_charts(self.state, table, self._units_of(table).objectives))
+        return self._render("front", charts=front_charts(self.state, self.answer.table, self.answer.units.objectives))
 
     def _structures(self) -> Markup:
         found = galleries(self.state.space, level_orders(self.state))
@@ -91,15 +99,9 @@ class Sections:
         return self._render("check", check=check and check_view(check, self.state.scale.readout), least=LEAST_PAIRS)
 
     def _progress(self) -> Markup:
-        if not self._has_results:
+        if len(self.state.first.values) == 0:
             return Markup()
         return self._render("progress", chart=progress_chart(self.state), lists=leaders(self.state))
-
-    def _view_of(self, table: pd.DataFrame) -> AnswerView:
-        return AnswerView(table, self._units_of(table))
-
-    def _units_of(self, table: pd.DataFrame) -> ScoreUnits:
-        return ScoreUnits(self.state.beliefs, [], table.attrs["trade_off"])
 
     def _render(self, name: str, **views: object) -> Markup:
         return Markup(TEMPLATES.get_template(f"sections/{name}.html").render(state=self.state, **views))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,8 @@ from pairbandit.screens.space import SIDES, Side, Space
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.id_column import is_unnamed
 from pairbandit.tables.layout import folded
+
+_NO_NAMES = ("left item", "right item")
 
 
 def in_a_row(names: Sequence[str]) -> str:
@@ -31,9 +33,19 @@ def noun(factor: Factor) -> str:
     return re.sub(r"(?i)(?<=\w)[ _](name|id|smiles)$", "", name).replace("_", " ")
 
 
-def named_level(factor: Factor, level: object) -> str:
+def level_names(factor: Factor, levels: Iterable[object]) -> list[str]:
+    """As they were typed, though a column of a table may have made 1.0 of 1."""
+    return [factor.ids[factor.index.row(str(level))] for level in levels]
+
+
+def holds_amounts(factor: Factor) -> bool:
+    return factor.numbers and not any(isinstance(level, str) for level in factor.levels)
+
+
+def named_level(factor: Factor, level: str) -> str:
     """As in 'ligand XPhos', but not 'compound compound 7'."""
-    return str(level) if folded(noun(factor)) in folded(str(level)) else f"{noun(factor)} {level}"
+    is_needless = noun(factor) in _NO_NAMES or folded(noun(factor)) in folded(level)
+    return level if is_needless else f"{noun(factor)} {level}"
 
 
 def side_noun(side: Side) -> str:
@@ -49,6 +61,8 @@ def question_in_words(space: Space, question: Question) -> str:
         return f"Which {right} is {best} for each {left}?"
     if question.aim == "general":
         return f"Which {right} is {best} across every {left}?"
+    if (left, right) == _NO_NAMES:
+        return f"Which pair is {best}?"
     return f"Which combination of {in_a_row([noun(factor) for factor in space.factors])} is {best}?"
 
 

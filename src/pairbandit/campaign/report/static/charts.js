@@ -4,25 +4,31 @@
   const font = {family: "Inter, system-ui, sans-serif", size: 12, color: "#3d4b57"};
   const axis = {automargin: true, gridcolor: "#edf0f2", linecolor: "#c9d2d9", zeroline: false, hoverformat: ".3~g", title: {standoff: 10}};
   const template = {layout: {
-    font, xaxis: axis, yaxis: axis, hovermode: "closest", margin: {l: 56, r: 12, t: 28, b: 44},
+    font, xaxis: axis, yaxis: axis, hovermode: "closest", margin: {l: 70, r: 16, t: 40, b: 60},
     hoverlabel: {font, bgcolor: "#fff", bordercolor: "#c9d2d9"},
     legend: {orientation: "h", x: 0, y: 1, yanchor: "bottom"},
   }};
   const config = {responsive: true, displaylogo: false, modeBarButtons: [["zoomIn2d", "zoomOut2d", "pan2d", "zoom2d", "resetScale2d"]]};
-  const waiting = [...document.querySelectorAll("figure.chart")];
+  const undrawn = new Set(document.querySelectorAll("figure.chart"));
 
-  function drawNext() {
-    const figure = waiting.shift(), {data, layout} = JSON.parse(figure.querySelector("script").textContent);
+  function draw(figure) {
+    if (!undrawn.delete(figure)) return;
+    const {data, layout} = JSON.parse(figure.querySelector("script").textContent);
     Plotly.newPlot(figure.querySelector("div"), data, {...layout, template}, config).then(() => figure.classList.add("drawn"));
   }
 
   // One at a time, so that the page can be read and scrolled meanwhile.
   function drawInTurn() {
-    if (!waiting.length) return;
-    drawNext();
+    const next = [...undrawn].find(figure => !figure.classList.contains("later"));
+    if (!next) return;
+    draw(next);
     setTimeout(drawInTurn);
   }
 
-  addEventListener("beforeprint", () => { while (waiting.length) drawNext(); });
+  document.querySelector(".layered")?.addEventListener("change", ({target, currentTarget}) => {
+    currentTarget.querySelectorAll(".chart").forEach((figure, place) => figure.classList.toggle("later", place !== Number(target.value)));
+    drawInTurn();
+  });
+  addEventListener("beforeprint", () => undrawn.forEach(draw));
   document.fonts.ready.then(drawInTurn);  // labels are measured as they are drawn
 })();
