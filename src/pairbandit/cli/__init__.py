@@ -10,12 +10,13 @@ from typing import Annotated, Any
 import typer
 
 from pairbandit._version import VERSION
-from pairbandit.cli import campaign_findings, campaign_plates, campaign_setup, evaluating, experiments
+from pairbandit.cli import browser_app, campaign_findings, campaign_plates, campaign_setup, evaluating, experiments
 from pairbandit.cli.printing import note
 from pairbandit.errors import PairBanditError, PairBanditWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 _COMMANDS: list[Any] = [
+    *browser_app.COMMANDS,
     *experiments.COMMANDS,
     *evaluating.COMMANDS,
     *campaign_setup.COMMANDS,

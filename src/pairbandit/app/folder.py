@@ -1,0 +1,124 @@
+"""The one folder that the app may touch: its campaigns, and a hidden one within it for what is not yet stored."""
+
+import hashlib
+import os
+import re
+import secrets
+import shutil
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from pairbandit._files import explained, make_folder
+from pairbandit.errors import InvalidInputError
+
+MOST_UPLOAD_MB = 50
+#: Older uploads are dropped.
+_UPLOADS_KEPT = 40
+_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_SCRATCH = ".pairbandit-app"
+#: What some system does not allow in a file's name.
+_UNFIT = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
+_RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Upload(os.PathLike[str]):
+    """A path that messages and campaigns call by the name that the user knows."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        return self.path.name
+
+    @property
+    def reference(self) -> str:
+        return f"{self.path.parent.name}/{self.path.name}"
+
+
+class Folder:
+    """It is made if it is absent."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = make_folder(path).resolve()
+        with explained("write in", path):
+            self._clear_abandoned()
+            self.scratch = Path(tempfile.mkdtemp(prefix=f"{_SCRATCH}-{os.getpid()}-", dir=self.path))
+        self._uploads: dict[str, Upload] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def campaigns(self) -> dict[str, Path]:
+        """By file name. A link may lead out of the folder, so it is no campaign."""
+        with explained("read", self.path):
+            return {
+                path.name: path
+                for path in sorted(self.path.iterdir(), key=lambda path: path.name.casefold())
+                if path.suffix.lower() in _SUFFIXES and path.name.isprintable() and not path.name.startswith(".")
+                if path.is_file() and not path.is_symlink()
+            }
+
+    def new_campaign(self, name: str) -> Path:
+        """Where one of this name would be kept."""
+        name = name.removesuffix(".db")
+        if not name:
+            raise InvalidInputError("give the campaign a name")
+        if _UNFIT.search(name) or not name.isprintable() or name.startswith(".") or _RESERVED.fullmatch(name):
+            raise InvalidInputError(
+                "the name is also its file's, so it cannot start with a dot or have / \\ : * ? \" < > |"
+            )
+        if len(name) > _LONGEST_NAME:
+            raise InvalidInputError(f"the name is past the limit of {_LONGEST_NAME} characters")
+        if self._is_taken(name):
+            raise InvalidInputError(f"there is already a campaign named {name}; choose another name")
+        return self.path / f"{name}.db"
+
+    def free_name(self, wish: str) -> str:
+        wish = wish.lstrip(".")[: _LONGEST_NAME - 4]
+        names = (wish if number == 1 else f"{wish} {number}" for number in range(1, 1000))
+        return next((name for name in names if not self._is_taken(name)), wish)
+
+    def take_in(self, draft: Path, name: str) -> Path:
+        with self._lock, explained("write", name):
+            return draft.rename(self.new_campaign(name))
+
+    def scratch_file(self, suffix: str) -> Path:
+        return self.scratch / f"{secrets.token_hex(16)}{suffix}"
+
+    def keep_upload(self, name: str, content: bytes) -> Upload:
+        """The same file gets the same reference, so a form that is sent twice is seen to be the same."""
+        name = "".join(filter(str.isprintable, _UNFIT.sub("_", name)))[-_LONGEST_NAME:].strip(". ")
+        name = f"_{name}" if not name or _RESERVED.fullmatch(name) else name
+        upload = Upload(self.scratch / hashlib.sha256(name.encode() + content).hexdigest()[:32] / name)
+        with self._lock, explained("keep", name):
+            if not self._uploads.pop(upload.reference, None):
+                upload.path.parent.mkdir(exist_ok=True)
+                upload.path.write_bytes(content)
+            self._uploads[upload.reference] = upload
+            for old in list(self._uploads)[:-_UPLOADS_KEPT]:
+                shutil.rmtree(self._uploads.pop(old).path.parent, ignore_errors=True)
+        return upload
+
+    def upload(self, reference: str) -> Upload:
+        if reference not in self._uploads:
+            raise InvalidInputError("that file is no longer here; choose it again")
+        return self._uploads[reference]
+
+    def _is_taken(self, name: str) -> bool:
+        return f"{name}.db".casefold() in map(str.casefold, os.listdir(self.path))
+
+    def _clear_abandoned(self) -> None:
+        """Those of apps that were killed."""
+        for path in self.path.iterdir():
+            owner = re.fullmatch(rf"{re.escape(_SCRATCH)}-(\d{{1,9}})-\w+", path.name)
+            if owner and not psutil.pid_exists(int(owner[1])):
+                shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,67 @@
+"""What was typed into a form, and what is wrong with it, field by field."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from pairbandit.errors import PairBanditError
+from pairbandit.tables.numbers import value_of
+
+
+class FormError(Exception):
+    """A message for each field that is at fault. The field '' is the form as a whole."""
+
+    def __init__(self, by_field: Mapping[str, str]) -> None:
+        super().__init__(by_field)
+        self.by_field = dict(by_field)
+
+
+@contextmanager
+def blaming(name: str, clues: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Show the library's error beside this field, or beside the first whose pattern in `clues` is in the message."""
+    try:
+        yield
+    except PairBanditError as error:
+        hinted = (other for other, pattern in (clues or {}).items() if re.search(pattern, str(error)))
+        raise FormError({next(hinted, name): str(error)}) from None
+
+
+@dataclass(frozen=True)
+class Form:
+    """A file field holds the reference of its upload."""
+
+    values: Mapping[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.values, sort_keys=True).encode()).hexdigest()[:32]
+
+    def text(self, name: str, default: str = "") -> str:
+        return self.values[name][-1].strip() if name in self.values else default
+
+    def texts(self, name: str) -> list[str]:
+        return self.values.get(name, [])
+
+    def number(self, name: str) -> float | None:
+        if not (text := self.text(name)):
+            return None
+        if (value := value_of(text)) is None or not math.isfinite(value):
+            raise FormError({name: f"write a number, not {text!r}"})
+        return value
+
+    def whole(self, name: str, least: int = 1) -> int | None:
+        if not (text := self.text(name)):
+            return None
+        if not (text.isdecimal() and len(text) < 10 and int(text) >= least):
+            raise FormError({name: f"write a whole number from {least} up, not {text!r}"})
+        return int(text)
+
+    def place(self, name: str, count: int) -> int:
+        """Which of so many options was chosen."""
+        if (place := self.whole(name, least=0)) is None or place >= count:
+            raise FormError({name: "choose one of these"})
+        return place

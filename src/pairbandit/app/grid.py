@@ -1,0 +1,116 @@
+"""The grid that results are typed into: its rows, and the table that its changed cells make."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from pairbandit.app.forms import Form, FormError
+from pairbandit.app.plates import Plate
+from pairbandit.campaign.report.words import level_names
+from pairbandit.errors import InvalidInputError
+from pairbandit.screens.qualifiers import Qualifiers
+from pairbandit.screens.space import Space
+from pairbandit.screens.values import read_values, stated_units, unit_of
+from pairbandit.tables.sheet import Sheet, collected_warnings
+
+NAME = "typed results"
+
+
+class GridRow(NamedTuple):
+    """`stored` has the text of each learned readout's result. A row may have no trial and no well.
+
+    The form carries each row, so that it means the same whatever has happened to the campaign since.
+    """
+
+    trial: str
+    well: str
+    levels: list[str]
+    stored: list[str]
+
+    @property
+    def label(self) -> str:
+        return f"well {self.well}" if self.well else f"trial {self.trial}" if self.trial else ", ".join(self.levels)
+
+
+_ROWS = TypeAdapter(list[GridRow])
+
+
+class Typed(NamedTuple):
+    """`rows` are those that the sheet's row numbers count."""
+
+    sheet: Sheet
+    rows: list[GridRow]
+
+    def relabelled(self, message: str) -> str:
+        """With wells and trials in place of the numbers of rows that the user never saw."""
+        message = re.sub(rf"^{NAME}[,:] ", "", message)
+        return re.sub(r"\brow (\d+)\b", lambda match: self._label(int(match[1])) or match[0], message)
+
+    def _label(self, number: int) -> str | None:
+        return self.rows[number - 1].label if 0 < number <= len(self.rows) else None
+
+
+def plate_rows(plate: Plate) -> list[GridRow]:
+    return [GridRow(trial.name, trial.well, trial.levels, trial.results) for trial in plate.kept]
+
+
+def result_rows(results: pd.DataFrame, space: Space) -> list[GridRow]:
+    """From the table that `Campaign.results` gives."""
+    rows, named = [], zip(*(level_names(factor, results[factor.name]) for factor in space.factors))
+    for result, levels in zip(results.to_dict("records"), named):
+        stored = [_text(result[space.readouts[index].name]) for index in space.learned]
+        stored[0] = "failed" if result["status"] == "failed" else stored[0]
+        rows.append(GridRow(_text(result["trial"]), _text(result.get("well")), list(levels), stored))
+    return rows
+
+
+def rows_from(form: Form) -> list[GridRow]:
+    """There are none if they did not arrive whole."""
+    try:
+        return _ROWS.validate_json(f"[{','.join(form.texts('row'))}]")
+    except ValidationError:
+        return []
+
+
+def typed_results(form: Form, space: Space) -> Typed:
+    """Only the cells that differ from what was stored."""
+    rows, readouts = rows_from(form), [space.readouts[index] for index in space.learned]
+    lines, numbers, problems = [], [], {}
+    for place, row in enumerate(rows):
+        cells = [""] * len(readouts)
+        for column, (readout, stored) in enumerate(zip(readouts, row.stored)):
+            name = f"cell-{place}-{column}"
+            if (text := form.text(name)) == stored:
+                continue
+            try:
+                _check_cell(text, stored, space, space.learned[column], form.text("nd") == "zero")
+            except InvalidInputError as error:
+                problems[name] = re.sub(
+                    rf"^{NAME}[,:] | in row 1, column {re.escape(repr(readout.name))}", "", str(error)
+                )
+            cells[column] = text
+        if any(cells):
+            lines.append([row.trial, *row.levels, *cells])
+            numbers.append(place + 1)
+    if problems or not lines:
+        raise FormError(problems or {"grid": "no result was typed or changed"})
+    header = ["trial", *(factor.name for factor in space.factors), *(readout.name for readout in readouts)]
+    return Typed(Sheet(NAME, header, list(zip(*lines)), numbers, None), rows)
+
+
+def _check_cell(text: str, stored: str, space: Space, readout: int, nd_is_zero: bool) -> None:
+    own = space.readouts[readout]
+    cell = Sheet(NAME, [own.name], [[text]], [1], None)
+    if not unit_of(own):  # the first results may bring one
+        own = replace(own, unit=next(iter(stated_units(cell, [0], Qualifiers())), None))
+    with collected_warnings([]):  # they come again, with the cell's place, when the whole table is read
+        values = read_values(cell, [0], own, nd_is_zero, Qualifiers())
+    if stored and pd.isna(values.rewards).all() and not values.failed.any():
+        raise InvalidInputError(f"the stored {stored} cannot be emptied; write 'failed', or undo its recording")
+
+
+def _text(cell: object) -> str:
+    return "" if pd.isna(cell) else f"{cell:.15g}" if isinstance(cell, float) else str(cell)

@@ -1,0 +1,99 @@
+"""Work that a form starts. It runs beside the pages, and only once however often the form is sent."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pairbandit.app.forms import Form, FormError
+from pairbandit.errors import PairBanditError
+from pairbandit.tables.sheet import collected_warnings
+
+
+class Outcome(NamedTuple):
+    """Where to go next, and what to say there. A `draft` is what that page offers to store."""
+
+    address: str
+    message: str = ""
+    draft: object = None
+
+
+class Progress(NamedTuple):
+    """While nothing is `done`, there is no telling how long it will take."""
+
+    title: str
+    seconds: float
+    done: int
+    total: int
+
+
+@dataclass
+class Job:
+    """It ends with an `outcome` or with `problems`, which the form at `back` shows."""
+
+    title: str
+    form: Form
+    back: str
+    outcome: Outcome | None = None
+    problems: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    counts: tuple[int, int] = (0, 0)
+    started: float = field(default_factory=time.monotonic)
+    finished: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def key(self) -> str:
+        return self.form.digest
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self.title, time.monotonic() - self.started, *self.counts)
+
+    def advance(self, done: int, total: int) -> None:
+        self.counts = done, total
+
+
+Work = Callable[[Job], Outcome]
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._by_key: dict[str, Job] = {}
+
+    def start(self, job: Job, work: Work) -> Job:
+        """Or give the job that the same form started before."""
+        first = self._by_key.setdefault(job.key, job)
+        if first is job:
+            # A change to a campaign is one transaction, so the app may end in the middle of it.
+            threading.Thread(target=_run, args=(job, work), daemon=True).start()
+        return first
+
+    def get(self, key: str | None) -> Job | None:
+        return self._by_key.get(key or "")
+
+    def running(self) -> list[Job]:
+        return [job for job in list(self._by_key.values()) if not job.finished.is_set()]
+
+
+def _explanation(error: Exception) -> str:
+    """Of an error that no field is to blame for."""
+    if isinstance(error, PairBanditError | OSError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "the computer ran out of memory"
+    logging.getLogger("pairbandit").error("The app met a fault of its own", exc_info=error)
+    return "the app met a fault of its own; the window that it was started from has the details"
+
+
+def _run(job: Job, work: Work) -> None:
+    try:
+        with collected_warnings(job.warnings):
+            job.outcome = work(job)
+    except FormError as error:
+        job.problems = error.by_field
+    except Exception as error:
+        job.problems = {"": _explanation(error)}
+    finally:
+        job.finished.set()

@@ -1,0 +1,123 @@
+"""What is known of each campaign as it now stands, kept until its file changes, so that no page fits it again."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from contextlib import closing
+from pathlib import Path
+
+from markupsafe import Markup
+
+from pairbandit.app.jobs import Progress
+from pairbandit.campaign.report.sections import Sections
+from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.campaign.status import status_of
+from pairbandit.campaign.store import Store
+
+#: The sections, in the order that they are worked out, each with what the user is told meanwhile.
+STEPS = {
+    "answer": "Fitting the model and weighing the answer",
+    "front": "Drawing the trade-off",
+    "progress": "Predicting every combination",
+    "effects": "Working out each level's effect",
+    "structures": "Drawing the structures",
+    "map": "Drawing the map",
+    "check": "Checking the model on results that it was not shown",
+}
+#: Models are large, so only those of the campaigns that were opened last are kept.
+_CAMPAIGNS_KEPT = 4
+_SHORT_WAIT = 0.3
+
+
+class Turns:
+    """One campaign's successive moments work one at a time, since they may share a model."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.last_used: Sections | None = None
+
+
+class Moment:
+    """A campaign between two changes. Nothing is fitted until a section is asked for."""
+
+    def __init__(self, store: Store, revision: str, turns: Turns) -> None:
+        self.revision, self.state, self.status = revision, Snapshot(store), status_of(store)
+        self.sections, self.turns = Sections(self.state), turns
+        self.is_past, self.started = False, time.monotonic()
+        self._futures: dict[str | float, Future[Markup]] = {}
+        self._lock = threading.Lock()
+
+    def section(self, name: str) -> Future[Markup]:
+        """The first that is asked for sets off all of them, so that the other pages are ready when they are opened."""
+        with self._lock:
+            if name not in self._futures:
+                self._futures |= {step: Future() for step in STEPS}
+                self._set_off(STEPS, lambda step: self.sections[str(step)])
+        return self._futures[name]
+
+    def answer_within(self, tolerance: float) -> Future[Markup]:
+        with self._lock:
+            if tolerance not in self._futures:
+                self._futures[tolerance] = Future()
+                self._set_off([tolerance], lambda _: self.sections.answer_within(tolerance))
+        return self._futures[tolerance]
+
+    @property
+    def is_ready(self) -> bool:
+        return are_ready([self.section(name) for name in STEPS])
+
+    @property
+    def progress(self) -> Progress:
+        done = sum(self.section(name).done() for name in STEPS) % len(STEPS)
+        return Progress(list(STEPS.values())[done], time.monotonic() - self.started, done, len(STEPS))
+
+    def _set_off(self, keys: Iterable[str | float], make: Callable[[str | float], Markup]) -> None:
+        self.started = time.monotonic()
+        threading.Thread(target=self._work, args=(keys, make), daemon=True).start()
+
+    def _work(self, keys: Iterable[str | float], make: Callable[[str | float], Markup]) -> None:
+        for key in keys:
+            future = self._futures[key]
+            with self.turns.lock:
+                if self.is_past:
+                    future.cancel()
+                if not future.set_running_or_notify_cancel():
+                    continue
+                try:
+                    if self.turns.last_used and self.turns.last_used is not self.sections:
+                        self.sections.inherit(self.turns.last_used)
+                    self.turns.last_used = self.sections
+                    future.set_result(make(key))
+                except Exception as error:
+                    future.set_exception(error)
+
+
+class Moments:
+    def __init__(self) -> None:
+        self._latest: dict[Path, Moment] = {}
+        self._locks: dict[Path, threading.Lock] = {}
+
+    def of(self, path: Path) -> Moment:
+        with self._locks.setdefault(path, threading.Lock()), closing(Store.open(path)) as store, store.reading():
+            moment, revision = self._latest.pop(path, None), _revision_of(store)
+            if moment is None:
+                moment = Moment(store, revision, Turns())
+            elif moment.revision != revision:
+                moment.is_past, moment = True, Moment(store, revision, moment.turns)
+            self._latest[path] = moment
+        for old in list(self._latest)[:-_CAMPAIGNS_KEPT]:
+            self._latest.pop(old, None)
+        return moment
+
+
+def are_ready(futures: list[Future[Markup]]) -> bool:
+    """After a short wait, which spares quick work a page of progress."""
+    return not wait(futures, _SHORT_WAIT).not_done and not any(future.cancelled() for future in futures)
+
+
+def _revision_of(store: Store) -> str:
+    """It changes with every change to the campaign, by any program. The counts make up for a coarse clock."""
+    file = os.stat(store.path)
+    return repr([file.st_ino, file.st_mtime_ns, file.st_size, status_of(store), list(store.recordings())])

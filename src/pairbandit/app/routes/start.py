@@ -1,0 +1,119 @@
+"""Starting a campaign: from a spreadsheet, from typed factors or from the example, and then the review of it.
+
+The campaign is made out of sight, and moves into the folder only once the user has seen how it was understood.
+"""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+
+from pairbandit.app import designs, example
+from pairbandit.app.fields import upload_from
+from pairbandit.app.forms import Form, FormError, blaming
+from pairbandit.app.jobs import Job, Outcome
+from pairbandit.app.spreadsheet import Spreadsheet, read_spreadsheet
+from pairbandit.app.visit import Anywhere, Sent, Visit, address_of, with_job
+from pairbandit.campaign.campaign import Campaign
+from pairbandit.campaign.recording import Recording
+from pairbandit.campaign.report.words import question_in_words
+from pairbandit.campaign.spaces import load_question, load_space
+from pairbandit.campaign.status import status_of
+from pairbandit.campaign.store import Store
+from pairbandit.screens.readouts import Readout
+
+router = APIRouter(prefix="/new")
+
+
+@dataclass
+class NewCampaign:
+    """`recording` is of its table's results. `stored` is where it went, once the user has agreed."""
+
+    path: Path
+    name: str
+    columns: dict[str, dict[str, str]]
+    recording: Recording
+    stored: Path | None = None
+
+
+@router.post("/spreadsheet")
+def upload(visit: Anywhere, form: Sent) -> Response:
+    def work(job: Job) -> Outcome:
+        if (file := upload_from(form, "file", visit.folder)) is None:
+            raise FormError({"file": "choose a file"})
+        with blaming("file"):
+            return Outcome(f"/new/columns/{job.key}", draft=read_spreadsheet(file, form.text("sheet")))
+
+    return visit.submit(form, "Reading the spreadsheet", work, "/")
+
+
+@router.get("/columns/{key}")
+def columns(visit: Anywhere, key: str) -> Response:
+    _, table = visit.draft(key, Spreadsheet)
+    name = visit.folder.free_name(table.file.path.stem)
+    return visit.page("columns.html", table=table, name=name, blank=Readout("result"))
+
+
+@router.post("/columns/{key}")
+def from_spreadsheet(visit: Anywhere, key: str, form: Sent) -> Response:
+    _, table = visit.draft(key, Spreadsheet)
+    return _draft(visit, form, form.text("name"), partial(designs.from_columns, form, table), f"/new/columns/{key}")
+
+
+@router.get("/factors")
+def factors(visit: Anywhere) -> Response:
+    return visit.page("typed.html", name=visit.folder.free_name("Screen"), blank=Readout("result"))
+
+
+@router.post("/factors")
+def from_factors(visit: Anywhere, form: Sent) -> Response:
+    return _draft(visit, form, form.text("name"), partial(designs.from_factors, form, visit.folder), "/new/factors")
+
+
+@router.post("/example")
+def from_example(visit: Anywhere, form: Sent) -> Response:
+    return _draft(visit, form, visit.folder.free_name("Example"), example.create, "/")
+
+
+@router.get("/review/{key}")
+def review(visit: Anywhere, key: str) -> Response:
+    job, draft = visit.draft(key, NewCampaign)
+    with closing(Store.open(draft.stored or draft.path)) as made, made.reading():
+        space, question, status = load_space(made), load_question(made), status_of(made)
+    return visit.page(
+        "review_campaign.html",
+        draft=draft,
+        space=space,
+        status=status,
+        question=question_in_words(space, question),
+        warnings=job.warnings,
+        back=with_job(job.back, "sent", job),
+        after=None,
+    )
+
+
+@router.post("/review/{key}")
+def store(visit: Anywhere, key: str, form: Sent) -> Response:
+    _, draft = visit.draft(key, NewCampaign)
+
+    def work(job: Job) -> Outcome:
+        draft.stored = draft.stored or visit.folder.take_in(draft.path, draft.name)
+        with Campaign.open(draft.stored) as campaign:
+            page = "" if campaign.status()["results"] else "/plan"
+        return Outcome(address_of(draft.stored) + page, f"Stored the campaign as {draft.stored.name}.")
+
+    return visit.submit(form, "Storing the campaign", work, f"/new/review/{key}")
+
+
+def _draft(visit: Visit, form: Form, name: str, create: Callable[[Path], Campaign], back: str) -> Response:
+    def work(job: Job) -> Outcome:
+        with blaming("name"):
+            place = visit.folder.new_campaign(name)
+        with create(path := visit.folder.scratch_file(".db")) as campaign:
+            draft = NewCampaign(path, place.stem, campaign.columns(), campaign._first_recording or Recording())
+        return Outcome(f"/new/review/{job.key}", draft=draft)
+
+    return visit.submit(form, "Setting up the campaign", work, back)

@@ -1,0 +1,114 @@
+"""An uploaded spreadsheet, with a guess at what each of its columns is."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pairbandit.app.folder import Upload
+from pairbandit.campaign.report.structures import can_draw
+from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.screens.flat import guessed_columns
+from pairbandit.screens.headers import split_header, stem
+from pairbandit.screens.readouts import Readout
+from pairbandit.tables.files import file_cells
+from pairbandit.tables.id_column import is_row_index
+from pairbandit.tables.molecules import holds_smiles
+from pairbandit.tables.numbers import is_result, value_of
+from pairbandit.tables.sheet import Sheet, read_sheet
+
+MOST_COLUMNS = 2000
+_ROWS_SHOWN = 5
+_SHARE = re.compile(r".*\b(?:yield|conversion|purity)\b.*")
+_POTENCY = re.compile(r"k[di]|[ie]c50|mic")
+_BURDEN = re.compile(r".*\b(?:cost|price|impurity|impurities|error|loss)\b.*")
+_PARTNER = re.compile("substrate|phile")
+_SUBSTRATE = re.compile(f"{_PARTNER.pattern}|halide|amine|acid|alcohol")
+
+
+class Column(NamedTuple):
+    """`role` is left, right, readout, other or note. `readout` is None if the column cannot hold results."""
+
+    title: str
+    distinct: int
+    examples: list[str]
+    role: str
+    readout: Readout | None
+    may_be_labels: bool
+
+
+@dataclass(frozen=True)
+class Spreadsheet:
+    """`sheets` has the titles of a workbook with several, and `sheet` the one that was read."""
+
+    file: Upload
+    sheets: list[str]
+    sheet: str | None
+    rows: int
+    head: list[list[str]]
+    columns: list[Column]
+    lacks_rdkit: bool
+
+    @property
+    def aim(self) -> str:
+        """A chemist rarely gets to choose the substrate."""
+        left = [stem(column.title) for column in self.columns if column.role == "left"]
+        return "general" if any(map(_SUBSTRATE.search, left)) else "pairs"
+
+
+def read_spreadsheet(file: Upload, title: str | None) -> Spreadsheet:
+    """Of a workbook's sheets, the largest is read unless one is named."""
+    pages = file_cells(Path(file), None)
+    sheets = list(pages) if len(pages) > 1 else []
+    title = title if title in sheets else max(sheets, key=lambda own: _size(file, own), default=None)
+    sheet = read_sheet(file, (), title)
+    if len(sheet) == 0:
+        raise InvalidInputError(f"{file} has a header but no rows")
+    if len(sheet.header) > MOST_COLUMNS:
+        raise TooLargeError(f"{file} has {len(sheet.header):,} columns, past the limit of {MOST_COLUMNS:,}")
+    kept = [place for place, header in enumerate(sheet.header) if header and not is_row_index(sheet, place)]
+    left, right, results = guessed_columns(sheet)
+    roles = dict.fromkeys(left, "left") | dict.fromkeys(right, "right") | dict.fromkeys(results[:1], "readout")
+    if len(right) > 1:  # a coupling has two substrates
+        roles |= dict.fromkeys([title for title in right if _PARTNER.search(stem(title))][:1], "left")
+    columns = [_column(sheet, place, roles.get(sheet.header[place])) for place in kept]
+    head = sheet.with_rows(range(min(len(sheet), _ROWS_SHOWN)))
+    rows = [list(row) for row in zip(*map(head.texts, kept))]
+    return Spreadsheet(file, sheets, title, len(sheet), rows, columns, any(c.role == "note" for c in columns))
+
+
+def _size(file: Upload, title: str) -> int:
+    try:
+        sheet = read_sheet(file, (), title)
+    except InvalidInputError:
+        return 0
+    return len(sheet) * len(sheet.header)
+
+
+def _column(sheet: Sheet, place: int, role: str | None) -> Column:
+    title, texts = sheet.header[place], list(dict.fromkeys(filter(None, sheet.texts(place))))
+    holds_results = 2 * sum(map(is_result, texts[:200])) >= len(texts[:200])
+    readout = _readout(title, texts) if holds_results or role == "readout" else None
+    if role is None and holds_smiles(title, texts) and not can_draw():
+        role = "note"
+    elif (
+        role is None and readout and len(texts) > 1 and (readout.goal == "minimise" or _SHARE.fullmatch(_words(title)))
+    ):
+        role = "readout"
+    return Column(title, len(texts), texts[:4], role or "other", readout, bool(texts) and all(map(str.isdigit, texts)))
+
+
+def _readout(title: str, texts: list[str]) -> Readout:
+    name, unit = _words(title), split_header(title)[1] or None
+    values = [value for text in texts if (value := value_of(text)) is not None]
+    least, most = min(values, default=0), max(values, default=100)
+    if _POTENCY.fullmatch(name):
+        return Readout(title, "minimise", unit=unit, scale="log" if least > 0 else "linear")
+    # Measured yields stray a little past 0 and 100.
+    if _SHARE.fullmatch(name) and unit in (None, "%") and least > -5 and 1.5 < most < 115:
+        return Readout(title, unit="%", bounds=(0, 100))
+    return Readout(title, "minimise" if _BURDEN.fullmatch(name) else "maximise", unit=unit)
+
+
+def _words(title: str) -> str:
+    return stem(title).replace("_", " ")
