@@ -82,8 +82,10 @@ def test_results_are_typed_and_pasted_checked_stored_corrected_and_undone(user):
     assert [user.status()[key] for key in ("results", "failed", "pending")] == [21, 1, 1]
 
     user.go("All results")
-    page.get_by_label("A level, a well or a trial").fill("a3")
-    user.press("Find")
+    for words, rows in (("nothing such", 0), ("a3", 1)):
+        page.get_by_label("A level, a well or a trial").fill(words)
+        user.press("Find")
+        assert page.locator(".grid tbody tr").count() == rows
     cell("A3").fill("")
     user.press("Check the corrections")
     assert "cannot be emptied" in user.error_beside(cell("A3"))
