@@ -1,7 +1,7 @@
 """What is on offer in a finite arm set, as a table."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -69,9 +69,15 @@ class Offer(Generic[Chosen]):
 
     def _kept_along(self, axis: int) -> Array:
         kept = self._kept[axis]
-        kept = np.arange(self.shape[axis]) if kept is None else kept
+        kept = _counting(self.shape[axis]) if kept is None else kept
         kept.flags.writeable = False
         return kept
+
+
+@lru_cache(8)
+def _counting(count: int) -> Array:
+    """Shared, since every request against one catalogue has the same columns."""
+    return np.arange(count)
 
 
 class Trimmed:
@@ -80,6 +86,7 @@ class Trimmed:
     def __init__(self, offer: Offer[Chosen]) -> None:
         self.rows, self.columns, self._whole_width = offer.rows, offer.columns, offer.shape[1]
         self.shape = len(self.rows), len(self.columns)
+        self._is_whole = self.shape == offer.shape
         self.excluded = self.own_cells(offer.excluded) if len(offer.excluded) else NO_CELLS
 
     def own_cells(self, whole_cells: Array) -> Array:
@@ -87,6 +94,8 @@ class Trimmed:
         return np.searchsorted(self.rows, rows) * self.shape[1] + np.searchsorted(self.columns, columns)
 
     def whole_cells(self, cells: Array) -> Array:
+        if self._is_whole:
+            return cells
         rows, columns = np.divmod(cells, self.shape[1])
         return self.rows[rows] * self._whole_width + self.columns[columns]
 
