@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import run_parts, seconds, target
+from harness import run_parts, target
 
 import numpy as np
 import pandas as pd
@@ -60,11 +60,11 @@ def pages() -> None:
         make_campaign(Path(folder, "large.db"))
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         address, started = f"{home}campaigns/large.db/", time.perf_counter()
-        print(f"The page that shows the fit's progress: {seconds(lambda: page.goto(address + 'export')):.2f} s")
+        page.goto(address.rstrip("/"))  # which sets off the fit
         print(f"Another page during the fit: {seconds_to_appear(page, address + 'results'):.2f} s")
         for name, what in (("", "the answer"), ("export", "all findings, with the cross-validation")):
-            while page.request.get((address + name).rstrip("/")).status == 202:
-                time.sleep(0.5)
+            page.goto((address + name).rstrip("/"))
+            page.wait_for_selector(WHOLE, timeout=600_000)
             print(f"Until {what}: {time.perf_counter() - started:.0f} s")
         for name in PAGES:
             times = [seconds_to_appear(page, address + name) for _ in range(5)]
