@@ -115,7 +115,7 @@ def address_of(campaign: Path) -> str:
 
 def onward(job: Job) -> Response:
     if not job.finished.wait(PATIENCE):
-        return RedirectResponse(f"/work/{job.key}", 303)
+        return RedirectResponse(f"/progress/{job.key}", 303)
     address, key = (job.outcome.address, "after") if job.outcome else (job.back, "sent")
     return RedirectResponse(with_job(address, key, job), 303)
 

@@ -20,7 +20,7 @@ def home(visit: Anywhere) -> Response:
     return visit.page("home.html", campaigns=listed)
 
 
-@router.get("/work/{key}")
+@router.get("/progress/{key}")
 def work(visit: Anywhere, key: str) -> Response:
     if (job := visit.site.jobs.get(key)) is None:
         raise HTTPException(404, "The app was restarted meanwhile. Open the campaign to see whether the work was done.")
