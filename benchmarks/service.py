@@ -128,7 +128,7 @@ def real_clicks(runs: int = 3) -> None:
             found.append(through_http([stack.enter_context(Service(store)) for _ in range(2)], seed))
     rates, lags = np.transpose(found)
     library = [in_the_library(seed, round(lags.mean())) for seed in range(10)]
-    what = f"{mean_and_error(rates)}, worst {rates.min():.3f}, over {mean_and_error(library)} at a lag of {lags.mean():.0f}"
+    what = f"{mean_and_error(rates)}, worst {rates.min():.3f}, over {mean_and_error(library)}, lag {lags.mean():.0f}"
     target(what, rates.mean() / np.mean(library), least=0.95)
 
 
