@@ -174,7 +174,7 @@ def test_yes_and_no_give_chances(start):
     campaign.record(rows.sample(48, random_state=0))
     answer, plate = campaign.answer(), campaign.suggest(48).drop(columns="works").merge(rows)
     assert plate["predicted"].between(0, 1).all() and answer[["low", "high"]].stack().between(0, 1).all()
-    assert np.mean((plate["predicted"] - (plate["works"] == "yes")) ** 2) < 0.85 * np.var(plate["works"] == "yes")
+    assert np.mean((plate["predicted"] - (plate["works"] == "yes")) ** 2) < 0.7 * np.var(plate["works"] == "yes")
 
 
 def test_a_plate_s_intervals_allow_for_the_noise(start):

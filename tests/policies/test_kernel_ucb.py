@@ -72,10 +72,7 @@ def test_the_scalable_posterior_is_close_to_the_exact_one():
 def test_the_likelihood_s_slope_equals_finite_differences():
     policy, arms, _ = trained((8, 7), 50)
     geometries = [side.geometry for side in policy._model.log.sides]
-    likelihood, logs = (
-        fitting.Likelihood(parts(policy, arms)[1], geometries),
-        fitting._prior_medians(geometries, fitting.USUAL_PRIOR),
-    )
+    likelihood, logs = fitting.Likelihood(parts(policy, arms)[1], geometries), fitting._prior_medians(geometries)
 
     def at(point):
         return likelihood.loss_and_slope(fitting._kernel_at(point, geometries))

@@ -1,7 +1,6 @@
 """The pair kernel's weights, by marginal likelihood under weak log-normal priors."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,24 +9,13 @@ from pairbandit.models.kernel.censoring import matched
 from pairbandit.models.kernel.covariance import Cells, Observations, PairKernel, Points, SideKernel
 from pairbandit.models.kernel.distances import Geometry
 
-
-class Prior(NamedTuple):
-    """Medians, where rewards have variance 1, and standard deviations in logarithms."""
-
-    interaction: float
-    noise: float
-    individuality_odds: float
-    spread: float
-
-
-# These were chosen for hits on the five reaction screens of benchmarks/screens.py, with seeds other than the reported
-# ones. A group's mean squared distance is 1.
-USUAL_PRIOR = Prior(interaction=0.3, noise=0.05, individuality_odds=0.22, spread=1.0)
-_EFFECT, _NOISE_SPREAD = 0.3, 1.5
+# The priors were chosen for hits on the five reaction screens of benchmarks/screens.py, with seeds other than the
+# reported ones. Their medians: rewards have variance 1, and a group's mean squared distance is 1.
+_EFFECT, _INTERACTION, _NOISE = 0.3, 0.3, 0.05
 _DECAY, _LEVEL_DECAY = 0.5, 0.15
-#: A yes or a no says too little to show which features matter, so they are trusted less, and the weights move less.
-#: Chosen on the yes/no task of benchmarks/aims.py, with seeds other than the reported ones.
-YES_NO_PRIOR = Prior(interaction=0.1, noise=0.3, individuality_odds=3.0, spread=0.5)
+_INDIVIDUALITY_ODDS = 0.22
+#: The priors' standard deviations, in logarithms.
+_SPREAD, _NOISE_SPREAD = 1.0, 1.5
 #: Past this many pairs, the likelihood is a product over a few tiles of about this size.
 _TILE, _LARGEST_TILE, _MOST_TILES = 400, 600, 8
 _TURNS = 4
@@ -36,16 +24,16 @@ _TURNS = 4
 TREND_MEAN, _TREND_SPREAD = 0.4, 0.7
 
 
-def prior_kernel(geometries: list[Geometry], prior: Prior) -> PairKernel:
-    return _kernel_at(_prior_medians(geometries, prior), geometries)
+def prior_kernel(geometries: list[Geometry]) -> PairKernel:
+    return _kernel_at(_prior_medians(geometries), geometries)
 
 
-def fitted_kernel(observed: Observations, geometries: list[Geometry], prior: Prior) -> PairKernel:
+def fitted_kernel(observed: Observations, geometries: list[Geometry]) -> PairKernel:
     """Censored rows' Gaussians and the weights depend on each other, so they are fitted in turns."""
-    kernel, logs, parts = prior_kernel(geometries, prior), _prior_medians(geometries, prior), _some_tiles(observed)
+    kernel, logs, parts = prior_kernel(geometries), _prior_medians(geometries), _some_tiles(observed)
     for _ in range(_TURNS if observed.censoring.any() else 1):
         parts = [matched(part, kernel, part.trends.sum(axis=1) * TREND_MEAN) for part in parts]
-        logs = _best_logs([Likelihood(part, geometries) for part in parts], logs, geometries, prior)
+        logs = _best_logs([Likelihood(part, geometries) for part in parts], logs, geometries)
         kernel = _kernel_at(logs, geometries)
     return kernel
 
@@ -64,11 +52,11 @@ def trend_weights(observed: Observations, kernel: PairKernel) -> Array:
     return prior + np.linalg.solve(precision, evidence)
 
 
-def _best_logs(likelihoods: list["Likelihood"], start: Array, geometries: list[Geometry], prior: Prior) -> Array:
+def _best_logs(likelihoods: list["Likelihood"], start: Array, geometries: list[Geometry]) -> Array:
     from scipy.optimize import minimize
 
-    medians = _prior_medians(geometries, prior)
-    spreads = np.full(len(medians), prior.spread)
+    medians = _prior_medians(geometries)
+    spreads = np.full(len(medians), _SPREAD)
     spreads[3] = _NOISE_SPREAD
 
     def objective(logs: Array) -> tuple[float, Array]:
@@ -81,12 +69,12 @@ def _best_logs(likelihoods: list["Likelihood"], start: Array, geometries: list[G
     return found.x
 
 
-def _prior_medians(geometries: list[Geometry], prior: Prior) -> Array:
+def _prior_medians(geometries: list[Geometry]) -> Array:
     sides = [
-        [prior.individuality_odds, *np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)]
+        [_INDIVIDUALITY_ODDS, *np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)]
         for side in geometries
     ]
-    return np.log([_EFFECT, _EFFECT, prior.interaction, prior.noise, *sides[0], *sides[1]])
+    return np.log([_EFFECT, _EFFECT, _INTERACTION, _NOISE, *sides[0], *sides[1]])
 
 
 def _kernel_at(logs: Array, geometries: list[Geometry]) -> PairKernel:

@@ -16,7 +16,6 @@ from pairbandit.models.far_values import far_values, stand_in
 from pairbandit.models.forecast import Estimate, Forecast, estimate_of
 from pairbandit.models.interface import ProcessView
 from pairbandit.models.kernel.covariance import Cells, Points
-from pairbandit.models.kernel.fitting import USUAL_PRIOR, YES_NO_PRIOR
 from pairbandit.models.kernel.history import ResultLog
 from pairbandit.models.kernel.process import Process
 from pairbandit.models.kernel.promises import Promises
@@ -144,8 +143,7 @@ class KernelModel(Stored):
             if warp != 1 and len(values):
                 values = ((values - values.min()) / (np.ptp(values) or 1.0)) ** warp
             related = [other.process(warp) for other in self._related]
-            prior = YES_NO_PRIOR if link.is_yes_no else USUAL_PRIOR
-            kept[warp] = Process(self.log, values, censoring, related, kept.get(warp), prior)
+            kept[warp] = Process(self.log, values, censoring, related, kept.get(warp))
         return kept[warp]
 
     def predict_table(self, arms: PairArms) -> Prediction:

@@ -9,7 +9,7 @@ from pairbandit._types import ABOVE, Array
 from pairbandit.models.kernel.censoring import censored_normal, matched
 from pairbandit.models.kernel.covariance import Cells, Observations, PairKernel, Points
 from pairbandit.models.kernel.exact import ExactPosterior, ExactView
-from pairbandit.models.kernel.fitting import Prior, fitted_kernel, prior_kernel, tile_rows, trend_weights
+from pairbandit.models.kernel.fitting import fitted_kernel, prior_kernel, tile_rows, trend_weights
 from pairbandit.models.kernel.history import ResultLog
 from pairbandit.models.kernel.iterative import SampledPosterior
 from pairbandit.models.kernel.promises import Promises
@@ -28,13 +28,7 @@ class Process:
     """
 
     def __init__(
-        self,
-        log: ResultLog,
-        values: Array,
-        censoring: Array,
-        related: Sequence["Process"],
-        earlier: "Process | None",
-        prior: Prior,
+        self, log: ResultLog, values: Array, censoring: Array, related: Sequence["Process"], earlier: "Process | None"
     ) -> None:
         self._related, self._results, self._geometries = related, len(values), [side.geometry for side in log.sides]
         self._posteriors: dict[bool, ExactPosterior | SampledPosterior] = {}
@@ -42,16 +36,14 @@ class Process:
         # The weights are fitted to all but the last few percent of the results, so most rounds need no new fit.
         dropped = max(len(values).bit_length() - 5, 0)
         kept = slice(len(values) >> dropped << dropped)
-        self._fitted_to = np.concatenate([values[kept], censoring[kept], prior])
+        self._fitted_to = np.append(values[kept], censoring[kept])
         self.kernel: PairKernel
         if earlier and earlier._geometries == self._geometries and np.array_equal(earlier._fitted_to, self._fitted_to):
             self.kernel = earlier.kernel
         elif len(values) and (np.ptp(values[kept]) or np.ptp(censoring[kept])):
-            self.kernel = fitted_kernel(
-                self._standardised(log, values[kept], censoring[kept])[2], self._geometries, prior
-            )
+            self.kernel = fitted_kernel(self._standardised(log, values[kept], censoring[kept])[2], self._geometries)
         else:
-            self.kernel = prior_kernel(self._geometries, prior)
+            self.kernel = prior_kernel(self._geometries)
         self.trend_weights = trend_weights(observed, self.kernel)
         self.observed = self._with_gaussians(observed)
 
