@@ -20,7 +20,7 @@ from pairbandit.arms.continuous import unit_vectors
 #: Films and requests.
 SETTINGS = [(200, 10_000), (200, 40_000), (1682, 10_000)]
 GRIDS: dict[str, list[Any]] = {
-    "ItemThompson": [(1, 1), (0.5, 2), (1, 4), (2, 8), (0.3, 5), (1, 15), (4, 25), (0.1, 2)],
+    "ItemThompson": [(1, 4), (0.3, 5), (1, 15), (4, 25), (3, 45), (0.1, 2)],
     "ItemLinUCB": [(alpha, ridge) for alpha in (0.1, 0.25, 0.5) for ridge in (1, 10, 100)],
     "Vowpal Wabbit": [
         f"{model} --squarecb --gamma_scale {scale} -l {rate}"
@@ -73,7 +73,7 @@ def online(
         grids["Vowpal Wabbit"] = tuned("Vowpal Wabbit", grids["Vowpal Wabbit"], *SETTINGS[0], 4)
     for count, requests in SETTINGS:
         rates = {}
-        for name in names:
+        for name in (name for name in names if name != "ItemLinUCB" or (count, requests) == SETTINGS[0]):
             options = tuned(name, grids[name], count, requests, 1)[0] if name in grids else ""
             runs = in_parallel(click_rate, ((name, options, count, requests, seed) for seed in range(10)))
             print(

@@ -87,8 +87,8 @@ def baybe_tuning() -> None:
         print(setting, f"hits {found[:, 0]}, {found[:, 3].mean():.1f} s a batch", flush=True)
 
 
-def baybe() -> None:
-    for name in BUDGETS:
+def baybe(names: tuple[str, ...] = tuple(BUDGETS)) -> None:
+    for name in names:
         found = np.array(in_parallel(beside_baybe, ((name, 0, run, BEST_SETTING) for run in range(6))))
         hits = {key: summary(runs, np.min) for key, runs in zip(("BayBE", "kernel-ucb", "uniform"), found.T)}
         print(name, hits, f"seconds for a batch: {found[:, 3].mean():.2f} and {found[:, 4].mean():.3f}", flush=True)

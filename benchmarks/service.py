@@ -67,8 +67,8 @@ def kills(stores: tuple[str, ...] = STORES, count: int = 200) -> None:
             for _ in range(count):
                 before = len(callers.shown)
                 eventually(lambda before=before, callers=callers: len(callers.shown) > before + 10)
-                time.sleep(rng.uniform(0, 0.3))
-                (victim,) = rng.choices(list(done), [9, 9, 2, 2 * bool(postgres)])
+                time.sleep(rng.uniform(0, 0.2))
+                (victim,) = rng.choices(list(done), [9, 9, 1.5, 1.5 * bool(postgres)])
                 done[victim] += 1
                 if victim == "everything":
                     service.kill()

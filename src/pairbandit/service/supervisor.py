@@ -24,7 +24,7 @@ from pairbandit.service.ranking import policy_in
 from pairbandit.service.settings import Settings
 
 #: A process that keeps dying is started at most this often, in seconds.
-_RESTART_GAP = 1.0
+_RESTART_GAP = 0.5
 
 
 def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
@@ -41,21 +41,20 @@ def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Call
             raise InvalidInputError(f"--default-reward must be 0 or 1 for the policy {settings.policy}")
         with closing(Database(settings.store)) as database:
             policy_in(latest_snapshot(database), settings.policy)  # so that a damaged one is named here, once
-        children.warm_up(settings.policy)
         jobs = [(children.work, listener)] * workers + [(children.learn, uuid.uuid4().hex)]
-        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-        _supervise(jobs, settings)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        _supervise(jobs, settings, lambda: on_ready(address))
 
 
-def _supervise(jobs: list[Any], settings: Settings) -> None:
+def _supervise(jobs: list[Any], settings: Settings, on_started: Callable[[], None]) -> None:
     # A fork server has imported everything already, so a replacement is ready at once.
     context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
-    context.set_forkserver_preload([children.__name__])
+    context.set_forkserver_preload(["pairbandit.service.preloaded"])
     running: dict[int, BaseProcess] = {}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         while True:
-            started = time.monotonic()
+            started, is_first = time.monotonic(), not running
             for place, (job, argument) in enumerate(jobs):
                 if place not in running or not running[place].is_alive():
                     name = "learner" if job is children.learn else "worker"
@@ -63,6 +62,8 @@ def _supervise(jobs: list[Any], settings: Settings) -> None:
                     process.start()
                     running[place] = process
                     logging.getLogger("pairbandit").warning("Started a %s as process %d", name, process.pid)
+            if is_first:
+                on_started()
             wait([process.sentinel for process in running.values()])
             time.sleep(max(started + _RESTART_GAP - time.monotonic(), 0.0))
     finally:
