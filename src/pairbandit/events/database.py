@@ -93,7 +93,9 @@ class Database:
 
 def _sqlite(path: str) -> Engine:
     url = URL.create("sqlite", database=os.path.abspath(path))
-    engine = create_engine(url, isolation_level="AUTOCOMMIT", connect_args={"timeout": _LOCK_WAIT})
+    engine = create_engine(
+        url, isolation_level="AUTOCOMMIT", pool_reset_on_return=None, connect_args={"timeout": _LOCK_WAIT}
+    )
 
     @event.listens_for(engine, "connect")
     def _configure(connection: sqlite3.Connection, _: object) -> None:
@@ -119,6 +121,7 @@ def _postgresql(address: str) -> Engine:
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
             isolation_level="AUTOCOMMIT",
+            pool_reset_on_return=None,
             connect_args={name: value for name, value in defaults.items() if name not in url.query},
         )
     except ImportError:

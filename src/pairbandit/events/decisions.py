@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Boolean, Connection, Text, bindparam, exists, insert, select, update
 
 from pairbandit.events.database import now
 from pairbandit.events.schema import LATE, REPEATED, UNKNOWN, events, refusals, state
@@ -13,11 +13,19 @@ RECORDED = "recorded"
 #: The event is known, but the reward does not say which of its items it is for.
 WRONG_ITEM = "wrong item"
 _OF_EVENTS = events.c.event_id.in_(bindparam("event_ids"))
+#: Written so that no database looks for the row by the index on `due`, which has every row that waits.
+_IS_OPEN = events.c.due - now() > 0
 _MOMENT = select(state.c.catalogue, now())
 _SHOWN = select(events.c.event_id, events.c.item_id, events.c.propensity).where(_OF_EVENTS).order_by(events.c.place)
-_OPEN = select(events.c.event_id, events.c.item_id, events.c.number, events.c.reward, events.c.due > now())
+_OPEN = select(events.c.event_id, events.c.item_id, events.c.number, events.c.reward, _IS_OPEN)
 _OPEN = _OPEN.where(_OF_EVENTS).with_for_update()
 _REWARD = update(events).where(events.c.number == bindparam("row")).values(reward=bindparam("value"), due=now())
+_OTHERS = events.alias()
+_IS_ALONE = ~exists().where(_OTHERS.c.event_id == bindparam("event"), _OTHERS.c.place == 1)
+_IS_MEANT = (events.c.item_id == bindparam("item", type_=Text)) | (bindparam("any_item", type_=Boolean) & _IS_ALONE)
+_AWAITED = update(events).values(reward=bindparam("value"), due=now())
+_AWAITED = _AWAITED.where(events.c.event_id == bindparam("event"), _IS_MEANT, events.c.reward.is_(None), _IS_OPEN)
+_INSERT = insert(events)
 
 
 class Event(NamedTuple):
@@ -70,7 +78,18 @@ def shown_for(connection: Connection, event_ids: Collection[str]) -> dict[str, l
 
 def add_events(connection: Connection, new: Sequence[Event]) -> None:
     if new:
-        connection.execute(insert(events), [event._asdict() for event in new])
+        connection.execute(_INSERT, [event._asdict() for event in new])
+
+
+def add_if_awaited(connection: Connection, reward: Reward) -> bool:
+    """The usual case of `add_rewards`, in one statement."""
+    values = {
+        "event": reward.event_id,
+        "item": reward.item_id,
+        "any_item": reward.item_id is None,
+        "value": reward.value,
+    }
+    return connection.execute(_AWAITED, values).rowcount == 1
 
 
 def add_rewards(connection: Connection, rewards: Sequence[Reward]) -> list[str]:

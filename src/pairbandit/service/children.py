@@ -47,7 +47,6 @@ def work(settings: Settings, listener: socket.socket) -> None:
     desk = Desk(database, ranker)
     ranker.refresh()
     _keep_running(ranker.follow_snapshots)
-    _keep_running(desk.work)
     sys.setswitchinterval(0.001)  # so that loading a snapshot holds up no request for long
     config = uvicorn.Config(
         create_app(settings, database, desk), log_level="error", access_log=False, proxy_headers=False, ws="none",

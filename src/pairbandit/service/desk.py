@@ -1,8 +1,8 @@
 """Where a worker's decisions and rewards are stored. Those that wait at the same time share one commit."""
 
 import asyncio
-import queue
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from pairbandit.events import decisions
@@ -13,8 +13,8 @@ from pairbandit.service.ranking import Ranker
 
 #: Requests in one commit, and in the queue.
 _AT_ONCE, _MOST_WAITING = 256, 4096
-#: Seconds after which a caller is told to try again.
-_PATIENCE = 10.0
+#: Seconds after which the event loop goes on without the database, and after which a caller is told to try again.
+_BLOCKING, _PATIENCE = 0.1, 10.0
 #: A connection from before a restart fails once, and so does a clash with another worker. Both are safe to repeat.
 _TRIES = 3
 
@@ -33,7 +33,9 @@ Outcome = list[Shown] | str | Exception
 class Desk:
     def __init__(self, database: Database, ranker: Ranker) -> None:
         self._database, self._ranker = database, ranker
-        self._waiting: queue.SimpleQueue[tuple[Task, asyncio.Future[Outcome]]] = queue.SimpleQueue()
+        self._waiting: list[tuple[Task, asyncio.Future[Outcome]]] = []
+        self._thread = ThreadPoolExecutor(1)
+        self._clerk: asyncio.Task[None] | None = None
 
     async def rank(self, request: RankRequest) -> tuple[str, list[Shown]]:
         task = Ranking(request.event_id or uuid.uuid4().hex, request, request.event_id is None)
@@ -45,10 +47,12 @@ class Desk:
         return str(await self._done(reward))
 
     async def _done(self, task: Task) -> list[Shown] | str:
-        if self._waiting.qsize() >= _MOST_WAITING:
+        if len(self._waiting) >= _MOST_WAITING:
             raise RefusalError(503, None, "too many requests are waiting")
         future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        self._waiting.put((task, future))
+        self._waiting.append((task, future))
+        if self._clerk is None or self._clerk.done():
+            self._clerk = asyncio.create_task(self._work())
         try:
             async with asyncio.timeout(_PATIENCE):
                 outcome = await future
@@ -58,15 +62,19 @@ class Desk:
             raise outcome
         return outcome
 
-    def work(self) -> None:
-        """For ever, in a thread of its own."""
-        while True:
-            batch = [self._waiting.get()]
-            while len(batch) < _AT_ONCE and not self._waiting.empty():
-                batch.append(self._waiting.get())
-            if batch := [(task, future) for task, future in batch if not future.done()]:
-                tasks, futures = map(list, zip(*batch))
-                futures[0].get_loop().call_soon_threadsafe(_answer, futures, self._outcomes(tasks))
+    async def _work(self) -> None:
+        while self._waiting:
+            batch = [(task, future) for task, future in self._waiting[:_AT_ONCE] if not future.done()]
+            del self._waiting[:_AT_ONCE]
+            job = self._thread.submit(self._outcomes, [task for task, _ in batch])
+            try:
+                # Blocking here is quicker than two threads that take turns at Python's lock.
+                outcomes = job.result(_BLOCKING)
+            except TimeoutError:
+                outcomes = await asyncio.wrap_future(job)
+            for (_, future), outcome in zip(batch, outcomes):
+                if not future.done():
+                    future.set_result(outcome)
 
     def _outcomes(self, tasks: list[Task]) -> list[Outcome]:
         failure: Exception = RuntimeError()
@@ -81,7 +89,14 @@ class Desk:
 
     def _stored(self, tasks: list[Task], is_retry: bool) -> list[Outcome]:
         decided, events = self._decided([task for task in tasks if isinstance(task, Ranking)], is_retry)
-        rewards, fates = [task for task in tasks if isinstance(task, Reward)], []
+        rewards = [task for task in tasks if isinstance(task, Reward)]
+        fates: list[str] = []
+        if len(events) + len(rewards) == 1:  # one statement needs no transaction, which halves the round trips
+            with self._database.connected() as connection:
+                decisions.add_events(connection, events)
+                if rewards and decisions.add_if_awaited(connection, rewards[0]):
+                    fates, rewards = [decisions.RECORDED], []
+            events = []
         if events or rewards:
             with self._database.writing() as connection:
                 decisions.add_events(connection, events)
@@ -106,9 +121,3 @@ class Desk:
             except RefusalError as refusal:
                 outcomes.append(refusal)
         return outcomes, events
-
-
-def _answer(futures: list[asyncio.Future[Outcome]], outcomes: list[Outcome]) -> None:
-    for future, outcome in zip(futures, outcomes):
-        if not future.done():
-            future.set_result(outcome)

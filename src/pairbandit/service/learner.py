@@ -22,7 +22,7 @@ from pairbandit.saving.files import evidence_bytes
 from pairbandit.service.ranking import policy_in
 
 #: In seconds: between looks for results, for the lease, between snapshots at least, and between updates of the totals.
-_POLL, _LEASE_POLL, _SNAPSHOT_GAP, _TOTALS_GAP = 0.2, 0.5, 1.0, 3.0
+_POLL, _LEASE_POLL, _SNAPSHOT_GAP, _TOTALS_GAP = 0.25, 0.5, 2.0, 3.0
 #: A large model's snapshots are further apart, so that they take no more than this share of the time.
 _SNAPSHOT_SHARE = 0.1
 

@@ -1,5 +1,7 @@
 """Right items laid out by feature, so that one user's scores for all of them take a single pass."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from pairbandit._compiled import compiled
@@ -16,7 +18,7 @@ _COMMON = 0.125
 _SINGLE = np.float32
 
 
-class Catalogue:
+class _Layout:
     """`names` lists the common features, which are in `tiles`, and then the rare ones, which are in `sparse`."""
 
     def __init__(self, items: Items) -> None:
@@ -25,29 +27,40 @@ class Catalogue:
         self.names, self.size = np.concatenate([names[is_common], names[~is_common]]), len(items)
         self.among = max(float(counts.sum() / len(items)), 1.0)
         self.keys = np.empty(0, np.int64) if items.ids is None else _id_keys(items._identities)
-        self._by_key = KeyIndex(self.keys)
+        self.by_key = KeyIndex(self.keys)
+
+
+#: Shared among models, so that loading a new snapshot does not lay the items out again.
+_LAYOUTS: WeakKeyDictionary[Items, _Layout] = WeakKeyDictionary()
+
+
+class Catalogue:
+    """Some items, as one table sees them."""
+
+    def __init__(self, items: Items) -> None:
+        self._items = _LAYOUTS.get(items) or _LAYOUTS.setdefault(items, _Layout(items))
         # The ids that have rows, as (row, item), in the table's order, in which it is quickest to read.
-        self._known, self._known_count = np.empty((len(self.keys), 2), np.uint32), 0
+        self._known, self._known_count = np.empty((len(self._items.keys), 2), np.uint32), 0
         self._layout: int | None = None
         self._rows_seen = 0
 
     def scores(self, table: Table, user: Array, fading: Fading) -> tuple[Array, Array]:
         """Each item's mean score, less the user's effect, and the variance that it owes to the item."""
         self._follow(table)
-        known, has_ids = self._known[: self._known_count], len(self.keys) > 0
-        scores = np.empty((2, self.size), _SINGLE)
-        scan(table.arrays, user, fading, has_ids, known, self.names, self.among, self.tiles, self.sparse, scores)
+        own, known = self._items, self._known[: self._known_count]
+        scores = np.empty((2, own.size), _SINGLE)
+        scan(table.arrays, user, fading, len(own.keys) > 0, known, own.names, own.among, own.tiles, own.sparse, scores)
         return scores[0], scores[1]
 
     def _follow(self, table: Table) -> None:
-        if self._layout != table.layout or len(table) - self._rows_seen > len(self.keys):
-            rows = _rows_of(table.records, table.index, self.keys)
+        if self._layout != table.layout or len(table) - self._rows_seen > len(self._items.keys):
+            rows = _rows_of(table.records, table.index, self._items.keys)
             items = np.flatnonzero(rows != UNKNOWN_ID)
             items = items[np.argsort(rows[items])]
             self._known_count = 0
             self._note(rows[items], items)
         elif self._rows_seen < len(table):
-            items = self._by_key.find(table.records["key"][self._rows_seen : len(table)])
+            items = self._items.by_key.find(table.records["key"][self._rows_seen : len(table)])
             self._note(self._rows_seen + np.flatnonzero(items >= 0), items[items >= 0])
         self._layout, self._rows_seen = table.layout, len(table)
 
