@@ -143,7 +143,7 @@ def dsjson() -> None:
             subprocess.run([sys.executable, "-m", "pairbandit", "export-log", store, "-o", path], check=True)
             reader = vowpalwabbit.Workspace(f"--cb_explore_adf --dsjson -q :: -d {path}", enable_logging=True)
             reader.finish()
-        counted = int("".join(reader.get_log()).split("number of examples =")[1].split()[0])
+        counted = int(" ".join(reader.get_log()).split("number of examples =")[1].split()[0])
         target(
             f"{kind}: events that Vowpal Wabbit counts", counted, least=status["decisions"], most=status["decisions"]
         )

@@ -54,6 +54,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 run_command(line)
+        elif language == "bash":  # it needs a running service, so tests/service/test_how_to.py runs it
+            assert page.name == "how-to-serve.md"
         elif language == "powershell":  # the installation on Windows, which the next test compares
             assert page.name == "README.md"
         else:  # a file, named in the sentence before it
@@ -120,6 +122,6 @@ def test_the_references_list_every_name_command_and_option():
     api, cli = ((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "cli.md"))
     assert [name for name in pb.__all__ if f"`{name}" not in api] == []
     for name, command in typer.main.get_command(app).commands.items():
-        (row,) = re.findall(rf"^\| `{name}\b.*", cli.partition("\n## ")[0], re.MULTILINE)
+        (row,) = re.findall(rf"^\| `{name}[ `].*", cli.partition("\n## ")[0], re.MULTILINE)
         options = {flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")}
         assert set(re.findall(r"--[\w-]+", row)) == options, name

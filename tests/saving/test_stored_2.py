@@ -1,0 +1,57 @@
+"""Format 2 of campaigns and policies, and format 1 of the service's store, still open. Never rewrite a sample."""
+
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from lab_screen import measured
+from support import ROOT
+
+import pairbandit as pb
+from pairbandit.cli import main
+from pairbandit.events.learning import latest_snapshot
+from pairbandit.events.opening import existing
+from pairbandit.events.totals import status_of
+from pairbandit.saving.files import from_bytes
+
+STORED, SERVICE = (ROOT / "tests" / "stored" / name for name in ("version-2", "service-1"))
+PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
+LEFT, RIGHT = [[1, 0], [0.6, 0.8], [-0.28, 0.96]], [[0.8, -0.6], [0, 1], [-0.96, -0.28], [0.6, 0.8]]
+with zipfile.ZipFile(STORED / "objects.zip") as objects:
+    NAMES = objects.namelist()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_saved_policy_predicts_as_it_did_and_goes_on(name, tmp_path):
+    with zipfile.ZipFile(STORED / "objects.zip") as archive:
+        policy = pb.load(archive.extract(name, tmp_path))
+    arms = pb.PairArms(LEFT, RIGHT) if "finite_arms" in policy.capabilities else pb.SphereArms(2, 2)
+    if name.startswith("recommender"):
+        arms = pb.PairArms(pb.Items(LEFT, ["a", "b", "c"]), pb.Items(RIGHT, range(4)))
+    if name in PREDICTIONS:
+        guess = policy.predict(arms)
+        np.testing.assert_allclose([guess.mean, guess.sd], PREDICTIONS[name], atol=1e-4)
+    policy.update(pair := policy.select(arms), 1.0)
+    assert np.isfinite(pair.x).all()
+
+
+def test_a_campaign_with_factors_opens_whole_and_goes_on(tmp_path):
+    with pb.Campaign.open(shutil.copy(STORED / "campaign.db", tmp_path)) as campaign:
+        assert campaign.results().to_csv(index=False) == (STORED / "campaign-results.csv").read_text()
+        assert campaign.pending().to_csv(index=False) == (STORED / "campaign-pending.csv").read_text()
+        assert campaign.status() == json.loads((STORED / "campaign-status.json").read_text())
+        assert campaign.record(measured(campaign.suggest(3), ("yield", "cost"))).added == 3
+
+
+def test_the_service_s_store_opens_whole(tmp_path):
+    store, expected = shutil.copy(SERVICE / "store.db", tmp_path), json.loads((SERVICE / "expected.json").read_text())
+    assert main(["export-log", store, "-o", str(tmp_path / "log.csv")]) == 0
+    assert (tmp_path / "log.csv").read_text() == (SERVICE / "log.csv").read_text()
+    with existing(store) as database, database.reading() as connection:
+        status, policy = status_of(connection), from_bytes(latest_snapshot(database).content, "the snapshot")
+    assert all(status[name] == pytest.approx(value) for name, value in expected["status"].items())
+    films = pb.Items([{"genre": "drama", "year": 1991}, {}], ["m1", "m2"])
+    guess = policy.predict(pb.PairArms(pb.Items([{"age": 21}], ["u1"]), films))
+    np.testing.assert_allclose(guess.mean, expected["predictions"], atol=1e-6)
