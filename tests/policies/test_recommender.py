@@ -178,3 +178,9 @@ def test_workers_that_load_one_snapshot_can_have_their_own_seeds(policy, tmp_pat
     workers = [pb.load(tmp_path / "snapshot", seed=seed) for seed in (1, 1, 2, None, None)]
     a, b, c, d, e = ([worker.select(EVERYONE).right for _ in range(20)] for worker in workers)
     assert a == b != c and d == e != a
+
+
+@pytest.mark.parametrize("problem", ["finite", "clicks"])
+def test_in_a_sweep_it_is_told_the_kind_of_reward(problem, tmp_path):
+    spec = {"horizon": 20, "repeats": 2, "problems": [problem], "policies": ["recommender"]}
+    assert not pb.simulate(spec, tmp_path / "results", workers=1).failures

@@ -76,7 +76,7 @@ class Saved:
                 if array.ndim > 1:
                     yield keys, np.zeros((*array.shape[:-1], array.shape[-1] + 1), array.dtype)
                 if not by_owner:
-                    yield from ((keys, array.astype(np.float32)), (keys, None))
+                    yield from ((keys, np.zeros(array.shape, np.float16)), (keys, None))
 
 
 def is_array(value):

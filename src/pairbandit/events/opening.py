@@ -24,7 +24,7 @@ def new_policy(name: str) -> BasePolicy:
         raise InvalidInputError(f"the service runs {', '.join(able)}, and not {named.name!r}")
     if "seed" in named.arguments:
         raise InvalidInputError("the service's policy takes no seed, since each worker must draw for itself")
-    return named.build()
+    return named.build(reward="binary")
 
 
 def takes_only_clicks(name: str) -> bool:

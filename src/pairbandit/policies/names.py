@@ -55,6 +55,8 @@ class NamedPolicy:
     def build(self, **offered: Any) -> Any:
         """A new policy. It gets those of the `offered` arguments that it takes and that were not given."""
         factory = self.factory()
+        if self.name in NAMES:
+            offered.setdefault("reward", "real")  # whoever has clicks says so
         given = {**(NAMES[self.name][1] if self.name in NAMES else {}), **self.arguments}
         policy = factory(**keywords_for(self.name, factory, given, offered))
         if not isinstance(policy, Policy):

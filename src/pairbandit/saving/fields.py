@@ -130,6 +130,8 @@ def _holds_nan(value: object) -> bool:
     """Infinity passes, since some fields use it for "never"."""
     if isinstance(value, list | tuple):
         return any(map(_holds_nan, value))
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return any(_holds_nan(value[name]) for name in value.dtype.names)
     if isinstance(value, np.ndarray):
         return value.dtype.kind == "f" and bool(np.isnan(value).any())
     return isinstance(value, float) and math.isnan(value)
