@@ -24,11 +24,10 @@ GRIDS: dict[str, list[Any]] = {
     "ItemLinUCB": [(alpha, ridge) for alpha in (0.1, 0.25, 0.5) for ridge in (1, 10, 100)],
     "Vowpal Wabbit": [
         f"{model} --squarecb --gamma_scale {scale} -l {rate}"
-        for model in ("-q UI", "-q UI -q LR -q UR -q LI", "-q UR -q LI", "--lrq UI4", "--lrq UI4 -q LR")
-        for scale in (100, 1000)
-        for rate in (0.03, 0.1, 0.3)
-    ]
-    + [f"-q UR -q LI --epsilon 0.05 -l {rate}" for rate in (0.01, 0.1)],
+        for model in ("-q UI -q LR -q UR -q LI", "-q UR -q LI", "--lrq UI4 -q UR")
+        for scale in (1000, 3000, 10_000)
+        for rate in (0.1, 0.3, 1)
+    ],
 }
 
 
@@ -67,10 +66,10 @@ def tuned(name: str, grid: list[Any], count: int, requests: int, kept: int) -> l
 def online(
     names: tuple[str, ...] = ("Uniform", "ItemThompson, untuned", *GRIDS, "Recommender", "Recommender, ids alone"),
 ) -> None:
-    """Vowpal Wabbit's grid is cut to its best four on the first setting. Each rival is then tuned for each setting."""
+    """Vowpal Wabbit's grid is cut to its best two on the first setting. Each rival is then tuned for each setting."""
     grids = {name: GRIDS[name] for name in names if name in GRIDS}
     if "Vowpal Wabbit" in grids:
-        grids["Vowpal Wabbit"] = tuned("Vowpal Wabbit", grids["Vowpal Wabbit"], *SETTINGS[0], 4)
+        grids["Vowpal Wabbit"] = tuned("Vowpal Wabbit", grids["Vowpal Wabbit"], *SETTINGS[0], 2)
     for count, requests in SETTINGS:
         rates = {}
         for name in (name for name in names if name != "ItemLinUCB" or (count, requests) == SETTINGS[0]):
