@@ -167,9 +167,12 @@ def speed() -> None:
 def meet_users(count: int) -> None:
     policy, rng = pb.Recommender(seed=0), np.random.default_rng(0)
     catalogue = pb.Items([{"shelf": f"s{item % 20}"} for item in range(200)], range(200))
-    for user in range(count):
-        arms = pb.PairArms(pb.Items([{"age": 18 + user % 50, "town": f"t{user % 997}"}], [f"user-{user}"]), catalogue)
-        policy.update(policy.select(arms), rng.random() < 0.05)
+    for first in range(0, count, 500):
+        users = range(first, first + 500)
+        features = [{"age": 18 + user % 50, "town": f"t{user % 997}"} for user in users]
+        arms = pb.PairArms(pb.Items(features, [f"user-{user}" for user in users]), catalogue)
+        policy.update_many(arms, np.arange(500), rng.integers(200, size=500), rng.random(500) < 0.05)
+        policy.select(arms.restrict(left=[0]))
 
 
 def memory() -> None:

@@ -42,7 +42,7 @@ def test_a_user_keeps_the_id_when_the_features_change():
     assert judged(log.drop(columns="left"), "recommender", left_features="hour").estimates["snips"].value < 0.5
 
 
-@pytest.mark.parametrize("written", [list, "|".join, "; ".join, ",".join, " ".join, json.dumps, str], ids=repr)
+@pytest.mark.parametrize("written", [list, "|".join, "; ".join, ",".join, " ".join, json.dumps, str])
 def test_only_what_was_on_offer_counts(written):
     log = shop_log(200, in_stock=2).assign(stock=lambda log: log["stock"].map(written))
     result = judged(log, "uniform", offered_column="stock")

@@ -171,7 +171,7 @@ def test_threads_choose_and_save_while_one_learns(tmp_path):
     assert (shared.predict(EVERYONE).mean == alone.predict(EVERYONE).mean).all()
 
 
-@pytest.mark.parametrize("policy", [pb.Recommender(), pb.Uniform(), pb.Rescaled(pb.LowRankThompson())], ids=repr)
+@pytest.mark.parametrize("policy", [pb.Recommender(), pb.Uniform(), pb.Rescaled(pb.LowRankThompson())])
 def test_workers_that_load_one_snapshot_can_have_their_own_seeds(policy, tmp_path):
     policy.update_many(EVERYONE, range(20), range(20), np.arange(20) % 2)
     pb.save(policy, tmp_path / "snapshot")
