@@ -67,7 +67,8 @@ def test_the_chances_and_the_gain_of_two_rivals_are_the_closed_forms():
 
     field, rng = Field(np.array([1.0, 0.0]), np.array([[3.0, 1.0], [1.0, 3.0]])), np.random.default_rng(0)
     best, close = field.chances(1.0, rng, 100_000)
-    assert [best[0], close[0]] == pytest.approx(norm.cdf([0.5, 1.0]), abs=0.01)
+    shares, widths = [0.1, 0.9], np.array([[3.5], [0.85]])
+    assert [best[0], close[0]] == pytest.approx(shares @ norm.cdf([0.5, 1.0] / widths), abs=0.005)
     gain = field.gain(Field(field.means, np.zeros((2, 2))), rng, 100_000)
     assert gain == pytest.approx(2 * (norm.pdf(0.5) - 0.5 * norm.sf(0.5)), abs=0.01)
 

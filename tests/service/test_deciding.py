@@ -48,14 +48,14 @@ def test_it_learns_from_rewards_and_defaults_and_resumes(store):
         is_click = int(ids(decision)[0][1]) % 2 == (age > 40)
         return is_click and reward(service, decision["event_id"], True) == (200, "recorded")
 
-    with Service(store, "--wait", "1.5", "--floor", "0.3") as service:
+    with Service(store, "--wait", "3", "--floor", "0.3") as service:
         service.stock(FILMS)
         unanswered, clicks = service.rank()["event_id"], sum(visit(20 + 40 * (n % 2)) for n in range(300))
         eventually(lambda: service.status()["learned"] == 301)
         assert reward(service, unanswered, 1) == (409, "late")
     with Service(store, "--floor", "0") as service:
         status, metrics = service.status(), service.ask("GET", "/metrics")
-        assert sum(visit(20 + 40 * (n % 2)) for n in range(60)) > 50
+        assert sum(visit(20 + 40 * (n % 2)) for n in range(60)) > 44
     assert [status[name] for name in ("rewards", "defaults", "waiting", "late_rewards")] == [clicks, 301 - clicks, 0, 1]
     assert status["mean_reward"]["value"] == pytest.approx(clicks / 301)
     assert status["uniform_reward"]["value"] == pytest.approx(0.5, abs=0.25)

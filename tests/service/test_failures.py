@@ -55,11 +55,11 @@ def test_it_answers_503_while_postgresql_is_down_and_another_instance_takes_over
 
 def test_a_deposed_learner_can_change_nothing(store, monkeypatch):
     prepare(store, None)
-    monkeypatch.setattr("pairbandit.events.learning.LEASE", 1.0)
+    monkeypatch.setattr("pairbandit.events.learning.LEASE", 3.0)
     with existing(store) as database:
         first, second = Lease(database, "one"), Lease(database, "two")
         assert first.take() and not second.take()
-        time.sleep(1.1)
+        time.sleep(3.1)
         assert second.take()
         with pytest.raises(DeposedError):
             first.publish(1, 1, b"stale", [])

@@ -64,7 +64,7 @@ def results_of(database: Database, batch: int) -> list[Result]:
 def users_to_forget(database: Database) -> dict[int, int]:
     """Their ids' hashes, by the number of the erasure."""
     with database.connected() as connection:
-        return dict(connection.execute(select(erasures.c.number, erasures.c.user)).tuples().all())
+        return {row.number: row.user for row in connection.execute(select(erasures))}
 
 
 class Lease:
