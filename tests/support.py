@@ -63,6 +63,8 @@ POLICIES = {
     "low-rank-ts": lambda seed: pb.LowRankThompson(seed=seed),
     "low-rank-ts-half-life": lambda seed: pb.LowRankThompson(half_life=100, seed=seed),
     "low-rank-ts-binary": lambda seed: pb.LowRankThompson("binary", seed=seed),
+    "low-rank-ucb": lambda seed: pb.LowRankUCB(seed=seed),
+    "low-rank-ucb-horizon": lambda seed: pb.LowRankUCB(150, seed=seed),
     "kernel-ucb": lambda seed: pb.KernelUCB(seed=seed),
     "recommender": lambda seed: pb.Recommender(seed=seed),
     "recommender-real": lambda seed: pb.Recommender("real", seed=seed),

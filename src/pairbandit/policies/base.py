@@ -19,13 +19,14 @@ from pairbandit.errors import InvalidInputError, TooLargeError, UnsupportedError
 from pairbandit.models.clock import Clock
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
-from pairbandit.policies.protocol import CAPABILITIES
+from pairbandit.policies.protocol import CAPABILITIES, best_predicted
 from pairbandit.rules.batches import BatchRequest
 from pairbandit.rules.places import PlaceLottery
 from pairbandit.rules.propensity import DRAWS, Lottery, check_floor, choose_by_place, choose_from, drawn_lottery
 
 Arms = PairArms | MatrixArms | RoundArms | SymmetricSphereArms
-ALL_CAPABILITIES = frozenset(CAPABILITIES)
+#: All that a policy which plays for ever can do.
+ALL_CAPABILITIES = frozenset(CAPABILITIES) - {"stop"}
 MAX_PREDICTIONS = 50_000_000
 _LARGEST = _checks.LARGEST_VALUE
 
@@ -166,6 +167,12 @@ class BasePolicy(Stored):
             raise InvalidInputError("predict needs at least one pair, and all of the same dimensions")
         return self._begun(pairs[0]._shape)._predict_pairs(pairs)
 
+    def recommend(self, arms: PairArms | MatrixArms) -> Any:
+        """The pair on offer that it now believes to be best, with no thought of exploring. Changes nothing."""
+        if not isinstance(arms, PairArms | MatrixArms):
+            raise WrongTypeError(f"recommend takes PairArms or MatrixArms, not {type(arms).__name__}")
+        return best_predicted(self, arms)
+
     def __repr__(self) -> str:
         settings = (f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_"))
         return f"{type(self).__name__}({', '.join(settings)})"
@@ -258,6 +265,11 @@ class BasePolicy(Stored):
     def _require(self, capability: str) -> None:
         if capability not in self.capabilities:
             raise self._refusal(CAPABILITIES[capability])
+
+    def _known_shape(self) -> tuple[int, ...]:
+        if self._shape is None:
+            raise InvalidInputError("the policy has seen no arms yet, so it has no dimensions")
+        return self._shape
 
     def _begin(self, shape: tuple[int, ...]) -> None:
         self._shape = shape

@@ -1,4 +1,4 @@
-"""The default for long runs and many items: Thompson sampling from a low-rank posterior."""
+"""The default for very many items, clicks, drift and spheres: Thompson sampling from a low-rank posterior."""
 
 from typing import ClassVar
 
@@ -14,13 +14,12 @@ from pairbandit.models.low_rank.model import LowRankModel
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, Arms
 from pairbandit.policies.clicks import check_click, check_clicks
-from pairbandit.policies.composed import ModelPolicy
-from pairbandit.policies.id_watch import IdWatch
+from pairbandit.policies.low_rank import LowRankPolicy
 from pairbandit.rules.batches import BatchRequest
 from pairbandit.rules.sampling import sampled_batch
 
 
-class LowRankThompson(ModelPolicy[LowRankModel]):
+class LowRankThompson(LowRankPolicy[LowRankModel]):
     """Plays the best pair of one sample from the posterior of
 
         reward = offset + a . x + b . z + x^T Theta z + the pair's own departure + noise.
@@ -47,8 +46,7 @@ class LowRankThompson(ModelPolicy[LowRankModel]):
 
     def __init__(self, reward: str = "real", half_life: float | None = None, *, seed: Seed = None) -> None:
         self.reward = _checks.one_of("reward", reward, ("real", "binary"))
-        self._id_watch = IdWatch("LowRankThompson (low-rank-ts)")
-        super().__init__(seed, half_life)
+        super().__init__("LowRankThompson (low-rank-ts)", seed, half_life)
 
     def _new_model(self, shape: tuple[int, ...]) -> LowRankModel:
         return LowRankModel(shape, self.reward == "binary", self._clock)
@@ -66,19 +64,14 @@ class LowRankThompson(ModelPolicy[LowRankModel]):
     def _check_arms(self, arms: Arms) -> None:
         if isinstance(arms, SymmetricSphereArms):
             raise self._refusal("keep x = z", "BanditPCA")
-        if isinstance(arms, PairArms):
-            self._id_watch.see_items(0, arms.left)
-            self._id_watch.see_items(1, arms.right)
+        super()._check_arms(arms)
 
     def _check_result(self, pair: Pair, reward: float) -> None:
         if self.reward == "binary":
             check_click(reward)
-        if 0 in pair._shape:
-            for side, item_id in enumerate((pair.left_id, pair.right_id)):
-                if pair._shape[side] == 0:
-                    self._id_watch.see_bare_id(side, item_id)
+        super()._check_result(pair, reward)
 
     def _check_results(self, results: Results) -> None:
         if self.reward == "binary":
             check_clicks(results.rewards)
-        self._check_arms(results.arms)
+        super()._check_results(results)

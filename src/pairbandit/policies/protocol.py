@@ -2,6 +2,11 @@
 
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
+
+from pairbandit.arms.matrix_arms import MatrixArms
+from pairbandit.arms.pair import Choice
+from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.results import Results
 
 #: Everything that a policy can declare in its `capabilities`, with the words that a refusal uses.
@@ -16,6 +21,7 @@ CAPABILITIES = {
     "predict": "predict rewards",
     "propensity": "give the probability of its choice",
     "save": "be saved",
+    "stop": "say that it is done",
 }
 
 
@@ -37,6 +43,13 @@ def capabilities_of(policy: Any) -> frozenset[str]:
         return frozenset(declared)
     methods = [name for name in ("select_batch", "update_many", "predict") if hasattr(policy, name)]
     return frozenset(["finite_arms", "changing_arms", "any_pair", *methods])
+
+
+def best_predicted(policy: Any, arms: PairArms | MatrixArms) -> Choice:
+    """The pair on offer with the highest predicted reward, or the first of several."""
+    offer = arms.offer
+    means = np.reshape(policy.predict(arms).mean, offer.shape)
+    return offer.pair(int(np.argmax(np.where(offer.allowed, means, -np.inf))))
 
 
 def teach(policy: Any, results: Results) -> None:

@@ -11,6 +11,7 @@ from pairbandit.policies.kernel_ucb import KernelUCB as KernelUCB
 from pairbandit.policies.low_estr import LowESTR as LowESTR
 from pairbandit.policies.low_oful import LowOFUL as LowOFUL
 from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
+from pairbandit.policies.low_rank_ucb import LowRankUCB as LowRankUCB
 from pairbandit.policies.oful import OFUL as OFUL
 from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB
 from pairbandit.policies.recommender import Recommender as Recommender

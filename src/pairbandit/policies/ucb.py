@@ -13,7 +13,6 @@ from pairbandit.arms.pair import trusted_pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.arms.table_search import ALL_ALLOWED, FEW_CELLS, TIED, best_of_few, best_upper_bound
 from pairbandit.arms.ties import best_cell
-from pairbandit.errors import InvalidInputError
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 from pairbandit.models.ridge.regression import Ridge, check_size, pair_features
@@ -82,11 +81,6 @@ class UCBPolicy(BasePolicy):
 
     def _arguments(self, **others: Any) -> dict[str, Any]:
         return super()._arguments(ridge=self._penalty, maximiser=self._maximiser, **others)
-
-    def _known_shape(self) -> tuple[int, ...]:
-        if self._shape is None:
-            raise InvalidInputError("the policy has seen no arms yet, so it has no dimensions")
-        return self._shape
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
         check_size(type(self).__name__, shape)

@@ -40,6 +40,14 @@ class Likelihood(NamedTuple):
     clicks: bool = False
 
 
+class Draws(NamedTuple):
+    """Samples in the rewards' own unit, one in each first index: of the matrix, its terms' scales, and the noise."""
+
+    matrices: Array
+    scales: Array
+    noises: Array
+
+
 class Chain(Stored):
     """The scales and `noise` are in the likelihood's unit, so they stay sensible as that changes."""
 
@@ -68,6 +76,38 @@ class Chain(Stored):
             rng.standard_normal((steps, _SINGLES + max(left.size, right.size))),
         )  # fmt: skip
         self.left, self.right, self.scales, self.side = left, right, scales, (self.side + steps) % 2
+
+    def draws(
+        self, moments: Moments, likelihood: Likelihood, count: int, steps: int, rng: np.random.Generator
+    ) -> Draws:
+        """Advance `count` times by `steps`, and keep each sample."""
+        left, right, scales = self.left.copy(), self.right.copy(), self.scales.copy()
+        drawn = Draws(np.zeros((count, *moments.response.shape)), np.empty((count, len(scales))), np.empty(count))
+        self.noise = _kept_sweeps(
+            moments.gram, moments.response, *likelihood, left, right, scales, self.noise, self.side,
+            rng.standard_normal((count, steps, _SINGLES + max(left.size, right.size))), *drawn,
+        )  # fmt: skip
+        self.left, self.right, self.scales, self.side = left, right, scales, (self.side + count * steps) % 2
+        return drawn
+
+
+@compiled
+def _kept_sweeps(
+    gram: Array, response: Array, unit: float, offset_scale: float, energy: float, count: float, clicks: bool,
+    left: Array, right: Array, scales: Array, noise: float, side: int, draws: Array,
+    matrices: Array, kept_scales: Array, noises: Array,
+) -> float:  # fmt: skip
+    for sample in range(len(draws)):
+        noise = _sweeps(
+            gram, response, unit, offset_scale, energy, count, clicks, left, right, scales, noise, side, draws[sample]
+        )
+        side, noises[sample] = (side + draws.shape[1]) % 2, noise * unit
+        for term in range(len(scales)):
+            kept_scales[sample, term] = scale = scales[term] * unit
+            for i in range(left.shape[1] if scale > 0 else 0):
+                for j in range(right.shape[1]):
+                    matrices[sample, i, j] += scale * left[term, i] * right[term, j]
+    return noise
 
 
 @compiled

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pairbandit._types import Array
+from pairbandit.models.low_rank.chain import Draws
 from pairbandit.models.low_rank.posterior import LowRankPosterior
 from pairbandit.models.prediction import Prediction
 
@@ -18,18 +19,20 @@ class Ensemble:
     def __init__(self, posterior: LowRankPosterior) -> None:
         self._posterior, rng = posterior.restarted(), np.random.default_rng(0)
         self._posterior.sweep(_BURN_IN, rng)
-        self._matrices, noises = [], []
+        matrices, scales, noises = [], [], []
         for _ in range(_SAMPLES):
             self._posterior.sweep(_THINNING, rng)
-            self._matrices.append(self._posterior.chain.terms.matrix(self._posterior.unit))
+            matrices.append(self._posterior.chain.terms.matrix(self._posterior.unit))
+            scales.append(self._posterior.chain.scales * self._posterior.unit)
             noises.append(self._posterior.noise_sd)
+        self.frames, self.draws = self._posterior.frames, Draws(*map(np.array, (matrices, scales, noises)))
         self._noise, self._departures = float(np.median(noises)), self._posterior.departures(rng)
 
     def predict(self, xs: Array, zs: Array, keys: Callable[[], Array], as_table: bool) -> Prediction:
         """For every x with every z, or for each x with its z. `keys` gives the pairs' keys in the same shape."""
-        xs, zs = (frame.place(vectors) for frame, vectors in zip(self._posterior.frames, (xs, zs)))
+        xs, zs = (frame.place(vectors) for frame, vectors in zip(self.frames, (xs, zs)))
         first = total = squares = np.zeros(())
-        for index, matrix in enumerate(self._matrices):
+        for index, matrix in enumerate(self.draws.matrices):
             values = np.linalg.multi_dot([xs, matrix, zs.T]) if as_table else np.sum(xs @ matrix * zs, axis=1)
             values = self._posterior.expected(values)
             first = first if index else values  # sums are taken about it, so that an offset costs no digits

@@ -23,6 +23,7 @@ from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
 from pairbandit.models.low_rank.real_rewards import RealPosterior
 from pairbandit.models.low_rank.reduction import Reduction, reductions_for
 from pairbandit.models.low_rank.sample import LowRankSample, Side
+from pairbandit.models.low_rank.tangent import Shape
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 
@@ -51,6 +52,10 @@ class LowRankModel(Stored):
         self._sides: tuple[PairArms, Side, Side] | None = None
         self._ensemble: Ensemble | None = None
         self._forget([Frame(reduction.dimension) for reduction in self._reductions])
+
+    @property
+    def results(self) -> int:
+        return self._posterior.results
 
     def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None:
         weight = 1.0 if self._clock is None else float(self._faded(None if time is None else np.array([time]), 1)[0])
@@ -106,6 +111,18 @@ class LowRankModel(Stored):
             for vectors, frame, reduction in zip(self._posterior.chain.terms, self._posterior.frames, self._reductions)
         )
         return (left.T * self._posterior.chain.scales) @ right
+
+    def theta(self) -> Array:
+        ensemble = self._ensemble = self._ensemble or Ensemble(self._posterior)
+        left, right = (
+            _in_raw_features(np.eye(frame.dimension + 1), frame, reduction)[:, 1:]
+            for frame, reduction in zip(ensemble.frames, self._reductions)
+        )
+        return left.T @ ensemble.draws.matrices.mean(axis=0) @ right
+
+    def rank(self) -> int:
+        self._ensemble = self._ensemble or Ensemble(self._posterior)
+        return Shape.of(self._ensemble.draws).rank
 
     def predict_table(self, arms: PairArms) -> Prediction:
         def keys() -> Array:

@@ -81,3 +81,22 @@ def _add_placed(gram: Array, response: Array, x: Array, z: Array, weight: float,
             for j in range(len(row)):
                 row[j] += factor * products[j]
             place += 1
+
+
+@compiled
+def add_unpacked(gram: Array, factor: float, blocks: Array) -> None:
+    """Add `factor` times the usual Gram matrix to `blocks`, whose indices are (i, j, i', j')."""
+    height, width = blocks.shape[:2]
+    row = 0
+    for i in range(height):
+        for k in range(i, height):
+            column = 0
+            for j in range(width):
+                for m in range(j, width):
+                    value = factor * gram[row, column]
+                    blocks[i, j, k, m] += value
+                    blocks[i, m, k, j] += value * (m != j)
+                    blocks[k, j, i, m] += value * (k != i)
+                    blocks[k, m, i, j] += value * (k != i) * (m != j)
+                    column += 1
+            row += 1

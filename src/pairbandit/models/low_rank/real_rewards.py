@@ -8,7 +8,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence
 from pairbandit._types import Array
-from pairbandit.models.low_rank.chain import Likelihood
+from pairbandit.models.low_rank.chain import Draws, Likelihood
 from pairbandit.models.low_rank.coordinates import Frame
 from pairbandit.models.low_rank.pair_table import COUNT, TOTAL, WEIGHT, WEIGHTED_REWARD
 from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
@@ -50,11 +50,20 @@ class RealPosterior(LowRankPosterior):
     def noise_sd(self) -> float:
         return self.chain.noise * self.unit
 
+    @property
+    def repeats(self) -> float:
+        return self.count - self.firsts
+
     def sweep(self, steps: int, rng: np.random.Generator) -> None:
+        self.chain.advance(self.moments, self._likelihood(), steps, rng)
+
+    def draws(self, count: int, steps: int, rng: np.random.Generator) -> Draws:
+        return self.chain.draws(self.moments, self._likelihood(), count, steps, rng)
+
+    def _likelihood(self) -> Likelihood:
         unit = self.unit
         offset_scale = max(self.highest / unit, -self.lowest / unit, 1.0)
-        likelihood = Likelihood(unit, offset_scale, self.energy - self.between + self.kept, self.count)
-        self.chain.advance(self.moments, likelihood, steps, rng)
+        return Likelihood(unit, offset_scale, self.energy - self.between + self.kept, self.count)
 
     def departures(self, rng: np.random.Generator) -> Departures | None:
         if not self.departure:
@@ -99,25 +108,36 @@ class RealPosterior(LowRankPosterior):
         self.kept += float(after[WEIGHTED_REWARD] @ new - before[WEIGHTED_REWARD] @ old)
 
     def _review(self, rng: np.random.Generator) -> None:
-        """Draw `departure`. Only repeats can tell it from the noise."""
-        size = self.table.size
-        counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
-        repeats = self.count - self.firsts
+        """Draw `departure`."""
         self.pairs_at_review = np.inf
-        if self.forgets or repeats < _LEAST_REPEATS:
+        if self.forgets or self.repeats < _LEAST_REPEATS:
             return
         self.sweep(self._extra_steps() + 1, rng)
-        noise = max((self.energy - self.between) / self.unit**2 / rng.chisquare(repeats), 1e-8)
+        logs = self._departure_logs(_CHANCE, rng)
+        self._adopt(float(_DEPARTURES[np.argmax(logs + rng.gumbel(size=len(logs)))]), rng)
+        if self.departure:  # the pairs that it makes the policy try will soon show whether it is real
+            self.pairs_at_review = self.table.size * self._review_growth + 2
+
+    def judge_departure(self, chance: float, rng: np.random.Generator) -> None:
+        """Take the likeliest `departure`, where `chance` is the prior probability that it is not 0."""
+        if self.repeats >= _LEAST_REPEATS:
+            self._adopt(float(_DEPARTURES[np.argmax(self._departure_logs(chance, rng))]), rng)
+
+    def _departure_logs(self, chance: float, rng: np.random.Generator) -> Array:
+        """The log posterior of each value of `departure`. Only repeats can tell it from the noise."""
+        size = self.table.size
+        counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
+        noise = max((self.energy - self.between) / self.unit**2 / rng.chisquare(self.repeats), 1e-8)
         xs, zs = self.frames[0].place(self.table.left[:size]), self.frames[1].place(self.table.right[:size])
         slopes, excess = self.chain.terms.tangent(xs, zs)
         logs = _evidence(slopes, totals / counts / self.unit + excess, noise * (1 / counts + _DEPARTURES[:, None]))
-        logs[0] += np.log((1 - _CHANCE) / _CHANCE * (len(logs) - 1))
-        drawn = float(_DEPARTURES[np.argmax(logs + rng.gumbel(size=len(logs)))])
-        if drawn != self.departure:
-            self._reweigh(drawn)
+        logs[0] += np.log((1 - chance) / chance * (len(logs) - 1))
+        return logs
+
+    def _adopt(self, departure: float, rng: np.random.Generator) -> None:
+        if departure != self.departure:
+            self._reweigh(departure)
             self.sweep(4, rng)
-        if drawn:  # the pairs that it makes the policy try will soon show whether it is real
-            self.pairs_at_review = size * self._review_growth + 2
 
     def _reweigh(self, departure: float) -> None:
         """The pairs outside the table are taken to have one result each, so their weights all change alike."""

@@ -29,6 +29,10 @@ def check_size(policy: str, shape: tuple[int, ...], pairs: int = 0) -> None:
             f"{policy} keeps a square matrix of side d1 * d2 = {size:,}, past its limit of {MAX_PARAMETERS:,}; "
             "use LowRankThompson, or pb.Rescaled to reduce the dimensions"
         )
+    check_pairs(policy, pairs)
+
+
+def check_pairs(policy: str, pairs: int) -> None:
     if pairs > MAX_PAIRS:
         raise TooLargeError(
             f"{policy} keeps a table of all {pairs:,} pairs, past its limit of {MAX_PAIRS:,}; "

@@ -1,0 +1,190 @@
+"""The low-rank model with a Gaussian beside it, which gives each pair's mean and variance without sampling error."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._stored import Evidence, Resume
+from pairbandit._types import Array
+from pairbandit.arms.offer import Trimmed
+from pairbandit.arms.pair import Pair
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.models.alignment import aligned
+from pairbandit.models.low_rank.coordinates import Frame, placed
+from pairbandit.models.low_rank.gaussian_view import LowRankView
+from pairbandit.models.low_rank.model import LowRankModel
+from pairbandit.models.low_rank.moments import add_unpacked
+from pairbandit.models.low_rank.pair_table import pair_key
+from pairbandit.models.low_rank.real_rewards import RealPosterior
+from pairbandit.models.low_rank.tangent import tangent_prior
+from pairbandit.models.results import Results
+from pairbandit.models.ridge.variances import downdate, shrink, variance_table
+
+#: The Gaussian is fitted afresh when the results have grown by the first share or, once they are many times the degrees
+#: of freedom, the second. A fit takes so many samples, so many half-sweeps apart. These trade time against regret.
+_GROWTH, _LATER_GROWTH, _SAMPLES, _THINNING = 0.08, 0.2, 10, 3
+#: Half-sweeps that bring the chain up to date after results in bulk.
+_CATCHING_UP = 240
+#: Optimism would try every pair for its departure, so the evidence for departures must be strong.
+_DEPARTURE_CHANCE = 1e-3
+_NO_TABLE = (np.empty((0, 0)),) * 4
+
+
+class Table(NamedTuple):
+    """The two sides in the frames' coordinates, and each pair's mean and variance by the matrix alone."""
+
+    left: Array
+    right: Array
+    means: Array
+    variances: Array
+
+
+class GaussianLowRank(LowRankModel):
+    """Between fits, the Gaussian and its table follow each result by a rank-one step."""
+
+    _posterior: Annotated[RealPosterior, Evidence("posterior")]
+    _mean: Annotated[Array, Resume("mean", grows="weights")]
+    _covariance: Annotated[Array, Resume("covariance", grows="covariances")]
+    #: A result's variance, and the matrix's degrees of freedom, as of the last fit.
+    noise: Annotated[float, Resume("noise")]
+    freedom: Annotated[int, Resume("freedom")]
+    #: The results that may still come before the next fit. At 0 or less, the Gaussian is out of date.
+    _steps_left: Annotated[int, Resume("steps_left")]
+    _fitted_at: Annotated[int, Resume("fitted_at")]
+    _judged_at: Annotated[int, Resume("judged_at")]
+    _caches = (*LowRankModel._caches, "_table")
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._mean, self._covariance, self.noise, self.freedom = np.empty(0), np.empty(0), 1.0, 1
+        self._steps_left = self._fitted_at = self._judged_at = 0
+        self._table: tuple[PairArms, Table] | None = None
+        super().__init__(shape, False, None)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the matrix alone says which pair is best."""
+        return not (self._posterior.departure or self._doubts.held)
+
+    def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None:
+        posterior = self._posterior
+        moments, results, (first, second) = posterior.moments, posterior.results, posterior.frames
+        weight, total = moments.gram.item(0), moments.response.item(0)  # the constant coordinate's sums
+        items_seen = first.fitted_to + second.fitted_to
+        super().learn(pair, reward, time, rng)
+        self._steps_left -= 1
+        if posterior.results > results + 1 or first.fitted_to + second.fitted_to > items_seen:
+            self._steps_left = 0  # held rewards have been accepted, or the coordinates have changed
+        if self._steps_left > 0:
+            left, right = self._reductions
+            _observe(
+                left(pair.x), first.centre, first.scale, right(pair.z), second.centre, second.scale,
+                (moments.gram.item(0) - weight) / self.noise, (moments.response.item(0) - total) / self.noise,
+                self._mean, self._covariance, *(self._table[1] if self._table else _NO_TABLE),
+            )  # fmt: skip
+
+    def learn_many(self, results: Results, rng: np.random.Generator) -> None:
+        super().learn_many(results, rng)
+        self._steps_left = 0
+
+    def table(self, arms: PairArms, rng: np.random.Generator) -> Table:
+        """Over the whole of the arm set's table. It is live, and must not be changed."""
+        if self._steps_left > 0 and self._table and self._table[0] is arms:
+            return self._table[1]
+        items_seen = [frame.fitted_to for frame in self._posterior.frames]
+        vectors = self._show(arms, rng)
+        if self._steps_left <= 0 or items_seen != [frame.fitted_to for frame in self._posterior.frames]:
+            self._fit(rng)
+        left, right = (frame.place(side) for frame, side in zip(self._posterior.frames, vectors))
+        kept = self._table and self._table[1]
+        if not (kept and np.array_equal(kept.left, left) and np.array_equal(kept.right, right)):
+            means = left @ self._mean.reshape(left.shape[1], -1) @ right.T
+            kept = Table(left, right, means, variance_table(left, right, self._square_covariance()))
+        self._table = arms, kept
+        return kept
+
+    def view(self, arms: PairArms, pending: Sequence[Pair], rng: np.random.Generator) -> LowRankView:
+        table, offer, posterior = self.table(arms, rng), arms.offer, self._posterior
+        part = np.ix_(offer.rows, offer.columns)
+        view = LowRankView(
+            table.left[offer.rows], table.right[offer.columns], table.means[part], table.variances[part],
+            self._square_covariance(), self.noise,
+        )  # fmt: skip
+        if departures := posterior.departures(rng):
+            keys = pair_key(arms.left._fingerprints[offer.rows, None], arms.right._fingerprints[offer.columns])
+            view.allow_for(departures, keys)
+        for cell, reward in self._claims(arms).items():
+            view.means.flat[Trimmed(offer).own_cells(np.array([cell]))] = reward
+        (left, right), (first, second) = self._reductions, posterior.frames
+        for pair in pending:
+            view.expect_vectors(first.place(left(pair.x)[None])[0], second.place(right(pair.z)[None])[0])
+        return view
+
+    def _forget(self, frames: list[Frame]) -> None:
+        super()._forget(frames)
+        self._steps_left = 0
+
+    def _after_loading(self, resumed: bool) -> None:
+        size = self._posterior.moments.response.size
+        if (len(self._mean), len(self._covariance)) != (size, size**2):
+            self._steps_left = 0
+
+    def _square_covariance(self) -> Array:
+        return self._covariance.reshape(len(self._mean), -1)
+
+    def _fit(self, rng: np.random.Generator) -> None:
+        from scipy.linalg import lapack
+
+        posterior, size = self._posterior, self._posterior.moments.response.size
+        if posterior.unswept > 1.5 * self._gap(self._fitted_at) + 1:
+            posterior.sweep(_CATCHING_UP, rng)
+        if posterior.results >= (1.2 if posterior.departure else 2) * self._judged_at:
+            self._judged_at = posterior.results
+            posterior.judge_departure(_DEPARTURE_CHANCE, rng)
+        repeating = (posterior.repeats + 1) / (posterior.count + 5)
+        precision, self.freedom, self.noise = tangent_prior(
+            posterior.draws(_SAMPLES, _THINNING, rng), posterior.unit, max(repeating, 0.02)
+        )
+        add_unpacked(posterior.moments.gram, 1 / self.noise, precision)
+        precision = precision.reshape(size, size)
+        precision.flat[:: size + 1] *= 1 + 1e-12  # so that rounding cannot make it singular
+        factor = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)[0]
+        self._mean = lapack.dpotrs(factor, posterior.moments.response.ravel() / self.noise, lower=True)[0]
+        root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        self._covariance = aligned(root.T @ root).ravel()
+        self._fitted_at, self._steps_left = posterior.results, self._gap(posterior.results)
+        self._table, posterior.unswept = None, 0
+
+    def _gap(self, results: int) -> int:
+        """A fit's time is cubic in the matrix's entries, so a large one is not fitted every round, even at first."""
+        gap = max(_GROWTH * results, _LATER_GROWTH * (results - 10 * self.freedom))
+        return max(int(gap), 1 + self._posterior.moments.response.size // 400)
+
+
+@compiled
+def _observe(
+    x: Array, x_centre: Array, x_scale: Array, z: Array, z_centre: Array, z_scale: Array,
+    precision: float, weighted_reward: float,
+    mean: Array, covariance: Array, left: Array, right: Array, means: Array, variances: Array,
+) -> None:  # fmt: skip
+    """Condition on a result of this precision, whose reward is `weighted_reward` / `precision`."""
+    if precision <= 0:
+        return
+    x, z, size = placed(x, x_centre, x_scale), placed(z, z_centre, z_scale), len(mean)
+    features, surprise = np.empty(size), weighted_reward / precision
+    for i in range(len(x)):
+        for j in range(len(z)):
+            features[i * len(z) + j] = x[i] * z[j]
+            surprise -= x[i] * z[j] * mean[i * len(z) + j]
+    scaled, spread = downdate(features, 1 / precision, covariance.reshape(size, size))
+    step = surprise / np.sqrt(spread)
+    for i in range(size):
+        mean[i] += step * scaled[i]
+    if means.size:
+        products, cells = shrink(variances, scaled, left, right), means.reshape(-1)
+        if len(products) < len(cells):
+            np.dot(np.dot(left, mean.reshape(len(x), len(z))), right.T, means)
+        else:
+            for cell in range(len(cells)):
+                cells[cell] += step * products[cell]

@@ -1,0 +1,94 @@
+"""A Gaussian prior that stands in for the low-rank one, near the matrices that the chain draws.
+
+Matrices of rank r form a surface. The prior is wide along it, where the leading singular vectors may turn, and narrow
+across it, where the rank would rise.
+"""
+
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._types import Array
+from pairbandit.models.low_rank.chain import Draws
+from pairbandit.models.low_rank.terms import FIRST_PRODUCT
+
+# These were tuned for regret on the settings of benchmarks/settings.py, on seeds other than the reported ones.
+#: A direction counts toward the rank if the mean has this share of the samples' energy from there on.
+_CLEAR = 0.3
+#: Variances along and across the surface, as multiples of the samples' mean squares there.
+_ALONG, _ACROSS = 1.5, 0.4
+#: The hedge against a term that noise hides: its largest share of the variance along, and how soon it reaches that.
+_MOST_HEDGE, _HEDGE = 0.2, 0.4
+#: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
+_SIDE_TERMS = np.array([0.1, 0.02, 0.02])
+
+
+class Shape(NamedTuple):
+    """The samples' Theta, in the singular vectors of its mean. `energies` are the entries' mean squares."""
+
+    left: Array
+    right: Array
+    energies: Array
+    energy_of_mean: float
+    rank: int
+
+    @classmethod
+    def of(cls, draws: Draws) -> "Shape":
+        cores = draws.matrices[:, 1:, 1:]
+        left, singular, right = np.linalg.svd(cores.sum(axis=0) / len(cores))
+        turned = left.T @ cores @ right.T
+        energies = (turned * turned).sum(axis=0) / len(cores)
+        most = int(median((draws.scales[:, FIRST_PRODUCT:] > 0).sum(axis=1).tolist()) + 0.5)
+        rank = 0
+        while rank < most and singular[rank] ** 2 > _CLEAR * energies[rank:, rank:].sum():
+            rank += 1
+        return cls(left, right.T, energies, float(singular @ singular), rank)
+
+
+class TangentPrior(NamedTuple):
+    """`precision` has the indices (i, j, i', j'). `freedom` is r (d1 + d2 - r), and `noise` a variance."""
+
+    precision: Array
+    freedom: int
+    noise: float
+
+
+def tangent_prior(draws: Draws, unit: float, repeating: float) -> TangentPrior:
+    """`repeating` is the share of results that were repeats. Those can never show that the rank is too low."""
+    shape, noise = Shape.of(draws), median(draws.noises.tolist()) ** 2
+    (d1, d2), rank = shape.energies.shape, min(max(shape.rank, 1), *shape.energies.shape)
+    freedom, energy = max(rank * (d1 + d2 - rank), 1), max(float(shape.energies.sum()), 1e-3 * unit**2)
+    along = across = _ALONG * energy / freedom
+    if beyond := (d1 - rank) * (d2 - rank):
+        unsure, noise_over_signal = 1 - shape.energy_of_mean / energy, noise * d1 * d2 / energy
+        hedge = _MOST_HEDGE * repeating * min(1.0, _HEDGE * unsure * noise_over_signal**2)
+        seen = _ACROSS * float(shape.energies[rank:, rank:].sum()) / beyond
+        across = min(along, max(seen, hedge * along, 1e-6 * along))
+    sides = draws.scales[:, :FIRST_PRODUCT]
+    offset, left_effect, right_effect = _SIDE_TERMS * (sides * sides).sum(axis=0) / len(sides) + 1e-8 * unit**2
+    left, right = shape.left[:, rank:], shape.right[:, rank:]
+    precision = _precision(left @ left.T, right @ right.T, along, across, offset, left_effect, right_effect)
+    return TangentPrior(precision, freedom, noise)
+
+
+@compiled
+def _precision(
+    left: Array, right: Array, along: float, across: float, offset: float, left_effect: float, right_effect: float
+) -> Array:
+    """`left` and `right` project on what the leading singular vectors leave out. The others are variances."""
+    d1, d2 = len(left), len(right)
+    precision = np.zeros((d1 + 1, d2 + 1, d1 + 1, d2 + 1))
+    precision[0, 0, 0, 0] = 1 / offset
+    for j in range(d2):
+        precision[0, j + 1, 0, j + 1] = 1 / right_effect
+    for i in range(d1):
+        precision[i + 1, 0, i + 1, 0] = 1 / left_effect
+        for j in range(d2):
+            for k in range(d1):
+                factor = (1 / across - 1 / along) * left[i, k]
+                for m in range(d2):
+                    precision[i + 1, j + 1, k + 1, m + 1] = factor * right[j, m]
+            precision[i + 1, j + 1, i + 1, j + 1] += 1 / along
+    return precision

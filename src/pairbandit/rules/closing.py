@@ -1,0 +1,77 @@
+"""Optimism whose width closes once learning more about a pair could no longer pay.
+
+    score = mean + sd * sqrt(2 log max(1, n sd^2 / (k sigma^2)))
+
+n is the rounds left, and k the degrees of freedom of the model.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._compiled import compiled
+from pairbandit._types import Array
+from pairbandit.arms.table_search import sole_best_of_few
+from pairbandit.models.interface import GaussianView
+
+#: While there are fewer results than about k, the model fits them all and so underrates the noise. Until `_EARLY` k
+#: results, `_UNSEEN` sd^2 is added to sigma^2, and then ever less. Both were tuned with the prior, in tangent.py.
+_UNSEEN, _EARLY = 3.0, 1.5
+
+
+class Width(NamedTuple):
+    """A pair's width is that of the ratio `reach` * sd^2 / (`noise` + `unseen` * sd^2)."""
+
+    reach: float
+    noise: float
+    unseen: float
+
+
+def closing_width(results: int, horizon: int | None, freedom: int, noise: float) -> Width:
+    """With no horizon, or past it, a run is taken to be about a fifth over."""
+    left = horizon - results if horizon is not None and results < horizon else 4 * results + 100
+    early = _EARLY * freedom
+    return Width(left / freedom, noise, _UNSEEN if results <= early else _UNSEEN * (early / results) ** 2)
+
+
+@compiled
+def closing_scores(means: Array, variances: Array, reach: float, noise: float, unseen: float) -> Array:
+    """Flat, for tables of means and variances."""
+    scores, spreads = means.flatten(), variances.ravel()
+    for cell in range(len(scores)):
+        scores[cell] += _bonus(spreads[cell], reach, noise, unseen)
+    return scores
+
+
+@compiled
+def best_closing_score(means: Array, variances: Array, reach: float, noise: float, unseen: float) -> int:
+    """The best cell of `closing_scores`, or TIED. It skips the logarithms of the pairs that cannot win."""
+    scores, spreads = means.flatten(), variances.ravel()
+    level, widest = -np.inf, 1e-300
+    for cell in range(len(scores)):
+        level, widest = max(level, scores[cell]), max(widest, spreads[cell])
+    squared_width = 1.001 * _bonus(widest, reach, noise, unseen) ** 2 / widest
+    for cell in range(len(scores)):
+        if squared_width * spreads[cell] >= (level - scores[cell]) ** 2:
+            scores[cell] += _bonus(spreads[cell], reach, noise, unseen)
+            level = max(level, scores[cell])
+    return sole_best_of_few(scores)
+
+
+@compiled
+def _bonus(variance: float, reach: float, noise: float, unseen: float) -> float:
+    ratio = reach * variance / (noise + unseen * variance)
+    return np.sqrt(2 * variance * np.log(ratio)) if ratio > 1 else 0.0
+
+
+@dataclass(frozen=True)
+class ClosingOptimism:
+    view: GaussianView
+    width: Width
+
+    def scores(self) -> Array:
+        return closing_scores(self.view.means, self.view.variances(), *self.width).reshape(self.view.means.shape)
+
+    def expect(self, cell: int) -> None:
+        self.view.expect(cell)
