@@ -169,9 +169,12 @@ class BasePolicy(Stored):
 
     def recommend(self, arms: PairArms | MatrixArms) -> Any:
         """The pair on offer that it now believes to be best, with no thought of exploring. Changes nothing."""
-        if not isinstance(arms, PairArms | MatrixArms):
-            raise WrongTypeError(f"recommend takes PairArms or MatrixArms, not {type(arms).__name__}")
-        return best_predicted(self, arms)
+        return self._ready_for("recommend", arms)._recommend(arms)
+
+    def is_done(self, arms: PairArms | MatrixArms) -> bool:
+        """Whether it is sure enough that what it would recommend is the best on offer. Changes nothing."""
+        self._require("stop")
+        return bool((self if arms is self._admitted else self._ready_for("is_done", arms))._is_done(arms))
 
     def __repr__(self) -> str:
         settings = (f"{name}={value!r}" for name, value in vars(self).items() if not name.startswith("_"))
@@ -198,6 +201,12 @@ class BasePolicy(Stored):
         raise NotImplementedError
 
     def _predict_pairs(self, pairs: list[Any]) -> Prediction:
+        raise NotImplementedError
+
+    def _recommend(self, arms: PairArms | MatrixArms) -> Choice:
+        return best_predicted(self, arms)
+
+    def _is_done(self, arms: PairArms | MatrixArms) -> bool:
         raise NotImplementedError
 
     def _select_batch(self, request: BatchRequest) -> list[Pair]:
@@ -264,7 +273,7 @@ class BasePolicy(Stored):
 
     def _require(self, capability: str) -> None:
         if capability not in self.capabilities:
-            raise self._refusal(CAPABILITIES[capability])
+            raise self._refusal(CAPABILITIES[capability], "TopTwo" if capability == "stop" else "OFUL")
 
     def _known_shape(self) -> tuple[int, ...]:
         if self._shape is None:
@@ -282,6 +291,13 @@ class BasePolicy(Stored):
         stand_in = copy.deepcopy(self)
         stand_in._begin(shape)
         return stand_in
+
+    def _ready_for(self, method: str, arms: PairArms | MatrixArms) -> "BasePolicy":
+        if not isinstance(arms, PairArms | MatrixArms):
+            raise WrongTypeError(f"{method} takes PairArms or MatrixArms, not {type(arms).__name__}")
+        self._check_shape(arms.dimensions)
+        self._check_arms(arms)
+        return self._begun(arms.dimensions)
 
     def _admit(self, arms: Any) -> None:
         if not isinstance(arms, Arms):

@@ -11,7 +11,7 @@ from pairbandit.models.low_rank.gaussian import GaussianLowRank
 from pairbandit.models.ridge.regression import check_pairs
 from pairbandit.policies.base import Arms
 from pairbandit.policies.low_rank import LowRankPolicy
-from pairbandit.policies.ucb import pairs_in
+from pairbandit.policies.ridge import pairs_in
 from pairbandit.rules.batches import BatchRequest, fill_batch
 from pairbandit.rules.closing import ClosingOptimism, Width, best_closing_score, closing_width
 from pairbandit.rules.propensity import Lottery, ties_lottery

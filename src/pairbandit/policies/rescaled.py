@@ -56,7 +56,7 @@ class Rescaled(BasePolicy):
         self._untrained = copy.deepcopy(policy)
         built_in = isinstance(policy, BasePolicy)
         super().__init__(copy.deepcopy(vars(policy)["_rng"]) if built_in and seed is None else seed)
-        self.capabilities = capabilities_of(policy) - {"continuous_arms", "matrix_arms"}
+        self.capabilities = capabilities_of(policy) - {"continuous_arms", "matrix_arms", "stop"}
         if not built_in:
             self.capabilities -= {"propensity", "save"}
         self._looked_at: tuple[Items, Items] | None = None

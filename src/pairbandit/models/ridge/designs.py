@@ -4,7 +4,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.ridge.regression import pair_features
-from pairbandit.models.ridge.variances import observe_direction, variance_table
+from pairbandit.models.ridge.variances import downdate, observe_direction, variance_table
 
 
 def well_conditioned_rows(vectors: Array, rng: np.random.Generator) -> Array:
@@ -50,6 +50,28 @@ def g_optimal_design(left: Array, right: Array, cells: Array, tolerance: float =
         weights = {other: weight * (1 - step) for other, weight in weights.items()}
         weights[cell] = weights.get(cell, 0.0) + step
     return np.array(list(weights)), np.array(list(weights.values())), g
+
+
+def difference_design(features: Array, ends: Array) -> tuple[Array, float]:
+    """Frank-Wolfe for the weights on `features` that minimise rho, the largest ||a - b||^2_{V^-1} among `ends`.
+
+    Returns the weights and rho.
+    """
+    weights = np.full(len(features), 1 / len(features))
+    inverse = np.linalg.pinv(features.T @ features / len(features), hermitian=True)
+    among, best = ends @ inverse @ ends.T, (weights, np.inf)
+    for step in 2 / (3 + np.arange(max(1000, 10 * features.shape[1]))):
+        distances = among.diagonal()[:, None] + among.diagonal() - 2 * among
+        first, second = divmod(int(distances.argmax()), len(ends))
+        if distances[first, second] < best[1]:
+            best = weights, float(distances[first, second])
+        row = int(np.abs(features @ (inverse @ (ends[first] - ends[second]))).argmax())
+        shift = ends @ downdate(features[row], (1 - step) / step, inverse)[0]
+        among = (among - shift[:, None] * shift) / (1 - step)
+        inverse /= 1 - step
+        weights = weights * (1 - step)
+        weights[row] += step
+    return best
 
 
 def _spanning_cells(left: Array, right: Array, cells: Array) -> Array:

@@ -10,6 +10,7 @@ from pairbandit._types import Array
 from pairbandit.errors import TooLargeError
 from pairbandit.models.alignment import aligned
 from pairbandit.models.ridge.variances import downdate, shrink, variance_table
+from pairbandit.models.triangular import factorise
 
 MAX_PARAMETERS = 4096
 MAX_PAIRS = 50_000_000
@@ -124,6 +125,10 @@ class Ridge(Stored):
         self._steps_left = self._steps_between_solves()
         self._table = self._few = None
 
+    def drawn(self, spread: float, rng: np.random.Generator) -> Array:
+        """A draw from N(theta, spread^2 V^-1)."""
+        return self.theta + spread * _correlated(self.inverse, rng.standard_normal(len(self.theta)))
+
     def holds(self, left: Array, right: Array) -> bool:
         """Whether the kept table is the one over these two sides."""
         kept = self._table
@@ -171,6 +176,16 @@ class Ridge(Stored):
 
     def _steps_between_solves(self) -> int:
         return max(4096, 4 * len(self.theta))
+
+
+@compiled
+def _correlated(covariance: Array, normals: Array) -> Array:
+    factor, draw = covariance.copy(), np.zeros(len(normals))
+    factorise(factor, len(normals))
+    for i in range(len(normals)):
+        for j in range(i, len(normals)):
+            draw[j] += factor[i, j] * normals[i]
+    return draw
 
 
 @compiled

@@ -1,0 +1,72 @@
+"""Linear Thompson sampling (Agrawal and Goyal 2013) on the features vec(x z^T)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._types import Array, Seed
+from pairbandit.arms.continuous import RoundArms
+from pairbandit.arms.pair import trusted_pair
+from pairbandit.arms.ties import best_cell
+from pairbandit.models.ridge.regression import Ridge
+from pairbandit.policies.base import ALL_CAPABILITIES
+from pairbandit.policies.ridge import LEAST_NOISE, RidgePolicy
+from pairbandit.rules.batches import BatchRequest, fill_batch
+
+
+class LinearThompson(RidgePolicy):
+    """The baseline that ignores the rank. It plays the best arm of a draw from N(theta, (exploration * noise)^2 V^-1).
+
+    V = ridge * I + sum a a^T and theta = V^-1 sum y a, with ridge = d1 d2 noise^2 / `norm_bound`^2. So at `exploration`
+    1 the draw is from the exact posterior, under a Gaussian prior with E ||Theta||_F^2 = `norm_bound`^2. The source's
+    bound of O~((d1 d2)^1.5 sqrt(T)) needs an `exploration` of about sqrt(d1 d2). A draw's time is cubic in d1 d2.
+    """
+
+    _names: ClassVar = {"linear-ts": {}}
+    capabilities = ALL_CAPABILITIES
+
+    def __init__(self, noise: float, norm_bound: float = 1.0, exploration: float = 1.0, *, seed: Seed = None) -> None:
+        self.norm_bound = _checks.positive("norm_bound", norm_bound)
+        self.exploration = _checks.non_negative("exploration", exploration)
+        super().__init__(noise, 1.0, seed)
+        self._spread = max(self.noise, LEAST_NOISE * self.norm_bound)
+
+    def _start(self, shape: tuple[int, ...]) -> None:
+        self._ridge = Ridge(math.prod(shape), math.prod(shape) * (self._spread / self.norm_bound) ** 2)
+
+    def _drawn(self) -> Array:
+        return self._ridge.drawn(self.exploration * self._spread, self._rng)
+
+    def _table(self, left: Array, right: Array) -> Array:
+        return left @ self._drawn().reshape(left.shape[1], -1) @ right.T
+
+    def _select(self, arms: Any) -> Any:
+        if isinstance(arms, RoundArms):
+            left, _, right = np.linalg.svd(self._drawn().reshape(arms.dimensions))
+            return trusted_pair(left[:, 0].copy(), right[0].copy())
+        offer, scores = arms.offer, self._table(*arms.offer.features)
+        return offer.pair(
+            best_cell(np.where(offer.allowed, scores, -np.inf) if offer.restricted else scores, self._rng)
+        )
+
+    def _batch_cells(self, request: BatchRequest) -> Array:
+        offer = request.arms.offer
+        left, right = offer.features[0][offer.rows], offer.features[1][offer.columns]
+        return fill_batch(_Redrawn(lambda: self._table(left, right)), request, self._rng)
+
+
+@dataclass(frozen=True)
+class _Redrawn:
+    """The outlook that draws afresh for each place in a batch."""
+
+    draw: Callable[[], Array]
+
+    def scores(self) -> Array:
+        return self.draw()
+
+    def expect(self, cell: int) -> None:
+        """The draws differ anyway."""
