@@ -9,9 +9,9 @@ from lab import FLAT, REACTIONS, mean_and_error, new_campaign, run_plate
 
 import pairbandit as pb
 from pairbandit.offline.backtest import opening, replay_campaign
-from pairbandit.offline.known import KnownScreen, known_screen
 from pairbandit.offline.losses import answer_loss
 from pairbandit.screens.beliefs import Beliefs
+from pairbandit.screens.known import KnownScreen, known_screen
 from pairbandit.screens.question import Question
 
 #: Each task's number of right items that count as correct, and the accuracy that Wang et al. reached.

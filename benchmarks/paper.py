@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 import pairbandit as pb
-from pairbandit.simulation.job import REPORT, Job, perform
+from pairbandit.simulation.job import Job, perform
 from pairbandit.simulation.paper.reproduce import SPECS
 from pairbandit.simulation.spec import load_table, read_spec
 
@@ -52,6 +52,12 @@ def thompson() -> None:
         target(f"LowRankThompson at noise {noise}: {summary(ours)}; mean", ours.mean(), most=most)
 
 
+def ucb() -> None:
+    for noise, most in ((0.01, 7), (0.1, 22)):
+        ours = regrets(pb.LowRankUCB, noise, 10_000)
+        target(f"LowRankUCB at noise {noise}: {summary(ours)}; mean", ours.mean(), most=most)
+
+
 def coverings() -> None:
     runs = [
         pb.run(pb.EpsilonFALB(0.01, 2500, 1 / 50, seed=s), pb.problems.Sphere(seed=s), 2500, seed=s) for s in range(5)
@@ -63,10 +69,10 @@ def time_cobyla(horizon: int) -> None:
     """Table 3's runs of LinUCB with COBYLA. Their time is SciPy's and depends on its release, so it has no target."""
     table = load_table(SPECS / "table-3.toml")
     table["policies"] = [policy for policy in table["policies"] if policy.get("maximiser") == "cobyla"]
-    perform(Job.of(read_spec(table | {"horizon": 5}), (0, 0, REPORT, 0)))  # compiles
+    perform(Job.of(read_spec(table | {"horizon": 5}), (0, 0), 0))  # compiles
     spec = read_spec(table | {"horizon": horizon})
     started = time.process_time()
-    outcomes = [perform(Job.of(spec, (0, 0, REPORT, repeat))) for repeat in range(spec.repeats)]
+    outcomes = [perform(Job.of(spec, (0, 0), repeat)) for repeat in range(spec.repeats)]
     cpu_seconds = (time.process_time() - started) / spec.repeats
     regret = np.mean([outcome.curve[-1] for outcome in outcomes])
     print(f"SciPy {scipy.__version__}, {horizon} rounds: {cpu_seconds:.3g} s of CPU time a run, regret {regret:.0f}")
@@ -94,4 +100,4 @@ def sweeps() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(authors, thompson, coverings, cobyla_start, cobyla, sweeps)
+    run_parts(authors, thompson, ucb, coverings, cobyla_start, cobyla, sweeps)

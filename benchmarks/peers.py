@@ -27,7 +27,7 @@ GRIDS = {name: peer.grid for name, peer in PEERS.items()} | dict.fromkeys(["OFUL
 
 
 def play(name: str, options: dict[str, Any], seeds: range) -> list[tuple[float, float]]:
-    make = (PEERS | OURS | {"Uniform": pb.Uniform})[name]
+    make = (PEERS | OURS | {"LowRankUCB": pb.LowRankUCB, "Uniform": pb.Uniform})[name]
     runs = [pb.run(make(seed=s + 1, **options), pb.problems.Finite(seed=s), HORIZON, seed=s + 2) for s in seeds]
     return [(run.final_regret, run.seconds / HORIZON * 1e6) for run in runs]
 
@@ -49,7 +49,7 @@ def best_options(name: str) -> dict[str, Any]:
 
 
 def paper_task() -> None:
-    compare({name: best_options(name) for name in GRIDS} | {"LowRankThompson": {}, "Uniform": {}})
+    compare({name: best_options(name) for name in GRIDS} | {"LowRankThompson": {}, "LowRankUCB": {}, "Uniform": {}})
 
 
 def compare(tuned: dict[str, dict[str, Any]]) -> None:
@@ -58,7 +58,7 @@ def compare(tuned: dict[str, dict[str, Any]]) -> None:
     for (name, options), (regrets, times) in zip(tuned.items(), results.transpose(1, 2, 0)):
         speeds[name], (_, peak) = np.median(times), in_fresh_process(play, name, options, range(1))
         print(f"{name} {options}: {speeds[name]:.1f} us a round, {peak:.0f} MB, regret {summary(regrets)}")
-    for name, least in zip(OURS, (10, 4, 3)):
+    for name, least in zip([*OURS, "LowRankUCB"], (10, 4, 3, 2)):
         target(f"{name}: times as fast as the fastest peer", min(map(speeds.get, PEERS)) / speeds[name], least=least)
     target("OFUL: us a round", speeds["OFUL"], most=15)
     target("rO-UCB: us a round", speeds["rO-UCB"], most=30)

@@ -28,7 +28,7 @@ from screen_baselines import Forest, PlainGP
 import pairbandit as pb
 from pairbandit.campaign.trust import row_and_column_means
 from pairbandit.offline.backtest import opening, replay_campaign, replay_screen
-from pairbandit.offline.known import KnownScreen, known_screen
+from pairbandit.screens.known import KnownScreen, known_screen
 from pairbandit.screens.question import Question
 
 BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}

@@ -1,4 +1,4 @@
-"""LowRankThompson, untuned, against the paper's policies tuned for each of twelve settings."""
+"""The two low-rank policies, untuned, against the paper's policies tuned for each of twelve settings."""
 
 import itertools
 from collections.abc import Callable
@@ -11,7 +11,10 @@ import numpy as np
 
 import pairbandit as pb
 
-HORIZON, RUNS, TUNING_RUNS, STUCK_RUNS = 5000, 30, 8, 50
+HORIZON, RUNS, TUNING_RUNS, STUCK_RUNS, LONG_RUNS = 5000, 30, 8, 50, 12
+NOISES = (0.03, 0.3)
+#: Each with its target for the geometric mean of the ratios.
+OURS = {"LowRankUCB": (partial(pb.LowRankUCB, HORIZON), 0.6), "LowRankThompson": (pb.LowRankThompson, 0.75)}
 FINITE = partial(pb.problems.Finite, spectrum="equal")
 SETTINGS: dict[str, Callable[..., Any]] = {
     "4 x 4, rank 4": partial(FINITE, 4, 4, 4, 16, 16),
@@ -51,32 +54,50 @@ def tuned(world: Callable[..., Any], name: str) -> tuple[int, ...]:
     return best
 
 
-def ours(world: Callable[..., Any], seed: int) -> tuple[float, bool]:
+def ours(world: Callable[..., Any], make: Callable[..., Any], horizon: int, seed: int) -> tuple[float, bool]:
     """The regret, and whether most of the last 200 rounds lost more than the noise level."""
     problem = world(seed=seed)
-    regret = pb.run(pb.LowRankThompson(seed=seed + 1), problem, HORIZON, seed=seed + 2).regret
+    regret = pb.run(make(seed=seed + 1), problem, horizon, seed=seed + 2).regret
     return regret[-1], np.median(np.diff(regret[-201:])) > problem.noise
 
 
+def best_rival(label: str, world: Callable[..., Any]) -> tuple[str, list[float]]:
+    theirs, rivals = partial(world, intercept=True) if "offset" in label else world, {}
+    for name in ["OFUL", "rO-UCB"] + ["ESTR-OS", "ESTR-BM"] * ("fresh" not in label):  # ESTR needs fixed arms
+        point = tuned(theirs, name)
+        rivals[name] = in_parallel(rival_regret, ((theirs, name, point, 3 * run) for run in range(RUNS)))
+    return min(rivals.items(), key=lambda rival: np.mean(rival[1]))
+
+
 def twelve() -> None:
-    ratios, stuck = [], []
-    for (label, setting), noise in itertools.product(SETTINGS.items(), (0.03, 0.3)):
+    ratios, stuck = {name: [] for name in OURS}, {name: [] for name in OURS}
+    for (label, setting), noise in itertools.product(SETTINGS.items(), NOISES):
         world = partial(setting, noise=noise)
-        theirs = partial(world, intercept=True) if "offset" in label else world
-        rivals = {}
-        for name in ["OFUL", "rO-UCB"] + ["ESTR-OS", "ESTR-BM"] * ("fresh" not in label):  # ESTR needs fixed arms
-            point = tuned(theirs, name)
-            rivals[name] = in_parallel(rival_regret, ((theirs, name, point, 3 * run) for run in range(RUNS)))
-        regrets, lost = zip(*in_parallel(ours, ((world, 3 * run) for run in range(STUCK_RUNS))))
-        best = min(rivals, key=lambda name: np.mean(rivals[name]))
-        ratios.append(np.mean(regrets[:RUNS]) / np.mean(rivals[best]))
-        stuck += lost
-        row = [label, noise, summary(regrets[:RUNS]), f"{best} {summary(rivals[best])}", f"{ratios[-1]:.2f}"]
+        best, theirs = best_rival(label, world)
+        row = [label, noise, f"{best} {summary(theirs)}"]
+        for name, (make, _) in OURS.items():
+            regrets, lost = zip(*in_parallel(ours, ((world, make, HORIZON, 3 * run) for run in range(STUCK_RUNS))))
+            ratios[name].append(np.mean(regrets[:RUNS]) / np.mean(theirs))
+            stuck[name] += lost
+            row += [summary(regrets[:RUNS]), f"{ratios[name][-1]:.2f}"]
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    target("geometric mean of the ratios", geometric_mean(ratios), most=0.75)
-    target("largest ratio", max(ratios), most=1.3)
-    target(f"share of {len(stuck)} runs that end on a wrong pair", np.mean(stuck), most=1 / 200 - 1e-9)
+    for name, (_, most) in OURS.items():
+        target(f"{name}: geometric mean of the ratios", geometric_mean(ratios[name]), most=most)
+        target(f"{name}: largest ratio", max(ratios[name]), most=1.3)
+        target(f"{name}: share of {len(stuck[name])} runs that end on a wrong pair", np.mean(stuck[name]), most=1 / 200)
+
+
+def long_runs() -> None:
+    """Neither policy is told the horizon."""
+    for label, noise in itertools.product(["4 x 4, rank 4", "8 x 8, rank 3", "offset 1"], NOISES):
+        world = partial(SETTINGS[label], noise=noise)
+        ucb, thompson = (
+            [regret for regret, _ in in_parallel(ours, ((world, make, 50_000, 3 * run) for run in range(LONG_RUNS)))]
+            for make in (pb.LowRankUCB, pb.LowRankThompson)
+        )
+        what = f"{label}, noise {noise}: {summary(ucb)}, over {summary(thompson)}"
+        target(what, np.mean(ucb) / np.mean(thompson), most=1)
 
 
 if __name__ == "__main__":
-    run_parts(twelve)
+    run_parts(twelve, long_runs)

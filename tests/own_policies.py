@@ -25,3 +25,8 @@ class Failing(Slow):
 class Crashing(Slow):
     def update(self, pair, reward):
         os._exit(1)
+
+
+def last_gap(policy, problem, run):
+    """A metric."""
+    return run.regret[-1] - run.regret[-2]

@@ -143,3 +143,84 @@ class PhaseElimination(Plain):
             self.active = self.active[means + widths >= (means - widths).max()]
             self.phase, self.history = self.phase + 1, []
         return best_of(self.base_lin_ucb(self.history)[1], self.active)
+
+
+def partial_traces(inverse, d1, d2):
+    g = inverse.reshape(d1, d2, d1, d2)
+    return sum(g[i, :, i, :] for i in range(d1)), sum(g[:, j, :, j] for j in range(d2))
+
+
+def design_value(features, weights, d1, d2):
+    """LowPopArt's B(Q)."""
+    q = sum(weight * np.outer(arm, arm) for weight, arm in zip(weights, features))
+    return max(np.linalg.eigvalsh(trace)[-1] for trace in partial_traces(np.linalg.inv(q), d1, d2))
+
+
+def low_pop_art(features, weights, history, d1, d2, scale, delta):
+    """The estimate before and after thresholding, by Catoni's function on each result's dilation."""
+    q = sum(weight * np.outer(arm, arm) for weight, arm in zip(weights, features))
+    b, n, total = design_value(features, weights, d1, d2), len(history), np.zeros((d1, d2))
+    nu = math.sqrt(2 * math.log(2 * max(d1, d2) / delta) / (b * n)) / scale
+    for cell, reward in history:
+        m = nu * reward * np.linalg.solve(q, features[cell]).reshape(d1, d2)
+        values, vectors = np.linalg.eigh(np.block([[np.zeros((d1, d1)), m], [m.T, np.zeros((d2, d2))]]))
+        total += (vectors * np.sign(values) * np.log(1 + np.abs(values) + values**2 / 2) @ vectors.T)[:d1, d1:]
+    u, singular, vt = np.linalg.svd(total / (n * nu), full_matrices=False)
+    tau = math.sqrt(2 * b * math.log((d1 + d2) / delta) / n)
+    return total / (n * nu), u * np.where(singular > tau, singular, 0) @ vt
+
+
+class LPAESTR(Plain):
+    def best(self, weights, explored):
+        history, rounds = self.history[:explored], self.horizon - explored
+        mean, _ = low_pop_art(self.features, weights, history, self.d1, self.d2, 1 + self.noise, self.delta)
+        u, _, vt = np.linalg.svd(mean)
+        tail_penalty = max(1, rounds / (max(self.d1, self.d2) * math.log(1 + rounds)))
+        tail_term = design_value(self.features, weights, self.d1, self.d2) * self.noise**2 / explored
+        return self.low_oful(u, vt.T, 1, tail_penalty, tail_term / math.sqrt(tail_penalty))
+
+
+def posterior(features, history, noise, prior_variance):
+    """The mean and the covariance of Theta, by Bayesian linear regression."""
+    rows, rewards = features[[cell for cell, _ in history]], np.array([reward for _, reward in history])
+    covariance = np.linalg.inv(np.eye(features.shape[1]) / prior_variance + rows.T @ rows / noise**2)
+    return covariance @ rows.T @ rewards / noise**2, covariance
+
+
+class TopTwo(Plain):
+    def evidence(self, cell):
+        theta, covariance = posterior(self.features, self.history, self.noise, 1.0)
+        differences = {other: self.features[cell] - arm for other, arm in enumerate(self.features) if other != cell}
+        return {other: (y @ theta) ** 2 / (2 * y @ covariance @ y) for other, y in differences.items()}
+
+    def best(self, leader):
+        covariance, evidence = posterior(self.features, self.history, self.noise, 1.0)[1], self.evidence(leader)
+        y = self.features[leader] - self.features[min(evidence, key=evidence.get)]
+        precision = np.linalg.inv(covariance)
+        after = [y @ np.linalg.solve(precision + np.outer(arm, arm) / self.noise**2, y) for arm in self.features]
+        return best_of(y @ covariance @ y - np.array(after))
+
+    def is_done(self):
+        best = np.argmax(self.features @ posterior(self.features, self.history, self.noise, 1.0)[0])
+        return min(self.evidence(best).values()) > math.log((1 + math.log(len(self.history))) / self.delta)
+
+
+def rage_survivors(features, survivors, history, phase, noise, delta):
+    rows, rewards = features[[cell for cell, _ in history]], [reward for _, reward in history]
+    inverse, log_term = np.linalg.pinv(rows.T @ rows), math.log(2 * len(features) ** 2 * phase**2 / delta)
+    theta = inverse @ rows.T @ rewards
+
+    def leads(y):
+        return y.any() and y @ theta >= noise * math.sqrt(2 * y @ inverse @ y * log_term)
+
+    return {cell for cell in survivors if not any(leads(features[other] - features[cell]) for other in survivors)}
+
+
+def largest_difference_variance(features, weights, survivors):
+    inverse = np.linalg.pinv((features.T * weights) @ features)
+    differences = [features[first] - features[second] for first in survivors for second in survivors]
+    return max(y @ inverse @ y for y in differences)
+
+
+def closing_scores(means, variances, rounds_left, freedom, noise_variances):
+    return means + np.sqrt(variances * 2 * np.log(np.maximum(1, rounds_left * variances / (freedom * noise_variances))))

@@ -11,7 +11,7 @@ from pairbandit._text import nearest_hint
 from pairbandit.errors import InvalidInputError
 
 
-def imported(path: str) -> Callable[..., Any]:
+def imported(path: str, kind: str = "class") -> Callable[..., Any]:
     """The user's own `module:Class`. The current folder is searched too, as `python -m` would."""
     module, _, name = path.partition(":")
     if os.getcwd() not in sys.path:
@@ -21,7 +21,7 @@ def imported(path: str) -> Callable[..., Any]:
     except Exception as error:  # the user's module may fail in any way
         raise InvalidInputError(f"cannot import {module!r} for {path!r}: {error}") from None
     if not callable(getattr(found, name, None)):
-        raise InvalidInputError(f"{module!r} has no class {name!r}{nearest_hint(name, dir(found))}")
+        raise InvalidInputError(f"{module!r} has no {kind} {name!r}{nearest_hint(name, dir(found))}")
     return getattr(found, name)
 
 

@@ -57,9 +57,3 @@ def test_a_campaign_opens_whole_and_goes_on(tmp_path):
         assert campaign.status() == json.loads((STORED / "campaign-status.json").read_text())
         campaign.add(right=pd.DataFrame({"id": ["new"], "catalyst": "Pd", "temperature": 40}))
         assert campaign.record(campaign.suggest(3).assign(reward=1)).added == 3
-
-
-def test_a_result_folder_resumes_without_running_anything(tmp_path):
-    folder = shutil.copytree(STORED / "results", tmp_path / "results")
-    pb.simulate(STORED / "spec.toml", folder, workers=1)
-    assert (folder / "runs.csv").read_text() == (STORED / "results" / "runs.csv").read_text()

@@ -40,7 +40,7 @@ def simulate(
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Run a spec. The same command resumes it."""
+    """Run a spec. The same command resumes it, or runs what has been added to it."""
     result = pb.simulate(spec, out, workers=workers, scheduler=scheduler, progress=True)
     _print_summary(result.summary)
     say(f"Wrote {out}")
@@ -48,7 +48,7 @@ def simulate(
 
 
 def reproduce(
-    name: Annotated[str, Argument(help="figure-1, figure-2, figure-6, table-3, scaling or all.")],
+    name: Annotated[str, Argument(help="figure-1, figure-2, figure-6, table-3, scaling, lowpopart or all.")],
     out: Out,
     quick: Annotated[bool, Option("--quick", help="Two short repeats: a check that it runs.")] = False,
     instances: Annotated[Path | None, Option(help="An npz file with X, Z and Theta, for Figures 1 and 6.")] = None,
@@ -138,6 +138,13 @@ def _print_summary(summary: Any) -> None:
             | {"setting": row.setting, "tuned on": row.tuned_on}
             for row in rows.itertuples()
         )
+        if len(stopping := rows[rows["samples"].notna()]):
+            say("Finding the best pair")
+            print_table(
+                {"policy": row.policy, "samples": with_error(row.samples, row.samples_se)}
+                | {"stopped": f"{row.stopped:.0%}", "wrong": f"{row.wrong:.1%}"}
+                for row in stopping.itertuples()
+            )
 
 
 def _end_with(failures: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Curves with confidence bands, drawn without touching Matplotlib's global state."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,18 @@ from pairbandit.figures.statistics import standard_error, t_multiplier
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _LINES = ("-", "--", "-.", ":")
 _FORMATS = (".png", ".pdf", ".svg")
+#: As in Pandoc, no space may be just inside the dollars, nor a digit just after them. So "$5 to $10" is text.
+_MATHEMATICS = re.compile(r"(\$[^\s$](?:[^$]*[^\s$])?\$(?!\d))")
+#: The entries in one column of a legend, and the most inches that legends may widen a figure to.
+_LEGEND_ROWS, _WIDEST = 18, 200
 
 
 def panels(count: int, across: int = 2) -> tuple[Any, list[Any]]:
-    from matplotlib.figure import Figure
+    from pairbandit.figures.publishable import PublishableFigure
 
     across = min(count, across)
     down = -(-count // across)
-    figure = Figure(figsize=(5.6 * across, 4.0 * down), layout="constrained")
+    figure = PublishableFigure(figsize=(5.6 * across, 4.0 * down), layout="constrained")
     axes = [figure.add_subplot(down, across, index + 1) for index in range(count)]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -30,9 +35,46 @@ def panels(count: int, across: int = 2) -> tuple[Any, list[Any]]:
     return figure, axes
 
 
-def literal(text: str) -> str:
-    """Users' text, kept from being read as mathematics or as a hidden label."""
-    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
+def label_text(text: str) -> str:
+    """Users' text, in which only well-formed $mathematics$ is set as such, and an underscore hides nothing."""
+    parts = _MATHEMATICS.split(text)
+    parts = [part if place % 2 and _parses(part) else part.replace("$", r"\$") for place, part in enumerate(parts)]
+    return "".join(parts).replace("_", " _", text.startswith("_"))
+
+
+def _parses(mathematics: str) -> bool:
+    from matplotlib.mathtext import MathTextParser
+
+    try:
+        MathTextParser("path").parse(mathematics)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def legend_beside(panel: Any, title: str | None = None) -> None:
+    """Outside the axes, so that it covers no curve."""
+    if labels := panel.get_legend_handles_labels()[1]:
+        _make_room(panel.figure, panel.legend(loc="upper left", bbox_to_anchor=(1, 1), title=title, **_look(labels)))
+
+
+def shared_legend(figure: Any) -> None:
+    """One for all the panels, beside them."""
+    lines = {line.get_label(): line for panel in figure.axes for line in panel.get_legend_handles_labels()[0]}
+    if lines:
+        _make_room(figure, figure.legend(lines.values(), lines, loc="outside right center", **_look(list(lines))))
+
+
+def _look(labels: list[str]) -> dict[str, Any]:
+    return {"frameon": False, "fontsize": "small", "ncols": -(-len(labels) // _LEGEND_ROWS)}
+
+
+def _make_room(figure: Any, legend: Any) -> None:
+    """A user's own figure keeps its size."""
+    from pairbandit.figures.publishable import PublishableFigure
+
+    if isinstance(figure, PublishableFigure):
+        figure.set_figwidth(min(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi, _WIDEST))
 
 
 def style(index: int) -> dict[str, str]:
@@ -40,7 +82,7 @@ def style(index: int) -> dict[str, str]:
 
 
 def draw_band(panel: Any, index: int, label: str, x: Array, mean: Array, margin: Array) -> None:
-    panel.plot(x, mean, label=literal(label), linewidth=1.8, **style(index))
+    panel.plot(x, mean, label=label_text(label), linewidth=1.8, **style(index))
     panel.fill_between(x, mean - margin, mean + margin, color=style(index)["color"], alpha=0.15, linewidth=0)
 
 
@@ -63,5 +105,5 @@ def draw_mean_curves(curves: Mapping[str, Array], path: PathLike, x_label: str, 
         margin = t_multiplier(len(runs)) * standard_error(runs)
         draw_band(panel, index, label, np.arange(1, runs.shape[1] + 1), runs.mean(axis=0), margin)
     panel.set(xlabel=x_label, ylabel=y_label, xlim=(0, None), ylim=(0, None))
-    panel.legend(frameon=False)
+    legend_beside(panel)
     save_figure(figure, path)

@@ -14,7 +14,6 @@ from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures.statistics import for_json, standard_error
-from pairbandit.offline.known import KnownScreen, known_screen
 from pairbandit.offline.losses import answer_loss
 from pairbandit.policies.kernel_ucb import KernelUCB
 from pairbandit.policies.names import NamedPolicy
@@ -22,6 +21,7 @@ from pairbandit.policies.protocol import Policy, capabilities_of
 from pairbandit.rules.batches import BatchRequest
 from pairbandit.screens.beliefs import Beliefs
 from pairbandit.screens.crossed import Options
+from pairbandit.screens.known import KnownScreen, known_screen
 from pairbandit.screens.measurements import Reading
 from pairbandit.screens.opening import Readouts
 from pairbandit.screens.question import Question

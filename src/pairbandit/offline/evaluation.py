@@ -17,11 +17,11 @@ from pairbandit.events.address import is_store
 from pairbandit.figures.statistics import for_json
 from pairbandit.offline.candidate import Candidate
 from pairbandit.offline.estimates import Estimate, Terms, cautions, difference_of, effective_size, mean_of
-from pairbandit.offline.known import items_of
 from pairbandit.offline.log import Log
 from pairbandit.offline.log_tables import LogColumns, read_log
 from pairbandit.policies.protocol import Policy, teach
 from pairbandit.policies.recommender import Recommender
+from pairbandit.screens.known import items_of
 
 _PREDICTIONS_AT_ONCE = 1 << 20
 

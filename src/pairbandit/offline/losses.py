@@ -8,8 +8,8 @@ from pairbandit._types import Array
 from pairbandit.aims.front import on_front, weightings
 from pairbandit.aims.score import Score, Term
 from pairbandit.models.forecast import Forecast
-from pairbandit.offline.known import KnownScreen
 from pairbandit.screens.beliefs import Beliefs
+from pairbandit.screens.known import KnownScreen
 from pairbandit.screens.question import Question
 
 

@@ -49,9 +49,9 @@ class LinearThompson(RidgePolicy):
             left, _, right = np.linalg.svd(self._drawn().reshape(arms.dimensions))
             return trusted_pair(left[:, 0].copy(), right[0].copy())
         offer, scores = arms.offer, self._table(*arms.offer.features)
-        return offer.pair(
-            best_cell(np.where(offer.allowed, scores, -np.inf) if offer.restricted else scores, self._rng)
-        )
+        if offer.restricted:
+            scores[~offer.allowed] = -np.inf
+        return offer.pair(best_cell(scores, self._rng))
 
     def _batch_cells(self, request: BatchRequest) -> Array:
         offer = request.arms.offer

@@ -26,7 +26,7 @@ class LowRankUCB(LowRankPolicy[GaussianLowRank]):
     the sd come from a Gaussian around the low-rank fit. No regret bound is claimed.
 
     `horizon` is the number of results that it will learn in all, and n those still to come. With no horizon, or past
-    it, n is 4 t + 100 after t results. It keeps a table of all pairs, so it takes up to 50,000,000.
+    it, n is 2 t + 100 after t results. It keeps a table of all pairs, so it takes up to 50,000,000.
 
     >>> import pairbandit as pb
     >>> policy = pb.LowRankUCB(seed=0)

@@ -29,8 +29,8 @@ class RAGE(ListedPolicy):
     Phase t has delta_t = delta / t^2. Its design minimises rho, the largest variance of a difference of two surviving
     arms, and gets 8.8 * 4^(t - 1) noise^2 rho log(2 K^2 / delta_t) pulls, or 20 for each arm in it if that is more.
     By least squares on that phase alone, an arm is dropped if another leads it by sqrt(2 log(2 K^2 / delta_t)) standard
-    errors. `is_done` when one is left, which it then plays. It assumes gaps of at most about 1, and no tie for the best.
-    Departure: each arm's pulls are rounded up.
+    errors. `is_done` when one is left, which it then plays. It assumes gaps of at most about 1, and no tie for
+    the best. Departure: each arm's pulls are rounded up.
     """
 
     _names: ClassVar = {"rage": {}}

@@ -18,6 +18,8 @@ from pairbandit.models.interface import GaussianView
 #: While there are fewer results than about k, the model fits them all and so underrates the noise. Until `_EARLY` k
 #: results, `_UNSEEN` sd^2 is added to sigma^2, and then ever less. Both were tuned with the prior, in tangent.py.
 _UNSEEN, _EARLY = 3.0, 1.5
+#: With no horizon, or past it, there are taken to be this many times the results so far still to come, and 100 more.
+_FUTURE = 2
 
 
 class Width(NamedTuple):
@@ -29,8 +31,7 @@ class Width(NamedTuple):
 
 
 def closing_width(results: int, horizon: int | None, freedom: int, noise: float) -> Width:
-    """With no horizon, or past it, a run is taken to be about a fifth over."""
-    left = horizon - results if horizon is not None and results < horizon else 4 * results + 100
+    left = horizon - results if horizon is not None and results < horizon else _FUTURE * results + 100
     early = _EARLY * freedom
     return Width(left / freedom, noise, _UNSEEN if results <= early else _UNSEEN * (early / results) ** 2)
 

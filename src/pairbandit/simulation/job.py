@@ -1,39 +1,40 @@
 """One run of a sweep. Its result depends on the job alone, wherever it is done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from pairbandit._types import Array
+from pairbandit.simulation.metrics import measured
 from pairbandit.simulation.runner import run
 from pairbandit.simulation.spec import Setting, Spec, build_policy, build_problem
 
-REPORT, TUNE = "report", "tune"
-#: The places of a run's problem and policy in the spec, its phase, and its repeat.
-RunKey = tuple[int, int, str, int]
+#: A problem's and a policy's places in the spec.
+Cell = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Outcome:
     curve: Array | None = None
     seconds: float | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
     error: str | None = None
 
 
 @dataclass(frozen=True)
 class Job:
-    key: RunKey
+    cell: Cell
+    instance: int
     problem: Setting
     policy: Setting
     seed: int
     checkpoints: int
-    instance: int
+    metrics: list[str]
 
     @classmethod
-    def of(cls, spec: Spec, key: RunKey) -> "Job":
-        problem, policy, phase, repeat = key
-        instance = repeat + spec.repeats * (phase == TUNE)
-        return cls(key, spec.problems[problem], spec.policies[policy], spec.seed, spec.checkpoints, instance)
+    def of(cls, spec: Spec, cell: Cell, instance: int) -> "Job":
+        problem, policy = spec.problems[cell[0]], spec.policies[cell[1]]
+        return cls(cell, instance, problem, policy, spec.seed, spec.checkpoints, spec.metrics)
 
 
 def checkpoint_rounds(horizon: int, most: int) -> Array:
@@ -47,9 +48,15 @@ def perform(job: Job) -> Outcome:
     horizon = job.problem.arguments["horizon"]
     try:
         problem = build_problem(job.problem, problem_seed, job.instance)
-        played = run(build_policy(job.policy, problem, horizon, policy_seed), problem, horizon, seed=noise_seed)
+        policy = build_policy(job.policy, problem, horizon, policy_seed)
+        played = run(policy, problem, horizon, seed=noise_seed)
         if not np.isfinite(played.final_regret):
             raise ArithmeticError("the regret is not finite")
+        metrics = measured(policy, problem, played, job.metrics)
     except (Exception, SystemExit) as error:  # one failing run must not stop the others
         return Outcome(error=f"{type(error).__name__}: {error}")
-    return Outcome(played.regret[checkpoint_rounds(horizon, job.checkpoints) - 1], played.seconds)
+    rounds = checkpoint_rounds(horizon, job.checkpoints)
+    sampled = np.minimum(rounds, played.samples)
+    # A policy that stops is taken to play its answer from then on.
+    curve = played.regret[sampled - 1] + (rounds - sampled) * np.nan_to_num(metrics["simple_regret"])
+    return Outcome(curve, played.seconds, metrics)

@@ -1,99 +1,115 @@
 """A result folder's record of finished runs, from which a sweep resumes and its outputs are made."""
 
 import json
-import platform
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from pairbandit._files import explained, make_folder, write_text
+from pairbandit._files import make_folder
 from pairbandit._sqlite import check_whole
 from pairbandit._types import Array, PathLike
-from pairbandit._version import VERSION
-from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
-from pairbandit.simulation.job import Outcome, RunKey
+from pairbandit.errors import FileAccessError, FileFormatError
+from pairbandit.simulation.folder import claim_for
+from pairbandit.simulation.job import Cell, Job, Outcome
 from pairbandit.simulation.spec import Spec
 
-FORMAT_VERSION = 1
-OUTPUTS = ("runs.sqlite", "runs.csv", "curves.csv", "summary.csv", "regret.png", "regret.pdf")
+# `repeat` is the instance's number, so a run that was for tuning can later be a reported one.
 _SCHEMA = """CREATE TABLE IF NOT EXISTS runs (
-    problem INTEGER, policy INTEGER, phase TEXT, repeat INTEGER, regret REAL, seconds REAL, error TEXT, curve BLOB,
-    PRIMARY KEY (problem, policy, phase, repeat))"""
-_OF_SETTING = "FROM runs WHERE problem = ? AND policy = ? AND phase = ? AND error IS NULL"
+    problem INTEGER, policy INTEGER, repeat INTEGER, regret REAL, seconds REAL, error TEXT, curve BLOB, metrics TEXT,
+    PRIMARY KEY (problem, policy, repeat))"""
+_AMONG = "FROM runs WHERE problem = ? AND policy = ? AND repeat >= ? AND repeat < ?"
+
+
+class Record(NamedTuple):
+    """A run that ended. If it failed, it has only its `error`."""
+
+    instance: int
+    regret: float
+    seconds: float
+    error: str | None
+    metrics: dict[str, float]
 
 
 class Ledger:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    """Cells are by the present spec's places, and stored by the folder's own numbers."""
 
-    def finished(self, problem: int, policy: int, phase: str) -> set[int]:
-        """The repeats that ended well. One that failed is tried again."""
-        return {row[0] for row in self._database.execute(f"SELECT repeat {_OF_SETTING}", (problem, policy, phase))}
+    def __init__(self, database: sqlite3.Connection, numbers: list[list[int]]) -> None:
+        self._database, self._numbers = database, numbers
 
-    def add(self, key: RunKey, outcome: Outcome) -> None:
+    def add(self, job: Job, outcome: Outcome) -> None:
         curve = outcome.curve
         regret, blob = (None, None) if curve is None else (float(curve[-1]), curve.astype("<f8").tobytes())
-        row = (*key, regret, outcome.seconds, outcome.error, blob)
-        self._database.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        key, values = (*self._stored(job.cell), job.instance), (regret, outcome.seconds, outcome.error, blob)
+        self._database.execute(
+            "INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (*key, *values, json.dumps(outcome.metrics))
+        )
 
-    def regrets_and_seconds(self, problem: int, policy: int, phase: str) -> Array:
-        rows = self._database.execute(f"SELECT regret, seconds {_OF_SETTING} ORDER BY repeat", (problem, policy, phase))
-        return np.array(rows.fetchall()).reshape(-1, 2).T
+    def records(self, cell: Cell, instances: range) -> Iterator[Record]:
+        query = f"SELECT repeat, regret, seconds, error, metrics {_AMONG} ORDER BY repeat"
+        for instance, regret, seconds, error, metrics in self._database.execute(query, self._bounds(cell, instances)):
+            yield Record(instance, regret, seconds, error, json.loads(metrics))
 
-    def curves(self, problem: int, policy: int, phase: str) -> Iterator[Array]:
-        rows = self._database.execute(f"SELECT curve {_OF_SETTING} ORDER BY repeat", (problem, policy, phase))
-        return (np.frombuffer(row[0], "<f8") for row in rows)
+    def successes(self, cell: Cell, instances: range) -> Iterator[Record]:
+        return (record for record in self.records(cell, instances) if record.error is None)
 
-    def runs(self) -> Iterator[tuple[Any, ...]]:
-        columns = "problem, policy, phase, repeat"
-        return self._database.execute(f"SELECT {columns}, regret, seconds, error FROM runs ORDER BY {columns}")
+    def finished(self, cell: Cell, instances: range, metrics: Sequence[str]) -> set[int]:
+        """A run that failed is tried again, and so is one that lacks a metric."""
+        return {record.instance for record in self.successes(cell, instances) if record.metrics.keys() >= set(metrics)}
+
+    def curves(self, cell: Cell, instances: range) -> Iterator[Array]:
+        query = f"SELECT curve {_AMONG} AND error IS NULL ORDER BY repeat"
+        return (np.frombuffer(row[0], "<f8") for row in self._database.execute(query, self._bounds(cell, instances)))
+
+    def _stored(self, cell: Cell) -> tuple[int, int]:
+        return self._numbers[0][cell[0]], self._numbers[1][cell[1]]
+
+    def _bounds(self, cell: Cell, instances: range) -> tuple[int, ...]:
+        return *self._stored(cell), instances.start, instances.stop
 
 
 @contextmanager
 def open_ledger(out: PathLike, spec: Spec) -> Iterator[Ledger]:
-    path = _claimed(Path(out), spec.resolved()) / "runs.sqlite"
+    folder, resolved = make_folder(Path(out)), spec.resolved()
+    path, claim = folder / "runs.sqlite", claim_for(folder, resolved)
+    if not (folder / "spec.json").exists():
+        claim.write(folder)
     try:
         with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
             check_whole(database, path)
             database.execute("PRAGMA synchronous = NORMAL")
-            database.execute(_SCHEMA)
-            yield Ledger(database)
+            with _locked(database):
+                _bring_up_to_date(database, claim.earlier_repeats)
+            with _locked(database):  # so that two sweeps cannot give one number to two settings
+                claim = claim_for(folder, resolved)
+                claim.write(folder)
+            yield Ledger(database, claim.numbers)
     except sqlite3.OperationalError as error:
         raise FileAccessError(f"cannot write {path}: {error}") from None
     except sqlite3.DatabaseError as error:
         raise FileFormatError(f"{path} is damaged ({error}); delete it to run the sweep again") from None
 
 
-def _claimed(folder: Path, resolved: dict[str, Any]) -> Path:
-    """The folder, once it is known to be new or to belong to this very spec."""
-    path = make_folder(folder) / "spec.json"
-    if not path.exists():
-        for name in OUTPUTS:
-            if (folder / name).exists():
-                raise InvalidInputError(f"{folder} has a {name} that is not from this spec; choose another folder")
-        versions = {"pairbandit": VERSION, "python": platform.python_version()}
-        versions |= {name: version(name) for name in ("numpy", "scipy", "numba")}
-        document = {"format_version": FORMAT_VERSION, "versions": versions, "spec": resolved}
-        write_text(path, json.dumps(document, indent=1) + "\n")
-        return folder
-    try:
-        with explained("read", path):
-            document = json.loads(path.read_bytes())
-        newer = document["format_version"] > FORMAT_VERSION
-        changed = (
-            [] if newer else [key for key in resolved if key != "title" and document["spec"][key] != resolved[key]]
+@contextmanager
+def _locked(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
+
+
+def _bring_up_to_date(database: sqlite3.Connection, repeats: int) -> None:
+    """Format 1 had no metrics, and counted its tuning runs from 0 under a `phase`."""
+    is_format_1 = any(column[1] == "phase" for column in database.execute("PRAGMA table_info(runs)").fetchall())
+    if is_format_1:
+        database.execute("ALTER TABLE runs RENAME TO format_1")
+    database.execute(_SCHEMA)
+    if is_format_1:
+        database.execute(
+            "INSERT INTO runs SELECT problem, policy, repeat + ? * (phase = 'tune'), regret, seconds, error, curve, "
+            "'{}' FROM format_1",
+            (repeats,),
         )
-    except (ValueError, LookupError, TypeError):
-        raise FileFormatError(f"{path} is damaged, or was not written by pairbandit; choose another folder") from None
-    if newer:
-        raise FileFormatError(f"{folder} has format version {document['format_version']}, from a newer pairbandit")
-    if changed:
-        raise InvalidInputError(
-            f"{folder} holds results of a spec with other {', '.join(changed)}; choose another folder"
-        )
-    return folder
+        database.execute("DROP TABLE format_1")

@@ -8,7 +8,7 @@ import os
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,15 +17,19 @@ from pairbandit._files import explained
 from pairbandit._naming import imported, keywords_for
 from pairbandit.errors import InvalidInputError, PairBanditError, TooLargeError
 from pairbandit.policies.names import NamedPolicy
+from pairbandit.simulation.metrics import check_metrics
 
 if TYPE_CHECKING:
     from pairbandit.simulation.spec_form import Entry, Grid
 
+REPORT, TUNE = "report", "tune"
 PROBLEMS = {
     "finite": "Finite", "fresh-arms": "FreshArms", "fixed": "Fixed", "from-file": "FromFile", "sphere": "Sphere",
     "ball": "Ball", "circle": "Circle", "matrices": "Matrices", "symmetric-pca": "SymmetricPCA",
-    "hypercube": "Hypercube", "clicks": "Clicks",
+    "hypercube": "Hypercube", "clicks": "Clicks", "measured": "Measured",
 }  # fmt: skip
+#: The arguments that may name files. They are relative to the spec, and count by their content.
+_FILES = {"from-file": ("path",), "measured": ("table", "outcomes", "left", "right")}
 MAX_SETTINGS, MAX_RUNS, MAX_HORIZON, MAX_CHECKPOINTS = 10_000, 10_000_000, 100_000_000, 10_000
 
 
@@ -47,6 +51,15 @@ class Setting:
     def full_label(self) -> str:
         return f"{self.label} ({self.point})" if self.varied else self.label
 
+    def label_without(self, key: str) -> str:
+        return replace(self, varied={name: value for name, value in self.varied.items() if name != key}).full_label
+
+    def file_arguments(self) -> list[str]:
+        """Beside one `table`, `left` and `right` name its columns."""
+        keys = ("table",) if "table" in self.arguments else _FILES.get(self.name, ())
+        is_path = [isinstance(self.arguments.get(key), str | os.PathLike) for key in keys]
+        return list(itertools.compress(keys, is_path)) if self.name in _FILES else []
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -58,6 +71,11 @@ class Spec:
     tuning_repeats: int
     problems: list[Setting]
     policies: list[Setting]
+    metrics: list[str]
+
+    def instances(self, phase: str) -> range:
+        """Held-out tuning takes the instances that come after the reported ones."""
+        return range(self.repeats) if phase == REPORT else range(self.repeats, self.repeats + self.tuning_repeats)
 
     def contests(self) -> dict[str, list[int]]:
         """For each reported policy, the settings among which its best is chosen."""
@@ -67,12 +85,12 @@ class Spec:
         return found
 
     def resolved(self) -> dict[str, Any]:
-        """Everything that the results depend on, as plain values. A file of instances counts by its content."""
+        """Everything that the results depend on, as plain values. A file counts by its content."""
         content = asdict(self)
-        for problem in content["problems"]:
-            if problem["name"] == "from-file":
-                digest = hashlib.sha256(Path(problem["arguments"]["path"]).read_bytes()).hexdigest()
-                problem["arguments"]["path"] = f"sha256:{digest}"
+        for problem, setting in zip(content["problems"], self.problems):
+            for key in setting.file_arguments():
+                digest = hashlib.sha256(Path(setting.arguments[key]).read_bytes()).hexdigest()
+                problem["arguments"][key] = f"sha256:{digest}"
         try:
             return json.loads(json.dumps(content, default=lambda value: value.tolist()))
         except AttributeError as error:
@@ -89,6 +107,8 @@ def build_problem(setting: Setting, seed: int, index: int) -> Any:
 
 
 def build_policy(setting: Setting, problem: Any, horizon: int, seed: int) -> Any:
+    if isinstance(problem, problems.Measured):
+        return NamedPolicy(setting.name, setting.arguments).build_for_measurements(horizon, seed)
     offered = {**getattr(problem, "known", {}), "horizon": horizon, "seed": seed}
     if getattr(problem, "binary", False):
         offered["reward"] = "binary"
@@ -121,6 +141,7 @@ def read_spec(source: Any) -> Spec:
         form.tuning_repeats or form.repeats,
         _settings(form.problems, "problems"),
         _settings(form.policies, "policies"),
+        form.metrics,
     )
     runs = len(spec.problems) * len(spec.policies) * max(spec.repeats, spec.tuning_repeats)
     if runs > MAX_RUNS:
@@ -132,8 +153,9 @@ def read_spec(source: Any) -> Spec:
         problem.arguments["horizon"] = _checks.whole_number("horizon", horizon)
         if horizon > MAX_HORIZON:
             raise TooLargeError(f"a horizon of {horizon:,} is past the limit of {MAX_HORIZON:,}")
-        if problem.name == "from-file" and "path" in problem.arguments:
-            problem.arguments["path"] = str((folder / str(problem.arguments["path"])).resolve())
+        for key in problem.file_arguments():
+            problem.arguments[key] = str((folder / problem.arguments[key]).resolve())
+    check_metrics(spec.metrics)
     _try_out(spec)
     return spec
 

@@ -56,6 +56,7 @@ class SpecForm(BaseModel):
     tuning_repeats: Count | None = None
     problems: Entries
     policies: Entries
+    metrics: Annotated[list[StrictStr], Strict()] = []
 
 
 def checked_form(table: Mapping[str, Any]) -> SpecForm:
@@ -78,6 +79,8 @@ def _in_one_line(fault: Mapping[str, Any], table: Mapping[str, Any]) -> InvalidI
             message = f"{key} must be at least {fault['ctx']['ge']}, not {value}"
         case _, "tuning":
             message = f"tuning must be one of {', '.join(tunings)}, not {value!r}{nearest_hint(str(value), tunings)}"
+        case _, "metrics", *_:
+            message = f'metrics must be a list such as ["my_module:my_function"], not {table["metrics"]!r}'
         case _, "problems" | "policies" as kind:
             message = f"the spec needs at least one [[{kind}]] table"
         case "missing", kind, _, "name":

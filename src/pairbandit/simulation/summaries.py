@@ -1,8 +1,8 @@
-"""What a sweep leaves behind: tables and a figure."""
+"""The tables that a sweep leaves behind."""
 
 import csv
+import json
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,105 +11,122 @@ import pandas as pd
 
 from pairbandit._files import replacing
 from pairbandit._text import counted
-from pairbandit.figures import plots
 from pairbandit.figures.statistics import standard_error, t_multiplier
-from pairbandit.simulation.job import REPORT, checkpoint_rounds
-from pairbandit.simulation.ledger import Ledger
-from pairbandit.simulation.spec import Spec
+from pairbandit.simulation.drawing import draw_all_curves
+from pairbandit.simulation.job import Cell, checkpoint_rounds
+from pairbandit.simulation.ledger import Ledger, Record
+from pairbandit.simulation.metrics import BUILT_IN, FIXED_COLUMNS, column_of
+from pairbandit.simulation.results import Simulation
+from pairbandit.simulation.spec import REPORT, Setting, Spec
 from pairbandit.tables.safe_text import guarded
 from pairbandit.tables.writing import write_table
 
 _TUNED_ON = {"held-out": "other instances", "same-instances": "the same instances", "none": ""}
 _CURVE_COLUMNS = ["problem", "policy", "round", "mean", "low", "high"]
-_MOST_PANELS = 36
 
 
-@dataclass(frozen=True, eq=False)
-class Simulation:
-    """`summary` and `curves` are the DataFrames in summary.csv and curves.csv. `failures` has a line for each cause."""
+class _Columns:
+    """The columns that depend on the spec: one for each key of a grid, and one for each metric."""
 
-    folder: Path
-    summary: Any
-    curves: Any
-    failures: list[str]
+    def __init__(self, spec: Spec) -> None:
+        self._spec, self.metrics = spec, {column_of(metric): metric for metric in (*BUILT_IN, *spec.metrics)}
+        taken = {*FIXED_COLUMNS, *self.metrics, *(f"{name}_se" for name in self.metrics)} - {"horizon"}
+        self._grids: list[dict[str, str]] = []
+        for kind, settings in (("problem", spec.problems), ("policy", spec.policies)):
+            keys = dict.fromkeys(key for setting in settings for key in setting.varied)
+            self._grids.append({f"{kind}_{key}" if key in taken else key: key for key in keys})
+            taken |= {*self._grids[-1], "horizon"}
+        self.grid = [*self._grids[0], *self._grids[1]]
 
-    def runs(self) -> Any:
-        """runs.csv, as a DataFrame."""
-        texts = dict.fromkeys(["problem", "policy", "setting", "error"], str)
-        return pd.read_csv(self.folder / "runs.csv", converters=texts)
+    def point(self, cell: Cell) -> dict[str, Any]:
+        settings = self._spec.problems[cell[0]], self._spec.policies[cell[1]]
+        sides = zip(self._grids, settings)
+        return {name: _plain(setting, key) for grid, setting in sides for name, key in grid.items()}
 
 
-def write_outputs(folder: Path, spec: Spec, ledger: Ledger, best: dict[tuple[int, str], int]) -> Simulation:
-    failures, contests, rows, curves = _write_runs(folder / "runs.csv", spec, ledger), spec.contests(), [], []
+def _plain(setting: Setting, key: str) -> Any:
+    value = (setting.arguments | setting.varied).get(key)
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return json.dumps(value, default=str) if isinstance(value, list | tuple | dict) else value
+
+
+def write_outputs(
+    folder: Path, spec: Spec, ledger: Ledger, best: dict[tuple[int, str], int], listed: list[tuple[Cell, str]]
+) -> Simulation:
+    """`best` has the setting to report for each problem and label, and `listed` each cell and phase that was run."""
+    columns, contests, instances, rows, curves = _Columns(spec), spec.contests(), spec.instances(REPORT), [], []
+    failures = _write_runs(folder / "runs.csv", spec, ledger, listed, columns)
     for (place, label), policy in best.items():
-        problem = spec.problems[place]
+        problem, cell = spec.problems[place], (place, policy)
         names, horizon = {"problem": problem.full_label, "policy": label}, problem.arguments["horizon"]
-        regrets, seconds = ledger.regrets_and_seconds(place, policy, REPORT)
+        records = list(ledger.successes(cell, instances))
         row = names | {
             "setting": spec.policies[policy].point,
             "tuned_on": _TUNED_ON[spec.tuning] if len(contests[label]) > 1 else "",
             "horizon": horizon,
-            "runs": len(regrets),
-            "failed": spec.repeats - len(regrets),
+            "runs": len(records),
+            "failed": spec.repeats - len(records),
         }
-        figures = [np.nan] * 7
-        if len(regrets):
-            mean, error = regrets.mean(), standard_error(regrets)
-            margin = t_multiplier(len(regrets)) * error
-            figures = [mean, error, mean - margin, mean + margin, np.median(regrets), regrets.max()]
-            figures.append(np.median(seconds) / horizon * 1e6)  # the median leaves out compilation
-            rounds = checkpoint_rounds(horizon, spec.checkpoints)
-            curves.append(pd.DataFrame(names | {"round": rounds} | _band(ledger, place, policy)))
-        rows.append(row | dict(zip(["mean", "se", "low", "high", "median", "worst", "us_a_round"], figures)))
-    table = pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=_CURVE_COLUMNS)
-    result = Simulation(folder, pd.DataFrame(rows), table, failures)
+        rows.append(row | _figures(records, horizon, columns.metrics) | columns.point(cell))
+        if records:
+            rounds = {"round": checkpoint_rounds(horizon, spec.checkpoints)}
+            curves.append(pd.DataFrame(names | rounds | _band(ledger, cell, instances) | columns.point(cell)))
+    table = pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=_CURVE_COLUMNS + columns.grid)
+    result = Simulation(folder, pd.DataFrame(rows), table, failures, spec)
     write_table(result.summary, folder / "summary.csv")
     write_table(result.curves, folder / "curves.csv")
-    _draw(result, spec)
+    write_table(result.differences(), folder / "differences.csv")
+    draw_all_curves(result.summary, result.curves, spec.title, folder)
     return result
 
 
-def _write_runs(path: Path, spec: Spec, ledger: Ledger) -> list[str]:
+def _figures(records: list[Record], horizon: int, metrics: dict[str, str]) -> dict[str, float]:
+    """A metric's mean is given only if every run has it."""
+    figures = dict.fromkeys(["mean", "se", "low", "high", "median", "worst", "us_a_round"], np.nan)
+    if records:
+        regrets = np.array([record.regret for record in records])
+        mean, error = regrets.mean(), standard_error(regrets)
+        margin = t_multiplier(len(regrets)) * error
+        paces = [record.seconds / np.fmin(record.metrics.get("samples", horizon), horizon) for record in records]
+        pace = np.median(paces) * 1e6  # the median leaves out compilation
+        figures = dict(
+            zip(figures, [mean, error, mean - margin, mean + margin, np.median(regrets), regrets.max(), pace])
+        )
+    for name, metric in metrics.items():
+        values = np.array([record.metrics.get(metric, np.nan) for record in records] or [np.nan])
+        figures |= {name: values.mean(), f"{name}_se": standard_error(values)}
+    return figures
+
+
+def _write_runs(path: Path, spec: Spec, ledger: Ledger, listed: list[tuple[Cell, str]], columns: _Columns) -> list[str]:
     failures = Counter[str]()
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["problem", "policy", "setting", "phase", "repeat", "regret", "seconds", "error"])
-        for place, index, *rest, error in ledger.runs():
-            problem, policy = spec.problems[place].full_label, spec.policies[index]
-            writer.writerow([*map(guarded, (problem, policy.label, policy.point)), *rest, guarded(error or "")])
-            if error:
-                failures[f"{policy.full_label} on {problem}: {error}"] += 1
+        header = ["problem", "policy", "setting", "phase", "repeat", "regret", "seconds", "error"]
+        writer.writerow(map(guarded, [*header, *columns.metrics, *columns.grid]))
+        for cell, phase in listed:
+            problem, policy, instances = (
+                spec.problems[cell[0]].full_label,
+                spec.policies[cell[1]],
+                spec.instances(phase),
+            )
+            point = columns.point(cell).values()
+            for record in ledger.records(cell, instances):
+                values = [record.metrics.get(metric, np.nan) for metric in columns.metrics.values()]
+                row = [problem, policy.label, policy.point, phase, record.instance - instances.start]
+                row += [record.regret, record.seconds, record.error, *(None if np.isnan(v) else v for v in values)]
+                writer.writerow([guarded(value) if isinstance(value, str) else value for value in (*row, *point)])
+                if record.error:
+                    failures[f"{policy.full_label} on {problem}: {record.error}"] += 1
     return [f"{counted(count, 'failed run')} of {cause}" for cause, count in failures.items()]
 
 
-def _band(ledger: Ledger, problem: int, policy: int) -> dict[str, Any]:
+def _band(ledger: Ledger, cell: Cell, instances: range) -> dict[str, Any]:
     """By Welford's recurrence, so that only one run's curve is in memory."""
     count, mean, squares = 0, np.zeros(()), np.zeros(())
-    for count, curve in enumerate(ledger.curves(problem, policy, REPORT), 1):
+    for count, curve in enumerate(ledger.curves(cell, instances), 1):
         step = curve - mean
         mean = mean + step / count
         squares = squares + step * (curve - mean)
     margin = t_multiplier(count) * np.sqrt(np.maximum(squares, 0) / (count * (count - 1))) if count > 1 else np.nan
     return {"mean": mean, "low": mean - margin, "high": mean + margin}
-
-
-def draw_curve(panel: Any, index: int, label: str, curve: Any) -> None:
-    mean = curve["mean"].to_numpy()
-    plots.draw_band(panel, index, label, curve["round"].to_numpy(), mean, curve["high"].to_numpy() - mean)
-    panel.set(xlabel="Round", ylabel="Regret (mean and 95% interval)")
-
-
-def _draw(result: Simulation, spec: Spec) -> None:
-    problems, labels = list(result.summary["problem"].unique())[:_MOST_PANELS], list(spec.contests())
-    figure, panels = plots.panels(len(problems), across=2 if len(problems) in (2, 4) else 3)
-    for panel, problem in zip(panels, problems):
-        curves = result.curves[result.curves["problem"] == problem]
-        for policy, curve in curves.groupby("policy", sort=False):
-            draw_curve(panel, labels.index(policy), policy, curve)
-        panel.set(title=plots.literal(problem), xlim=(0, None), ylim=(0, None))
-        if len(curves):
-            panel.legend(frameon=False, fontsize="small")
-    if result.summary["tuned_on"].any():
-        figure.supxlabel(f"Grids were tuned on {_TUNED_ON[spec.tuning]}.", fontsize="small")
-    figure.suptitle(plots.literal(spec.title))
-    plots.save_figure(figure, result.folder / "regret.png", result.folder / "regret.pdf")

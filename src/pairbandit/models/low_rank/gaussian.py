@@ -24,7 +24,9 @@ from pairbandit.models.ridge.variances import downdate, shrink, variance_table
 
 #: The Gaussian is fitted afresh when the results have grown by the first share or, once they are many times the degrees
 #: of freedom, the second. A fit takes so many samples, so many half-sweeps apart. These trade time against regret.
-_GROWTH, _LATER_GROWTH, _SAMPLES, _THINNING = 0.08, 0.2, 10, 3
+_GROWTH, _LATER_GROWTH, _SAMPLES, _THINNING = 0.08, 0.13, 12, 3
+#: Rarer fits have time to let the chain find other modes: two more half-sweeps for so many results, up to a limit.
+_RESULTS_A_STEP, _MOST_THINNING = 16, 13
 #: Half-sweeps that bring the chain up to date after results in bulk.
 _CATCHING_UP = 240
 #: Optimism would try every pair for its departure, so the evidence for departures must be strong.
@@ -143,9 +145,9 @@ class GaussianLowRank(LowRankModel):
             self._judged_at = posterior.results
             posterior.judge_departure(_DEPARTURE_CHANCE, rng)
         repeating = (posterior.repeats + 1) / (posterior.count + 5)
-        precision, self.freedom, self.noise = tangent_prior(
-            posterior.draws(_SAMPLES, _THINNING, rng), posterior.unit, max(repeating, 0.02)
-        )
+        thinning = min(_THINNING + 2 * (posterior.unswept // _RESULTS_A_STEP), _MOST_THINNING)
+        draws = posterior.draws(_SAMPLES, thinning, rng)
+        precision, self.freedom, self.noise = tangent_prior(draws, posterior.unit, max(repeating, 0.02))
         add_unpacked(posterior.moments.gram, 1 / self.noise, precision)
         precision = precision.reshape(size, size)
         precision.flat[:: size + 1] *= 1 + 1e-12  # so that rounding cannot make it singular

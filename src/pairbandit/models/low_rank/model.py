@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class LowRankModel(Stored):
     _origin: Annotated[float, Evidence("origin")]
     _doubts: Annotated[Doubts, Evidence("doubts")]
     _posterior: Annotated[LowRankPosterior, Evidence("posterior")]
-    _caches = ("_shown", "_sides", "_ensemble")
+    _caches: ClassVar[tuple[str, ...]] = ("_shown", "_sides", "_ensemble")
 
     def __init__(self, shape: tuple[int, ...], clicks: bool, clock: Clock | None) -> None:
         self._clicks, self._clock = clicks, clock

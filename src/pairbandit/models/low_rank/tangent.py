@@ -20,9 +20,9 @@ _CLEAR = 0.3
 #: Variances along and across the surface, as multiples of the samples' mean squares there.
 _ALONG, _ACROSS = 1.5, 0.4
 #: The hedge against a term that noise hides: its largest share of the variance along, and how soon it reaches that.
-_MOST_HEDGE, _HEDGE = 0.2, 0.4
+_MOST_HEDGE, _HEDGE = 0.2, 0.15
 #: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
-_SIDE_TERMS = np.array([0.1, 0.02, 0.02])
+_SIDE_TERMS = np.array([0.03, 0.001, 0.001])
 
 
 class Shape(NamedTuple):

@@ -1,4 +1,4 @@
-"""The paper's figures and tables, each from ordinary specs in the folder beside this file."""
+"""The paper's figures and tables, and LowPopArt's, each from ordinary specs in the folder beside this file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,14 +11,15 @@ from pairbandit import _checks, problems
 from pairbandit._types import PathLike
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures import plots
+from pairbandit.simulation.drawing import draw_curve
 from pairbandit.simulation.paper import scaling
+from pairbandit.simulation.results import Simulation
 from pairbandit.simulation.spec import Spec, load_table, read_spec
-from pairbandit.simulation.summaries import Simulation, draw_curve
 from pairbandit.simulation.sweep import simulate
 from pairbandit.tables.writing import write_table
 
 SPECS = Path(__file__).parent / "specs"
-NAMES = ("figure-1", "figure-2", "figure-6", "table-3", "scaling")
+NAMES = ("figure-1", "figure-2", "figure-6", "table-3", "scaling", "lowpopart")
 _TAKE_INSTANCES = ("figure-1", "figure-6")
 _SCALING = ("finite", "circles", "pca", "hypercube")
 _QUICK_REPEATS, _QUICK_SHORTENING = 2, 25
@@ -91,5 +92,5 @@ def _draw_coverings(spec: Spec, result: Simulation) -> None:
             panel.plot([0, horizon], [0, floor], color=plots.style(index)["color"], linewidth=0.7)
         panel.plot([], [], color="grey", linewidth=0.7, label="discretisation floor")
         panel.set(title=policy.full_label, xlim=(0, None), ylim=(0, None))
-        panel.legend(frameon=False, fontsize="small")
+    plots.shared_legend(figure)
     plots.save_figure(figure, result.folder / "figure-2.png", result.folder / "figure-2.pdf")

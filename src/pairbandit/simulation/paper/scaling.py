@@ -10,9 +10,8 @@ import pandas as pd
 from pairbandit import bounds
 from pairbandit._types import Array
 from pairbandit.figures import plots
-from pairbandit.simulation.job import REPORT
-from pairbandit.simulation.spec import Setting, Spec
-from pairbandit.simulation.summaries import Simulation
+from pairbandit.simulation.results import Simulation
+from pairbandit.simulation.spec import REPORT, Setting, Spec
 from pairbandit.tables.writing import write_table
 
 #: Each policy's rate, as a function of (T, d, r).
@@ -53,7 +52,7 @@ def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any
         panel.set(title=spec.title, xlabel=axis, ylabel="Mean regret")
         panel.set_xticks(sizes, map(str, sizes))
         panel.set_xticks([], minor=True)
-        panel.legend(frameon=False, fontsize="small", title="fitted exponent", loc="upper left", bbox_to_anchor=(1, 1))
+        plots.legend_beside(panel, "fitted exponent")
     table = pd.DataFrame(rows)
     write_table(table, folder / "exponents.csv")
     plots.save_figure(figure, folder / "scaling.png", folder / "scaling.pdf")

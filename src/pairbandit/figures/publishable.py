@@ -1,0 +1,14 @@
+"""A figure whose PDF a journal will take. Importing this loads Matplotlib."""
+
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+
+class PublishableFigure(Figure):
+    """It embeds TrueType fonts, where Matplotlib's default is Type 3."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*arguments, **options)
