@@ -1,5 +1,6 @@
 """The default for long runs: optimism on the low-rank model, with a width that closes."""
 
+from functools import partial
 from typing import ClassVar
 
 from pairbandit import _checks
@@ -13,7 +14,7 @@ from pairbandit.policies.base import Arms
 from pairbandit.policies.low_rank import LowRankPolicy
 from pairbandit.policies.ridge import pairs_in
 from pairbandit.rules.batches import BatchRequest, fill_batch
-from pairbandit.rules.closing import ClosingOptimism, Width, best_closing_score, closing_width
+from pairbandit.rules.closing import ClosingOptimism, Width, best_closing_score, caution, closing_width
 from pairbandit.rules.propensity import Lottery, ties_lottery
 
 
@@ -41,7 +42,7 @@ class LowRankUCB(LowRankPolicy[GaussianLowRank]):
         super().__init__("LowRankUCB (low-rank-ucb)", seed)
 
     def _new_model(self, shape: tuple[int, ...]) -> GaussianLowRank:
-        return GaussianLowRank(shape)
+        return GaussianLowRank(shape, partial(caution, self.horizon))
 
     def _select(self, arms: PairArms) -> Pair:
         table, offer = self._model.table(arms, self._rng), arms.offer

@@ -30,8 +30,17 @@ class Width(NamedTuple):
     unseen: float
 
 
+def rounds_left(horizon: int | None, results: int) -> int:
+    return horizon - results if horizon is not None and results < horizon else _FUTURE * results + 100
+
+
+def caution(horizon: int | None, results: int) -> float:
+    """The share of the rounds left that only a horizon tells of. The more there are, the more a missed term costs."""
+    return max(0.0, 1 - rounds_left(None, results) / rounds_left(horizon, results))
+
+
 def closing_width(results: int, horizon: int | None, freedom: int, noise: float) -> Width:
-    left = horizon - results if horizon is not None and results < horizon else _FUTURE * results + 100
+    left = rounds_left(horizon, results)
     early = _EARLY * freedom
     return Width(left / freedom, noise, _UNSEEN if results <= early else _UNSEEN * (early / results) ** 2)
 

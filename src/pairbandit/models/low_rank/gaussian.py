@@ -1,6 +1,6 @@
 """The low-rank model with a Gaussian beside it, which gives each pair's mean and variance without sampling error."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -44,7 +44,10 @@ class Table(NamedTuple):
 
 
 class GaussianLowRank(LowRankModel):
-    """Between fits, the Gaussian and its table follow each result by a rank-one step."""
+    """Between fits, the Gaussian and its table follow each result by a rank-one step.
+
+    `caution` gives `tangent_prior` its argument of that name, for a number of results.
+    """
 
     _posterior: Annotated[RealPosterior, Evidence("posterior")]
     _mean: Annotated[Array, Resume("mean", grows="weights")]
@@ -58,7 +61,8 @@ class GaussianLowRank(LowRankModel):
     _judged_at: Annotated[int, Resume("judged_at")]
     _caches = (*LowRankModel._caches, "_table")
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], caution: Callable[[int], float]) -> None:
+        self._caution = caution
         self._mean, self._covariance, self.noise, self.freedom = np.empty(0), np.empty(0), 1.0, 1
         self._steps_left = self._fitted_at = self._judged_at = 0
         self._table: tuple[PairArms, Table] | None = None
@@ -144,10 +148,10 @@ class GaussianLowRank(LowRankModel):
         if posterior.results >= (1.2 if posterior.departure else 2) * self._judged_at:
             self._judged_at = posterior.results
             posterior.judge_departure(_DEPARTURE_CHANCE, rng)
-        repeating = (posterior.repeats + 1) / (posterior.count + 5)
+        repeating, caution = max((posterior.repeats + 1) / (posterior.count + 5), 0.02), self._caution(self.results)
         thinning = min(_THINNING + 2 * (posterior.unswept // _RESULTS_A_STEP), _MOST_THINNING)
         draws = posterior.draws(_SAMPLES, thinning, rng)
-        precision, self.freedom, self.noise = tangent_prior(draws, posterior.unit, max(repeating, 0.02))
+        precision, self.freedom, self.noise = tangent_prior(draws, posterior.unit, repeating, caution)
         add_unpacked(posterior.moments.gram, 1 / self.noise, precision)
         precision = precision.reshape(size, size)
         precision.flat[:: size + 1] *= 1 + 1e-12  # so that rounding cannot make it singular

@@ -15,12 +15,15 @@ from pairbandit.models.low_rank.chain import Draws
 from pairbandit.models.low_rank.terms import FIRST_PRODUCT
 
 # These were tuned for regret on the settings of benchmarks/settings.py, on seeds other than the reported ones.
-#: A direction counts toward the rank if the mean has this share of the samples' energy from there on.
+#: A direction counts toward the rank if the mean has this share of the samples' energy from there on. Full
+#: caution halves it.
 _CLEAR = 0.3
 #: Variances along and across the surface, as multiples of the samples' mean squares there.
 _ALONG, _ACROSS = 1.5, 0.4
 #: The hedge against a term that noise hides: its largest share of the variance along, and how soon it reaches that.
 _MOST_HEDGE, _HEDGE = 0.2, 0.15
+#: With caution, there is also a hedge wherever the other directions are few, and so cheap to rule out.
+_CHEAP_HEDGE = 40.0
 #: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
 _SIDE_TERMS = np.array([0.03, 0.001, 0.001])
 
@@ -35,14 +38,14 @@ class Shape(NamedTuple):
     rank: int
 
     @classmethod
-    def of(cls, draws: Draws) -> "Shape":
+    def of(cls, draws: Draws, caution: float = 0.0) -> "Shape":
         cores = draws.matrices[:, 1:, 1:]
         left, singular, right = np.linalg.svd(cores.sum(axis=0) / len(cores))
         turned = left.T @ cores @ right.T
         energies = (turned * turned).sum(axis=0) / len(cores)
         most = int(median((draws.scales[:, FIRST_PRODUCT:] > 0).sum(axis=1).tolist()) + 0.5)
         rank = 0
-        while rank < most and singular[rank] ** 2 > _CLEAR * energies[rank:, rank:].sum():
+        while rank < most and singular[rank] ** 2 > _CLEAR * (1 - caution / 2) * energies[rank:, rank:].sum():
             rank += 1
         return cls(left, right.T, energies, float(singular @ singular), rank)
 
@@ -55,15 +58,19 @@ class TangentPrior(NamedTuple):
     noise: float
 
 
-def tangent_prior(draws: Draws, unit: float, repeating: float) -> TangentPrior:
-    """`repeating` is the share of results that were repeats. Those can never show that the rank is too low."""
-    shape, noise = Shape.of(draws), median(draws.noises.tolist()) ** 2
+def tangent_prior(draws: Draws, unit: float, repeating: float, caution: float) -> TangentPrior:
+    """`repeating` is the share of results that were repeats. Those can never show that the rank is too low.
+
+    `caution`, from 0 to 1, is how much is to be spent on the chance that it is.
+    """
+    shape, noise = Shape.of(draws, caution), median(draws.noises.tolist()) ** 2
     (d1, d2), rank = shape.energies.shape, min(max(shape.rank, 1), *shape.energies.shape)
     freedom, energy = max(rank * (d1 + d2 - rank), 1), max(float(shape.energies.sum()), 1e-3 * unit**2)
     along = across = _ALONG * energy / freedom
     if beyond := (d1 - rank) * (d2 - rank):
         unsure, noise_over_signal = 1 - shape.energy_of_mean / energy, noise * d1 * d2 / energy
-        hedge = _MOST_HEDGE * repeating * min(1.0, _HEDGE * unsure * noise_over_signal**2)
+        hidden = _HEDGE * noise_over_signal**2 + caution * _CHEAP_HEDGE * min(1.0, noise_over_signal / beyond)
+        hedge = _MOST_HEDGE * repeating * min(1.0, unsure * hidden)
         seen = _ACROSS * float(shape.energies[rank:, rank:].sum()) / beyond
         across = min(along, max(seen, hedge * along, 1e-6 * along))
     sides = draws.scales[:, :FIRST_PRODUCT]
