@@ -52,6 +52,14 @@ def _parses(mathematics: str) -> bool:
     return True
 
 
+def log_y(panel: Any) -> None:
+    """An interval that reaches zero runs off the bottom, which the means set."""
+    panel.set_yscale("log")
+    means = [value for line in panel.lines for value in line.get_ydata() if value > 0]
+    if means:
+        panel.set_ylim(bottom=min(means) / 2)
+
+
 def legend_beside(panel: Any, title: str | None = None) -> None:
     """Outside the axes, so that it covers no curve."""
     if labels := panel.get_legend_handles_labels()[1]:

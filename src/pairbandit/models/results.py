@@ -2,9 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from pairbandit import _checks
 from pairbandit._types import Array
-from pairbandit.arms.pair_arms import PairArms
+from pairbandit.arms.pair_arms import PairArms, rows_in
+from pairbandit.errors import InvalidInputError, WrongTypeError
 
 
 @dataclass(frozen=True)
@@ -31,3 +36,17 @@ class Results:
 
     def vectors(self) -> tuple[Array, Array]:
         return self.arms.left.features[self.rows], self.arms.right.features[self.columns]
+
+
+def checked_results(arms: Any, left_rows: Any, right_rows: Any, rewards: Any, time: Any) -> Results:
+    if not isinstance(arms, PairArms):
+        raise WrongTypeError(f"update_many takes PairArms, not {type(arms).__name__}")
+    rows = rows_in("left_rows", left_rows, arms.left)
+    columns = rows_in("right_rows", right_rows, arms.right)
+    rewards = _checks.frozen_array("rewards", rewards, 1)
+    if time is not None:
+        time = _checks.frozen_array("time", np.full(len(rewards), time) if np.ndim(time) == 0 else time, 1)
+    lengths = [len(values) for values in (rows, columns, rewards, time) if values is not None]
+    if len(set(lengths)) > 1:
+        raise InvalidInputError(f"the rows and rewards must be of one length, not of lengths {lengths}")
+    return Results(arms, rows, columns, rewards, time)

@@ -14,11 +14,11 @@ from pairbandit._types import Array, OnProgress, Seed
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair import Choice, Pair
-from pairbandit.arms.pair_arms import PairArms, Pairs, rows_in
+from pairbandit.arms.pair_arms import PairArms, Pairs
 from pairbandit.errors import InvalidInputError, TooLargeError, UnsupportedError, WrongTypeError
 from pairbandit.models.clock import Clock
 from pairbandit.models.prediction import Prediction
-from pairbandit.models.results import Results
+from pairbandit.models.results import Results, checked_results
 from pairbandit.policies.protocol import CAPABILITIES, best_predicted
 from pairbandit.rules.batches import BatchRequest
 from pairbandit.rules.places import PlaceLottery
@@ -130,7 +130,7 @@ class BasePolicy(Stored):
         from pairbandit._progress import reporting
 
         self._require("update_many")
-        results = _checked_results(arms, left_rows, right_rows, rewards, time)
+        results = checked_results(arms, left_rows, right_rows, rewards, time)
         self._check_timing(time is not None)
         self._check_names(arms.left._has_names or arms.right._has_names)
         self._check_shape(arms.dimensions)
@@ -340,17 +340,3 @@ class BasePolicy(Stored):
             self._clock.check(timed)
         elif timed:
             raise self._refusal("use time= without a half_life", "OFUL or LowRankThompson with half_life=")
-
-
-def _checked_results(arms: Any, left_rows: Any, right_rows: Any, rewards: Any, time: Any) -> Results:
-    if not isinstance(arms, PairArms):
-        raise WrongTypeError(f"update_many takes PairArms, not {type(arms).__name__}")
-    rows = rows_in("left_rows", left_rows, arms.left)
-    columns = rows_in("right_rows", right_rows, arms.right)
-    rewards = _checks.frozen_array("rewards", rewards, 1)
-    if time is not None:
-        time = _checks.frozen_array("time", np.full(len(rewards), time) if np.ndim(time) == 0 else time, 1)
-    lengths = [len(values) for values in (rows, columns, rewards, time) if values is not None]
-    if len(set(lengths)) > 1:
-        raise InvalidInputError(f"the rows and rewards must be of one length, not of lengths {lengths}")
-    return Results(arms, rows, columns, rewards, time)

@@ -88,7 +88,7 @@ class Simulation:
         if "x" in log:
             ax.set_xscale("log")
         if "y" in log:
-            ax.set_yscale("log", nonpositive="mask")
+            plots.log_y(ax)
         ax.set_title(plots.label_text(problem or self._spec.title))
         plots.legend_beside(ax)
         return ax

@@ -148,10 +148,11 @@ class GaussianLowRank(LowRankModel):
         if posterior.results >= (1.2 if posterior.departure else 2) * self._judged_at:
             self._judged_at = posterior.results
             posterior.judge_departure(_DEPARTURE_CHANCE, rng)
-        repeating, caution = max((posterior.repeats + 1) / (posterior.count + 5), 0.02), self._caution(self.results)
         thinning = min(_THINNING + 2 * (posterior.unswept // _RESULTS_A_STEP), _MOST_THINNING)
         draws = posterior.draws(_SAMPLES, thinning, rng)
-        precision, self.freedom, self.noise = tangent_prior(draws, posterior.unit, repeating, caution)
+        precision, self.freedom, self.noise = tangent_prior(
+            draws, posterior.unit, posterior.firsts, self.results, self._caution(self.results)
+        )
         add_unpacked(posterior.moments.gram, 1 / self.noise, precision)
         precision = precision.reshape(size, size)
         precision.flat[:: size + 1] *= 1 + 1e-12  # so that rounding cannot make it singular

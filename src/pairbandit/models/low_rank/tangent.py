@@ -24,6 +24,8 @@ _ALONG, _ACROSS = 1.5, 0.4
 _MOST_HEDGE, _HEDGE = 0.2, 0.15
 #: With caution, there is also a hedge wherever the other directions are few, and so cheap to rule out.
 _CHEAP_HEDGE = 40.0
+#: And there is one until the distinct pairs are this many times the degrees of freedom of the next rank up.
+_TESTING = 1.5
 #: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
 _SIDE_TERMS = np.array([0.03, 0.001, 0.001])
 
@@ -58,10 +60,10 @@ class TangentPrior(NamedTuple):
     noise: float
 
 
-def tangent_prior(draws: Draws, unit: float, repeating: float, caution: float) -> TangentPrior:
-    """`repeating` is the share of results that were repeats. Those can never show that the rank is too low.
+def tangent_prior(draws: Draws, unit: float, pairs: int, results: int, caution: float) -> TangentPrior:
+    """Repeats can never show that the rank is too low, so it matters how many distinct `pairs` the `results` are of.
 
-    `caution`, from 0 to 1, is how much is to be spent on the chance that it is.
+    `caution`, from 0 to 1, is how much is to be spent on the chance that the rank is too low.
     """
     shape, noise = Shape.of(draws, caution), median(draws.noises.tolist()) ** 2
     (d1, d2), rank = shape.energies.shape, min(max(shape.rank, 1), *shape.energies.shape)
@@ -70,7 +72,9 @@ def tangent_prior(draws: Draws, unit: float, repeating: float, caution: float) -
     if beyond := (d1 - rank) * (d2 - rank):
         unsure, noise_over_signal = 1 - shape.energy_of_mean / energy, noise * d1 * d2 / energy
         hidden = _HEDGE * noise_over_signal**2 + caution * _CHEAP_HEDGE * min(1.0, noise_over_signal / beyond)
-        hedge = _MOST_HEDGE * repeating * min(1.0, unsure * hidden)
+        untested = pairs < _TESTING * (rank + 1) * (d1 + d2 - rank - 1)
+        repeating = max((results - pairs + 1) / (results + 5), 0.02)
+        hedge = _MOST_HEDGE * repeating * min(1.0, unsure * hidden + caution * untested)
         seen = _ACROSS * float(shape.energies[rank:, rank:].sum()) / beyond
         across = min(along, max(seen, hedge * along, 1e-6 * along))
     sides = draws.scales[:, :FIRST_PRODUCT]
