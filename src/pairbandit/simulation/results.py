@@ -35,7 +35,8 @@ class Simulation:
     def runs(self) -> Any:
         """runs.csv, as a DataFrame."""
         texts = dict.fromkeys(["problem", "policy", "setting", "error"], str)
-        return pd.read_csv(self.folder / "runs.csv", converters=texts)
+        runs = pd.read_csv(self.folder / "runs.csv", dtype=texts, keep_default_na=False, na_values=[""])
+        return runs.fillna(dict.fromkeys(texts, ""))
 
     def differences(self, baseline: str | None = None, metric: str = "regret") -> Any:
         """Each policy less the `baseline`, by default the first, run by run on the same instances and noise.
@@ -105,7 +106,7 @@ class Simulation:
 
     def _reported(self, metric: str) -> dict[tuple[str, str], Any]:
         """For each row of the summary, the metric by repeat."""
-        runs, contests = self.runs().fillna({"problem": "", "policy": "", "setting": ""}), self._spec.contests()
+        runs, contests = self.runs(), self._spec.contests()
         groups = runs[runs["phase"] == REPORT].set_index("repeat").groupby(["problem", "policy", "setting"])[metric]
         found = {tuple(map(unguarded, key)): values.astype(float) for key, values in groups}
         return {

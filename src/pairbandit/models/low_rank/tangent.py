@@ -4,6 +4,7 @@ Matrices of rank r form a surface. The prior is wide along it, where the leading
 across it, where the rank would rise.
 """
 
+import math
 from statistics import median
 from typing import NamedTuple
 
@@ -24,8 +25,9 @@ _ALONG, _ACROSS = 1.5, 0.4
 _MOST_HEDGE, _HEDGE = 0.2, 0.15
 #: With caution, there is also a hedge wherever the other directions are few, and so cheap to rule out.
 _CHEAP_HEDGE = 40.0
-#: And there is one until the distinct pairs are this many times the degrees of freedom of the next rank up.
-_TESTING = 1.5
+#: And there is one until the rank has been tested: by distinct pairs that are this many times the next rank's degrees
+#: of freedom, or so precise that they give this many nats for each degree that it adds.
+_TESTING, _ENOUGH = 1.5, 2.0
 #: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
 _SIDE_TERMS = np.array([0.03, 0.001, 0.001])
 
@@ -72,7 +74,8 @@ def tangent_prior(draws: Draws, unit: float, pairs: int, results: int, caution: 
     if beyond := (d1 - rank) * (d2 - rank):
         unsure, noise_over_signal = 1 - shape.energy_of_mean / energy, noise * d1 * d2 / energy
         hidden = _HEDGE * noise_over_signal**2 + caution * _CHEAP_HEDGE * min(1.0, noise_over_signal / beyond)
-        untested = pairs < _TESTING * (rank + 1) * (d1 + d2 - rank - 1)
+        further, evidence = d1 + d2 - 2 * rank - 1, (pairs - freedom) * math.log1p(1 / noise_over_signal) / 2
+        untested = pairs < _TESTING * (freedom + further) and evidence < _ENOUGH * further
         repeating = max((results - pairs + 1) / (results + 5), 0.02)
         hedge = _MOST_HEDGE * repeating * min(1.0, unsure * hidden + caution * untested)
         seen = _ACROSS * float(shape.energies[rank:, rank:].sum()) / beyond
