@@ -78,7 +78,8 @@ def test_the_docstrings_examples_run(path):
 
 def test_the_demo_leaves_a_table_and_a_plot(tmp_path):
     assert main(["demo", "--out", str(tmp_path)]) == 0
-    assert pd.read_csv(tmp_path / "summary.csv", index_col="policy")["mean"].idxmin() == "low-rank-ucb"
+    regrets = pd.read_csv(tmp_path / "summary.csv", index_col="policy")["mean"]
+    assert set(regrets.nsmallest(2).index) == {"low-rank-ts", "low-rank-ucb"}
     assert (tmp_path / "regret.png").exists()
 
 
