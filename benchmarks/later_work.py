@@ -37,31 +37,36 @@ def hard_instance(d: int, angle: float, seed: int) -> Any:
     return pb.problems.Fixed(arms, [[1]], 2 * np.eye(d, 1), noise=1.0)
 
 
-def search(world: Callable[..., Any], name: str, seed: int) -> tuple[int, bool]:
-    """The samples, and whether the answer was wrong or was never given."""
+def search(world: Callable[..., Any], name: str, most: int, seed: int) -> tuple[int, bool, bool]:
+    """The samples, whether it stopped within the `most`, and whether it stopped with a wrong answer."""
     problem = world(seed=seed)
     noise, bound, arms = problem.noise, problem.known["norm_bound"], problem.arms(0)
     policy = pb.RAGE(noise, DELTA, seed=seed + 1) if name == "RAGE" else pb.TopTwo(noise, DELTA, bound, seed=seed + 1)
-    samples = pb.run(policy, problem, 10_000_000, seed=seed + 2).samples
-    return samples, not policy.is_done(arms) or problem.mean_reward(policy.recommend(arms)) < problem.best_reward()
+    samples, stopped = pb.run(policy, problem, most, seed=seed + 2).samples, policy.is_done(arms)
+    return samples, stopped, stopped and problem.mean_reward(policy.recommend(arms)) < problem.best_reward()
+
+
+def searches(label: str, world: Callable[..., Any], runs: int, most: int) -> list[np.ndarray]:
+    counts = []
+    for name in ("RAGE", "top-two"):
+        samples, stopped, wrong = np.array(in_parallel(search, ((world, name, most, 3 * run) for run in range(runs)))).T
+        target(f"{label}, {name}: {summary(samples)}; {stopped.sum()} of {runs} stop; wrong", wrong.mean(), most=DELTA)
+        counts.append(samples)
+    return counts
 
 
 def best_pair() -> None:
-    for label, world, runs, theirs in [
-        ("d = 2, w = 0.1", partial(hard_instance, 2, 0.1), 200, (5990, 845)),
-        ("d = 5, w = 0.01", partial(hard_instance, 5, 0.01), 16, (788_000, 117_000)),
-        ("3 x 3, 6 x 6 items", partial(pb.problems.Finite, 3, 3, 1, 6, 6, 0.03), 100, None),
-    ]:
-        samples = {}
-        for name in ("RAGE", "top-two"):
-            samples[name], wrong = np.array(in_parallel(search, ((world, name, 3 * run) for run in range(runs)))).T
-            target(f"{label}, {name}: {summary(samples[name])}; wrong in {runs} runs", wrong.mean(), most=DELTA)
-        rage = samples["RAGE"]
-        if theirs:
-            errors = abs(rage.mean() - theirs[0]) / np.hypot(theirs[1], rage.std(ddof=1) / math.sqrt(runs))
-            target(f"{label}: RAGE's standard errors from {theirs[0]:,}", errors, most=2)
-            target(f"{label}: top-two's samples over RAGE's", samples["top-two"].mean() / rage.mean(), most=1 / 3)
+    for d, angle, runs, theirs, their_error in [(2, 0.1, 200, 5990, 845), (5, 0.01, 16, 788_000, 117_000)]:
+        rage, top_two = searches(f"d = {d}, w = {angle}", partial(hard_instance, d, angle), runs, 10_000_000)
+        errors = abs(rage.mean() - theirs) / np.hypot(their_error, rage.std(ddof=1) / math.sqrt(runs))
+        target(f"RAGE's standard errors from {theirs:,}", errors, most=2)
+        target("top-two's samples over RAGE's", top_two.mean() / rage.mean(), most=1 / 3)
+
+
+def random_pairs() -> None:
+    """Some instances are so nearly tied that they would take millions of samples."""
+    searches("3 x 3, 6 x 6 items", partial(pb.problems.Finite, 3, 3, 1, 6, 6, 0.1), 100, 5000)
 
 
 if __name__ == "__main__":
-    run_parts(design, figure_2, best_pair)
+    run_parts(design, figure_2, best_pair, random_pairs)

@@ -1,4 +1,4 @@
-"""The default for long runs: optimism on the low-rank model, with a width that closes."""
+"""The default for noisy runs: optimism on the low-rank model, with a width that closes."""
 
 from functools import partial
 from typing import ClassVar

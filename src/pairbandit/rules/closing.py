@@ -20,6 +20,8 @@ from pairbandit.models.interface import GaussianView
 _UNSEEN, _EARLY = 3.0, 1.5
 #: With no horizon, or past it, there are taken to be this many times the results so far still to come, and 100 more.
 _FUTURE = 2
+#: With no horizon, caution is at a half after this many results.
+_LONG_RUN = 2000
 
 
 class Width(NamedTuple):
@@ -35,7 +37,9 @@ def rounds_left(horizon: int | None, results: int) -> int:
 
 
 def caution(horizon: int | None, results: int) -> float:
-    """The share of the rounds left that only a horizon tells of. The more there are, the more a missed term costs."""
+    """From 0 to 1, how long the run must be, by its horizon or by having lasted. A missed term then costs more."""
+    if horizon is None or results >= horizon:
+        return results / (results + _LONG_RUN)
     return max(0.0, 1 - rounds_left(None, results) / rounds_left(horizon, results))
 
 
