@@ -21,6 +21,13 @@ def t_multiplier(count: int) -> float:
     return float(stdtrit(max(count - 1, 1), 0.975))
 
 
+def mean_with_interval(values: Array) -> list[float]:
+    """The mean, its standard error, and the two ends of its 95% interval."""
+    mean, error = values.mean(), standard_error(values)
+    margin = t_multiplier(len(values)) * error
+    return [mean, error, mean - margin, mean + margin]
+
+
 def for_json(value: Any) -> Any:
     """JSON has no NaN, so an unknown figure becomes null."""
     return None if isinstance(value, float) and not np.isfinite(value) else value

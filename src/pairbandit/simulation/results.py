@@ -10,7 +10,7 @@ import pandas as pd
 from pairbandit import _checks
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures import plots
-from pairbandit.figures.statistics import standard_error, t_multiplier
+from pairbandit.figures.statistics import mean_with_interval
 from pairbandit.simulation.drawing import draw_curve, draw_points
 from pairbandit.simulation.metrics import BUILT_IN, FIXED_COLUMNS, column_of
 from pairbandit.simulation.spec import REPORT, Spec
@@ -49,11 +49,7 @@ class Simulation:
         for (problem, policy), own in values.items():
             if policy != baseline:
                 gaps = (own - values[problem, baseline]).dropna().to_numpy()
-                figures = [np.nan] * 5
-                if len(gaps):
-                    mean, error = gaps.mean(), standard_error(gaps)
-                    margin = t_multiplier(len(gaps)) * error
-                    figures = [mean, error, mean - margin, mean + margin, np.mean(gaps < 0)]
+                figures = [*mean_with_interval(gaps), np.mean(gaps < 0)] if len(gaps) else [np.nan] * 5
                 rows.append([problem, policy, baseline, len(gaps), *figures])
         return pd.DataFrame(rows, columns=_DIFFERENCES)
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pairbandit._files import replacing
 from pairbandit._text import counted
-from pairbandit.figures.statistics import standard_error, t_multiplier
+from pairbandit.figures.statistics import mean_with_interval, standard_error, t_multiplier
 from pairbandit.simulation.drawing import draw_all_curves
 from pairbandit.simulation.job import Cell, checkpoint_rounds
 from pairbandit.simulation.ledger import Ledger, Record
@@ -85,13 +85,9 @@ def _figures(records: list[Record], horizon: int, metrics: dict[str, str]) -> di
     figures = dict.fromkeys(["mean", "se", "low", "high", "median", "worst", "us_a_round"], np.nan)
     if records:
         regrets = np.array([record.regret for record in records])
-        mean, error = regrets.mean(), standard_error(regrets)
-        margin = t_multiplier(len(regrets)) * error
         paces = [record.seconds / np.fmin(record.metrics.get("samples", horizon), horizon) for record in records]
         pace = np.median(paces) * 1e6  # the median leaves out compilation
-        figures = dict(
-            zip(figures, [mean, error, mean - margin, mean + margin, np.median(regrets), regrets.max(), pace])
-        )
+        figures = dict(zip(figures, [*mean_with_interval(regrets), np.median(regrets), regrets.max(), pace]))
     for name, metric in metrics.items():
         values = np.array([record.metrics.get(metric, np.nan) for record in records] or [np.nan])
         figures |= {name: values.mean(), f"{name}_se": standard_error(values)}

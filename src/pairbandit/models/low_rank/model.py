@@ -113,7 +113,7 @@ class LowRankModel(Stored):
         return (left.T * self._posterior.chain.scales) @ right
 
     def theta(self) -> Array:
-        ensemble = self._ensemble = self._ensemble or Ensemble(self._posterior)
+        ensemble = self._current_ensemble()
         left, right = (
             _in_raw_features(np.eye(frame.dimension + 1), frame, reduction)[:, 1:]
             for frame, reduction in zip(ensemble.frames, self._reductions)
@@ -121,8 +121,7 @@ class LowRankModel(Stored):
         return left.T @ ensemble.draws.matrices.mean(axis=0) @ right
 
     def rank(self) -> int:
-        self._ensemble = self._ensemble or Ensemble(self._posterior)
-        return Shape.of(self._ensemble.draws).rank
+        return Shape.of(self._current_ensemble().draws).rank
 
     def predict_table(self, arms: PairArms) -> Prediction:
         def keys() -> Array:
@@ -140,11 +139,14 @@ class LowRankModel(Stored):
             model = copy.deepcopy(self)
             for side, vectors in enumerate((xs, zs)):
                 model._see(side, vectors, np.random.default_rng(0))
-        model._ensemble = model._ensemble or Ensemble(model._posterior)
-        guess = model._ensemble.predict(model._reductions[0](xs), model._reductions[1](zs), keys, as_table)
+        guess = model._current_ensemble().predict(model._reductions[0](xs), model._reductions[1](zs), keys, as_table)
         for claim in self._doubts.claims():
             guess.mean[keys() == claim.key] = claim.reward
         return Prediction(self._origin + guess.mean, guess.sd, guess.noise_sd)
+
+    def _current_ensemble(self) -> Ensemble:
+        self._ensemble = self._ensemble or Ensemble(self._posterior)
+        return self._ensemble
 
     # Items.
 

@@ -21,6 +21,8 @@ from pairbandit.models.low_rank.terms import FIRST_PRODUCT
 _CLEAR = 0.3
 #: Variances along and across the surface, as multiples of the samples' mean squares there.
 _ALONG, _ACROSS = 1.5, 0.4
+#: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
+_SIDE_TERMS = np.array([0.03, 0.001, 0.001])
 #: The hedge against a term that noise hides: its largest share of the variance along, and how soon it reaches that.
 _MOST_HEDGE, _HEDGE = 0.2, 0.15
 #: With caution, there is also a hedge wherever the other directions are few, and so cheap to rule out.
@@ -28,8 +30,6 @@ _CHEAP_HEDGE = 40.0
 #: And there is one until the rank has been tested: by distinct pairs that are this many times the next rank's degrees
 #: of freedom, or so precise that they give this many nats for each degree that it adds.
 _TESTING, _ENOUGH = 1.5, 2.0
-#: The same multiples for the offset, the left effect and the right effect. Small, as the chain tries them out of habit.
-_SIDE_TERMS = np.array([0.03, 0.001, 0.001])
 
 
 class Shape(NamedTuple):
