@@ -1,5 +1,6 @@
 """The aims' quick methods, each against a slow and plain one, and the aims of `KernelUCB`."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,9 +11,10 @@ from hypothesis import strategies as st
 import pairbandit as pb
 from pairbandit.aims.front import _Volume, on_front
 from pairbandit.aims.general import column_contest
-from pairbandit.aims.score import Score, Term
+from pairbandit.aims.score import Score, Shortlist, Term
 from pairbandit.aims.standing import Field
 from pairbandit.models.forecast import Forecast
+from pairbandit.models.lazy_table import LazyTable
 from pairbandit.offline.losses import volume_under
 from pairbandit.rules.filling import Cap, Filling
 from pairbandit.rules.greedy import fill_lazily
@@ -52,8 +54,8 @@ def test_a_batch_that_runs_into_its_caps_is_mended():
 
 def test_columns_means_and_effects_have_the_covariance_of_their_pairs():
     policy, arms, _ = world()
-    score = Score.of(policy._screener(arms).terms(arms))
-    pairs, means = score.covariances(np.arange(48)), np.tile(np.eye(6), 8) / 8
+    score = Score(policy._screener(arms).terms(arms))
+    pairs, means = Shortlist(score, np.arange(48)).covariance, np.tile(np.eye(6), 8) / 8
     np.testing.assert_allclose(
         column_contest(score, np.arange(8), np.arange(6)).field().covariance, means @ pairs @ means.T, atol=1e-8
     )
@@ -69,7 +71,7 @@ def test_the_chances_and_the_gain_of_two_rivals_are_the_closed_forms():
     best, close = field.chances(1.0, rng, 100_000)
     shares, widths = [0.1, 0.9], np.array([[3.5], [0.85]])
     assert [best[0], close[0]] == pytest.approx(shares @ norm.cdf([0.5, 1.0] / widths), abs=0.005)
-    gain = field.gain(Field(field.means, np.zeros((2, 2))), rng, 100_000)
+    gain = field.gain(np.linalg.cholesky(field.covariance), rng, 100_000)
     assert gain == pytest.approx(2 * (norm.pdf(0.5) - 0.5 * norm.sf(0.5)), abs=0.01)
 
 
@@ -84,12 +86,7 @@ def test_the_expected_gain_in_volume_is_that_of_sampled_results():
     rng, is_measured = np.random.default_rng(0), np.array([[True, True, False, False]])
     means, sds = np.array([[4.0, 1, 3, 1], [1, 4, 3, 2]]), np.array([0, 0, 0.5, 1])
     terms = [
-        Term(
-            Forecast(None, own[None], np.zeros((1, 4)), sds[None] ** 2, 0.0, Forecast.known(own).link, is_measured),
-            0,
-            4,
-        )
-        for own in means
+        Term(replace(Forecast.known(own[None], sds**2), measured_table=LazyTable.of(is_measured)), 0, 4) for own in means
     ]
     volume = _Volume(terms, np.ones((1, 4), bool))
     gains = volume.gains(terms)[0] * np.prod([np.ptp(edges) for edges in volume.edges])

@@ -25,17 +25,18 @@ class Contest:
     def field(self) -> Field:
         flat = self.weights.reshape(len(self.weights), -1)
         covariance = (flat * self.score.own.ravel()) @ flat.T
-        for slope, forecast, view in zip(self.score.slopes, self.score.forecasts, self.score.joint_views):
-            if view:
-                weights = self.weights * (slope * forecast.slopes)
-                covariance += view.covariances_with(weights) @ weights.reshape(flat.shape).T
-                covariance += (flat * (slope**2 * forecast.own).ravel()) @ flat.T
+        for slope, _, view in self.score.learned():
+            covariance += view.covariances_of_sums(self.weights * slope)
         return Field(self.means, covariance)
+
+    def shifts(self, is_planned: Array) -> Array:
+        """As for a `Shortlist`. `is_planned` marks the promised pairs of this table."""
+        own = self.weights[:, is_planned] * np.sqrt(self.score.own[is_planned])
+        return np.hstack([own, *(view.shifts_of_sums(self.weights * slope) for slope, _, view in self.score.learned())])
 
     def outlook(self, rng: np.random.Generator) -> "Contrasts":
         weights = np.tensordot(_contrasts(self.field(), rng), self.weights, 1)
-        readouts = zip(self.score.slopes, self.score.forecasts, self.score.joint_views)
-        return Contrasts([_Readout(weights * slope, forecast, view) for slope, forecast, view in readouts if view])
+        return Contrasts([_Readout(weights * slope, forecast, view) for slope, forecast, view in self.score.learned()])
 
 
 def _contrasts(field: Field, rng: np.random.Generator) -> Array:
@@ -75,9 +76,8 @@ class _Readout:
 
     def __init__(self, weights: Array, forecast: Forecast, view: JointView) -> None:
         self._view, self._shape = view, forecast.means.shape
-        quirks = weights * (forecast.own / forecast.unit)
-        self._covariances = view.covariances_with(weights * forecast.slopes) + quirks.reshape(len(weights), -1)
-        hidden = view.variances() + view.noise
+        self._covariances = view.covariances_with(weights)
+        hidden = view.variances() + view.noise + 1e-7
         # A result that is sure to be a no, or to be at a bound, says nothing of the hidden one.
         reported = forecast.link.moments(forecast.means, forecast.unit**2 * hidden)
         telling = reported.slope**2 * forecast.unit**2 * hidden / (reported.variance + 1e-300)
@@ -87,9 +87,12 @@ class _Readout:
         return (np.einsum("ij,ij->j", self._covariances, self._covariances) / self._variances).reshape(self._shape)
 
     def expect(self, cell: int) -> None:
+        from scipy.linalg import blas
+
         alone = np.zeros((1, *self._shape))
         alone.flat[cell] = 1.0
         shared = self._view.covariances_with(alone)[0]
-        self._covariances -= np.outer(self._covariances[:, cell] / self._variances[cell], shared)
-        self._variances = np.maximum(self._variances - shared**2 / self._variances[cell], self._view.noise)
+        # In place, as the table may have millions of entries.
+        blas.dger(-1 / self._variances[cell], shared, self._covariances[:, cell].copy(), a=self._covariances.T, overwrite_a=True)
+        self._variances = np.maximum(self._variances - shared**2 / self._variances[cell], self._view.noise + 1e-7)
         self._view.expect(cell)

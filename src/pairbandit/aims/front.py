@@ -32,7 +32,7 @@ def hopes(terms: Sequence[Term], allowed: Array, rng: np.random.Generator) -> Ar
     """How near each pair could plausibly come to the best under any weights. It is cheap, and only for a shortlist."""
     nearest = np.full(allowed.shape, -np.inf)
     for weighted in weightings(terms, rng):
-        score = Score.of(weighted)
+        score = Score(weighted)
         hope = np.where(allowed, score.means + np.sqrt(score.ceilings()), -np.inf)
         nearest = np.maximum(nearest, hope - hope.max())
     return nearest

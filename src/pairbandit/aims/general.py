@@ -6,7 +6,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.aims.contest import MOST_PAIRS, Contest
-from pairbandit.aims.pairs import rivals
+from pairbandit.aims.pairs import promise, rivals
 from pairbandit.aims.score import Score
 from pairbandit.aims.standing import Standing
 from pairbandit.rules.filling import Filling
@@ -35,19 +35,20 @@ class General:
         columns = np.flatnonzero(np.any(in_play, axis=0))
         columns = columns[np.argsort(-means[columns], kind="stable")]
         contenders = _contenders(score, np.any(in_play, axis=0), _columns_at_once(rows))
-        field = column_contest(score, rows, contenders).field()
+        contest = column_contest(score, rows, contenders)
+        field = contest.field()
         sds, best, close = np.zeros((3, len(means)))
         sds[contenders], (best[contenders], close[contenders]) = field.sds, field.chances(tolerance, rng)
         others = np.setdiff1d(columns, contenders)
         sds[others] = column_sds(score, others, rng)
-        gain = field.gain(column_contest(score.once_measured(plate), rows, contenders).field(), rng)
+        gain = field._replace(highest=score.highest).gain(contest.shifts(promise(score, plate)[np.ix_(rows, contenders)]), rng)
         means, sds, best, close = (values[columns] for values in (means, sds, best, close))
         return Standing(None, columns, means, sds, best, close, float(close[0]), gain)
 
 
 def column_sds(score: Score, columns: Array, rng: np.random.Generator) -> Array:
     """The uncertainty of these columns' means."""
-    rows = _some_rows(np.ones(len(score.means), bool), rng)
+    rows = _some_rows(np.ones(score.shape[0], bool), rng)
     starts = range(0, len(columns), _columns_at_once(rows))
     return np.concatenate(
         [[], *(column_contest(score, rows, columns[at : at + starts.step]).field().sds for at in starts)]

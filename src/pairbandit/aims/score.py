@@ -1,7 +1,7 @@
 """Several readouts, with their weights and constraints, as one Gaussian score for each pair."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,12 @@ import numpy as np
 from pairbandit._types import Array
 from pairbandit.models.forecast import Forecast
 from pairbandit.models.interface import JointView
+from pairbandit.models.lazy_table import by_blocks, is_large
 from pairbandit.models.links import Moments, reaching
+from pairbandit.models.tail import Tail
+
+#: A pair that keeps the limits is worth at least this share of the score's range more than one that breaks them.
+_EDGE = 1e-3
 
 
 class Term(NamedTuple):
@@ -50,85 +55,132 @@ class Term(NamedTuple):
         return Moments(chance, chance * (1 - chance), above.slope - below.slope)
 
 
+class _Linear(NamedTuple):
+    """The score as a linear function of the views' errors, with the exact means and variances.
+
+    `slopes` has a table for each term, and `own` is the variance that they leave.
+    """
+
+    means: Array
+    ceilings: Array
+    slopes: list[Array]
+    own: Array
+
+
 @dataclass(frozen=True)
 class Score:
     """The weighted sum of the readouts, or the worst that it has been for a pair that breaks a constraint.
 
-    With constraints alone it is whether a pair keeps them all. It is Gaussian in the readouts' hidden values, with
-    the exact mean and variance: `slopes` has a table for each forecast, and `own` is the variance that they leave.
+    With constraints alone it is whether a pair keeps them all. It is taken to be Gaussian.
     """
 
-    means: Array
-    forecasts: Sequence[Forecast]
-    slopes: Sequence[Array]
-    own: Array
-    highest: float = np.inf
+    terms: Sequence[Term]
 
-    @classmethod
-    def of(cls, terms: Sequence[Term]) -> "Score":
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.terms[0].forecast.shape
+
+    @property
+    def means(self) -> Array:
+        return self._tables[0]
+
+    def ceilings(self) -> Array:
+        """The variances before any promise."""
+        return self._tables[1]
+
+    @property
+    def own(self) -> Array:
+        """The part of each pair's variance that no other pair shares."""
+        return self._linear.own
+
+    @property
+    def highest(self) -> float:
+        """The best score that the readouts' bounds allow."""
+        bounds = [term.weight * term.forecast.link.high for term in self.terms if term.weight]
+        return sum(bounds) if bounds else 1.0
+
+    @cached_property
+    def measured(self) -> Array:
+        """The pairs that have a result of a learned readout."""
+        return np.any([term.forecast.measured for term in self.terms if term.forecast.view], axis=0)
+
+    @cached_property
+    def tail(self) -> Tail | None:
+        """The heaviest of the objectives' tails."""
+        tails = filter(None, (term.forecast.tail() for term in self.terms if term.weight))
+        return max(tails, key=lambda tail: tail.start + tail.total / tail.size, default=None)
+
+    @cached_property
+    def joint_views(self) -> list[JointView | None]:
+        return [view.joint() if (view := term.forecast.view) else None for term in self.terms]
+
+    def learned(self) -> list[tuple[Array, Forecast, JointView]]:
+        """For each learned readout: the score's slope in its view's errors, its forecast, and that view."""
+        parts = zip(self._linear.slopes, self.terms, self.joint_views)
+        return [(slope, term.forecast, view) for slope, term, view in parts if view]
+
+    def variances(self) -> Array:
+        views = zip(self._linear.slopes, (term.forecast.view for term in self.terms))
+        return sum((slope**2 * view.variances() for slope, view in views if view), self.own)
+
+    def expect(self, cell: int) -> None:
+        for term in self.terms:
+            if term.forecast.view:
+                term.forecast.view.expect(cell)
+
+    def part(self, rows: Array, columns: Array) -> "Score":
+        return Score([term.part(rows, columns) for term in self.terms])
+
+    @cached_property
+    def _tables(self) -> Sequence[Array] | Array:
+        if not is_large(self.shape):
+            return self._linear[:2]
+        return by_blocks(self.shape, lambda rows, columns: np.stack(self.part(rows, columns)._linear[:2]))
+
+    @cached_property
+    def _linear(self) -> _Linear:
+        terms = self.terms
         parts = [term.forecast.moments() for term in terms]
         worst = sum(term.weight * term.worst for term in terms)
+        span = sum(term.weight * term.best for term in terms) - worst
         is_weighted = any(term.weight for term in terms)
+        worst -= _EDGE * span * any(term.is_constraint for term in terms)
         excess = sum((term.weight * part.mean for term, part in zip(terms, parts)), np.array(1.0 - is_weighted - worst))
         variance = sum((term.weight**2 * part.variance for term, part in zip(terms, parts)), np.zeros(()))
         slopes = [term.weight * part.slope for term, part in zip(terms, parts)]
         for index, term in enumerate(terms):
             if term.is_constraint:
-                kept, excess = term.within_limits(), np.maximum(excess, 0.0)
+                kept, excess = term.within_limits(), np.maximum(excess, _EDGE * span)
                 slopes = [slope * kept.mean for slope in slopes]
                 slopes[index] = slopes[index] + excess * kept.slope
                 excess, variance = excess * kept.mean, variance * kept.mean + excess**2 * kept.variance
-        forecasts = [term.forecast for term in terms]
-        carried = sum(slope**2 * forecast.ceilings() for slope, forecast in zip(slopes, forecasts))
-        highest = sum(term.weight * term.forecast.link.high for term in terms if term.weight) if is_weighted else 1.0
-        return cls(worst + excess, forecasts, slopes, np.maximum(variance - carried, 0.0), highest)
+        slopes = [slope * term.forecast.unit for slope, term in zip(slopes, terms)]
+        shared = sum(slope**2 * view.ceilings() for slope, term in zip(slopes, terms) if (view := term.forecast.view))
+        own = np.maximum(variance - shared, 0.0)
+        return _Linear(worst + excess, own + shared, slopes, own)
 
-    @cached_property
-    def measured(self) -> Array:
-        """The pairs that have a result of a learned readout."""
-        return np.any([forecast.measured for forecast in self.forecasts if forecast.view], axis=0)
 
-    @cached_property
-    def joint_views(self) -> list[JointView | None]:
-        return [forecast.view.joint() if forecast.view else None for forecast in self.forecasts]
+class Shortlist:
+    """Some cells of a score, with their covariance. It must be made before any promise that `shifts` is to show."""
 
-    def variances(self) -> Array:
-        return sum((slope**2 * part.variances() for slope, part in zip(self.slopes, self.forecasts)), self.own)
+    def __init__(self, score: Score, cells: Array) -> None:
+        self._cells, self.means, variances = cells, score.means.flat[cells], score.ceilings().flat[cells]
+        shared = [view.covariances(cells) if view else np.zeros((len(cells),) * 2) for view in score.joint_views]
+        terms = []
+        for term, covariance in zip(score.terms, shared):
+            whole = term.forecast
+            own = whole.unit**2 * np.maximum(covariance.diagonal(), 0.0) + whole.doubt_table.at(cells)
+            terms.append(term._replace(forecast=Forecast.known(whole.mean_table.at(cells), own, whole.link, whole.noise)))
+        alone = Score(terms)._linear
+        # A joint view may leave distant results out, so its variances are capped by the score's own.
+        shrinking = np.sqrt(np.minimum(variances / (alone.ceilings + 1e-300), 1.0))
+        slopes = [slope * term.forecast.unit * shrinking for slope, term in zip(alone.slopes, score.terms)]
+        self.covariance = np.sum([slope[:, None] * part * slope for slope, part in zip(slopes, shared)], axis=0)
+        self._own = np.maximum(variances - self.covariance.diagonal(), 0.0)
+        self.covariance += np.diag(self._own)
+        self._views = [(slope, view) for slope, view in zip(slopes, score.joint_views) if view]
 
-    def ceilings(self) -> Array:
-        return sum((slope**2 * part.ceilings() for slope, part in zip(self.slopes, self.forecasts)), self.own)
-
-    def covariances(self, cells: Array) -> Array:
-        """Among these cells, allowing for the promises."""
-        total = np.diag(self.own.flat[cells])
-        for slope, forecast, view in zip(self.slopes, self.forecasts, self.joint_views):
-            if view and forecast.view:
-                shared = view.covariances(cells)
-                # A joint view may leave distant results out, so its variances are capped by the forecast's own.
-                variances = np.minimum(shared.diagonal(), forecast.view.ceilings().flat[cells])
-                sizes = slope.flat[cells] * forecast.slopes.flat[cells]
-                sizes = sizes * np.sqrt(np.maximum(variances, 0.0) / np.maximum(shared.diagonal(), 1e-12))
-                total += sizes[:, None] * shared * sizes + np.diag(slope.flat[cells] ** 2 * forecast.own.flat[cells])
-        return total
-
-    def expect(self, cell: int) -> None:
-        for forecast in self.forecasts:
-            if forecast.view:
-                forecast.view.expect(cell)
-
-    def part(self, rows: Array, columns: Array) -> "Score":
-        table = np.ix_(rows, columns)
-        forecasts = [forecast.part(rows, columns) for forecast in self.forecasts]
-        return Score(self.means[table], forecasts, [slope[table] for slope in self.slopes], self.own[table])
-
-    def once_measured(self, cells: Array) -> "Score":
-        """Promise results for these cells, and also count on what they will show of the pairs' own quirks."""
-        for cell in cells.tolist():
-            self.expect(cell)
-        forecasts, own = [], self.own.copy()
-        for forecast in self.forecasts:
-            left = np.ones(own.shape)
-            left.flat[cells] = (forecast.noise + 1e-300) / (forecast.own.flat[cells] + forecast.noise + 1e-300)
-            forecasts.append(replace(forecast, slopes=forecast.slopes * left, own=forecast.own * left))
-        own.flat[cells] = 0.0
-        return Score(self.means, forecasts, self.slopes, own)
+    def shifts(self, plate: Array) -> Array:
+        """S, such that the results for the promised `plate` will move the means by S times standard normals."""
+        own = np.diag(np.sqrt(self._own))[:, np.isin(self._cells, plate)]
+        return np.hstack([own, *(slope[:, None] * view.shifts(self._cells) for slope, view in self._views)])

@@ -6,9 +6,10 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.aims.contest import MOST_PAIRS, Contest
-from pairbandit.aims.pairs import rivals
+from pairbandit.aims.pairs import promise, rivals
 from pairbandit.aims.score import Score
 from pairbandit.aims.standing import Standing
+from pairbandit.models.lazy_table import row_groups
 from pairbandit.rules.filling import Filling
 from pairbandit.rules.greedy import fill_from
 
@@ -38,28 +39,32 @@ class Selective:
         means = np.where(in_play[:, self.target], means, -np.inf)
         rows, contenders = rivals(means, sds, len(means)), rivals(means, sds, _rows_at_once(score))
         columns = _columns_for(np.abs(weights[contenders]))
-        field = _contest(score, contenders, columns, means, weights).field()
+        contest = _contest(score, contenders, columns, means, weights)
+        field = contest.field()
         # The weighted sums leave out which of the others is the strongest.
         unexplained = np.diag(np.maximum(sds[contenders] ** 2 - field.sds**2, 0.0))
         whole, (best, close) = field._replace(covariance=field.covariance + unexplained), np.zeros((2, len(means)))
         sds[contenders], (best[contenders], close[contenders]) = whole.sds, whole.chances(tolerance, rng, of_pairs=True)
-        gain = field.gain(_contest(score.once_measured(plate), contenders, columns, means, weights).field(), rng)
+        gain = field.gain(contest.shifts(promise(score, plate)[np.ix_(contenders, columns)]), rng)
         means, sds, best, close = (values[rows] for values in (means, sds, best, close))
         return Standing(rows, np.full(len(rows), self.target), means, sds, best, close, float(close[0]), gain)
 
     def _margins(self, score: Score, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """Each row's margin and its sd, with the pairs taken as independent, and its slope in each pair's score."""
-        sds, each = np.sqrt(score.ceilings()), np.arange(len(score.means))
-        count, weights, margins = min(max(_ALL_DRAWS // sds.size, 8), 256) // 2 * 2, np.zeros(sds.shape), []
-        for _ in range(count // 2):
-            errors = sds * rng.standard_normal(sds.shape)
-            for draw in (score.means + errors, score.means - errors):
-                on_target, draw[:, self.target] = draw[:, self.target].copy(), -np.inf
-                strongest = draw.argmax(axis=1)
-                weights[each, strongest] -= 1 / count
-                margins.append(on_target - draw[each, strongest])
+        count = min(max(_ALL_DRAWS // score.means.size, 8), 256) // 2 * 2
+        margins, weights = np.empty((count, score.shape[0])), np.zeros(score.shape, np.float32)
+        for rows in row_groups(score.shape):
+            means, sds = score.means[rows], np.sqrt(score.ceilings()[rows])
+            each = np.arange(len(means))
+            for pair in margins.reshape(count // 2, 2, -1):
+                errors = sds * rng.standard_normal(sds.shape)
+                for margin, draw in zip(pair, (means + errors, means - errors)):
+                    on_target, draw[:, self.target] = draw[:, self.target].copy(), -np.inf
+                    strongest = draw.argmax(axis=1)
+                    weights[rows][each, strongest] -= 1 / count
+                    margin[rows] = on_target - draw[each, strongest]
         weights[:, self.target] = 1.0
-        return np.mean(margins, axis=0), np.std(margins, axis=0), weights
+        return margins.mean(axis=0), margins.std(axis=0), weights
 
 
 def _rows_at_once(score: Score) -> int:

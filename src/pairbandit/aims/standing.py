@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pairbandit._types import Array
+from pairbandit.aims.score import Score
 from pairbandit.models.normal import Z_90
+from pairbandit.models.tail import Tail
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,8 +39,7 @@ class Field(NamedTuple):
 
     def draws(self, rng: np.random.Generator, count: int = DRAWS) -> Array:
         values, vectors = np.linalg.eigh(self.covariance)
-        half = rng.standard_normal((count // 2, len(values))) @ (vectors * np.sqrt(np.maximum(values, 0.0))).T
-        return self.means + np.vstack([half, -half])
+        return self._moved(vectors * np.sqrt(np.maximum(values, 0.0)), rng, count)
 
     def chances(
         self, tolerance: float, rng: np.random.Generator, count: int = DRAWS, *, of_pairs: bool = False
@@ -52,10 +53,53 @@ class Field(NamedTuple):
         is_best = behind <= 0
         return np.mean(is_best / is_best.sum(axis=1, keepdims=True), axis=0), np.mean(behind <= tolerance, axis=0)
 
-    def gain(self, later: "Field", rng: np.random.Generator, count: int = DRAWS) -> float:
-        """How much better the leader is expected to be, once the covariance has fallen to that of `later`."""
-        moved = Field(self.means, self.covariance - later.covariance).draws(rng, count)
-        return max(float(moved.max(axis=1).mean() - self.means.max()), 0.0)
+    def gain(self, shifts: Array, rng: np.random.Generator, count: int = DRAWS) -> float:
+        """How much better the leader is expected to be once the means have moved by `shifts` times standard normals.
+
+        This is the knowledge gradient of a batch (Frazier, Powell and Dayanik, 2009).
+        """
+        leaders = np.minimum(self._moved(shifts, rng, count).max(axis=1), self.highest)
+        return max(float(leaders.mean() - self.means.max()), 0.0)
+
+    def _moved(self, root: Array, rng: np.random.Generator, count: int) -> Array:
+        half = rng.standard_normal((count // 2, root.shape[1])) @ root.T
+        return self.means + np.vstack([half, -half])
+
+
+class Untried(NamedTuple):
+    """Pairs with no result, any of which might prove far better than its forecast, as others have."""
+
+    means: Array
+    sds: Array
+    tail: Tail | None
+    highest: float
+
+    @classmethod
+    def of(cls, score: Score, where: Array | slice | int, is_wanted: Array) -> "Untried":
+        """Those that are wanted in this part of the score's table."""
+        kept = is_wanted & ~score.measured[where]
+        return cls(score.means[where][kept], np.sqrt(score.ceilings()[where][kept]) + 1e-150, score.tail, score.highest)
+
+    def count_above(self, level: float) -> float:
+        """How many are expected to exceed it."""
+        if self.tail is None or level >= self.highest:
+            return 0.0
+        return float(self.tail.chances((level - self.means) / self.sds).sum())
+
+    def gain_over(self, level: float) -> float:
+        """By how much they are expected to exceed it, in all. That is about the gain from measuring them."""
+        if self.tail is None or len(self.means) == 0:
+            return 0.0
+        beyond = [self.sds @ self.tail.excesses((end - self.means) / self.sds) for end in (level, self.highest)]
+        # Only the best of several that exceed the level counts.
+        return max(float(beyond[0] - beyond[1]), 0.0) / (1 + self.count_above(level) / 2)
+
+
+def with_surprises(chances: tuple[Array, Array], surprises: float) -> tuple[Array, Array]:
+    """The chances of being best and close, cut down if so many untried pairs are expected to beat the first by far."""
+    best, close = chances
+    factor = min(1 / (1 + surprises) / (close[0] + 1e-300), 1.0)
+    return best * factor, close * factor
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def front_standing(
     """
     terms, width = fresh_terms(), in_play.shape[1]
     objectives = [term for term in terms if term.weight]
-    scores = [Score.of([term._replace(weight=1.0, least=-np.inf, most=np.inf)]) for term in objectives]
+    scores = [Score([term._replace(weight=1.0, least=-np.inf, most=np.inf)]) for term in objectives]
     chances = chance_allowed(terms)
     if isinstance(aim, General):
         groups = [_likeliest(np.flatnonzero(np.any(in_play, axis=0)), chances.mean(axis=0))]
@@ -39,7 +39,7 @@ def front_standing(
             groups = [row * width + np.flatnonzero(in_play[row]) for row in np.flatnonzero(np.any(in_play, axis=1))]
         else:
             nearness = hopes(terms, in_play, rng).ravel()
-            measured = np.flatnonzero(in_play & Score.of(terms).measured)
+            measured = np.flatnonzero(in_play & Score(terms).measured)
             groups = [np.union1d(rivals(nearness, np.zeros(len(nearness)), _RIVALS), measured)]
         groups = [_likeliest(cells, chances.ravel()) for cells in groups]
     margins = tolerance * np.array([term.best - term.worst for term in objectives])
@@ -47,7 +47,7 @@ def front_standing(
     places, best, close = map(np.concatenate, zip(*fronts))
     weighted = []
     for weights in [[term.weight for term in weighting] for weighting in weightings(terms, rng)]:
-        score = Score.of([term._replace(weight=weight) for term, weight in zip(fresh_terms(), weights)])
+        score = Score([term._replace(weight=weight) for term, weight in zip(fresh_terms(), weights)])
         weighted.append(aim.standing(score, in_play, tolerance, plate, rng))
     confidence, gain = np.mean([(standing.confidence, standing.gain) for standing in weighted], axis=0).tolist()
     rows, columns = (None, places) if isinstance(aim, General) else np.divmod(places, width)

@@ -1,14 +1,18 @@
 """What is believed of one kind of result over a table of pairs, in the results' own units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.interface import ProcessView
+from pairbandit.models.lazy_table import LazyTable
 from pairbandit.models.links import Link, Moments
 from pairbandit.models.normal import Z_90
+from pairbandit.models.tail import Tail
 
 
 class Estimate(NamedTuple):
@@ -24,34 +28,54 @@ class Estimate(NamedTuple):
 class Forecast:
     """A pair's hidden value is Gaussian, and `link` turns that into what is reported.
 
-    It is `means`, plus `slopes` times the view's error, plus a part with variance `own` that no other pair shares.
-    `noise` is the variance of a result about it. With no view, the values are known.
-    `measured` marks the pairs that have results, and `unit` is the size of the view's unit.
+    It is its mean, plus `unit` times the view's error, plus an error that no other pair shares, whose variance is in
+    `doubt_table`. `noise` is the variance of a result about it. With no view, the values are known.
+    `tail()` says how often results have been far above their forecasts.
     """
 
     view: ProcessView | None
-    means: Array
-    slopes: Array
-    own: Array
-    noise: float
+    mean_table: LazyTable
+    doubt_table: LazyTable
+    measured_table: LazyTable
     link: Link
-    measured: Array
+    noise: float = 0.0
     unit: float = 1.0
+    tail: Callable[[], Tail | None] = lambda: None
 
     @classmethod
-    def known(cls, values: Array) -> "Forecast":
-        nothing = np.broadcast_to(0.0, values.shape)
-        return cls(None, values, nothing, nothing, 0.0, Link(), np.broadcast_to(True, values.shape))
+    def known(cls, values: Array, variances: Array | float = 0.0, link: Link | None = None, noise: float = 0.0) -> "Forecast":
+        """With `variances`, the values are known only so well, each independently of the others."""
+        doubts, measured = (LazyTable.of(np.broadcast_to(table, values.shape)) for table in (variances, True))
+        return cls(None, LazyTable.of(values), doubts, measured, link or Link(), noise)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mean_table.shape
+
+    @property
+    def means(self) -> Array:
+        return self.mean_table.whole
+
+    @property
+    def doubts(self) -> Array:
+        return self.doubt_table.whole
+
+    @property
+    def measured(self) -> Array:
+        """The pairs that have results."""
+        return self.measured_table.whole
 
     def part(self, rows: Array, columns: Array) -> "Forecast":
-        tables = {name: getattr(self, name)[np.ix_(rows, columns)] for name in ("means", "slopes", "own", "measured")}
+        tables = {name: getattr(self, name).part(rows, columns) for name in ("mean_table", "doubt_table", "measured_table")}
         return replace(self, view=self.view and self.view.part(rows, columns), **tables)
 
     def variances(self) -> Array:
-        return self.own if self.view is None else self.slopes**2 * self.view.variances() + self.own
+        """Allowing for the promises."""
+        return self.doubts if self.view is None else self.unit**2 * self.view.variances() + self.doubts
 
     def ceilings(self) -> Array:
-        return self.own if self.view is None else self.slopes**2 * self.view.ceilings() + self.own
+        """The variances before any promise."""
+        return self._variance_table.whole
 
     def moments(self) -> Moments:
         """Of the reported values. For yes or no that is the chance of a yes, which the noise is part of."""
@@ -60,10 +84,16 @@ class Forecast:
         moments = self.link.moments(self.means, self.ceilings() + self.noise)
         return moments._replace(variance=moments.variance * self.ceilings() / (self.ceilings() + self.noise))
 
-    def estimate(self, cells: Array, *, of_next_result: bool = False) -> Estimate:
-        """Of these pairs' values, or of the results that they would give."""
-        mean, variance = self.means.flat[cells], self.ceilings().flat[cells]
-        return estimate_of(self.link, mean, variance, self.noise, of_next_result)
+    def estimate(self, cells: Array) -> Estimate:
+        """Of these pairs' values."""
+        return estimate_of(self.link, self.mean_table.at(cells), self._variance_table.at(cells), self.noise, False)
+
+    @cached_property
+    def _variance_table(self) -> LazyTable:
+        if (view := self.view) is None:
+            return self.doubt_table
+        shared, own, unit = view.variance_table, self.doubt_table, self.unit
+        return LazyTable(self.shape, lambda *sides: unit**2 * shared.block(*sides) + own.block(*sides))
 
 
 def estimate_of(link: Link, mean: Array, variance: Array, noise: float, of_next_result: bool) -> Estimate:

@@ -11,6 +11,7 @@ import numpy as np
 from pairbandit._types import Array
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
+from pairbandit.models.lazy_table import LazyTable
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 
@@ -68,27 +69,39 @@ class DivisibleView(GaussianView, Protocol):
     """A view that can be worked out for a part of its table alone."""
 
     def ceilings(self) -> Array:
-        """The variances as they were last worked out, which at first is before any promise."""
+        """The variances before any promise. They must not be changed."""
 
     def part(self, rows: Array, columns: Array) -> Self:
         """The view of these rows and columns. A promise to either view is one to both."""
 
 
 class ProcessView(DivisibleView, Protocol):
-    """`noise` is a result's variance about its pair's reward."""
+    """`noise` is a result's variance about its pair's reward. The two tables are `means` and `ceilings()`, lazily."""
 
     noise: float
+    mean_table: LazyTable
+    variance_table: LazyTable
 
     def joint(self) -> "JointView":
         """The same view, with covariances."""
 
 
 class JointView(ProcessView, Protocol):
+    """Covariances allow for every promise. `weights` is a stack of tables, each of which gives a weighted sum of the
+    rewards; it is for a table of up to some thousands of pairs.
+    """
+
     def covariances(self, cells: Array) -> Array:
         """Among these cells."""
 
-    def covariances_with(self, weights: Array) -> Array:
-        """For each table of weights, the covariance of that weighted sum of the rewards with every cell.
+    def covariances_of_sums(self, weights: Array) -> Array:
+        """Among the sums."""
 
-        It is for a table of up to some thousands of pairs.
-        """
+    def covariances_with(self, weights: Array) -> Array:
+        """Of each sum with every cell."""
+
+    def shifts(self, cells: Array) -> Array:
+        """S, such that the promised results will move these cells' means by S times independent standard normals."""
+
+    def shifts_of_sums(self, weights: Array) -> Array:
+        """The same for the sums."""

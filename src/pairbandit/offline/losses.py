@@ -33,8 +33,8 @@ def answer_loss(screen: KnownScreen, question: Question, cells: Array) -> float:
     target = screen.space.sides[1].index.row(question.target) if question.target else 0
     losses = []
     for terms in weightings(truths, np.random.default_rng(0)) if screener.seeks_front else [truths]:
-        guess = Score.of([own._replace(weight=term.weight) for own, term in zip(guesses, terms)]).means
-        losses.append(_loss(question.aim, np.where(is_known, Score.of(terms).means, np.nan), guess, target))
+        guess = Score([own._replace(weight=term.weight) for own, term in zip(guesses, terms)]).means
+        losses.append(_loss(question.aim, np.where(is_known, Score(terms).means, np.nan), guess, target))
     return float(np.mean(losses))
 
 

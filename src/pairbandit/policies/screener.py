@@ -71,7 +71,7 @@ class Screener:
         if not isinstance(model, KernelModel):
             return None
         view = model.view(request.arms, request.pending, _WARP)
-        width = widening(model.most_repeats(request.arms), len(model.process(_WARP).observed.cells))
+        width = widening(model.most_repeats(request.arms), len(model.process().observed.cells))
         return DivisibleOptimism(view, self.aim.exploration * width)
 
     def batch(
@@ -100,7 +100,7 @@ class Screener:
         rng = np.random.default_rng(0)
         if self.seeks_front:
             return front_standing(self.aim, lambda: self.terms(arms), in_play, tolerance, plate, rng)
-        return self.aim.standing(Score.of(self.terms(arms)), in_play, tolerance, plate, rng)
+        return self.aim.standing(Score(self.terms(arms)), in_play, tolerance, plate, rng)
 
     @property
     def seeks_front(self) -> bool:
@@ -117,11 +117,11 @@ class Screener:
         self, terms: list[Term], in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator
     ) -> None:
         if not self.seeks_front:
-            self.aim.fill(Score.of(terms), in_play, pending, filling, rng)
+            self.aim.fill(Score(terms), in_play, pending, filling, rng)
         elif isinstance(self.aim, Pairs):
             fill_front(terms, in_play, pending, filling, rng)
         else:
-            scores = [Score.of(weighted) for weighted in weightings(terms, rng)]
+            scores = [Score(weighted) for weighted in weightings(terms, rng)]
             for done, score in enumerate(scores, 1):
                 filling.pause_at = filling.count * done // len(scores)
                 self.aim.fill(score, in_play, np.append(pending, filling.chosen).astype(np.int64), filling, rng)

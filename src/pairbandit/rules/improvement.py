@@ -6,6 +6,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.interface import DivisibleView
+from pairbandit.models.lazy_table import row_groups
 from pairbandit.models.normal import expected_excess
 
 
@@ -21,13 +22,16 @@ class RowImprovement:
         return _improvement(self.view.means - self.best[self.rows, None], np.sqrt(self.view.variances()))
 
     def ceilings(self) -> Array:
-        return _improvement(self.view.means - self.best[self.rows, None], np.sqrt(self.view.ceilings()))
+        means, variances, table = self.view.means, self.view.ceilings(), np.empty(self.view.means.shape)
+        for rows in row_groups(table.shape):
+            table[rows] = _improvement(means[rows] - self.best[self.rows[rows], None], np.sqrt(variances[rows]))
+        return table
 
     def part(self, rows: Array, columns: Array) -> "RowImprovement":
         return RowImprovement(self.view.part(rows, columns), self.best, self.rows[rows])
 
     def expect(self, cell: int) -> None:
-        self.raise_best(cell, np.sqrt(self.view.ceilings().flat[cell]))
+        self.raise_best(cell, np.sqrt(self.view.variances().flat[cell]))
         self.view.expect(cell)
 
     def raise_best(self, cell: int, sd: Array) -> None:

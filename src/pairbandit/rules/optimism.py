@@ -29,7 +29,9 @@ class DivisibleOptimism(Optimism):
     view: DivisibleView
 
     def ceilings(self) -> Array:
-        return self.view.means + self.width * np.sqrt(self.view.ceilings())
+        table = np.sqrt(self.view.ceilings())
+        table *= self.width
+        return np.add(table, self.view.means, out=table)
 
     def part(self, rows: Array, columns: Array) -> Optimism:
         return Optimism(self.view.part(rows, columns), self.width)

@@ -17,12 +17,12 @@ from pairbandit._version import VERSION
 from pairbandit.errors import FileFormatError, InvalidInputError, UnsupportedError
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.registry import CLASSES
-from pairbandit.saving import version_1
+from pairbandit.saving import version_1, version_2
 from pairbandit.saving.fields import SchemaError, Tree, fill, trees_of
 from pairbandit.tables.encoding import Encoding
 
 FORMAT = "pairbandit-object"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _DOCUMENT = "state.json"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, EOFError, OSError, RuntimeError)
 
@@ -100,7 +100,9 @@ def _document(archive: zipfile.ZipFile, path: PathLike) -> Tree:
             f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
         )
     document = {key: value if key == "resume" else _from_json(value, archive) for key, value in document.items()}
-    return version_1.converted(document) if document["version"] == 1 else document
+    for converter in (version_1, version_2)[document["version"] - 1 :]:
+        document = converter.converted(document)
+    return document
 
 
 def _restored(document: Tree, archive: zipfile.ZipFile) -> BasePolicy | Encoding:

@@ -87,7 +87,7 @@ class Beliefs:
 
     def score_of(self, readout: int, arms: PairArms) -> Score:
         """This readout alone, on the models' scale."""
-        return Score.of([term_of(Source(self.sources[readout].values), arms)])
+        return Score([term_of(Source(self.sources[readout].values), arms)])
 
     def knows(self, readout: int) -> bool:
         return readout not in self.models or len(self.models[readout].log) > 0

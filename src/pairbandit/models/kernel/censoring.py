@@ -27,7 +27,8 @@ def matched(observed: Observations, kernel: PairKernel, trend: Array) -> Observa
     rows = np.flatnonzero(observed.censoring != EXACT)
     if len(rows) == 0:
         return observed
-    prior, counts = kernel.between(observed.cells, observed.cells), observed.counts[rows]
+    prior, counts = observed.covariance(kernel) - np.diag(observed.variances(kernel.noise)), observed.counts[rows]
+    trend = trend + observed.offsets(kernel).means
     means, extra = observed.means.copy(), observed.extra.copy()
     for _ in range(_ROUNDS):
         variances = (kernel.noise + extra) / observed.counts + 1e-9

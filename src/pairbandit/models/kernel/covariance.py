@@ -1,11 +1,16 @@
-"""The covariance of two pairs' rewards: 1 + a K_L + b K_R + g K_L K_R, for standardised rewards."""
+"""How standardised results arise: result = the pair's value + its plate's offset + measurement noise.
+
+Two pairs' values have the covariance 1 + a K_L + b K_R + g K_L K_R + own [same pair].
+"""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.kernel.distances import Geometry
+from pairbandit.models.kernel.plates import Contrasts, Offsets
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,9 @@ class Points:
 
     def __getitem__(self, rows: Array | slice) -> "Points":
         return Points([block[rows] for block in self.blocks], self.identities[rows])
+
+    def equals(self, other: "Points") -> bool:
+        return all(map(np.array_equal, (self.identities, *self.blocks), (other.identities, *other.blocks)))
 
     def joined(self, other: "Points") -> "Points":
         blocks = [np.vstack(both) for both in zip(self.blocks, other.blocks)]
@@ -38,6 +46,18 @@ class Cells:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def pair_numbers(self) -> Array:
+        """Numbers from 0 up that are equal only for the same pair."""
+        left, right = (np.unique(side.identities, return_inverse=True)[1] for side in (self.left, self.right))
+        return np.unique(left[self.rows] * len(right) + right[self.columns], return_inverse=True)[1]
+
+    def same_pairs(self, other: "Cells") -> Array:
+        """The table of whether each of these pairs is each of the others."""
+        same = self.left.identities[self.rows, None] == other.left.identities[other.rows]
+        same &= self.right.identities[self.columns, None] == other.right.identities[other.columns]
+        return same
+
     def part(self, which: Array | slice) -> "Cells":
         """Some of the pairs, with only the items that they use."""
         (left, rows), (right, columns) = (np.unique(k[which], return_inverse=True) for k in (self.rows, self.columns))
@@ -46,7 +66,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Observations:
-    """Results, with the repeats of a pair as their mean, their number, and their squared scatter about it.
+    """Results, with the repeats of a pair on one plate as their mean, their number, and their squared scatter about it.
 
     A censored row stands for equal results that are only known to be beyond `limits`. It is a Gaussian all the same,
     with a mean of its own and an `extra` variance on top of the noise. `trends` has a column for each related screen.
@@ -60,13 +80,30 @@ class Observations:
     limits: Array
     extra: Array
     trends: Array
+    plates: Array
+    contrasts: Contrasts
+
+    @property
+    def has_repeats(self) -> bool:
+        return bool(self.counts.sum() > self.cells.pair_numbers.max(initial=-1) + 1)
 
     def part(self, which: Array) -> "Observations":
-        columns = (getattr(self, field.name)[which] for field in fields(self)[1:])
-        return Observations(self.cells.part(which), *columns)
+        columns = (getattr(self, field.name)[which] for field in fields(self)[1:-1])
+        return Observations(self.cells.part(which), *columns, self.contrasts)
 
     def variances(self, noise: float) -> Array:
         return (noise + self.extra) / self.counts + 1e-9
+
+    def offsets(self, kernel: "PairKernel") -> Offsets:
+        return Offsets(kernel.plate, self.plates, self.contrasts)
+
+    def covariance(self, kernel: "PairKernel") -> Array:
+        """Among the rows."""
+        covariance = kernel.between(self.cells, self.cells)
+        if kernel.plate:
+            covariance += self.offsets(kernel).covariance()
+        covariance.flat[:: len(covariance) + 1] += self.variances(kernel.noise)
+        return covariance
 
 
 @dataclass(frozen=True)
@@ -89,27 +126,47 @@ class SideKernel:
 
 @dataclass(frozen=True)
 class PairKernel:
+    """The variances of the model's terms: a, b, g, the noise, a pair's own, and the plates' offsets.
+
+    The interaction has a part that is each pair's own too. `own` may be negative, by up to that part.
+    """
+
     left: SideKernel
     right: SideKernel
     left_effect: float
     right_effect: float
     interaction: float
     noise: float
+    own: float = 0.0
+    plate: float = 0.0
 
     @property
     def prior_variance(self) -> float:
-        return 1 + self.left_effect + self.right_effect + self.interaction
+        return 1 + self.left_effect + self.right_effect + self.interaction + self.own
+
+    @property
+    def nugget(self) -> float:
+        """The variance of a result that no other pair's result says anything of."""
+        return self.noise + self.own + self.interaction * self.left.individuality * self.right.individuality
 
     def combined(self, left: Array, right: Array) -> Array:
-        """The covariance, from the two sides' kernel values."""
+        """The covariance without `own`, from the two sides' kernel values."""
         return 1 + self.left_effect * left + (self.right_effect + self.interaction * left) * right
 
     def between(self, first: Cells, second: Cells) -> Array:
-        left = self.left(first.left, second.left)[first.rows][:, second.rows]
-        return self.combined(left, self.right(first.right, second.right)[first.columns][:, second.columns])
+        left = self.left(first.left, second.left)[:, second.rows]
+        covariance = self.right(first.right, second.right)[:, second.columns][first.columns]
+        covariance *= (self.right_effect + self.interaction * left)[first.rows]
+        covariance += (1 + self.left_effect * left)[first.rows]
+        if self.own:
+            covariance[first.same_pairs(second)] += self.own
+        return covariance
 
     def weighted_sum(self, left: Array, right: Array, rows: Array, columns: Array, weights: Array) -> Array:
-        """The table of sum_i weights[i] k(., (rows[i], columns[i])), from kernels between its sides and theirs."""
+        """The table of sum_i weights[i] k(., (rows[i], columns[i])), without `own`.
+
+        `left` and `right` are the kernels between the table's items and those that `rows` and `columns` count.
+        """
         from scipy.sparse import csr_array
 
         grid = csr_array((weights, (rows, columns)), shape=(left.shape[1], right.shape[1]))

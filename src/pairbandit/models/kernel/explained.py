@@ -11,7 +11,9 @@ _CHUNK_ENTRIES = 1 << 18
 
 
 def explained_variances(kernel: PairKernel, tried: Cells, inverse: Array, left: Array, right: Array) -> Array:
-    """`left` and `right` are the kernels between the table's items and the tried ones."""
+    """`inverse` is that of the results' covariance. `left` and `right` are the kernels between the table's items and
+    the tried ones. The pairs' own variance is left out, so it is wrong for the pairs that were tried.
+    """
     if len(tried.right) <= len(tried.left):
         effects = kernel.left_effect, kernel.right_effect, kernel.interaction
         return _by_rows(inverse, left, right, tried.rows, tried.columns, *effects)
@@ -26,7 +28,7 @@ def _by_rows(
     from scipy.sparse import csr_array
 
     order = np.argsort(columns, kind="stable")
-    inverse, rows, columns, tried = inverse[order][:, order], rows[order], columns[order], right.shape[1]
+    inverse, rows, columns, tried = inverse[np.ix_(order, order)], rows[order], columns[order], right.shape[1]
     bounds = np.searchsorted(columns, np.arange(tried + 1))
     by_item = csr_array((np.ones(len(rows)), np.arange(len(rows)), bounds))
     onward = [by_item[item:, low:] for item, low in enumerate(bounds[:-1])]

@@ -1,6 +1,7 @@
 """The pair kernel's weights, by marginal likelihood under weak log-normal priors."""
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,33 +9,73 @@ from pairbandit._types import Array
 from pairbandit.models.kernel.censoring import matched
 from pairbandit.models.kernel.covariance import Cells, Observations, PairKernel, Points, SideKernel
 from pairbandit.models.kernel.distances import Geometry
+from pairbandit.models.kernel.exact import symmetric_inverse
+from pairbandit.models.kernel.noise import NOISE_PRIOR
+from pairbandit.models.kernel.plates import standards_loss
 
 # The priors were chosen for hits on the five reaction screens of benchmarks/screens.py, with seeds other than the
 # reported ones. Their medians: rewards have variance 1, and a group's mean squared distance is 1.
-_EFFECT, _INTERACTION, _NOISE = 0.3, 0.3, 0.05
+_EFFECT, _INTERACTION, _RESIDUAL = 0.3, 0.3, 0.05
 _DECAY, _LEVEL_DECAY = 0.5, 0.15
 _INDIVIDUALITY_ODDS = 0.22
 #: The priors' standard deviations, in logarithms.
-_SPREAD, _NOISE_SPREAD = 1.0, 1.5
-#: Past this many pairs, the likelihood is a product over a few tiles of about this size.
-_TILE, _LARGEST_TILE, _MOST_TILES = 400, 600, 8
+_SPREAD, _RESIDUAL_SPREAD = 1.0, 1.5
+#: The median and the spread of the offsets' variance. Most plates drift little, and a plate that was merely better
+#: chosen must not pass for one that drifted.
+_PLATE_PRIOR = (0.01, 2.5)
+#: Past `_LARGEST_TILE` pairs, the likelihood is a product over a few tiles of about `_TILE` pairs.
+_TILE, _LARGEST_TILE, _MOST_TILES = 300, 600, 4
 _TURNS = 4
 #: The prior of a related screen's weight: 0 is no use and 1 is a copy, and both are within one sd. Chosen on the
 #: nickel screens of benchmarks/plates.py, true and shuffled, with seeds other than the reported ones.
 TREND_MEAN, _TREND_SPREAD = 0.4, 0.7
 
 
-def prior_kernel(geometries: list[Geometry]) -> PairKernel:
-    return _kernel_at(_prior_medians(geometries), geometries)
+@dataclass(frozen=True)
+class Weights:
+    """Which of the kernel's weights are fitted. Their logarithms make one vector.
+
+    It has a, b, g and the residual variance; each side's odds of individuality and its decays; and then the noise and
+    the offsets' variance, where those are fitted. The residual is the pairs' own variance if the noise is fitted or
+    known, and otherwise it stands for both, as noise.
+    """
+
+    geometries: list[Geometry]
+    fits_noise: bool = False
+    fits_plates: bool = False
+    known_noise: float | None = None
+
+    def prior(self) -> tuple[Array, Array]:
+        """The means and the sds of the logarithms."""
+        priors = [(_EFFECT, _SPREAD), (_EFFECT, _SPREAD), (_INTERACTION, _SPREAD), (_RESIDUAL, _RESIDUAL_SPREAD)]
+        for side in self.geometries:
+            decays = np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)
+            priors += [(median, _SPREAD) for median in (_INDIVIDUALITY_ODDS, *decays)]
+        medians, spreads = np.transpose(priors + [NOISE_PRIOR] * self.fits_noise + [_PLATE_PRIOR] * self.fits_plates)
+        return np.log(medians), spreads
+
+    def kernel_at(self, logs: Array) -> PairKernel:
+        values = np.exp(logs)
+        *sides, rest = np.split(values[4:], np.cumsum([1 + len(side) for side in self.geometries]))
+        left, right = (
+            SideKernel(side, part[1:], part[0] / (1 + part[0]) if len(side) else 1.0)
+            for side, part in zip(self.geometries, sides)
+        )
+        kernel = PairKernel(left, right, *values[:4].tolist(), plate=float(rest[-1]) if self.fits_plates else 0.0)
+        noise = float(rest[0]) if self.fits_noise else self.known_noise
+        return kernel if noise is None else replace(kernel, own=kernel.noise, noise=noise)
+
+    def usual_kernel(self) -> PairKernel:
+        return self.kernel_at(self.prior()[0])
 
 
-def fitted_kernel(observed: Observations, geometries: list[Geometry]) -> PairKernel:
+def fitted_kernel(observed: Observations, weights: Weights) -> PairKernel:
     """Censored rows' Gaussians and the weights depend on each other, so they are fitted in turns."""
-    kernel, logs, parts = prior_kernel(geometries), _prior_medians(geometries), _some_tiles(observed)
+    kernel, logs, parts = weights.usual_kernel(), weights.prior()[0], some_tiles(observed)
     for _ in range(_TURNS if observed.censoring.any() else 1):
         parts = [matched(part, kernel, part.trends.sum(axis=1) * TREND_MEAN) for part in parts]
-        logs = _best_logs([Likelihood(part, geometries) for part in parts], logs, geometries)
-        kernel = _kernel_at(logs, geometries)
+        logs = _best_logs([Likelihood(part, weights) for part in parts], logs, weights)
+        kernel = weights.kernel_at(logs)
     return kernel
 
 
@@ -44,50 +85,39 @@ def trend_weights(observed: Observations, kernel: PairKernel) -> Array:
     if observed.trends.size == 0:
         return prior
     precision, evidence = np.eye(len(prior)) / _TREND_SPREAD**2, np.zeros(len(prior))
-    for part in _some_tiles(observed):
+    for part in some_tiles(observed):
         part = matched(part, kernel, part.trends @ prior)
-        gram = kernel.between(part.cells, part.cells) + np.diag(part.variances(kernel.noise))
-        solved = np.linalg.solve(gram, part.trends)
-        precision, evidence = precision + solved.T @ part.trends, evidence + (part.means - part.trends @ prior) @ solved
+        solved = np.linalg.solve(part.covariance(kernel), part.trends)
+        precision += solved.T @ part.trends
+        evidence += (part.means - part.offsets(kernel).means - part.trends @ prior) @ solved
     return prior + np.linalg.solve(precision, evidence)
 
 
-def _best_logs(likelihoods: list["Likelihood"], start: Array, geometries: list[Geometry]) -> Array:
+def _best_logs(likelihoods: list["Likelihood"], start: Array, weights: Weights) -> Array:
     from scipy.optimize import minimize
 
-    medians = _prior_medians(geometries)
-    spreads = np.full(len(medians), _SPREAD)
-    spreads[3] = _NOISE_SPREAD
+    medians, spreads = weights.prior()
 
     def objective(logs: Array) -> tuple[float, Array]:
-        kernel, excess = _kernel_at(logs, geometries), (logs - medians) / spreads
+        kernel, excess = weights.kernel_at(logs), (logs - medians) / spreads
         losses, slopes = zip(*(tile.loss_and_slope(kernel) for tile in likelihoods))
-        return sum(losses) + excess @ excess / 2, sum(slopes) + excess / spreads
+        loss, slope = sum(losses) + excess @ excess / 2, sum(slopes) + excess / spreads
+        if weights.fits_plates:
+            own_loss, own_slope = standards_loss(kernel.plate, likelihoods[0].observed.contrasts)
+            loss, slope[-1] = loss + own_loss, slope[-1] + own_slope
+        return loss, slope
 
     bounds = np.column_stack([medians - 9, medians + 6])
     found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5, options={"maxfun": 60})
     return found.x
 
 
-def _prior_medians(geometries: list[Geometry]) -> Array:
-    sides = [
-        [_INDIVIDUALITY_ODDS, *np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)]
-        for side in geometries
-    ]
-    return np.log([_EFFECT, _EFFECT, _INTERACTION, _NOISE, *sides[0], *sides[1]])
-
-
-def _kernel_at(logs: Array, geometries: list[Geometry]) -> PairKernel:
-    values = np.exp(logs)
-    left, right = (
-        SideKernel(side, part[1:], part[0] / (1 + part[0]) if len(side) else 1.0)
-        for side, part in zip(geometries, np.split(values[4:], [1 + len(geometries[0])]))
-    )
-    return PairKernel(left, right, *values[:4].tolist())
-
-
-def _some_tiles(observed: Observations) -> list[Observations]:
-    return [observed.part(rows) for rows in tile_rows(observed.cells)[:_MOST_TILES]]
+def some_tiles(observed: Observations) -> list[Observations]:
+    """As many as a fit looks at. Those with repeats come first, as only they show the noise."""
+    pairs = observed.cells.pair_numbers
+    is_repeated = np.bincount(pairs, observed.counts)[pairs] > 1
+    tiles = sorted(tile_rows(observed.cells), key=lambda rows: not is_repeated[rows].any())
+    return [observed.part(rows) for rows in tiles[:_MOST_TILES]]
 
 
 def tile_rows(cells: Cells) -> list[Array]:
@@ -109,38 +139,46 @@ def tile_rows(cells: Cells) -> list[Array]:
 class Likelihood:
     """Minus the log marginal likelihood of some results, and its slope in the logarithms of the weights."""
 
-    def __init__(self, observed: Observations, geometries: list[Geometry]) -> None:
-        cells = observed.cells
-        self.observed = observed
-        self.sides = (_Side(geometries[0], cells.left, cells.rows), _Side(geometries[1], cells.right, cells.columns))
+    def __init__(self, observed: Observations, weights: Weights) -> None:
+        cells, (left, right) = observed.cells, weights.geometries
+        self.observed, self._weights, self._same = observed, weights, np.nonzero(cells.same_pairs(cells))
+        self.sides = (_Side(left, cells.left, cells.rows), _Side(right, cells.right, cells.columns))
 
     def loss_and_slope(self, kernel: PairKernel) -> tuple[float, Array]:
         from scipy.linalg import lapack
 
-        observed, trends = self.observed, self.observed.trends
-        means, counts, scatter = (
-            observed.means - TREND_MEAN * trends.sum(axis=1),
-            observed.counts,
-            observed.scatter.sum(),
-        )
+        observed, trends, counts = self.observed, self.observed.trends, self.observed.counts
+        means, scatter = observed.means - TREND_MEAN * trends.sum(axis=1), observed.scatter.sum()
         left, right = self.sides[0].covariance(kernel.left), self.sides[1].covariance(kernel.right)
-        gram = kernel.combined(left, right) + np.diag(observed.variances(kernel.noise))
-        factor = lapack.dpotrf(gram + _TREND_SPREAD**2 * trends @ trends.T if trends.size else gram, lower=True)[0]
+        gram = kernel.combined(left, right)
+        gram.flat[:: len(gram) + 1] += observed.variances(kernel.noise)
+        gram[self._same] += kernel.own
+        if trends.size:
+            gram += _TREND_SPREAD**2 * trends @ trends.T
+        if offsets := observed.offsets(kernel) if self._weights.fits_plates else None:
+            gram += offsets.covariance()
+            means = means - offsets.means
+        factor = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)[0]
         weights = lapack.dpotrs(factor, means, lower=True)[0]
         each, spare = kernel.noise + observed.extra, counts - 1  # a row's repeats add to the evidence on the noise
         loss = np.log(factor.diagonal()).sum() + means @ weights / 2
         loss += (spare @ np.log(each) + scatter / kernel.noise) / 2
-        lower = lapack.dpotri(factor, lower=True)[0]
-        slope = (lower + np.tril(lower, -1).T - np.outer(weights, weights)) / 2  # in each covariance
+
+        slope = symmetric_inverse(factor)  # becomes the loss's derivative in each covariance
+        slope -= np.outer(weights, weights)
+        slope /= 2
         by_left, by_right = slope * left, slope * right
+        of_noise = kernel.noise * np.sum(slope.diagonal() / counts + spare / each / 2) - scatter / kernel.noise / 2
         return loss, np.array(
             [
                 kernel.left_effect * by_left.sum(),
                 kernel.right_effect * by_right.sum(),
                 kernel.interaction * np.vdot(by_left, right),
-                kernel.noise * np.sum(slope.diagonal() / counts + spare / each / 2) - scatter / kernel.noise / 2,
+                kernel.own * slope[self._same].sum() if kernel.own else of_noise,
                 *self.sides[0].slopes(kernel.left, kernel.left_effect * slope + kernel.interaction * by_right),
                 *self.sides[1].slopes(kernel.right, kernel.right_effect * slope + kernel.interaction * by_left),
+                *[of_noise] * self._weights.fits_noise,
+                *([offsets.slope(slope, weights)] if offsets else []),
             ]
         )
 
@@ -155,7 +193,7 @@ class _Side:
     def covariance(self, kernel: SideKernel) -> Array:
         self.decayed = np.exp(-np.tensordot(kernel.weights, self.distances, 1))
         items = (1 - kernel.individuality) * self.decayed + kernel.individuality * self.same
-        return items[self.rows][:, self.rows]
+        return items[:, self.rows][self.rows]
 
     def slopes(self, kernel: SideKernel, slope: Array) -> list[float]:
         by_items, own = self.membership.T @ slope @ self.membership, kernel.individuality

@@ -10,6 +10,7 @@ from pairbandit.arms.items import Items
 from pairbandit.models.feature_sample import FeatureSample
 from pairbandit.models.kernel.covariance import Cells, Observations, Points
 from pairbandit.models.kernel.distances import Geometry
+from pairbandit.models.kernel.plates import Contrasts
 from pairbandit.models.results import Results
 
 _REFERENCE_ITEMS = 2048
@@ -92,16 +93,22 @@ class ResultLog(Stored):
         censoring = np.full(len(results), EXACT) if results.censoring is None else results.censoring
         self.censoring = np.append(self.censoring, censoring.astype(np.int8))
 
-    def observed(self, values: Array, censoring: Array) -> Observations:
+    def rows_of(self, values: Array, censoring: Array, plates: Array) -> tuple[Array, Array]:
+        """For the first results, each one's row among the observations, and each row's first result."""
+        groups = self.places[: len(values)] @ [max(len(self.sides[1].identities), 1), 1]
+        limits = np.where(censoring == EXACT, 0.0, values)
+        for labels in filter(np.any, (censoring, limits, plates)):
+            groups = np.unique(groups, return_inverse=True)[1] * len(values) + np.unique(labels, return_inverse=True)[1]
+        _, firsts, rows = np.unique(groups, return_index=True, return_inverse=True)
+        return rows, firsts
+
+    def observed(self, values: Array, censoring: Array, plates: Array, contrasts: Contrasts) -> Observations:
         """The first results, with these values in place of their rewards. Censored rows start out at their limits."""
+        rows, firsts = self.rows_of(values, censoring, plates)
+        counts = np.bincount(rows)
+        means = np.bincount(rows, values) / counts
+        scatter = np.bincount(rows, (values - means[rows]) ** 2)
         left, right = (side.tried for side in self.sides)
-        places, groups = self.places[: len(values)], self.places[: len(values)] @ [max(len(right), 1), 1]
-        if censoring.any():
-            limits = np.unique(np.where(censoring == EXACT, 0.0, values), return_inverse=True)[1]
-            groups = (groups * 3 + censoring) * (limits.max() + 1) + limits
-        _, firsts, which, counts = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-        means = np.bincount(which, values) / counts
-        scatter = np.bincount(which, (values - means[which]) ** 2)
-        cells, censoring = Cells(left, right, *places[firsts].T).part(slice(None)), censoring[firsts]
+        cells, censoring = Cells(left, right, *self.places[firsts].T).part(slice(None)), censoring[firsts]
         extra, trends = np.where(censoring == EXACT, 0.0, 1.0), np.empty((len(means), 0))
-        return Observations(cells, means, counts, scatter, censoring, means, extra, trends)
+        return Observations(cells, means, counts, scatter, censoring, means, extra, trends, plates[firsts], contrasts)

@@ -6,13 +6,12 @@ covariance of all results costs a few matrix products, however many results ther
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.kernel.covariance import Cells, Observations, PairKernel, Points, SideKernel
-from pairbandit.models.kernel.promises import Promises
-from pairbandit.models.kernel.sampled_view import SampledView
 
 _LANDMARKS, _EIGENVECTORS = 768, 256
 #: Each standard deviation is estimated to about 1 / sqrt(2 * _SAMPLES).
@@ -33,7 +32,10 @@ class _Root:
         entries = np.sqrt(own[known]).astype(np.float32)
         self.sparse = csr_array((entries, (known, owners[known])), shape=(len(dense), tried))
         #: The share of each item's kernel that the columns stand for. An untried item has no column.
-        self.share = 1 - own * (owners < 0)
+        self.share, self.is_tried = 1 - own * (owners < 0), owners >= 0
+        #: The share of each tried item's kernel that its own column stands for.
+        self.own = np.ones(tried)
+        self.own[owners[known]] = own[known]
         self.width = dense.shape[1] + tried
 
     def times(self, matrix: Array) -> Array:
@@ -60,24 +62,23 @@ class _Basis:
 
 
 class SampledPosterior:
+    """`weights` is the inverse of the results' covariance times the results."""
+
     def __init__(self, kernel: PairKernel, observed: Observations) -> None:
-        self.kernel, self.observed, self._cells = kernel, observed, observed.cells
+        self.kernel, self._cells, self._offsets = kernel, observed.cells, observed.offsets(kernel)
         self._bases = _Basis(kernel.left, self._cells.left), _Basis(kernel.right, self._cells.right)
-        self._roots = self._roots_of(self._cells.left, self._cells.right)
+        left, right = self._roots = self._roots_of(self._cells.left, self._cells.right)
         self._variances = np.full([root.width for root in self._roots], kernel.interaction, np.float32)
         self._variances[:, 0], self._variances[0], self._variances[0, 0] = kernel.left_effect, kernel.right_effect, 1
-        noise = observed.variances(kernel.noise) + 1e-4  # the floor is what single precision can resolve
-        rng = np.random.default_rng(0)
-        # Matheron's rule: a prior sample, less the fit to its own noisy results, is a sample of the error.
-        imagined = [
-            self._at_results(self._prior_sample(index)) + np.sqrt(noise) * rng.standard_normal(len(noise))
-            for index in range(_SAMPLES)
-        ]
-        self._solutions = _conjugate_gradients(
-            lambda vectors: np.array([self._at_results(self._weights(v)) for v in vectors]) + noise * vectors,
-            self._preconditioner(noise),
-            np.array([observed.means, *imagined]),
-        )
+        of_tried_pairs = self._variances[left.dense.shape[1] :, right.dense.shape[1] :]
+        of_tried_pairs += np.outer(kernel.own / (left.own + 1e-6), 1 / (right.own + 1e-6))
+        np.maximum(of_tried_pairs, 0.0, out=of_tried_pairs)
+        self._noise = observed.variances(kernel.noise) + 1e-4  # the floor is what single precision can resolve
+        self._precondition = self._preconditioner(self._noise)
+        self.weights = self.solved(observed.means - self._offsets.means)
+
+    def solved(self, values: Array) -> Array:
+        return self._solved(values[None])[0]
 
     def at(self, cells: Cells) -> tuple[Array, Array]:
         """The means and variances of a list of pairs."""
@@ -93,21 +94,41 @@ class SampledPosterior:
                 parts.append(np.sum(halves[rows, :split] * right.dense[columns], axis=1) + own)
             return np.concatenate(parts)
 
-        return self._moments(values, left.share[cells.rows], right.share[cells.columns])
+        shares = left.share[cells.rows], right.share[cells.columns]
+        variances = self._spread(values, *shares, left.is_tried[cells.rows] & right.is_tried[cells.columns])
+        return values(self._weights(self.weights)).astype(float), variances
 
-    def means(self, left: Points, right: Points) -> Array:
-        return _table(self._roots_of(left, right), self._weights(self._solutions[0])).astype(float, order="C")
+    def means(self, left: Points, right: Points, weights: Array) -> Array:
+        return _table(self._roots_of(left, right), self._weights(weights)).astype(float, order="C")
 
-    def view(self, left: Points, right: Points, promises: Promises) -> SampledView:
-        roots = self._roots_of(left, right)
-        moments = self._moments(lambda weights: _table(roots, weights), roots[0].share[:, None], roots[1].share)
-        return SampledView(self.kernel, self.observed, promises, left, right, *moments)
+    def variances(self, left: Points, right: Points) -> Array:
+        down, across = roots = self._roots_of(left, right)
+        both_tried = down.is_tried[:, None] & across.is_tried
+        return self._spread(lambda weights: _table(roots, weights), down.share[:, None], across.share, both_tried)
 
-    def _moments(self, values: Callable[[Array], Array], left_share: Array, right_share: Array) -> tuple[Array, Array]:
-        variances = self.kernel.prior_variance - self.kernel.combined(left_share, right_share)
-        for error in self._errors():
-            variances += values(error) ** 2 / _SAMPLES
-        return values(self._weights(self._solutions[0])).astype(float, order="C"), np.maximum(variances, 0.0)
+    def _spread(self, values: Callable[[Array], Array], left: Array, right: Array, both_tried: Array) -> Array:
+        """The samples' variance, and the prior variance that the roots leave out. `left` and `right` are shares."""
+        squares = sum(np.square(values(error)) for error in self._errors())
+        unsampled = self.kernel.prior_variance - self.kernel.combined(left, right) - self.kernel.own * both_tried
+        return np.maximum(unsampled + squares / _SAMPLES, 0.0)
+
+    def _solved(self, targets: Array) -> Array:
+        def times(vector: Array) -> Array:
+            return self._at_results(self._weights(vector)) + self._noise * vector + self._offsets.times(vector)
+
+        return _conjugate_gradients(lambda vectors: np.array(list(map(times, vectors))), self._precondition, targets)
+
+    @cached_property
+    def _solutions(self) -> Array:
+        """Matheron's rule: a prior sample, less the fit to its own noisy results, is a sample of the error."""
+        rng = np.random.default_rng(0)
+        imagined = [
+            self._at_results(self._prior_sample(index))
+            + np.sqrt(self._noise) * rng.standard_normal(len(self._noise))
+            + self._offsets.sampled_errors(rng)
+            for index in range(_SAMPLES)
+        ]
+        return self._solved(np.array(imagined))
 
     def _roots_of(self, left: Points, right: Points) -> tuple[_Root, _Root]:
         return self._bases[0].root(left), self._bases[1].root(right)
@@ -117,7 +138,7 @@ class SampledPosterior:
         return draws * np.sqrt(self._variances)
 
     def _errors(self) -> Iterator[Array]:
-        for index, solution in enumerate(self._solutions[1:]):
+        for index, solution in enumerate(self._solutions):
             yield self._prior_sample(index) - self._weights(solution)
 
     def _weights(self, vector: Array) -> Array:

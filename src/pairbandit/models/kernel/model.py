@@ -1,12 +1,13 @@
 """The kernel model as rules see it: it takes results, and shows a Gaussian view."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from pairbandit._stored import Evidence, Stored
-from pairbandit._types import Array
+from pairbandit._types import EXACT, Array
 from pairbandit.arms.items import Items
 from pairbandit.arms.offer import Trimmed
 from pairbandit.arms.pair import Pair
@@ -17,37 +18,45 @@ from pairbandit.models.forecast import Estimate, Forecast, estimate_of
 from pairbandit.models.interface import ProcessView
 from pairbandit.models.kernel.covariance import Cells, Points
 from pairbandit.models.kernel.history import ResultLog
-from pairbandit.models.kernel.process import Process
+from pairbandit.models.kernel.process import Assay, Process
 from pairbandit.models.kernel.promises import Promises
 from pairbandit.models.key_index import KeyIndex
+from pairbandit.models.lazy_table import LazyTable
 from pairbandit.models.links import Link
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
+from pairbandit.models.tail import Tail
 
 MAX_ITEMS, MAX_PAIRS, MAX_RESULTS = 50_000, 25_000_000, 2_000_000
-#: The share of the fitted noise that is taken for a pair's own quirk, and the replicates that halve that share.
-#: Measured screens ask for a high share; the rest keeps a lone result from being certain.
-_QUIRK, _TELLING_REPEATS = 0.9, 4
 #: Weights fitted to n pairs make variances look too small by a factor of about 1 + this / n. Chosen for the coverage
 #: of plates' intervals on the five reaction screens, with seeds other than the reported ones.
 _OVERFIT = 12
-#: A measured yes is all on one side of the limit, which a Gaussian only shows once this share of its sd is gone.
-_ONE_SIDED = 0.75
 _FIRST = np.zeros(1, np.int64)
 
 
+class Residuals(NamedTuple):
+    """For each result, in the rewards' unit: its plate's offset, and its forecast from the results of other pairs."""
+
+    offsets: Array
+    expected: Estimate
+
+
 class KernelModel(Stored):
-    """`link` holds the rewards' bounds. `related` models are of earlier screens, and are not saved."""
+    """`link` holds the rewards' bounds. `related` models are of earlier screens. Neither they nor `assay` is saved."""
 
     log: Annotated[ResultLog, Evidence("log")]
-    #: Off in policies from format 1, so that they predict as they did.
+    #: These are off in policies that were saved before the model had them, so that those predict as they did.
     detects_yes_no: Annotated[bool, Evidence("detects_yes_no")]
-    _caches = ("_processes",)
+    separates_noise: Annotated[bool, Evidence("separates_noise")]
+    _caches = ("_process",)
 
-    def __init__(self, shape: tuple[int, ...], link: Link | None = None, related: Sequence["KernelModel"] = ()) -> None:
-        self.log, self._link, self._related = ResultLog(shape), link or Link(), related
-        self.detects_yes_no = True
-        self._processes: dict[float, Process] | None = None
+    def __init__(
+        self, shape: tuple[int, ...], link: Link | None = None, related: Sequence["KernelModel"] = (),
+        assay: Assay | None = None,
+    ) -> None:  # fmt: skip
+        self.log, self._link, self._related, self._assay = ResultLog(shape), link or Link(), related, assay or Assay()
+        self.detects_yes_no = self.separates_noise = True
+        self._process: Process | None = None
 
     @property
     def link(self) -> Link:
@@ -79,44 +88,44 @@ class KernelModel(Stored):
         return self._view(arms, pending, warp)
 
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
-        """Over the rows and columns on offer. It changes nothing.
+        """Over the rows and columns on offer. It changes nothing."""
+        view, process, log = self._view(arms, pending, 1.0), self.process(), self.log
+        shape, (rows, columns), is_far = view.mean_table.shape, self._places_in(arms), self._unconfirmed()
+        here = np.flatnonzero((rows >= 0) & (columns >= 0))
+        here = here[np.unique(rows[here] * shape[1] + columns[here], return_index=True)[1]]
+        # An outlier is taken at its word, with room for the chance that it is a slip.
+        lifts = np.where(is_far, log.rewards - self._believed(), 0.0) if is_far.any() else np.zeros(len(log))
+        doubts = process.unit**2 * process.noise_doubts[process.rows] + (lifts / 2) ** 2 * (self._assay.noise != 0)
+        doubt_table, measured, outliers = (
+            LazyTable.sparse(shape, rows[here], columns[here], values[here])
+            for values in (doubts, np.ones(len(log), bool), is_far)
+        )
+        stated = LazyTable.sparse(shape, rows[here], columns[here], log.rewards[here])
 
-        Without replicates, noise cannot be told from a quirk of the pair, so a result is mostly taken at its word.
-        """
-        view, process = self._view(arms, pending, 1.0), self.process()
-        observed, noise, unit = process.observed, process.kernel.noise, process.unit
-        quirk = noise * _QUIRK / (1 + np.sum(observed.counts - 1) / _TELLING_REPEATS)
-        sides = zip(
-            (arms.left, arms.right), (arms.offer.rows, arms.offer.columns), (observed.cells.left, observed.cells.right)
-        )
-        rows, columns = (KeyIndex(items._identities[kept]).find(tried.identities) for items, kept, tried in sides)
-        rows, columns = rows[observed.cells.rows], columns[observed.cells.columns]
-        here = (rows >= 0) & (columns >= 0)
-        cells, which = np.unique(rows[here] * view.means.shape[1] + columns[here], return_inverse=True)
-        precisions = 1 / observed.variances(noise - quirk)[here]
-        total = np.bincount(which, precisions, len(cells))
-        share = quirk * total / (1 + quirk * total)
-        means, slopes, own = view.means.copy(), np.ones(view.means.shape), np.full(view.means.shape, quirk)
-        means.flat[cells] += share * (
-            np.bincount(which, precisions * observed.means[here], len(cells)) / total - means.flat[cells]
-        )
-        narrowing = 1 - _ONE_SIDED * quirk / noise if self.link.is_yes_no else 1.0
-        slopes.flat[cells], own.flat[cells] = narrowing * (1 - share), narrowing**2 * quirk * (1 - share)
-        measured = np.zeros(means.shape, bool)
-        measured.flat[cells] = True
-        means = process.centre + unit * means
-        self._restore_far(
-            means, arms.left._identities[arms.offer.rows, None], arms.right._identities[arms.offer.columns]
-        )
-        unit *= self._widening**0.5
-        return Forecast(view, means, unit * slopes, unit**2 * own, unit**2 * (noise - quirk), self.link, measured, unit)
+        def means(down: Array, across: Array) -> Array:
+            table = process.centre + process.unit * view.mean_table.block(down, across)
+            return np.where(outliers.block(down, across), stated.block(down, across), table) if is_far.any() else table
+
+        unit = process.unit * self._widening**0.5
+        noise = unit**2 * process.kernel.noise
+        return Forecast(view, LazyTable(shape, means), doubt_table, measured, self.link, noise, unit, self._tail)
+
+    def residuals(self) -> Residuals:
+        process = self.process()
+        means, variances = process.centre + process.unit * process.left_out.means, process.left_out.variances
+        expected = estimate_of(self.link, means, self._widening * process.unit**2 * variances, 0.0, True)
+        return Residuals(process.unit * process.offsets[process.rows], expected)
+
+    def noise_sds(self) -> tuple[float, float]:
+        """The noise's sd as it is estimated, and the sd that it exceeds with a chance of 0.9."""
+        process = self.process()
+        return process.unit * process.noise.mean**0.5, process.unit * process.noise.least**0.5
 
     def next_results(self, pairs: Sequence[Pair]) -> Estimate:
         """Of the results that these pairs would give."""
         means, variances = self._hidden_at(pairs)
-        return estimate_of(
-            self.link, means, self._widening * variances, self._widening * self._noise, of_next_result=True
-        )
+        noise = self._noise + self.process().unit ** 2 * self.process().kernel.plate  # they will be on a new plate
+        return estimate_of(self.link, means, self._widening * variances, self._widening * noise, of_next_result=True)
 
     def levels(self, arms: PairArms) -> list[list[Array]]:
         """For each side's factors, given or found, a number for the level of each item on offer."""
@@ -125,26 +134,20 @@ class KernelModel(Stored):
 
     def most_repeats(self, arms: PairArms) -> int:
         """The largest number of results of a pair on offer, and at least 1."""
-        places, counts = np.unique(self.log.places, axis=0, return_counts=True)
-        places, counts = places[counts > 1], counts[counts > 1]
+        _, firsts, counts = np.unique(self.log.places, axis=0, return_index=True, return_counts=True)
+        firsts, counts = firsts[counts > 1], counts[counts > 1]
         if len(counts) == 0:
             return 1
-        sides = zip(self.log.sides, (arms.left, arms.right), (arms.offer.rows, arms.offer.columns), places.T)
-        rows, columns = (
-            KeyIndex(items._identities[kept]).find(log.identities[tried]) for log, items, kept, tried in sides
-        )
+        rows, columns = (places[firsts] for places in self._places_in(arms))
         return int(counts[(rows >= 0) & (columns >= 0) & Trimmed(arms.offer).allowed()[rows, columns]].max(initial=1))
 
-    def process(self, warp: float = 1.0) -> Process:
-        kept, link = self._processes or {}, self.link
-        self._processes, warp = kept, 1.0 if link.is_yes_no else warp
-        if warp not in kept or not kept[warp].is_for(self.log):
+    def process(self) -> Process:
+        if self._process is None or not self._process.is_for(self.log):
+            link, related = self.link, [other.process() for other in self._related]
             values, censoring = link.hidden(self._believed(), self.log.censoring)
-            if warp != 1 and len(values):
-                values = ((values - values.min()) / (np.ptp(values) or 1.0)) ** warp
-            related = [other.process(warp) for other in self._related]
-            kept[warp] = Process(self.log, values, censoring, related, kept.get(warp))
-        return kept[warp]
+            assay = replace(self._assay, plates=None, noise=self._assay.noise and None) if link.is_yes_no else self._assay
+            self._process = Process(self.log, values, censoring, assay, related, self._process, self.separates_noise)
+        return self._process
 
     def predict_table(self, arms: PairArms) -> Prediction:
         check_limits(*arms.shape, 0)
@@ -174,7 +177,22 @@ class KernelModel(Stored):
             cells = self._cells_of(pending)
             for row, column in zip(cells.rows, cells.columns):
                 promises.add(cells.left[row : row + 1], cells.right[column : column + 1])
-        return self.process(warp).view(*self._points(arms), promises)
+        return self.process().view(*self._points(arms), promises, 1.0 if self.link.is_yes_no else warp)
+
+    def _places_in(self, arms: PairArms) -> list[Array]:
+        """Each result's row and column among those on offer; -1 for an item that is not."""
+        sides = zip(self.log.sides, (arms.left, arms.right), (arms.offer.rows, arms.offer.columns), self.log.places.T)
+        return [KeyIndex(items._identities[kept]).find(log.identities)[tried] for log, items, kept, tried in sides]
+
+    def _tail(self) -> Tail | None:
+        process, is_exact = self.process(), self.log.censoring == EXACT
+        if self.link.is_yes_no or not is_exact.any():
+            return None
+        errors = (self.log.rewards - process.centre) / process.unit - process.left_out.means
+        is_exact &= self.log.rewards > self.link.low
+        firsts = np.unique(self.log.places[is_exact], axis=0, return_index=True)[1]
+        pairs = len(np.unique(self.log.places, axis=0))
+        return Tail.of((errors / np.sqrt(self._widening * process.left_out.variances))[is_exact][firsts], pairs)
 
     def _hidden_at(self, pairs: Sequence[Pair]) -> tuple[Array, Array]:
         cells, process = self._cells_of(pairs), self.process()
@@ -209,14 +227,18 @@ class KernelModel(Stored):
         far = far_values(self.log.rewards)
         return far & (len(np.unique(self.log.places[far], axis=0)) == np.count_nonzero(far)) if far.any() else far
 
+    def _unconfirmed(self) -> Array:
+        """The far rewards that are their pair's only result."""
+        far, places = self._far(), self.log.places
+        for index in np.flatnonzero(far):
+            far[index] = np.count_nonzero((places == places[index]).all(axis=1)) == 1
+        return far
+
     def _restore_far(self, means: Array, lefts: Array, rights: Array) -> None:
         """A far result that nothing contradicts is predicted for its own pair. The pairs' identities are given."""
-        log = self.log
-        for index in np.flatnonzero(self._far()):
-            row, column = log.places[index]
-            if np.count_nonzero((log.places == (row, column)).all(axis=1)) == 1:
-                is_own = (lefts == log.sides[0].identities[row]) & (rights == log.sides[1].identities[column])
-                means[is_own] = log.rewards[index]
+        (left, right), unconfirmed = self.log.sides, self._unconfirmed()
+        for (row, column), reward in zip(self.log.places[unconfirmed], self.log.rewards[unconfirmed]):
+            means[(lefts == left.identities[row]) & (rights == right.identities[column])] = reward
 
     def _cells_of(self, pairs: Sequence[Pair]) -> Cells:
         sides, places = [], []
