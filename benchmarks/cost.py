@@ -75,7 +75,10 @@ def crossed(folder: Path, aim: str, source: str | None) -> Path:
 
 
 def compared(what: str, ours: tuple[float, float], theirs: tuple[float, float] | None, least: float) -> None:
-    print(f"{what}: {ours[0]:.1f} s, {ours[1]:.2f} GB" + (f"; earlier {theirs[0]:.1f} s, {theirs[1]:.2f} GB" if theirs else ""))
+    print(
+        f"{what}: {ours[0]:.1f} s, {ours[1]:.2f} GB"
+        + (f"; earlier {theirs[0]:.1f} s, {theirs[1]:.2f} GB" if theirs else "")
+    )
     if theirs:
         target("times as fast", theirs[0] / ours[0], least=least)
 

@@ -15,3 +15,5 @@ Seed: TypeAlias = int | np.integer | np.random.Generator | np.random.SeedSequenc
 OnProgress: TypeAlias = Callable[[int, int], None]
 #: What a value says of the true result: that it is the result, or that the result is below it, or above it.
 EXACT, BELOW, ABOVE = range(3)
+#: Said of a result that has no value, but is worse than all that have one.
+WORST = 3

@@ -86,7 +86,8 @@ def test_the_expected_gain_in_volume_is_that_of_sampled_results():
     rng, is_measured = np.random.default_rng(0), np.array([[True, True, False, False]])
     means, sds = np.array([[4.0, 1, 3, 1], [1, 4, 3, 2]]), np.array([0, 0, 0.5, 1])
     terms = [
-        Term(replace(Forecast.known(own[None], sds**2), measured_table=LazyTable.of(is_measured)), 0, 4) for own in means
+        Term(replace(Forecast.known(own[None], sds**2), measured_table=LazyTable.of(is_measured)), 0, 4)
+        for own in means
     ]
     volume = _Volume(terms, np.ones((1, 4), bool))
     gains = volume.gains(terms)[0] * np.prod([np.ptp(edges) for edges in volume.edges])

@@ -43,7 +43,7 @@ def test_each_finds_the_hard_substrate_s_own_ligand_where_pairs_ignores_it(start
 
 
 def test_the_aim_can_change_and_a_threshold_counts_left_items(start):
-    campaign = start()
+    campaign = start(repeats=False)
     campaign.record(TRUTH.drop(columns="cost"))
     assert campaign.answer()["left"][0] == "s1" and "no pair is left" in campaign.answer().attrs["summary"]
     campaign.set_aim("general", threshold=64)

@@ -17,7 +17,9 @@ def pairs(table):
 @pytest.mark.parametrize("goal", ["maximise", "minimise"])
 @pytest.mark.parametrize("policy", ["kernel-ucb", "low-rank-ts", "ro-ucb"])
 def test_later_plates_move_towards_the_goal(tmp_path, goal, policy):
-    with pb.Campaign.create(tmp_path / "c.db", *EXAMPLE[:2], goal=goal, policy=policy, seed=0) as campaign:
+    with pb.Campaign.create(
+        tmp_path / "c.db", *EXAMPLE[:2], goal=goal, policy=policy, repeats=False, seed=0
+    ) as campaign:
         for _ in range(4):
             campaign.record(plate := filled(campaign.suggest(12)))
         sign, results = 1 if goal == "maximise" else -1, campaign.results()
@@ -40,7 +42,7 @@ def test_pending_pairs_wait_until_they_are_cancelled(campaign):
 
 def test_a_plate_counts_once_however_often_it_is_recorded(campaign):
     plate = filled(campaign.suggest(6))
-    part = campaign.record(plate.assign(reward=[*plate["reward"][:3], None, None, "n.d."])[::-1])
+    part = campaign.record(plate.assign(reward=[*plate["reward"][:3], None, None, "failed"])[::-1])
     assert (part.added, part.failed, part.empty, len(campaign.pending())) == (3, 1, 2, 2)
     rest = campaign.record(plate[:5])
     assert (rest.added, rest.skipped) == (2, 3)

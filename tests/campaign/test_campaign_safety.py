@@ -73,7 +73,14 @@ def test_fifty_kills_leave_whole_recordings(campaign, tmp_path):
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
-def test_four_processes_lose_no_row_and_share_no_pair(campaign, tmp_path):
+@pytest.fixture
+def never_repeating(tmp_path):
+    with pb.Campaign.create(tmp_path / "screen.db", *EXAMPLE[:2], repeats=False, seed=0) as campaign:
+        yield campaign
+
+
+def test_four_processes_lose_no_row_and_share_no_pair(never_repeating, tmp_path):
+    campaign = never_repeating
     workers = [subprocess.Popen([sys.executable, "-c", WORKER, tmp_path / "screen.db", str(n)]) for n in range(4)]
     assert [worker.wait() for worker in workers] == [0] * 4
     results = campaign.results()
@@ -181,7 +188,8 @@ def test_a_command_that_waits_says_so_and_hears_ctrl_c(campaign, tmp_path):
             assert waiting.wait(60) == 130
 
 
-def test_threads_can_share_one_campaign(campaign):
+def test_threads_can_share_one_campaign(never_repeating):
+    campaign = never_repeating
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda number: campaign.record(campaign.suggest(3).assign(reward=number)), range(8)))
     assert len(campaign.results().drop_duplicates(["left", "right"])) == 24

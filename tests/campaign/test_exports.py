@@ -54,7 +54,9 @@ def test_a_grid_may_be_part_of_the_plate(record):
 
 
 def test_a_grid_s_corner_may_name_its_readout_and_unit(record):
-    assert record(grid("Kd (uM)"), ["yield", "Kd:unit=nM"])["Kd"].to_dict() == {w: 1000 * v for w, v in VALUES.items()}
+    assert record(grid("Kd (uM)"), ["yield", "Kd:unit=nM,goal=minimise"])["Kd"].to_dict() == {
+        w: 1000 * v for w, v in VALUES.items()
+    }
 
 
 def test_a_grid_s_column_is_not_dropped_in_silence(record):

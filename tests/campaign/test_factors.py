@@ -18,7 +18,7 @@ def from_table(tmp_path, table, readouts="yield", **options):
 
 def test_one_table_gives_levels_descriptors_notes_and_results(tmp_path):
     table = OLD.assign(price=OLD["ligand"].map(PRICES), operator=[f"shift {n % 7}" for n in range(60)])
-    with from_table(tmp_path, table) as campaign:
+    with from_table(tmp_path, table, repeats=False) as campaign:
         assert campaign.columns()["ligand"] == {"ligand": "the ids", "price": "numbers"}
         assert not any("yield" in columns for columns in campaign.columns().values())
         assert [campaign.status()[key] for key in ("left_items", "right_items", "results")] == [4, 24, 60]

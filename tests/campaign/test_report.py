@@ -67,7 +67,7 @@ def test_it_opens_with_the_answer_in_the_user_s_names_and_labels_144_conditions_
         campaign.record(tried := table.sample(100, random_state=0))
         page, answer = shown(campaign), campaign.answer()
     assert page.title() == "s: Which ligand, base and temperature is best across every aryl halide?"
-    assert sections(page) == ["answer", "effects", "map", "structures", "check", "progress", "design"]
+    assert sections(page) == ["answer", "effects", "map", "structures", "check", "drift", "progress", "design"]
     assert words(page, ".hero h2") == "Use ligand L7, base DBU and temperature 100"
     assert f"Predicted mean yield {answer['predicted'][0]:.1f}%" in words(page, ".hero")
     assert not {"left", "right", "reward"} & set(words(page, "main").lower().split())
@@ -123,7 +123,7 @@ def test_a_trade_off_has_its_front_drawn(shown, start):
     page, answer = shown(campaign), campaign.answer()
     assert sections(page)[:4] == ["answer", "effects", "map", "front"]
     assert f"between yield and cost leaves {len(answer)} choices" in words(page, ".hero h2")
-    assert [trace.locator(".point").count() for trace in page.locator("#front .scatter").all()] == [24, len(answer)]
+    assert [trace.locator(".point").count() for trace in page.locator("#front .scatter").all()] == [22, len(answer)]
     assert words(page, "#effects h2") == "What changes yield What changes cost"
 
 
@@ -154,7 +154,7 @@ def test_a_report_without_an_answer_says_why_and_marks_what_is_pending_failed_or
     campaign.record(plate[:1].assign(reward="failed"))
     campaign.retire(left="S02")
     page = shown(campaign)
-    assert "no results yet" in words(page, ".hero") and "Too early to tell" in words(page, "#verdict")
+    assert "only trial so far failed" in words(page, ".hero") and "Too early to tell" in words(page, "#verdict")
     assert [page.locator(f".map .{mark}").count() for mark in ("pending", "failed", "out")] == [2, 1, 12]
     campaign.record(plate[1:].assign(reward=[5, "<1"]))
     campaign.retire(left=[f"S{number:02}" for number in range(1, 21)])

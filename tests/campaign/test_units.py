@@ -14,7 +14,9 @@ NEXT = {"compound": ["c"], "target": ["X"]}
 def assay(tmp_path):
     def started(columns, readouts="Kd"):
         table = pd.DataFrame(PAIRS | columns)
-        campaign = pb.Campaign.create(tmp_path / "s.db", "compound", "target", table=table, readouts=readouts)
+        campaign = pb.Campaign.create(
+            tmp_path / "s.db", "compound", "target", table=table, readouts=readouts, goal="minimise"
+        )
         campaign.add(left={"compound": ["c"]})
         return campaign
 
@@ -65,7 +67,7 @@ def test_an_operator_s_name_and_another_column_s_unit_stay_notes(assay):
 def test_a_unit_in_a_readout_s_name_neither_changes_nor_needs_typing(assay):
     with assay({"Kd (nM)": [5, 6, 2, 7, 8, 3]}, "Kd (nM)") as campaign:
         campaign.set_readout("Kd:scale=log")
-        assert campaign.status()["readouts"] == [{"name": "Kd (nM)", "goal": "maximise", "scale": "log"}]
+        assert campaign.status()["readouts"] == [{"name": "Kd (nM)", "goal": "minimise", "scale": "log"}]
         with pytest.raises(pb.InvalidInputError, match="stored in nM"):
             campaign.set_readout("Kd (nM):unit=uM")
 

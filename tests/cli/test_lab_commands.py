@@ -45,8 +45,10 @@ def test_repeated_sides_are_crossed_and_a_plate_goes_round(command):
     )
     export.iloc[0, 1] = "n.d."
     export.to_csv("export.csv", index=False)
-    said = command("record s.db export.csv")
-    assert all(part in said for part in ("column 'Yield (%)'", "known by Well, as on plate 1", "--nd zero", "21 new"))
+    said = command("record s.db export.csv --nd failed")
+    assert all(
+        part in said for part in ("column 'Yield (%)'", "known by Well, as on plate 1", "n.d. for a failure", "21 new")
+    )
     command("aim s.db general")
     answer = json.loads(command("answer s.db --json"))
     assert answer["summary"] in command("answer s.db") and answer["answer"][0]["ligand"] == "XPhos"
@@ -105,8 +107,10 @@ def test_init_says_what_became_of_every_column_and_of_n_d(command):
     table.loc[0, "Yield (%)"], table.loc[1, "Yield (%)"] = "n.d.", None
     table.to_csv("old.csv", index=False)
     sides = "--left substrate --right ligand --right solvent --right temperature"
-    said = command(f"init s.db --table old.csv {sides} --readout yield")
-    assert all(part in said for part in ("column 'Yield (%)'", "notes: cost", "--nd zero", "1 failed; 1 left empty"))
+    said = command(f"init s.db --table old.csv {sides} --nd failed --readout yield")
+    assert all(
+        part in said for part in ("column 'Yield (%)'", "notes: cost", "n.d. for a failure", "1 failed; 1 left empty")
+    )
 
 
 @pytest.mark.parametrize("cost", ["cost:goal=minimise", "cost:at_most=7"])
@@ -123,7 +127,9 @@ def test_an_answer_shows_each_figure_once(command, cost, aim):
 
 def test_changing_course_takes_levels_by_factor_and_says_when_a_readout_is_new(command):
     TRUTH.to_csv("both.csv", index=False)
-    command("init s.db --table both.csv --left substrate --right ligand --right temperature --readout yield")
+    command(
+        "init s.db --table both.csv --left substrate --right ligand --right temperature --readout yield --no-repeats"
+    )
     assert "Retired 1 level" in command("retire s.db --right ligand=XPhos")
     assert "are numbers, so write one for 'rt'" in command("add s.db --right temperature=rt", code=1)
     said = command("readout s.db cost:goal=minimise")
@@ -133,7 +139,7 @@ def test_changing_course_takes_levels_by_factor_and_says_when_a_readout_is_new(c
 
 
 def test_a_workbook_with_no_results_in_its_list_points_to_its_other_sheets(command):
-    command("init s.db --left s=a,b --right l=X,Y --readout Kd:unit=nM")
+    command("init s.db --left s=a,b --right l=X,Y --readout Kd:unit=nM,goal=minimise")
     command("suggest s.db -n 4 --wells 24 -o plate.xlsx")
     said = command("record s.db plate.xlsx")
     assert "--sheet" in said and "Took Kd to be in nM" in said

@@ -95,7 +95,9 @@ def test_the_likelihood_and_its_slope_are_the_plain_ones(options):
     kernel = weights.kernel_at(logs)
     slope = likelihood.loss_and_slope(kernel)[1]
     slope[-1] += standards_loss(kernel.plate, world.process.observed.contrasts)[1]
-    losses = [[world.loss(weights.kernel_at(logs + way * step)) for way in (1, -1)] for step in 1e-5 * np.eye(len(logs))]
+    losses = [
+        [world.loss(weights.kernel_at(logs + way * step)) for way in (1, -1)] for step in 1e-5 * np.eye(len(logs))
+    ]
     np.testing.assert_allclose(slope, np.subtract(*np.transpose(losses)) / 2e-5, rtol=1e-4, atol=1e-4)
 
 

@@ -93,6 +93,12 @@ class _Readout:
         alone.flat[cell] = 1.0
         shared = self._view.covariances_with(alone)[0]
         # In place, as the table may have millions of entries.
-        blas.dger(-1 / self._variances[cell], shared, self._covariances[:, cell].copy(), a=self._covariances.T, overwrite_a=True)
+        blas.dger(
+            -1 / self._variances[cell],
+            shared,
+            self._covariances[:, cell].copy(),
+            a=self._covariances.T,
+            overwrite_a=True,
+        )
         self._variances = np.maximum(self._variances - shared**2 / self._variances[cell], self._view.noise + 1e-7)
         self._view.expect(cell)

@@ -43,7 +43,10 @@ class Each:
             sampled += [(row, shortlist, field)] * (row in sample)
         is_planned = promise(score, plate)
         gains = [
-            max(field.gain(shortlist.shifts(plate), rng, draws), Untried.of(score, row, is_planned[row]).gain_over(field.means[0]))
+            max(
+                field.gain(shortlist.shifts(plate), rng, draws),
+                Untried.of(score, row, is_planned[row]).gain_over(field.means[0]),
+            )
             for row, shortlist, field in sampled
         ]
         columns, means, sds, best, close = map(np.array, zip(*leaders))

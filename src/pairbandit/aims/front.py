@@ -6,7 +6,9 @@ from functools import reduce
 import numpy as np
 
 from pairbandit._types import Array
+from pairbandit.aims.limits import chances_allowed
 from pairbandit.aims.score import Score, Term
+from pairbandit.models.lazy_table import blocks
 from pairbandit.models.normal import expected_excess
 from pairbandit.rules.filling import Filling
 from pairbandit.rules.greedy import fill_from, leading
@@ -33,8 +35,11 @@ def hopes(terms: Sequence[Term], allowed: Array, rng: np.random.Generator) -> Ar
     nearest = np.full(allowed.shape, -np.inf)
     for weighted in weightings(terms, rng):
         score = Score(weighted)
-        hope = np.where(allowed, score.means + np.sqrt(score.ceilings()), -np.inf)
-        nearest = np.maximum(nearest, hope - hope.max())
+        hope = np.sqrt(score.ceilings())
+        hope += score.means
+        hope -= hope.max(where=allowed, initial=-np.inf)
+        np.maximum(nearest, hope, out=nearest, where=allowed)
+        del score, hope  # before the next are made, as each may take hundreds of MB
     return nearest
 
 
@@ -59,21 +64,14 @@ def on_front(points: Array) -> Array:
     return np.array(found, np.int64)
 
 
-def chance_allowed(terms: Sequence[Term]) -> Array:
-    """The table of chances that a pair keeps all the constraints."""
-    chances = (term.within_limits().mean for term in terms if term.is_constraint)
-    return reduce(np.multiply, chances, np.ones(terms[0].forecast.means.shape))
-
-
 class _Volume:
     """A grid of boxes above the objectives' worst results. `free` is the chance that each is still beyond the front."""
 
     def __init__(self, terms: Sequence[Term], in_play: Array) -> None:
         objectives = [term for term in terms if term.weight]
-        known = (
-            in_play & (chance_allowed(terms) > 0.5) & np.all([term.forecast.measured for term in objectives], axis=0)
-        )
-        points = np.column_stack([term.forecast.moments().mean[known] for term in objectives])
+        known = np.flatnonzero(in_play & np.all([term.forecast.measured for term in objectives], axis=0))
+        known = known[chances_allowed(terms).at(known) > 0.5]
+        points = np.column_stack([term.forecast.estimate(known).mean for term in objectives])
         points = points[on_front(points)] if len(points) else points
         steps = max(round(_BOXES ** (1 / len(objectives))), 2)
         self.edges = [_edges(term, values, steps) for term, values in zip(objectives, points.T)]
@@ -92,15 +90,15 @@ class _Volume:
         gains = lengths[0] @ self.free.reshape(len(self.free), -1)
         for length in lengths[1:]:
             gains = np.einsum("ci,cij->cj", length, gains.reshape(len(gains), length.shape[1], -1))
-        return gains.reshape(means[0].shape) * chance_allowed(terms)
+        return gains.reshape(means[0].shape) * chances_allowed(terms).whole
 
     def claim(self, terms: Sequence[Term], cell: int) -> None:
-        forecasts = [term.forecast for term in terms if term.weight]
+        forecasts, cells = [term.forecast for term in terms if term.weight], np.array([cell])
         covered = [
-            _shares(edges, forecast.means.flat[[cell]], forecast.ceilings().flat[[cell]])[0]
+            _shares(edges, forecast.mean_table.at(cells), forecast.variance_table.at(cells))[0]
             for edges, forecast in zip(self.edges, forecasts)
         ]
-        self.free *= 1 - chance_allowed(terms).flat[cell] * reduce(np.multiply.outer, covered)
+        self.free *= 1 - chances_allowed(terms).at(cells)[0] * reduce(np.multiply.outer, covered)
 
 
 class _VolumeGain:
@@ -120,7 +118,9 @@ class _VolumeGain:
 def _edges(term: Term, on_the_front: Array, steps: int) -> Array:
     """Boxes end at the front's own values where they can, since the volume is then exact."""
     forecast = term.forecast
-    top = min(float(np.max(forecast.means + 2.5 * np.sqrt(forecast.ceilings()))), forecast.link.high)
+    rows, columns = map(np.arange, forecast.shape)
+    parts = (forecast.part(rows[down], columns[across]) for down, across in blocks(forecast.shape))
+    top = min(max(float(np.max(part.means + 2.5 * np.sqrt(part.ceilings()))) for part in parts), forecast.link.high)
     top = top if top > term.worst else term.worst + 1.0
     own = np.unique(np.clip(on_the_front, term.worst, top))
     own = own[np.linspace(0, len(own) - 1, min(len(own), steps // 2)).astype(int)]

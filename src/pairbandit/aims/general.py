@@ -41,7 +41,9 @@ class General:
         sds[contenders], (best[contenders], close[contenders]) = field.sds, field.chances(tolerance, rng)
         others = np.setdiff1d(columns, contenders)
         sds[others] = column_sds(score, others, rng)
-        gain = field._replace(highest=score.highest).gain(contest.shifts(promise(score, plate)[np.ix_(rows, contenders)]), rng)
+        gain = field._replace(highest=score.highest).gain(
+            contest.shifts(promise(score, plate)[np.ix_(rows, contenders)]), rng
+        )
         means, sds, best, close = (values[columns] for values in (means, sds, best, close))
         return Standing(None, columns, means, sds, best, close, float(close[0]), gain)
 

@@ -170,7 +170,9 @@ class Shortlist:
         for term, covariance in zip(score.terms, shared):
             whole = term.forecast
             own = whole.unit**2 * np.maximum(covariance.diagonal(), 0.0) + whole.doubt_table.at(cells)
-            terms.append(term._replace(forecast=Forecast.known(whole.mean_table.at(cells), own, whole.link, whole.noise)))
+            terms.append(
+                term._replace(forecast=Forecast.known(whole.mean_table.at(cells), own, whole.link, whole.noise))
+            )
         alone = Score(terms)._linear
         # A joint view may leave distant results out, so its variances are capped by the score's own.
         shrinking = np.sqrt(np.minimum(variances / (alone.ceilings + 1e-300), 1.0))

@@ -80,11 +80,15 @@ class Untried(NamedTuple):
         kept = is_wanted & ~score.measured[where]
         return cls(score.means[where][kept], np.sqrt(score.ceilings()[where][kept]) + 1e-150, score.tail, score.highest)
 
-    def count_above(self, level: float) -> float:
-        """How many are expected to exceed it."""
+    def count_above(self, level: float, beyond: float = _WIDE) -> float:
+        """How many are expected to exceed it, of those that it is more than `beyond` sds above.
+
+        The wide draws of `Field.chances` already allow for the nearer ones.
+        """
         if self.tail is None or level >= self.highest:
             return 0.0
-        return float(self.tail.chances((level - self.means) / self.sds).sum())
+        levels = (level - self.means) / self.sds
+        return float(self.tail.chances(levels[levels > beyond]).sum())
 
     def gain_over(self, level: float) -> float:
         """By how much they are expected to exceed it, in all. That is about the gain from measuring them."""
@@ -92,7 +96,7 @@ class Untried(NamedTuple):
             return 0.0
         beyond = [self.sds @ self.tail.excesses((end - self.means) / self.sds) for end in (level, self.highest)]
         # Only the best of several that exceed the level counts.
-        return max(float(beyond[0] - beyond[1]), 0.0) / (1 + self.count_above(level) / 2)
+        return max(float(beyond[0] - beyond[1]), 0.0) / (1 + self.count_above(level, -np.inf) / 2)
 
 
 def with_surprises(chances: tuple[Array, Array], surprises: float) -> tuple[Array, Array]:

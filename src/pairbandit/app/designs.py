@@ -3,7 +3,16 @@
 import re
 from pathlib import Path
 
-from pairbandit.app.fields import AIM_CLUES, Aim, aim_from, levels_from, readout_from, upload_from
+from pairbandit.app.fields import (
+    AIM_CLUES,
+    ND_CLUE,
+    Aim,
+    aim_from,
+    levels_from,
+    readout_from,
+    repeats_from,
+    upload_from,
+)
 from pairbandit.app.folder import Folder, Upload
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.spreadsheet import Spreadsheet
@@ -27,7 +36,7 @@ def from_columns(form: Form, table: Spreadsheet, path: Path) -> Campaign:
         raise FormError({"columns": "mark a column as a result, or add one below that is still to be measured"})
     labels = [title for field, title in having("left", "right", "other").items() if form.text(f"{field}-labels")]
     aim, clues = aim_from(form), {field: _naming(title) for field, title in titles.items()}
-    with blaming("columns", clues | _aim_clues(aim)):
+    with blaming("columns", {"nd": ND_CLUE} | clues | _aim_clues(aim)):
         return Campaign.create(
             path,
             list(having("left").values()),
@@ -39,8 +48,8 @@ def from_columns(form: Form, table: Spreadsheet, path: Path) -> Campaign:
             threshold=aim.threshold,
             target=aim.target,
             levels_only=not takes_results,
-            nd=form.text("nd", "failed"),
-            repeats=bool(form.text("repeats")),
+            nd=form.text("nd") or None,
+            repeats=repeats_from(form),
             ignore=list(having("note").values()),
             categories=labels,
         )
@@ -54,7 +63,7 @@ def from_factors(form: Form, folder: Folder, path: Path) -> Campaign:
     clues = {field: _naming(form.text(field)) for field in reversed(list(form.values)) if field.endswith("-name")}
     files = {field: upload_from(form, field, folder) for field in form.values if field.endswith("-file")}
     clues |= {field: re.escape(str(file)) for field, file in files.items() if file}
-    aim, repeats = aim_from(form), bool(form.text("repeats"))
+    aim, repeats = aim_from(form), repeats_from(form)
     with blaming("", clues | _aim_clues(aim)):
         return Campaign.create(
             path, left, right, readouts=readouts, aim=aim.name, threshold=aim.threshold, target=aim.target,

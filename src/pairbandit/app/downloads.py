@@ -47,6 +47,8 @@ def report_file(path: Path, moment: Moment) -> bytes:
 def archive_file(folder: Folder, path: Path, moment: Moment) -> bytes:
     with Campaign.open(path) as campaign:
         tables = {"results": campaign.results(), "pending": campaign.pending()}
+        if len(controls := campaign.controls()):
+            tables["controls"] = controls
     if isinstance(moment.sections.answer, Answer):
         tables["answer"] = moment.sections.answer.table
     for place, factor in enumerate(moment.state.space.factors, 1):

@@ -11,6 +11,8 @@ from pairbandit.screens.space import Space
 
 #: What in the library's message shows that a field of the aim is at fault.
 AIM_CLUES = {"threshold": "threshold", "aim": r"\baim\b"}
+ND_CLUE = r"n\.d\. (?:mean|cannot)"
+_REPEATS = {"never": False, "freely": True}
 
 
 class Aim(NamedTuple):
@@ -28,12 +30,19 @@ def aim_from(form: Form) -> Aim:
 
 
 def readout_from(form: Form, prefix: str, name: str) -> Readout:
-    low, high, at_least, at_most, weight = (
-        form.number(f"{prefix}-{key}") for key in ("low", "high", "at_least", "at_most", "weight")
+    low, high, at_least, at_most, weight, noise = (
+        form.number(f"{prefix}-{key}") for key in ("low", "high", "at_least", "at_most", "weight", "noise")
     )
     if low is not None and high is not None and low >= high:
         raise FormError({f"{prefix}-high": "the highest possible value must be above the lowest"})
-    clues = {"weight": "weight", "high": "bound", "at_least": "at_least", "at_most": "at.most"}
+    clues = {
+        "nd": ND_CLUE,
+        "noise": "noise",
+        "weight": "weight",
+        "high": "bound",
+        "at_least": "at_least",
+        "at_most": "at.most",
+    }
     with blaming(f"{prefix}-goal", {f"{prefix}-{key}": pattern for key, pattern in clues.items()}):
         return Readout(
             name,
@@ -44,7 +53,13 @@ def readout_from(form: Form, prefix: str, name: str) -> Readout:
             at_least=at_least,
             at_most=at_most,
             weight=weight,
+            nd=form.text(f"{prefix}-nd") or None,
+            noise=noise,
         )
+
+
+def repeats_from(form: Form) -> bool | None:
+    return _REPEATS.get(form.text("repeats"))
 
 
 def upload_from(form: Form, name: str, folder: Folder) -> Upload | None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import pandas as pd
@@ -31,6 +32,10 @@ class GridRow(NamedTuple):
     stored: list[str]
 
     @property
+    def is_control(self) -> bool:
+        return not any(self.levels)
+
+    @property
     def label(self) -> str:
         return f"well {self.well}" if self.well else f"trial {self.trial}" if self.trial else ", ".join(self.levels)
 
@@ -54,7 +59,11 @@ class Typed(NamedTuple):
 
 
 def plate_rows(plate: Plate) -> list[GridRow]:
-    return [GridRow(trial.name, trial.well, trial.levels, trial.results) for trial in plate.kept]
+    """Its trials and its kept wells, in the order of the wells."""
+    rows = [GridRow(trial.name, trial.well, trial.levels, trial.results) for trial in plate.kept]
+    rows += [GridRow("", well, [""] * len(rows[0].levels), stored) for well, stored in plate.controls.items()]
+    places = {well: place for place, well in enumerate(chain(*plate.wells))}
+    return sorted(rows, key=lambda row: places.get(row.well, 0))
 
 
 def result_rows(results: pd.DataFrame, space: Space) -> list[GridRow]:
@@ -86,28 +95,29 @@ def typed_results(form: Form, space: Space) -> Typed:
             if (text := form.text(name)) == stored:
                 continue
             try:
-                _check_cell(text, stored, space, space.learned[column], form.text("nd") == "zero")
+                _check_cell(text, stored, space, space.learned[column])
             except InvalidInputError as error:
                 problems[name] = re.sub(
                     rf"^{NAME}[,:] | in row 1, column {re.escape(repr(readout.name))}", "", str(error)
                 )
             cells[column] = text
         if any(cells):
-            lines.append([row.trial, *row.levels, *cells])
+            lines.append([row.trial, *row.levels, *cells, row.well * row.is_control])
             numbers.append(place + 1)
     if problems or not lines:
         raise FormError(problems or {"grid": "no result was typed or changed"})
     header = ["trial", *(factor.name for factor in space.factors), *(readout.name for readout in readouts)]
-    return Typed(Sheet(NAME, header, list(zip(*lines)), numbers, None), rows)
+    header += ["well"] * any(line[-1] for line in lines)
+    return Typed(Sheet(NAME, header, list(zip(*lines))[: len(header)], numbers, None), rows)
 
 
-def _check_cell(text: str, stored: str, space: Space, readout: int, nd_is_zero: bool) -> None:
-    own = space.readouts[readout]
+def _check_cell(text: str, stored: str, space: Space, readout: int) -> None:
+    own = replace(space.readouts[readout], nd="failed")  # what it means is asked once, for the whole table
     cell = Sheet(NAME, [own.name], [[text]], [1], None)
     if not unit_of(own):  # the first results may bring one
         own = replace(own, unit=next(iter(stated_units(cell, [0], Qualifiers())), None))
     with collected_warnings([]):  # they come again, with the cell's place, when the whole table is read
-        values = read_values(cell, [0], own, nd_is_zero, Qualifiers())
+        values = read_values(cell, [0], own, Qualifiers())
     if stored and pd.isna(values.rewards).all() and not values.failed.any():
         raise InvalidInputError(f"the stored {stored} cannot be emptied; write 'failed', or undo its recording")
 

@@ -23,6 +23,7 @@ _REWORDED = {
     r"with --left and --right": "there",
     r"give it as --table": "start from a spreadsheet",
     r"; use undo": "; undo the recording under All results, and enter its values again",
+    r"Reply with --nd, or in Python nd=, and the reply is kept": "Choose here, and the reply is kept",
     r"; status lists the ones that are": "",
     r"\bat_(least|most)\b": r"'at \1'",
     r"\bthe aim (\w+)": r"the aim '\1'",

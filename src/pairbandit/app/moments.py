@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from contextlib import closing
 from pathlib import Path
@@ -25,6 +24,7 @@ STEPS = {
     "structures": "Drawing the structures",
     "map": "Drawing the map",
     "check": "Checking the model on results that it was not shown",
+    "drift": "Drawing the plates",
 }
 #: Models are large, so only those of the campaigns that were opened last are kept.
 _CAMPAIGNS_KEPT = 4
@@ -46,7 +46,7 @@ class Moment:
         self.revision, self.state, self.status = revision, Snapshot(store), status_of(store)
         self.sections, self.turns = Sections(self.state), turns
         self.is_past, self.started = False, time.monotonic()
-        self._futures: dict[str | float, Future[Markup]] = {}
+        self._futures: dict[str, Future[Markup]] = {}
         self._lock = threading.Lock()
 
     def section(self, name: str) -> Future[Markup]:
@@ -54,15 +54,9 @@ class Moment:
         with self._lock:
             if name not in self._futures:
                 self._futures |= {step: Future() for step in STEPS}
-                self._set_off(STEPS, lambda step: self.sections[str(step)])
+                self.started = time.monotonic()
+                threading.Thread(target=self._work, daemon=True).start()
         return self._futures[name]
-
-    def answer_within(self, tolerance: float) -> Future[Markup]:
-        with self._lock:
-            if tolerance not in self._futures:
-                self._futures[tolerance] = Future()
-                self._set_off([tolerance], lambda _: self.sections.answer_within(tolerance))
-        return self._futures[tolerance]
 
     @property
     def is_ready(self) -> bool:
@@ -73,13 +67,8 @@ class Moment:
         done = sum(self.section(name).done() for name in STEPS) % len(STEPS)
         return Progress(list(STEPS.values())[done], time.monotonic() - self.started, done, len(STEPS))
 
-    def _set_off(self, keys: Iterable[str | float], make: Callable[[str | float], Markup]) -> None:
-        self.started = time.monotonic()
-        threading.Thread(target=self._work, args=(keys, make), daemon=True).start()
-
-    def _work(self, keys: Iterable[str | float], make: Callable[[str | float], Markup]) -> None:
-        for key in keys:
-            future = self._futures[key]
+    def _work(self) -> None:
+        for name, future in self._futures.items():
             with self.turns.lock:
                 if self.is_past:
                     future.cancel()
@@ -87,9 +76,9 @@ class Moment:
                     continue
                 try:
                     if self.turns.last_used and self.turns.last_used is not self.sections:
-                        self.sections.inherit(self.turns.last_used)
+                        self.state.reuse_fit(self.turns.last_used.state)
                     self.turns.last_used = self.sections
-                    future.set_result(make(key))
+                    future.set_result(self.sections[name])
                 except Exception as error:
                     future.set_exception(error)
 

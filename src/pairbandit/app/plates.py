@@ -10,7 +10,6 @@ import numpy as np
 
 from pairbandit.campaign.report.words import Numerals
 from pairbandit.campaign.spaces import load_space
-from pairbandit.campaign.status import LIMIT_SIGNS
 from pairbandit.campaign.store import Layout, ResultRow, Store, TrialRow
 from pairbandit.campaign.trial_names import trial_name
 from pairbandit.screens.space import Space
@@ -41,9 +40,12 @@ class Reagent(NamedTuple):
 
 @dataclass(frozen=True)
 class Plate:
+    """`controls` has, for each kept well, the text of each learned readout's reading."""
+
     number: int
     trials: list[Trial]
     layout: Layout | None
+    controls: dict[str, list[str]]
 
     @property
     def counts(self) -> Counter[str]:
@@ -75,6 +77,7 @@ def plates_of(store: Store) -> dict[int, Plate]:
     for result in store.results():
         results[result.trial][result.readout] = result
     pending, layouts = {trial.id for trial in store.pending()}, store.layouts()
+    readings = {(own.batch, own.well, own.readout): f"{own.value:.15g}" for own in store.controls()}
     plates: dict[int, Plate] = {}
     for row, *levels in zip(trials, *space.named_pairs(*pairs.T).values()):
         own = results.get(row.id, {})
@@ -82,11 +85,15 @@ def plates_of(store: Store) -> dict[int, Plate]:
             trial_name(row.id),
             row.well or "",
             list(map(str, levels)),
-            [_result_text(own.get(index)) for index in space.learned],
+            [own[index].text if index in own else "" for index in space.learned],
             _forecast(row),
             "pending" if row.id in pending else "recorded" if own else "cancelled",
         )
-        plates.setdefault(row.batch, Plate(row.batch, [], layouts.get(row.batch))).trials.append(trial)
+        if row.batch not in plates:
+            kept = layouts[row.batch].controls if row.batch in layouts else []
+            controls = {well: [readings.get((row.batch, well, index), "") for index in space.learned] for well in kept}
+            plates[row.batch] = Plate(row.batch, [], layouts.get(row.batch), controls)
+        plates[row.batch].trials.append(trial)
     return plates
 
 
@@ -94,12 +101,6 @@ def forecast_numerals(space: Space, forecasts: Iterable[list[float] | None]) -> 
     """None if there is no forecast to write."""
     made = [forecast for forecast in forecasts if forecast]
     return Numerals.suiting(space.readouts[0], np.array(made)) if made else None
-
-
-def _result_text(result: ResultRow | None) -> str:
-    if result is None:
-        return ""
-    return "failed" if result.value is None else f"{LIMIT_SIGNS[result.censoring]}{result.value:.15g}"
 
 
 def _forecast(trial: TrialRow) -> list[float] | None:

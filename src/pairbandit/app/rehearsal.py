@@ -31,7 +31,7 @@ class Order(NamedTuple):
     """What to record, and how to read it."""
 
     table: Upload | Sheet
-    nd: str = "failed"
+    nd: str | None = None
     replicates: bool = False
     batch: int | None = None
     sheet: str | None = None

@@ -10,7 +10,7 @@ from pairbandit.campaign.report.structures import can_draw
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.screens.flat import guessed_columns
 from pairbandit.screens.headers import split_header, stem
-from pairbandit.screens.readouts import Readout
+from pairbandit.screens.readouts import POTENCY, USUALLY_MINIMISED, Readout
 from pairbandit.tables.files import file_cells
 from pairbandit.tables.id_column import is_row_index
 from pairbandit.tables.molecules import holds_smiles
@@ -20,8 +20,7 @@ from pairbandit.tables.sheet import Sheet, read_sheet
 MOST_COLUMNS = 2000
 _ROWS_SHOWN = 5
 _SHARE = re.compile(r".*\b(?:yield|conversion|purity)\b.*")
-_POTENCY = re.compile(r"k[di]|[ie]c50|mic")
-_BURDEN = re.compile(r".*\b(?:cost|price|impurity|impurities|error|loss)\b.*")
+_BURDEN = re.compile(rf"{USUALLY_MINIMISED.pattern}|\b(?:error|loss)\b")
 _PARTNER = re.compile("substrate|phile")
 _SUBSTRATE = re.compile(f"{_PARTNER.pattern}|halide|amine|acid|alcohol")
 
@@ -102,12 +101,12 @@ def _readout(title: str, texts: list[str]) -> Readout:
     name, unit = _words(title), split_header(title)[1] or None
     values = [value for text in texts if (value := value_of(text)) is not None]
     least, most = min(values, default=0), max(values, default=100)
-    if _POTENCY.fullmatch(name):
+    if POTENCY.fullmatch(name):
         return Readout(title, "minimise", unit=unit, scale="log" if least > 0 else "linear")
     # Measured yields stray a little past 0 and 100.
     if _SHARE.fullmatch(name) and unit in (None, "%") and least > -5 and 1.5 < most < 115:
         return Readout(title, unit="%", bounds=(0, 100))
-    return Readout(title, "minimise" if _BURDEN.fullmatch(name) else "maximise", unit=unit)
+    return Readout(title, "minimise" if _BURDEN.search(name) else "maximise", unit=unit)
 
 
 def _words(title: str) -> str:

@@ -22,6 +22,8 @@ from pairbandit.campaign.campaign import Campaign
 from pairbandit.campaign.report.templating import environment
 from pairbandit.campaign.report.words import question_in_words
 from pairbandit.campaign.store import Store
+from pairbandit.screens.not_detected import ND_TAKEN
+from pairbandit.screens.readouts import USUALLY_MINIMISED
 
 #: Seconds for which a request waits for its work, before it shows the progress instead.
 PATIENCE = 0.6
@@ -39,6 +41,7 @@ class Site:
         self.templates.filters["own_words"] = partial(in_own_words, folder=folder)
         self.templates.filters["as_choices"] = lambda names: {name: name for name in names}
         self.templates.globals |= {"once": self.ticket, "most_upload_mb": MOST_UPLOAD_MB, "address_of": address_of}
+        self.templates.globals |= {"minimised": USUALLY_MINIMISED.pattern, "nd_taken": ND_TAKEN}
 
     def ticket(self) -> str:
         """For one showing of a form. If it comes back twice with the same values, the work is done once."""

@@ -7,21 +7,19 @@ import pandas as pd
 
 from pairbandit import _checks
 from pairbandit._types import Array
-from pairbandit.aims.front import chance_allowed
-from pairbandit.aims.general import column_sds
+from pairbandit.aims.limits import LIKELY, chance_of_any, chances_allowed, nearest
 from pairbandit.aims.standing import SURE_ENOUGH, Standing
+from pairbandit.campaign.answer_table import answer_table
 from pairbandit.campaign.planning import Wishes, planned_pairs
 from pairbandit.campaign.plates import USUAL_PLATE
-from pairbandit.campaign.sentences import Verdict, summary_of
+from pairbandit.campaign.sentences import caveats, summary_of
 from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.campaign.verdict import TELLING_PLATE, Situation
 from pairbandit.errors import InvalidInputError
-from pairbandit.models.forecast import Estimate
 from pairbandit.screens.score_units import ScoreUnits
 
 #: The gain is worked out for a plate of at most this many pairs. The best pairs are listed up to this many.
 _LARGEST_PLATE, _MOST_PAIRS = 384, 100
-#: With fewer results, the model's own uncertainty is too uncertain to stop on.
-_FEWEST_TO_STOP = 12
 
 
 class Answer(NamedTuple):
@@ -31,87 +29,74 @@ class Answer(NamedTuple):
     units: ScoreUnits
 
 
-def answered(state: Snapshot, tolerance: float | None, plate_size: int | None) -> Answer:
+def check_has_results(state: Snapshot, consequence: str) -> None:
+    if len(state.findings.values):
+        return
+    if len(state.run_pairs) == 0:
+        raise InvalidInputError(f"the campaign has no results yet, so {consequence}")
+    outcome = "failed" if state.failures == len(state.run_pairs) else "failed or gave n.d."
+    trials = "the only trial" if state.runs == 1 else f"all {state.runs:,} trials"
+    raise InvalidInputError(f"{trials} so far {outcome}, so {consequence}")
+
+
+def answered(state: Snapshot, plate_size: int | None = None) -> Answer:
+    check_has_results(state, "there is no answer")
     beliefs, arms = state.beliefs, state.active_arms
     screener = beliefs.screener(arms)
-    if len(state.findings.values) == 0 or not screener.informed:
-        raise InvalidInputError("the campaign has no results yet, so there is no answer")
-    rows, columns = arms.offer.rows, arms.offer.columns
-    in_play = state.in_play()[np.ix_(rows, columns)]
-    if not in_play.any():
-        raise InvalidInputError("every pair is forbidden, so there is no answer")
+    if not screener.informed:
+        names = " or ".join(state.space.readouts[index].name for index in beliefs.counting if index in beliefs.models)
+        raise InvalidInputError(f"the campaign has no results yet for {names}, so there is no answer")
+    eligible = state.eligible()[np.ix_(arms.offer.rows, arms.offer.columns)]
+    if not eligible.any():
+        raise InvalidInputError("every pair is forbidden or has failed, so there is no answer")
     units = ScoreUnits(beliefs, screener.terms(arms), screener.seeks_front)
-    margin, is_pending = units.tolerance(tolerance), plate_size is None and len(state.pending) > 0
-    plate = state.pending[:_LARGEST_PLATE] if is_pending else _next_plate(state, plate_size)
-    plate = plate[state.active[0][plate[:, 0]] & state.active[1][plate[:, 1]]]
-    cells = np.searchsorted(rows, plate[:, 0]) * len(columns) + np.searchsorted(columns, plate[:, 1])
-    standing = screener.standing(arms, in_play, margin, cells)
+    tolerance = units.tolerance(state.question.tolerance)
+
+    def standing_after(plate: Array) -> Standing:
+        cells = np.searchsorted(arms.offer.rows, plate[:, 0]) * eligible.shape[1]
+        return screener.standing(arms, eligible, tolerance, cells + np.searchsorted(arms.offer.columns, plate[:, 1]))
+
+    def telling_gain() -> float:
+        return standing_after(np.vstack([pending, _next_plate(state, max(TELLING_PLATE - len(pending), 1))])).gain
+
+    pending = state.pending[state.in_play()[*state.pending.T]][:_LARGEST_PLATE]
+    are_pending = plate_size is None and len(pending) > 0
+    plate = pending if are_pending else _next_plate(state, plate_size)
+    standing, hope = standing_after(plate), None
     if len(standing.columns) == 0:
-        raise InvalidInputError(f"every pair with the target {state.question.target!r} is forbidden")
-    table = _table(state, standing, units)
+        raise InvalidInputError(f"every pair with the target {state.question.target!r} is forbidden or has failed")
+    is_limited = any(term.is_constraint for term in units.terms)
+    if is_limited and chances_allowed(units.terms).whole.max(where=eligible, initial=0.0) < LIKELY:
+        hope, standing = (
+            chance_of_any(units.terms, eligible),
+            nearest(screener.aim, units.terms, eligible, standing.gain),
+        )
+    table = answer_table(state, standing, units)
     table = table[:_MOST_PAIRS] if state.question.aim == "pairs" and not units.seeks_front else table
-    is_sure = standing.confidence >= SURE_ENOUGH and len(state.findings.values) >= _FEWEST_TO_STOP
-    verdict = Verdict(
-        standing.confidence, units.difference(margin), units.difference(standing.gain), len(plate), is_pending,
-        stop=is_sure or not (len(plate) or is_pending),
-    )  # fmt: skip
+
+    is_one_pair = state.question.aim in ("pairs", "selective") and not units.seeks_front
+    keeps_limits = not is_one_pair or table.iloc[0].get("chance_within_limits", 1.0) >= SURE_ENOUGH
+    facts = (
+        standing,
+        tolerance,
+        len(plate) or len(pending),
+        are_pending or not len(plate),
+        telling_gain,
+        keeps_limits,
+        hope,
+    )
+    verdict = Situation(state, units, *facts).verdict()
     table.attrs = {
-        "summary": summary_of(table, verdict, units),
-        "aim": state.question.aim,
-        "trade_off": units.seeks_front,
-    }
-    table.attrs |= verdict._asdict()
+        "verdict": verdict.name, "reason": verdict.reason, "stop": verdict.stop, "caveats": caveats(state, table),
+        "aim": state.question.aim, "trade_off": units.seeks_front, "confidence": standing.confidence,
+        "tolerance": units.difference(tolerance), "gain": units.difference(standing.gain), "plate_size": len(plate),
+        "pending": are_pending,
+    }  # fmt: skip
+    table.attrs = {"summary": summary_of(table, tolerance, units)} | table.attrs
     return Answer(table, units)
 
 
 def _next_plate(state: Snapshot, size: int | None) -> Array:
     size = (state.last_plate_size or USUAL_PLATE) if size is None else _checks.whole_number("plate_size", size)
-    size = min(size, _LARGEST_PLATE, int(state.free().sum()))
+    size = min(size, _LARGEST_PLATE, int(np.count_nonzero(state.free())))
     return planned_pairs(state, Wishes(size)) if size else np.empty((0, 2), np.int64)
-
-
-def _table(state: Snapshot, standing: Standing, units: ScoreUnits) -> pd.DataFrame:
-    offer, (left, right) = state.active_arms.offer, state.space.sides
-    sides = [(right, offer.columns[standing.columns])]
-    if standing.rows is not None:
-        sides.insert(0, (left, offer.rows[standing.rows]))
-    is_constrained = any(term.is_constraint for term in units.terms) and not units.is_share
-    estimate = units.estimate(standing.means, standing.sds)
-    if standing.rows is not None and not (units.is_share or units.is_sum or units.is_margin):
-        estimate = _readout(state, standing, units.objectives[0])
-    table = {side.name: side.ids[items] for side, items in sides}
-    table |= {"predicted": estimate.mean, "low": estimate.low, "high": estimate.high}
-    table |= {"chance_best": standing.chance_best, "chance_close": standing.chance_close}
-    if is_constrained:
-        chances = chance_allowed(units.terms)
-        table["chance_within_limits"] = _at(chances, standing)
-    for side, items in sides:
-        table |= side.named(items)
-    if len(state.space.readouts) > 1 or units.is_share or units.is_margin:
-        for index in filter(state.beliefs.informs, range(len(state.space.readouts))):
-            mean, _, low, high = _readout(state, standing, index)
-            name = state.space.readouts[index].name
-            table |= (
-                {name: mean, f"low {name}": low, f"high {name}": high} if index in state.space.learned else {name: mean}
-            )
-    return pd.DataFrame(table).infer_objects()
-
-
-def _readout(state: Snapshot, standing: Standing, index: int) -> Estimate:
-    """For the answer's pairs, or for its columns' means."""
-    arms, scale = state.active_arms, state.beliefs.scales[index]
-    if standing.rows is not None:
-        cells = standing.rows * len(arms.offer.columns) + standing.columns
-        return scale.estimate(state.beliefs.forecast(index, arms).estimate(cells))
-    score = state.beliefs.score_of(index, arms)
-    around = scale.around(_at(score.means, standing), column_sds(score, standing.columns, np.random.default_rng(0)))
-    model = state.beliefs.models.get(index)
-    if model is None or not model.link.is_yes_no:
-        return around
-    # A mean of yes/no results lies between the two, though the readout states no bounds.
-    no, yes = np.sort(scale.from_model(np.array([model.link.low, model.link.high])))
-    return around._replace(low=np.clip(around.low, no, yes), high=np.clip(around.high, no, yes))
-
-
-def _at(table: Array, standing: Standing) -> Array:
-    return table.mean(axis=0)[standing.columns] if standing.rows is None else table[standing.rows, standing.columns]

@@ -12,10 +12,11 @@ import pandas as pd
 from pairbandit import _checks
 from pairbandit._files import write_text
 from pairbandit._progress import reporting_if_slow
+from pairbandit._sqlite import ReadOnlyError
 from pairbandit._types import OnProgress, PathLike
 from pairbandit.campaign import levels, plates, recording, settings
-from pairbandit.campaign.answer import answered
-from pairbandit.campaign.export import results_table
+from pairbandit.campaign.answer import answered, check_has_results
+from pairbandit.campaign.export import controls_table, results_table
 from pairbandit.campaign.levels import Chosen, listed
 from pairbandit.campaign.planning import Wishes
 from pairbandit.campaign.plate_tables import bench_sheets, plate_table
@@ -32,6 +33,7 @@ from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.screens.crossed import Options
 from pairbandit.screens.measurements import Measurements, Reading, read_measurements
 from pairbandit.screens.opening import Readouts, opened_screen
+from pairbandit.screens.question import Question
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space, Where
 from pairbandit.tables.sheet import warn
@@ -66,25 +68,29 @@ class Campaign:
         aim: str = "pairs",
         threshold: float | None = None,
         target: str | None = None,
+        tolerance: float | None = None,
         related: Any = None,
         levels_only: bool = False,
         sheet: str | None = None,
-        nd: str = "failed",
-        goal: str = "maximise",
+        nd: str | None = None,
+        goal: str | None = None,
         policy: str = "kernel-ucb",
-        repeats: bool = False,
+        repeats: bool | None = None,
         left_id: str | None = None,
         right_id: str | None = None,
         ignore: Names = None,
         categories: Names = None,
         seed: int | None = None,
     ) -> Self:
-        """Start a campaign in a new file. With `repeats`, a measured pair may be suggested again.
+        """Start a campaign in a new file.
+
+        By default a few wells of each plate repeat earlier pairs, and fewer as the results prove exact. With `repeats`
+        False no pair is repeated, and with True measured pairs compete with the others for every well.
 
         With `table`, `left` and `right` name its columns, and its results are recorded unless `levels_only` is set.
         Otherwise a side is a table of items, or factors to cross: {"ligand": "ligands.csv", "temperature": [40, 60]}.
         `left_id` and `right_id` name the id columns. `ignore` and `categories` name columns of any of the tables.
-        See `set_aim` for `aim`, `threshold` and `target`, `relate` for `related`, and `record` for `nd`.
+        See `set_aim` for `aim`, `threshold`, `target` and `tolerance`, `relate` for `related`, and `record` for `nd`.
         """
         check_free(path)
         seed = secrets.randbits(63) if seed is None else _checks.whole_number("seed", seed, least=0)
@@ -94,8 +100,9 @@ class Campaign:
         first = None
         with Store.creating(path) as store:
             with store.writing():
-                store.configure(policy=policy, repeats=bool(repeats), seed=seed)
-                settings.start(store, space, aim, threshold, target)
+                store.configure(policy=policy, repeats=None if repeats is None else bool(repeats), seed=seed)
+                settings.start(store, space, nd)
+                settings.set_aim(store, Question(aim, threshold, target, tolerance))
             if body is not None and not levels_only:
                 reading = Reading(nd=nd, starts_campaign=True)
                 first = cls(store)._record(read_measurements(body, space, reading).as_history())
@@ -127,15 +134,18 @@ class Campaign:
         with self._store.reading():
             return status_of(self._store)
 
-    def set_aim(self, aim: str, *, threshold: float | None = None, target: str | None = None) -> None:
+    def set_aim(
+        self, aim: str, *, threshold: float | None = None, target: str | None = None, tolerance: float | None = None
+    ) -> None:
         """Change the question that plates help to answer. Every result stays.
 
         "pairs" is the best single pairs, and "each" the best right item for every left item. "general" is the one
         right item with the best mean or, with a `threshold`, with which most left items reach it. "selective" is the
         left item that does best with the right item `target`, against its worst case among the others.
+        `tolerance` is a difference that does not matter; see `answer`.
         """
         with self._store.writing():
-            settings.set_aim(self._store, aim, threshold, target)
+            settings.set_aim(self._store, Question(aim, threshold, target, tolerance))
 
     def set_readout(self, readout: Readout | str) -> None:
         """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states."""
@@ -144,15 +154,23 @@ class Campaign:
         for message in warnings:
             warn(message)
 
-    def relate(self, table: Any, *, name: str | None = None, sheet: str | None = None, remove: bool = False) -> int:
+    def relate(
+        self,
+        table: Any,
+        *,
+        name: str | None = None,
+        sheet: str | None = None,
+        nd: str | None = None,
+        remove: bool = False,
+    ) -> int:
         """Bring in an earlier, related screen or, with `remove`, drop it. Returns its number of results.
 
         It informs the model by as much as this campaign's results bear out. Its pairs stay open, and its results are
-        never the best. It replaces one of the same `name`, which is by default the file's.
+        never the best. It replaces one of the same `name`, which is by default the file's. See `record` for `nd`.
         """
         name = name or (Path(table).name if isinstance(table, str | os.PathLike) else "related")
         space = self._space()
-        found = None if remove else self._read(table, space, Reading(sheet=sheet, skips_unknown_levels=True))
+        found = None if remove else self._read(table, space, Reading(sheet=sheet, nd=nd, skips_unknown_levels=True))
         with self._store.writing():
             return settings.set_related(self._store, name, None if found is None else found.findings(space))
 
@@ -181,6 +199,7 @@ class Campaign:
         The factors in `same` have one level throughout. `where`, `left` and `right` keep to some levels or items, and
         `max_per` caps the trials for each level of a factor. Each pair gets `replicates` trials. `controls` are wells
         to keep free, or their number. If writing to `out` fails, nothing becomes pending.
+        The trials are in random order, and `attrs["repeats"]` counts those whose pair has been run before.
         """
         _check_out(out)
         if not isinstance(max_per or {}, Mapping):
@@ -192,13 +211,15 @@ class Campaign:
         )
         # The trials are stored first, so that no plate can exist that the campaign does not know.
         with reporting_if_slow(progress, "Choosing") as on_progress:
-            batch = plates.add_plate(self._store, wishes, layout, on_progress)
+            batch, repeats = plates.add_plate(self._store, wishes, layout, on_progress)
         try:
-            return self.pending(batch, out=out)
+            plate = self.pending(batch, out=out)
         except Exception:
             with self._store.writing():
                 self._store.withdraw(batch)
             raise
+        plate.attrs["repeats"] = repeats
+        return plate
 
     def pending(self, batch: int | None = None, *, out: Out = None) -> pd.DataFrame:
         """The trials that await results, of one batch or of all, as a plate."""
@@ -234,12 +255,13 @@ class Campaign:
         correct: bool = False,
         batch: int | None = None,
         sheet: str | None = None,
-        nd: str = "failed",
+        nd: str | None = None,
     ) -> Recording:
         """Store a table of results: all of it, or none.
 
         Its rows are known by trial, by well or by their factors; or it is a matrix, or a grid in the plate's shape.
-        `batch` says which plate the wells are of, if several could be. n.d. counts as "failed" or as "zero".
+        `batch` says which plate the wells are of, if several could be.
+        The first n.d. of a readout is refused until `nd` says what it means: "zero", "worst" or "failed". That is kept.
 
         What is already stored is skipped. With `replicates`, rows without a trial id are further runs of their
         pairs. With `correct`, a changed value replaces the stored one; without it, that is an error.
@@ -261,6 +283,10 @@ class Campaign:
         """Every recorded experiment, with its notes. `status` is "measured" or, with no value, "failed"."""
         with self._store.reading():
             return results_table(self._store)
+
+    def controls(self) -> pd.DataFrame:
+        """Every reading of a blank or a standard: plate, well, name, kind, readout and value."""
+        return controls_table(self._snapshot())
 
     def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None) -> int:
         """Add items from a table like the first, or levels by factor, as in {"solvent": ["DMF"]}. Returns how many."""
@@ -310,18 +336,31 @@ class Campaign:
         They are for the first readout. With factors or readouts, `effects` has each level's effect on each readout.
         """
         state = self._snapshot()
+        check_has_results(state, "nothing is best")
         if len(state.first.values) == 0:
-            raise InvalidInputError("the campaign has no results yet, so nothing is best")
+            raise InvalidInputError(f"there are no results yet for {state.scale.readout.name}, so nothing is best")
         return best_tables(state, _checks.whole_number("count", count))
 
     def answer(self, *, tolerance: float | None = None, plate_size: int | None = None) -> pd.DataFrame:
-        """What to use, best first: left, right, predicted, low, high, chance_best, chance_close and the factors.
+        """What to use, best first: left, right, predicted, low, high, chance_best, chance_close, results and so on.
 
-        chance_close is the chance of being within `tolerance` of the best: by default a twentieth of the results'
-        range, and on the log scale a ratio. `attrs` has summary, confidence, tolerance, stop, and the gain expected
-        of another `plate_size` trials, by default as many as on the last plate.
+        chance_close is the chance of being within the tolerance of the best. That is by default a twentieth of the
+        results' range, and on the log scale a ratio. A `tolerance` that is given is stored with the aim.
+        `attrs` has the summary; the verdict, which is "go_on", "settled", "little_to_gain" or "none_qualifies", with
+        its reason and whether to stop; the confidence and the tolerance; and the gain expected of another
+        `plate_size` trials, by default as many as on the last plate.
         """
-        return answered(self._snapshot(), tolerance, plate_size).table
+        state = self._snapshot()
+        if tolerance is not None:
+            state.question = state.question.within(tolerance, state.space.readouts)
+        answer = answered(state, plate_size).table
+        if tolerance is not None:
+            try:
+                with self._store.writing():
+                    settings.set_tolerance(self._store, tolerance)
+            except ReadOnlyError:
+                warn(f"{self._store.name} may not be written, so the tolerance was used but not stored")
+        return answer
 
     def report(self, path: PathLike) -> None:
         """Write one HTML file that needs no network."""

@@ -11,8 +11,9 @@ from pairbandit._types import Array
 from pairbandit.campaign.store import Place, ResultRow, Store, TrialRow
 from pairbandit.campaign.trial_names import trial_name, trial_number
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.headers import OWN_HEADERS, is_control
-from pairbandit.screens.identity import NOT_GIVEN
+from pairbandit.screens.controls import Control
+from pairbandit.screens.headers import OWN_HEADERS, is_control, plate_named
+from pairbandit.screens.identity import NOT_GIVEN, control_name
 from pairbandit.screens.measurements import Measurements
 from pairbandit.screens.space import Space
 from pairbandit.tables.layout import folded
@@ -25,14 +26,14 @@ SAME = 1e-13
 
 
 class Value(NamedTuple):
-    """A `number` of None is a failure."""
+    """A `number` of None is a failure or, with a `censoring`, worse than every value."""
 
     number: float | None
     censoring: int
 
     def is_in(self, result: ResultRow) -> bool:
         if self.number is None or result.value is None:
-            return self.number is result.value
+            return self.number is result.value and self.censoring == result.censoring
         return self.censoring == result.censoring and math.isclose(self.number, result.value, rel_tol=SAME)
 
 
@@ -47,7 +48,10 @@ class Entry(NamedTuple):
 
 
 class Entries:
-    """`rows` has those that hold anything. `spare_wells` hold no trial, and `batch` is the plate of the wells."""
+    """`rows` has those that hold anything. `batch` is the plate of the wells.
+
+    Of the wells that hold no trial, `controls` has those that the plate keeps for them, and `stray_wells` the others.
+    """
 
     def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
         self._table, self._space, self.batch = table, space, batch
@@ -57,7 +61,7 @@ class Entries:
             (trial.batch, trial.well): trial for trial in self._trials.values() if trial.well
         }
         self._pending = {trial.id for trial in store.pending()}
-        self.spare_wells: list[str] = []
+        self.controls, self.stray_wells = list(table.controls), list[str]()
         identity, filled = table.identity, np.flatnonzero(table.filled.any(axis=1))
         self.empty = len(table.row_numbers) - len(filled)
         is_named = (identity.levels != NOT_GIVEN).all(axis=1)
@@ -73,13 +77,24 @@ class Entries:
         ):
             trial = self._trial_of(row, (pair[0], pair[1]) if is_named[row] else None)
             if trial is None and not is_named[row]:
-                self.spare_wells.append(identity.wells[row])
+                self._set_aside(row, own)
                 continue
             texts = {name: column[row] for name, column in notes.items() if column[row]}
             if identity.wells[row] and not (trial and trial.well):
                 texts["well"] = identity.wells[row]
             place = (trial.left_row, trial.right_row) if trial else (pair[0], pair[1])
             self.rows.append(Entry(number, trial.id if trial else None, place, own, texts))
+
+    def _set_aside(self, row: int, values: dict[int, Value]) -> None:
+        assert self.batch is not None
+        well, cells = self._table.identity.wells[row], {title: own[row] for title, own in self._table.notes.items()}
+        if well_name(well) not in (None, *self._layouts[self.batch].controls):
+            return self.stray_wells.append(well)
+        numbers = {
+            readout: own.number for readout, own in values.items() if own.number is not None and not own.censoring
+        }
+        name = control_name(cells) if well_name(well) else well
+        self.controls.append(Control(int(self._table.row_numbers[row]), name, well, plate_named(cells), numbers))
 
     def _trial_of(self, row: int, place: Place | None) -> TrialRow | None:
         name, well = self._table.identity.trials[row], self._table.identity.wells[row]

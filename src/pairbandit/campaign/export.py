@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.spaces import load_space
-from pairbandit.campaign.status import LIMIT_SIGNS
 from pairbandit.campaign.store import ResultRow, Store
 from pairbandit.campaign.trial_names import trial_name
 from pairbandit.screens.factors import as_number
@@ -46,12 +46,21 @@ def results_table(store: Store) -> pd.DataFrame:
 
 
 def _has_failed(run: dict[int, ResultRow]) -> bool:
-    return all(result.value is None for result in run.values())
+    return all(result.has_failed for result in run.values())
 
 
 def _cell(run: dict[int, ResultRow], readout: int) -> float | str:
     """A limit is text, such as <5. So is a failure that the run's status does not show."""
     result = run.get(readout)
-    if result is None or result.value is None:
-        return "failed" if result and not _has_failed(run) else np.nan
-    return f"{LIMIT_SIGNS[result.censoring]}{result.value:.15g}" if result.censoring else result.value
+    if result is None or _has_failed(run):
+        return np.nan
+    return result.text if result.censoring or result.value is None else result.value
+
+
+def controls_table(state: Snapshot) -> pd.DataFrame:
+    rows = [
+        (state.plates.name(own.plate), own.well, own.name, "blank" if own.is_blank else "standard",
+         state.space.readouts[own.readout].name, own.value)
+        for own in state.plates.readings
+    ]  # fmt: skip
+    return pd.DataFrame(rows, columns=["plate", "well", "name", "kind", "readout", "value"])

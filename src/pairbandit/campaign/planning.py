@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,14 +12,17 @@ from pairbandit._types import Array, OnProgress
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.campaign.levels import Chosen, items_chosen
 from pairbandit.campaign.policy import require_kernel
+from pairbandit.campaign.repeats import repeats_on
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.errors import InvalidInputError
 from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.filling import Cap, CapsError
+from pairbandit.rules.filling import Cap, CapsError, Repeats
 from pairbandit.screens.space import Attribute, Where
 
 #: A draft of this many pairs shows which levels the policy wants most. So many of those are tried against the caps.
 _DRAFT, _MOST_TRIES = 48, 20
+#: For so many pairs of a plate, one level that keeps failing may have one more trial.
+_RETRY_EVERY = 24
 
 
 @dataclass(frozen=True)
@@ -44,17 +48,38 @@ def wanted(state: Snapshot, wishes: Wishes) -> Array:
     rows, columns = state.space.matching(wishes.where)
     rows &= items_chosen(state.space, 0, wishes.left)
     columns &= items_chosen(state.space, 1, wishes.right)
-    return state.free() & rows[:, None] & columns
+    return (state.untried() | state.repeatable()) & rows[:, None] & columns
 
 
 def planned_pairs(state: Snapshot, wishes: Wishes, on_progress: OnProgress | None = None) -> Array:
     free = wanted(state, wishes)
-    if (left := np.count_nonzero(free)) < wishes.count:
+    if (left := np.count_nonzero(free & state.free())) < wishes.count:
         cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
         raise InvalidInputError(
             f"only {left:,} pairs are left to suggest, not {wishes.count:,}; the others are {cause}"
             + f". Ask for {left * wishes.replicates:,} trials or fewer with -n" * bool(left)
         )
+    if state.failing:
+        with suppress(InvalidInputError):  # the plate may not be possible without them
+            return _within_wishes(state, wishes, _avoiding_failures(state, free, wishes.count), on_progress)
+    return _within_wishes(state, wishes, free, on_progress)
+
+
+def _avoiding_failures(state: Snapshot, free: Array, count: int) -> Array:
+    """Without the levels that keep failing, but for a few second chances, and any that the plate cannot do without."""
+    rng, safe = np.random.default_rng(state.seed), free & state.eligible()
+    others = free & ~safe
+    for level in rng.permutation(len(state.failing))[: max(count // _RETRY_EVERY, 1)]:
+        axis, items = state.failing[level]
+        rows, columns = np.nonzero((others.T if axis else others)[items])
+        for place in rng.permutation(len(rows))[:1]:
+            (safe.T if axis else safe)[items[rows[place]], columns[place]] = True
+    if (lacking := count - np.count_nonzero(safe)) > 0:
+        safe.flat[rng.choice(np.flatnonzero(free & ~safe), lacking, replace=False)] = True
+    return safe
+
+
+def _within_wishes(state: Snapshot, wishes: Wishes, free: Array, on_progress: OnProgress | None) -> Array:
     if not wishes.same:
         return _chosen(state, wishes, free, on_progress)
     failure = f"no level of {' and '.join(wishes.same)} has {wishes.count:,} pairs left to suggest"
@@ -90,6 +115,8 @@ def _chosen(state: Snapshot, wishes: Wishes, free: Array, on_progress: OnProgres
     # An aim looks at the pairs that are not free too.
     is_plain = state.question.is_plain(state.space.readouts) or not state.uses_kernel
     kept = [np.flatnonzero(free.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
+    rng = np.random.default_rng(state.seed)
+    free, repeats = _apart_from_repeats(state, free, wishes.count, rng)
     arms, pending = _offering(state.space.arms, kept[0], kept[1], free), list(map(tuple, state.pending.tolist()))
     limits = {name: wishes.pairs_within(name, getattr(wishes, name)) for name in ("max_per_left", "max_per_right")}
     caps = []
@@ -100,12 +127,29 @@ def _chosen(state: Snapshot, wishes: Wishes, free: Array, on_progress: OnProgres
     if not state.uses_kernel:
         if caps:
             require_kernel(state.policy_name, "cap a factor's levels")
-        chosen = state.trained(state.first).select_batch(arms, wishes.count, pending=pending, **limits)
+        chosen = state.trained().select_batch(arms, wishes.count, pending=pending, **limits)
         return np.array([(pair.left, pair.right) for pair in chosen])
-    request = BatchRequest.checked(arms, wishes.count, pending, limits["max_per_left"], limits["max_per_right"])
-    in_play = None if is_plain else state.in_play()[np.ix_(*kept)]
-    cells = state.beliefs.screener(arms).batch(request, np.random.default_rng(state.seed), in_play, caps, on_progress)
+    count = wishes.count - (repeats.size if repeats else 0)
+    request = BatchRequest.checked(arms, count, pending, limits["max_per_left"], limits["max_per_right"])
+    in_play = None if is_plain else state.eligible()[np.ix_(*kept)]
+    repeats = repeats and repeats._replace(cells=repeats.cells[np.ix_(*kept)])
+    cells = state.beliefs.screener(arms).batch(request, rng, in_play, caps, on_progress, repeats)
     return np.column_stack(np.divmod(cells, free.shape[1]))
+
+
+def _apart_from_repeats(
+    state: Snapshot, free: Array, count: int, rng: np.random.Generator
+) -> tuple[Array, Repeats | None]:
+    """The pairs that most of the plate is chosen from, and those that it repeats."""
+    if state.repeats is not None:
+        return free, None
+    untried = free & state.untried()
+    measured, others = free & ~untried, int(np.count_nonzero(untried))
+    if others == 0:
+        return free, None
+    size = min(repeats_on(count, state.noisiness, state.may_vary, rng), count - 1)
+    size = min(max(size, count - others), int(np.count_nonzero(measured)))
+    return untried, Repeats(measured, size) if size else None
 
 
 def _offering(arms: PairArms, rows: Array, columns: Array, free: Array) -> PairArms:

@@ -51,23 +51,22 @@ def pairs_for(count: int | None, replicates: int, layout: Layout | None) -> int:
     return count // replicates
 
 
-def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: OnProgress) -> int:
-    """Choose a batch, and store its trials. Returns its number.
+def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: OnProgress) -> tuple[int, int]:
+    """Choose a batch, and store its trials. Returns its number, and how many of them repeat an earlier pair.
 
     The choosing holds no lock. If another command has meanwhile taken one of the pairs, it starts again.
     """
     while True:
         with store.reading():
             state = Snapshot(store)
-        pairs = planned_pairs(state, wishes, on_progress)
-        if layout:  # equal reagents side by side are easier to pipette
-            pairs = pairs[np.lexsort(pairs.T[::-1])]
-        pairs = np.repeat(pairs, wishes.replicates, axis=0)
+        pairs = np.repeat(planned_pairs(state, wishes, on_progress), wishes.replicates, axis=0)
+        # In any other order, a cold edge or a slow hour would pass for the effect of the reagents that were there.
+        pairs = np.random.default_rng(state.seed).permutation(pairs)
         wells = [name for name in well_names(layout.wells) if name not in layout.controls] if layout else repeat(None)
         forecasts = _forecasts(state, pairs)
         with store.writing():
             now = Snapshot(store)
-            if now.free()[*pairs.T].all():
+            if (now.untried() | (now.repeatable() & state.repeatable()))[*pairs.T].all():
                 trials = [
                     TrialRow(
                         None,
@@ -82,7 +81,7 @@ def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: 
                     for (row, column), well, own in zip(pairs.tolist(), wells, forecasts)
                 ]
                 store.add_batch(trials, layout)
-                return now.batch
+                return now.batch, int(np.count_nonzero(~state.untried()[*pairs.T]))
 
 
 def forecast_headers(readout: int, name: str) -> list[str]:

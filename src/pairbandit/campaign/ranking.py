@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 
 from pairbandit._types import Array
+from pairbandit.aims.limits import LIKELY, chances_allowed
 from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.models.lazy_table import row_groups
+from pairbandit.policies.screener import Source, term_of
 from pairbandit.screens.effects import level_means, level_sds
+from pairbandit.screens.limits import keeps_limits
 
 TITLES = {
     "measured": "Best measured pairs",
@@ -22,19 +26,20 @@ _MOST_EFFECTS = 200
 
 def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
     """The partners' tables have every item in play, and the effects every level; the others have `count` rows."""
-    scores = _scores(state)
+    scores, allowed = state.scores, _allowed(state)
+    pairs = state.first.pairs[np.unique(state.first.pair_numbers, return_index=True)[1]]
+    pairs = pairs[keeps_limits(state.space, state.findings, pairs)]
     tables = {
-        "measured": _pairs(state, *np.unravel_index(_top(state.scale.sign * state.measured, count), scores.shape)),
-        "untried": _pairs(state, *best_untried(state, count)),
+        "measured": _pairs(state, *pairs[_top(state.scale.sign * state.first.means_at(*pairs.T), count)].T),
+        "untried": _pairs(state, *best_untried(state, count)).drop(columns=[state.scale.readout.name, "results"]),
     }
-    tables["untried"] = tables["untried"].drop(columns=[state.scale.readout.name, "results"])
     for axis, side in enumerate(state.space.sides):
-        view = scores.T if axis else scores
-        items = np.flatnonzero(~np.isnan(view).all(axis=1))
-        partners = np.nan_to_num(view[items], nan=-np.inf).argmax(axis=1)
+        view, is_allowed, in_play = (table.T if axis else table for table in (scores, allowed, state.in_play()))
+        items = np.flatnonzero(is_allowed.any(axis=1))
+        partners = np.where(is_allowed, view, -np.inf).argmax(axis=1)[items]
         order = _top(view[items, partners], len(items))
         tables[f"{side.name}_partners"] = _pairs(state, *(items[order], partners[order])[:: -1 if axis else 1])
-        means = np.nanmean(view[items], axis=1)
+        means = view.sum(axis=1, where=in_play)[items] / in_play.sum(axis=1)[items]
         order = _top(means, count)
         tables[f"{side.name}_overall"] = _overall(state, axis, items[order], means[order])
     if state.space.named and all(active.any() for active in state.active):
@@ -44,13 +49,23 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
 
 def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
     """The rows and the columns of the pairs that are predicted to be best."""
-    untried = np.where(state.counts == 0, _scores(state), np.nan)
-    untried[*state.failed.T] = np.nan
-    return np.divmod(_top(untried, count), untried.shape[1])
+    is_untried, width = _allowed(state), state.space.shape[1]
+    is_untried[*state.first.pairs.T] = False
+    groups = row_groups(is_untried.shape)
+    cells = np.concatenate(
+        [own.start * width + _top(np.where(is_untried[own], state.scores[own], np.nan), count) for own in groups]
+    )
+    return np.divmod(cells[_top(state.scores.flat[cells], count)], width)
 
 
-def _scores(state: Snapshot) -> Array:
-    return np.where(state.in_play(), state.scale.to_model(state.prediction.mean), np.nan)
+def _allowed(state: Snapshot) -> Array:
+    """The table of pairs that may be recommended, and that more likely than not keep the readouts' limits."""
+    beliefs, terms = state.beliefs, []
+    for index, readout in enumerate(state.space.readouts):
+        if (readout.at_least, readout.at_most) != (None, None) and beliefs.informs(index):
+            limits = beliefs.scales[index].interval(readout.at_least, readout.at_most)
+            terms.append(term_of(Source(beliefs.sources[index].values, 0.0, *limits), state.space.arms))
+    return state.eligible() & (chances_allowed(terms).whole >= LIKELY) if terms else state.eligible()
 
 
 def _top(scores: Array, count: int) -> Array:
@@ -61,10 +76,10 @@ def _top(scores: Array, count: int) -> Array:
 
 
 def _pairs(state: Snapshot, rows: Array, columns: Array) -> pd.DataFrame:
-    values = {state.scale.readout.name: state.measured, "results": state.counts}
-    values |= {"predicted": state.prediction.mean, "sd": state.prediction.sd}
-    names = state.space.named_pairs(rows, columns)
-    return pd.DataFrame(names | {name: table[rows, columns] for name, table in values.items()}).infer_objects()
+    first, guess = state.first, state.prediction(rows, columns)
+    values = {state.scale.readout.name: first.means_at(rows, columns), "results": first.counts_at(rows, columns)}
+    values |= {"predicted": guess.mean, "sd": guess.sd}
+    return pd.DataFrame(state.space.named_pairs(rows, columns) | values).infer_objects()
 
 
 def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataFrame:
@@ -72,7 +87,10 @@ def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataF
     if len(items) and not state.policy_predicts:
         score = state.beliefs.score_of(0, state.active_arms)
         sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
-    estimate, results = state.scale.around(means, sds), state.counts.sum(axis=1 - axis)[items]
+    estimate, results = (
+        state.scale.around(means, sds),
+        np.bincount(state.first.pairs[:, axis], minlength=len(side))[items],
+    )
     columns = {"predicted_mean": estimate.mean, "results": results, "sd": estimate.sd}
     return pd.DataFrame(side.named(items) | columns).infer_objects()
 

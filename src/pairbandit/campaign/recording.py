@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 
 from pairbandit._text import counted, first_few
 from pairbandit.campaign.advice import advice_on
+from pairbandit.campaign.controls import sorted_controls
 from pairbandit.campaign.entries import Entries
-from pairbandit.campaign.settings import keep_units
+from pairbandit.campaign.settings import keep_as_read
 from pairbandit.campaign.sorting import Change, Sorter
-from pairbandit.campaign.status import LIMIT_SIGNS
-from pairbandit.campaign.store import ResultRow, Store
+from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.models.kernel.model import MAX_RESULTS
 from pairbandit.screens.measurements import Measurements
 from pairbandit.screens.space import Space
-from pairbandit.tables.wells import well_name
 
 
 @dataclass
@@ -22,7 +21,8 @@ class Recording:
     """What became of a table's rows. `number` is None if none of them changed the campaign.
 
     `columns` has the header under which each readout was found, and `notes` the other columns that were kept.
-    `controls` counts the rows left out as controls, blanks or unused wells, and `nd` the cells that said n.d.
+    `controls` counts the rows that are controls, blanks or unused wells, and `standards` their newly stored readings.
+    `nd` counts the cells that said n.d., and `nd_meant` has what that was taken for, by readout.
     `named_by` has the columns that identified the rows, and `batch` the plate that their wells were taken to be of.
     `converted` has the unit of each readout for which the table gave another, and `assumed` for which it gave none.
     """
@@ -41,6 +41,8 @@ class Recording:
     named_by: tuple[str, ...] = ()
     converted: dict[str, str] = field(default_factory=dict)
     assumed: dict[str, str] = field(default_factory=dict)
+    standards: int = 0
+    nd_meant: dict[str, str] = field(default_factory=dict)
 
 
 def record(
@@ -50,6 +52,11 @@ def record(
     entries = Entries(store, space, table, batch)
     sorter = Sorter(store, table.name, entries.rows, replicates)
     changes = [_described(change, space) for change in sorter.changes]
+    controls, corrections = sorted_controls(store, entries.controls, sorter.plates, entries.batch)
+    changes += [
+        f"row {own.row_number}: {own.name or 'the control'} was {old:.15g}, now {row.value:.15g}"
+        for own, row, old in corrections
+    ]
     if changes and not correct:
         raise InvalidInputError(
             f"{table.name} differs from what is stored: {first_few(changes)}. Nothing was recorded. "
@@ -62,16 +69,17 @@ def record(
     if len(sorter.stored) + len(sorter.new) > MAX_RESULTS:
         raise TooLargeError(f"{table.name} would take the campaign past its limit of {MAX_RESULTS:,} results")
     new = [*sorter.new, *((change.entry, change.new) for change in sorter.changes)]
-    number, warnings = None, keep_units(store, space, table)
-    if new or sorter.notes:
-        number = store.add_recording(table.name, (result for _, result in new), replaced, sorter.notes)
-    units = {space.readouts[index].name: own for index, own in table.units.items() if own.kept}
-    converted = {name: kept for name, (kept, stated) in units.items() if set(stated) - {kept}}
-    assumed = {name: kept for name, (kept, stated) in units.items() if not stated}
+    number, warnings = None, keep_as_read(store, space, table)
+    if new or sorter.notes or controls or corrections:
+        readings = [*controls, *(row for _, row, _ in corrections)]
+        number = store.add_recording(table.name, (result for _, result in new), replaced, sorter.notes, readings)
+    as_read = {space.readouts[index].name: own for index, own in table.as_read.items()}
+    converted = {name: own.kept for name, own in as_read.items() if own.kept and set(own.stated) - {own.kept}}
+    assumed = {name: own.kept for name, own in as_read.items() if own.kept and not own.stated}
     summary = Recording(
         number, sorter.added, sorter.failed, sorter.skipped, entries.empty, tuple(changes), table.headers,
-        tuple(table.notes), len(table.controls) + len(entries.spare_wells), int(table.values.nd.sum()), entries.batch,
-        tuple(table.named_by), converted, assumed,
+        tuple(table.notes), len(entries.controls) + len(entries.stray_wells), int(table.values.nd.sum()), entries.batch,
+        tuple(table.named_by), converted, assumed, len(controls), {name: own.nd for name, own in as_read.items() if own.nd},
     )  # fmt: skip
     warnings += advice_on(space, table.name, [result for result in sorter.stored if result.id not in replaced], new)
     if replicates and sorter.repeats_all:
@@ -79,8 +87,7 @@ def record(
             f"{table.name} holds only values that were already stored, and they now count twice; "
             f"if it was given twice by mistake, undo recording {number}"
         )
-    layout = store.layouts().get(entries.batch or 0)
-    if layout and (stray := [well for well in entries.spare_wells if not _is_control_well(well, layout.controls)]):
+    if stray := entries.stray_wells:
         warnings.append(
             f"{table.name}: left out {counted(len(stray), 'well')} in which plate {entries.batch} has no trial: "
             + first_few(stray, 8, ", ")
@@ -101,16 +108,8 @@ def undo(store: Store, number: int | None) -> Recording:
     return summary
 
 
-def _is_control_well(well: str, controls: list[str]) -> bool:
-    return well_name(well) in (None, *controls)
-
-
 def _described(change: Change, space: Space) -> str:
     left, right = (side.ids[row] for side, row in zip(space.sides, change.entry.place))
     whose = f"the {space.readouts[change.new.readout].name} of " * (len(space.readouts) > 1)
-    old = " and ".join(map(_shown, change.old))
-    return f"row {change.entry.row_number}: {whose}{left} x {right} was {old}, now {_shown(change.new)}"
-
-
-def _shown(result: ResultRow) -> str:
-    return "failed" if result.value is None else f"{LIMIT_SIGNS[result.censoring]}{result.value:.14g}"
+    old = " and ".join(result.text for result in change.old)
+    return f"row {change.entry.row_number}: {whose}{left} x {right} was {old}, now {change.new.text}"

@@ -1,6 +1,6 @@
 """The tables of a campaign file, and the steps from each older format to the next. Released text never changes."""
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SINCE_1 = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -34,7 +34,16 @@ CREATE VIEW current AS SELECT * FROM results WHERE corrected_by IS NULL;
 CREATE VIEW pending AS SELECT * FROM trials
     WHERE NOT cancelled AND NOT EXISTS (SELECT 1 FROM results WHERE trial = trials.id);
 """
-SCHEMA = _SINCE_1 + _SINCE_2
+
+# A result with no value and the censoring 3 is worse than every value. A control is a blank or a standard. It was on a
+# batch's plate or, with the batch 0, beside the runs that the recording `origin` brought.
+_SINCE_3 = """
+CREATE TABLE controls (
+    recording INTEGER NOT NULL, batch INTEGER NOT NULL, origin INTEGER NOT NULL, plate TEXT NOT NULL,
+    well TEXT NOT NULL, name TEXT NOT NULL, copy INTEGER NOT NULL, readout INTEGER NOT NULL, value REAL NOT NULL);
+"""
+
+SCHEMA = _SINCE_1 + _SINCE_2 + _SINCE_3
 
 # Each list becomes a factor named after its side. Format 1 did not keep the users' tables, so levels have no cells.
 _FROM_1 = f"""
@@ -59,4 +68,4 @@ DROP TABLE old_trials;
 DROP TABLE old_results;
 """
 #: By the version that each starts from.
-MIGRATIONS = {1: _FROM_1}
+MIGRATIONS = {1: _FROM_1, 2: _SINCE_3}

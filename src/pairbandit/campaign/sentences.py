@@ -1,33 +1,90 @@
 """An answer in words."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
-from pairbandit._text import counted
+from pairbandit._text import counted, first_few
+from pairbandit.aims.limits import LIKELY
+from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.score_units import ScoreUnits
 
 
-class Verdict(NamedTuple):
-    """`gain` is expected of `plate_size` more trials, which may be the `pending` ones."""
-
-    confidence: float
-    tolerance: float
-    gain: float
-    plate_size: int
-    pending: bool
-    stop: bool
-
-
-def summary_of(table: pd.DataFrame, verdict: Verdict, units: ScoreUnits) -> str:
-    return f"{_advice(table, verdict, units)} {_outlook(verdict, units)}"
+def summary_of(table: pd.DataFrame, tolerance: float, units: ScoreUnits) -> str:
+    """`table` has the verdict in its attrs, and `tolerance` is in the score's units."""
+    verdict = table.attrs
+    if verdict["verdict"] == "none_qualifies":
+        advice = f"{none_qualifies(units)}. {nearest_in_words(table, units)}"
+    else:
+        advice = _advice(table, amount_in_words(tolerance, units), units)
+    lead, reason = "You can stop" if verdict["stop"] else "Go on", verdict["reason"]
+    return " ".join([advice, *verdict["caveats"], f"{lead}: {reason[0].lower()}{reason[1:]}"])
 
 
-def _advice(table: pd.DataFrame, verdict: Verdict, units: ScoreUnits) -> str:
+def caveats(state: Snapshot, table: pd.DataFrame) -> list[str]:
+    """What a reader of the answer must know besides, in sentences."""
+    found = []
+    if state.check is not None and state.check.has_failed:
+        name = state.space.readouts[state.check.readout].name
+        found.append(
+            f"Nothing is known to matter: in cross-validation the model predicts {name} no better than its average."
+        )
+    if state.question.aim == "each":
+        listed, left = set(table["left"]), state.space.sides[0].ids[state.in_play().any(axis=1)].tolist()
+        if failing := [item for item in left if item not in listed]:
+            found.append(f"Nothing is listed for {first_few(failing, 5, ', ')}, whose trials keep failing.")
+        if "chance_within_limits" in table:
+            chances = table.groupby("left", sort=False)["chance_within_limits"].max()
+            if 0 < len(breaking := chances.index[chances < LIKELY].tolist()) < len(chances):
+                found.append(f"For {first_few(breaking, 5, ', ')}, nothing is likely to keep the limits.")
+    return found
+
+
+def none_qualifies(units: ScoreUnits) -> str:
+    """Without a full stop."""
+    beliefs, limits = units.beliefs, []
+    for index in beliefs.counting:
+        readout, scale, source = beliefs.space.readouts[index], beliefs.scales[index], beliefs.sources[index]
+        ends = [
+            float(scale.from_model(np.array(end))) if np.isfinite(end) else None for end in (source.least, source.most)
+        ]
+        ends = ends if scale.sign > 0 else ends[::-1]
+        stated = [
+            f"{word} {_with_unit(end, 6, readout)}"
+            for word, end in zip(("at least", "at most"), ends)
+            if end is not None
+        ]
+        limits += [f"{readout.name} of {' and '.join(stated)}"] * bool(stated)
+    return f"None qualifies: no pair has {' with '.join(limits)}"
+
+
+def nearest_in_words(table: pd.DataFrame, units: ScoreUnits) -> str:
+    beliefs, first = units.beliefs, table.iloc[0]
+    if beliefs.question.aim == "each":
+        return "The nearest is listed for each left item."
+    limited = [
+        own for own in beliefs.counting if np.isfinite([beliefs.sources[own].least, beliefs.sources[own].most]).any()
+    ]
+    values = [
+        f"{'mean ' * (beliefs.question.aim == 'general')}{readout.name} of {_with_unit(first.get(readout.name, first['predicted']), 4, readout)}"
+        for readout in (beliefs.space.readouts[index] for index in limited)
+    ]
+    return f"The nearest is {_choice(first, beliefs.question.aim)}, with a predicted {' and '.join(values)}."
+
+
+def _choice(row: pd.Series, aim: str) -> str:
+    return (
+        row["right"]
+        if aim == "general"
+        else row["left"]
+        if aim == "selective"
+        else f"{row['left']} with {row['right']}"
+    )
+
+
+def _advice(table: pd.DataFrame, within: str, units: ScoreUnits) -> str:
     aim, first = units.beliefs.question.aim, table.iloc[0]
-    within, sure = _amount(verdict.tolerance, units), _chance(verdict.confidence)
+    sure = chance_in_words(table.attrs["confidence"])
     if units.seeks_front:
         names = " and ".join(units.beliefs.space.readouts[index].name for index in units.objectives)
         choices = counted(len(table), "right item" if aim == "general" else "pair")
@@ -46,35 +103,24 @@ def _advice(table: pd.DataFrame, verdict: Verdict, units: ScoreUnits) -> str:
         return (
             f"Use the partner listed for each of the {counted(len(table), 'left item')}: the {_measure(units)} is "
             f"predicted to be {_value(table['predicted'].median(), units)} for the median one. The chance of being "
-            f"within {within} of the best is {sure} on average, and {_chance(worst['chance_close'])} for "
+            f"within {within} of the best is {sure} on average, and {chance_in_words(worst['chance_close'])} for "
             f"{worst['left']}."
         )
-    choice = {"general": first["right"], "selective": first.get("left")}.get(
-        aim
-    ) or f"{first['left']} with {first['right']}"
     interval = f"{_value(first['low'], units)} to {_value(first['high'], units)}"
     limits = first.get("chance_within_limits")
     keeping = (
         ""
         if limits is None
         else (
-            f" It keeps the limits {'for' if aim == 'general' else 'with a chance of'} {_chance(limits)}"
+            f" It keeps the limits {'for' if aim == 'general' else 'with a chance of'} {chance_in_words(limits)}"
             + (" of the left items." if aim == "general" else ".")
         )
     )
     return (
-        f"Use {choice}: its {_measure(units)} is predicted to be {_value(first['predicted'], units)} (90% interval "
-        f"{interval}). The chance that it is the best is {_chance(first['chance_best'])}, and that it is within "
+        f"Use {_choice(first, aim)}: its {_measure(units)} is predicted to be {_value(first['predicted'], units)} (90% interval "
+        f"{interval}). The chance that it is the best is {chance_in_words(first['chance_best'])}, and that it is within "
         f"{within} of the best, {sure}.{keeping}"
     )
-
-
-def _outlook(verdict: Verdict, units: ScoreUnits) -> str:
-    if verdict.plate_size == 0:
-        return "Stop: no pair is left to try." if verdict.stop else "Wait for the pending trials."
-    trials = counted(verdict.plate_size, "pending trial" if verdict.pending else "more trial")
-    gain = f"{trials} can be expected to improve the answer by {_amount(verdict.gain, units)}."
-    return f"You can stop: {gain}" if verdict.stop else f"Go on: {gain}"
 
 
 def _measure(units: ScoreUnits) -> str:
@@ -94,10 +140,14 @@ def _value(value: float, units: ScoreUnits) -> str:
     return f"{value:.3g}-fold" if units.is_margin and units.is_ratio else _with_unit(value, 4, units.scale.readout)
 
 
-def _amount(amount: float, units: ScoreUnits) -> str:
+def amount_in_words(amount: float, units: ScoreUnits) -> str:
+    """Of a difference in the score's units."""
+    amount, readout = units.difference(amount), units.scale.readout
     if units.is_share or units.seeks_front:
         return f"{round(100 * amount, 1):g}% of {'the left items' if units.is_share else 'the range'}"
-    return f"a factor of {amount:.3g}" if units.is_ratio else _with_unit(amount, 2, units.scale.readout)
+    if units.is_ratio:
+        return f"a factor of {amount:.3g}"
+    return _with_unit(amount, 2, readout).replace("%", " percentage points")
 
 
 def _with_unit(value: float, digits: int, readout: Readout) -> str:
@@ -105,5 +155,5 @@ def _with_unit(value: float, digits: int, readout: Readout) -> str:
     return number if not readout.unit else f"{number}%" if readout.unit == "%" else f"{number} {readout.unit}"
 
 
-def _chance(chance: float) -> str:
+def chance_in_words(chance: float) -> str:
     return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"

@@ -14,19 +14,27 @@ from pairbandit.screens.crossed import check_known, check_names
 from pairbandit.screens.headers import split_header, stem
 from pairbandit.screens.measurements import Measurements
 from pairbandit.screens.question import Question
-from pairbandit.screens.readouts import Readout, parsed_readout
+from pairbandit.screens.readouts import Readout, check_goal, parsed_readout
 from pairbandit.screens.space import Space
 from pairbandit.screens.values import unit_of
 from pairbandit.tables.layout import folded
 
 
-def start(store: Store, space: Space, aim: str, threshold: float | None, target: str | None) -> None:
-    save_space(store, space)
-    _ask(store, space, aim, threshold, target)
+def start(store: Store, space: Space, nd: str | None) -> None:
+    """`nd` is kept for the readouts that it suits and that have none."""
+    readouts = [
+        replace(own, nd=nd) if own.nd is None and (nd != "zero" or own.can_be_zero or len(space.readouts) == 1) else own
+        for own in space.readouts
+    ]
+    save_space(store, replace(space, readouts=readouts))
 
 
-def set_aim(store: Store, aim: str, threshold: float | None, target: str | None) -> None:
-    _ask(store, load_space(store), aim, threshold, target)
+def set_aim(store: Store, asked: Question) -> None:
+    _ask(store, load_space(store), asked)
+
+
+def set_tolerance(store: Store, tolerance: float | None) -> None:
+    save_question(store, load_question(store).within(tolerance, load_space(store).readouts))
 
 
 def set_readout(store: Store, given: Readout | str) -> list[str]:
@@ -36,26 +44,40 @@ def set_readout(store: Store, given: Readout | str) -> list[str]:
     readouts = list(space.readouts)
     if (index := _place_of(stated["name"], space)) is None:
         readouts.append(given if isinstance(given, Readout) else Readout(**stated))
+        check_goal(readouts[-1])
     else:
         old = readouts[index]
+        if isinstance(given, Readout):
+            check_goal(given)
         readouts[index] = replace(given if isinstance(given, Readout) else old, **stated | {"name": old.name})
         if readouts[index].unit is None:  # the stored results are still in the old one
             readouts[index] = replace(readouts[index], unit=old.unit)
+        if old.nd != "zero" or readouts[index].can_be_zero:  # the reply is asked for only once
+            readouts[index] = replace(readouts[index], nd=readouts[index].nd or old.nd)
         _check_stored_values(store, index, old, readouts[index])
     check_names([[factor.name for factor in side.factors] for side in space.sides], readouts)
+    warnings = []
+    if question.tolerance is not None and question.tolerance_kind(readouts) != question.tolerance_kind(space.readouts):
+        warnings.append(
+            f"the tolerance of {question.tolerance:g} would now mean something else, so it is the usual one"
+        )
+        question = replace(question, tolerance=None)
     space = replace(space, readouts=readouts, named=space.named or len(readouts) > 1)
     check_known(space)
-    _ask(store, space, question.aim, question.threshold, question.target)
+    _ask(store, space, question)
     save_space(store, space)
     if index is None and (notes := [title for _, title in store.notes() if stem(title) == stem(stated["name"])]):
-        return [f"{notes[0]!r} was kept as a note, and notes are not results; record its table again to bring it in"]
-    return []
+        warnings.append(
+            f"{notes[0]!r} was kept as a note, and notes are not results; record its table again to bring it in"
+        )
+    return warnings
 
 
-def keep_units(store: Store, space: Space, table: Measurements) -> list[str]:
-    """Give readouts that have no unit the table's, so that later tables are converted to it. Returns warnings."""
+def keep_as_read(store: Store, space: Space, table: Measurements) -> list[str]:
+    """Keep for later tables what n.d. was taken to mean, and the unit of a readout that had none. Returns warnings."""
     readouts, warnings = list(space.readouts), []
-    for index, (unit, _) in table.units.items():
+    for index, (unit, _, nd) in table.as_read.items():
+        readouts[index] = replace(readouts[index], nd=nd or readouts[index].nd)
         name, own = readouts[index].name, unit_of(readouts[index])
         if unit and own and unit != own:
             raise InvalidInputError(f"the unit of {name} changed to {own} as {table.name} was read; record it again")
@@ -79,7 +101,7 @@ def set_related(store: Store, name: str, findings: Findings | None) -> int:
     require_kernel(store.setting("policy"), "use a related screen")
     if len(findings.values) == 0:
         raise InvalidInputError(f"{name} has no result for this campaign's levels")
-    store.set_related(name, np.column_stack(findings).tolist())
+    store.set_related(name, np.column_stack(findings[:4]).tolist())
     return len(findings.values)
 
 
@@ -92,8 +114,8 @@ def _place_of(name: str, space: Space) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def _ask(store: Store, space: Space, aim: str, threshold: float | None, target: str | None) -> None:
-    question = Question.checked(space, aim, threshold, target)
+def _ask(store: Store, space: Space, asked: Question) -> None:
+    question = Question.checked(space, asked.aim, asked.threshold, asked.target).within(asked.tolerance, space.readouts)
     check_suits(store.setting("policy"), space, question)
     save_question(store, question)
 

@@ -1,23 +1,33 @@
 """A campaign at one moment, as arrays, and what its results lead one to believe."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pairbandit._types import Array
+from pairbandit._types import WORST, Array
 from pairbandit.arms.pair_arms import PairArms
+from pairbandit.campaign.plate_names import Plates
 from pairbandit.campaign.policy import new_policy
+from pairbandit.campaign.repeats import noisiness
 from pairbandit.campaign.spaces import load_question, load_space
 from pairbandit.campaign.store import Combination, Store
+from pairbandit.campaign.trust import CrossValidation, cross_validate
 from pairbandit.errors import InvalidInputError
-from pairbandit.models.forecast import Estimate, estimate_of
+from pairbandit.models.failures import failure_chances
+from pairbandit.models.forecast import Estimate, Forecast, estimate_of
+from pairbandit.models.lazy_table import by_blocks
 from pairbandit.policies.kernel_ucb import KernelUCB
 from pairbandit.policies.protocol import capabilities_of
 from pairbandit.screens.beliefs import Beliefs, Findings
+from pairbandit.screens.limits import keeps_limits
 from pairbandit.screens.readouts import Scale
 from pairbandit.screens.space import Space
+
+#: A level keeps failing if it spoils a trial with this chance, as one does that has failed twice in two.
+_FAILING = 0.5
+#: The wells of this many of the latest runs are loaded, which is enough for the plates that are drawn.
+_MOST_WELLS = 20_000
 
 
 class Snapshot:
@@ -33,15 +43,31 @@ class Snapshot:
         self._forbidden = np.array(store.forbidden_pairs(), np.int64).reshape(-1, 2)
         self.pending = np.array([(t.left_row, t.right_row) for t in store.pending()], np.int64).reshape(-1, 2)
         self.related = [Findings.from_rows(store.related(screen)) for screen in store.related_counts()]
-        results, batches = store.results(), {trial.id: trial.batch for trial in store.trials()}
-        self.last_plate_size = sum(batch == self.batch - 1 for batch in batches.values())
-        everything = Findings.from_rows([row[4:] for row in results])
-        has_value = ~np.isnan(everything.values)
-        self.run_pairs, self.failed = everything.pairs, everything.of(0).pairs[~has_value[everything.readouts == 0]]
-        self.findings = everything.part(has_value)
+        self.last_plate_size = store.last_batch_size()
+        rows = np.vstack([np.empty((0, 8)), *(np.array(chunk, float) for chunk in store.results_with_plates())])
+        runs, batches = rows[:, 5:7].T.astype(np.int64)
+        sizes = [
+            np.nan_to_num(np.abs(rows[rows[:, 2] == own, 3])).max(initial=0.0)
+            for own in range(len(self.space.readouts))
+        ]
+        # On the log scale a small reading is no blank.
+        self.plates = Plates(
+            store, runs, batches, [size * (own.scale != "log") for size, own in zip(sizes, self.space.readouts)]
+        )
+        self.layouts, self.wells = store.layouts(), store.latest_wells(_MOST_WELLS)
+        everything = Findings.from_rows(rows[:, :5])._replace(plates=self.plates.of_runs)
+        has_failed, is_first = np.isnan(everything.values) & (everything.censoring != WORST), everything.readouts == 0
+        self.run_pairs, self.runs, self.failures = everything.pairs, len(np.unique(runs)), int(has_failed.sum())
+        self.findings = everything.with_values(self.space.readouts)
         self.first = self.findings.of(0)
-        #: The batch of each of the first readout's findings; 0 for a pair that was never suggested.
-        self.batches = np.array([batches.get(r.trial, 0) for r in results if r.readout == 0 and r.value is not None])
+        self._attempts, self._has_failed = everything.part(is_first), has_failed[is_first]
+        failed = self._attempts.pairs[self._has_failed]
+        #: The pairs that have only ever failed, by the first readout.
+        self.failed = failed[self.first.counts_at(*failed.T) == 0]
+        #: The run of each of the first readout's findings, and its batch; 0 for a pair that was never suggested.
+        self.first_runs, self.batches = (
+            own[is_first & ~has_failed][: len(self.first.values)] for own in (runs, batches)
+        )
 
     @cached_property
     def active(self) -> list[Array]:
@@ -68,13 +94,67 @@ class Snapshot:
         """The table of pairs that are neither forbidden nor of a retired item."""
         return self.unforbidden() & self.active[0][:, None] & self.active[1]
 
-    def free(self) -> Array:
-        """The table of pairs that may be suggested."""
+    def eligible(self) -> Array:
+        """The table of pairs that may be recommended: not those that failed, nor untried ones of a failing level."""
         table = self.in_play()
-        table[*self.pending.T] = False
-        if not self.repeats:
-            table[*self.run_pairs.T] = False
+        if self.failing:
+            is_measured = table[*self.first.pairs.T]
+            for axis, items in self.failing:
+                (table.T if axis else table)[items] = False
+            table[*self.first.pairs.T] = is_measured
+        table[*self.failed.T] = False
         return table
+
+    @cached_property
+    def failing(self) -> list[tuple[int, Array]]:
+        """For each level that keeps failing, its side's axis and its items."""
+        if not self._has_failed.any():
+            return []
+        attempts, labels = self._attempts, self.space.labels
+        causes = [*(levels[attempts.pairs[:, axis]] for axis, levels in labels), attempts.plates]
+        sizes = [*(len(factor.ids) for factor in self.space.factors), len(self.plates.keys)]
+        return [
+            (axis, np.flatnonzero(levels == level))
+            for (axis, levels), chances in zip(labels, failure_chances(causes, sizes, self._has_failed))
+            for level in np.flatnonzero(chances >= _FAILING)
+            if len(chances) > 1
+        ]
+
+    def untried(self) -> Array:
+        """The table of pairs that are in play, and have been neither run nor planned."""
+        table = self.in_play()
+        table[*self.pending.T] = table[*self.run_pairs.T] = False
+        return table
+
+    def repeatable(self) -> Array:
+        """The table of pairs that have been run, and may be again."""
+        table = np.zeros(self.space.shape, bool)
+        if self.repeats or (self.repeats is None and self.uses_kernel and self.may_vary):
+            table[*self.run_pairs.T] = True
+            table[*self.failed.T] = bool(self.repeats)
+            table[*self.pending.T] = False
+        return table & self.in_play()
+
+    def free(self) -> Array:
+        """The table of pairs that may be suggested. Once results prove exact, repeats are not worth a plate."""
+        return self.untried() | self.repeatable() if self.repeats or self.noisiness else self.untried()
+
+    @property
+    def may_vary(self) -> bool:
+        """Whether any measured readout that counts is not known to be exact."""
+        return any(self.space.readouts[index].noise != 0 for index in self._learned)
+
+    @cached_property
+    def noisiness(self) -> float:
+        return max((noisiness(self.findings.of(own), self.beliefs.scales[own]) for own in self._learned), default=0.0)
+
+    @cached_property
+    def check(self) -> CrossValidation | None:
+        return cross_validate(self.beliefs)
+
+    @property
+    def _learned(self) -> list[int]:
+        return [index for index in self.beliefs.counting if index in self.space.learned]
 
     @cached_property
     def policy(self) -> Any:
@@ -87,7 +167,8 @@ class Snapshot:
     @cached_property
     def beliefs(self) -> Beliefs:
         exploration = self.policy.exploration if self.uses_kernel else 1.0
-        return Beliefs(self.space, self.question, self.findings, self.related, exploration)
+        standards = {own: self.plates.standards(own, Scale(self.space.readouts[own])) for own in self.space.learned}
+        return Beliefs(self.space, self.question, self.findings, self.related, exploration, standards)
 
     def reuse_fit(self, earlier: "Snapshot") -> bool:
         """Take over its models, if they learned from just what this one's would. Returns whether they did."""
@@ -95,19 +176,17 @@ class Snapshot:
         if len(mine) != len(theirs) or not all(map(np.array_equal, mine, theirs)):
             return False
         vars(self.beliefs)["models"] = earlier.beliefs.models
-        if "prediction" in vars(earlier) and not self.policy_predicts:  # another policy's depend on the batch
-            self.prediction = earlier.prediction
         return True
 
     def _evidence(self) -> list[Array]:
-        settings = np.array(repr([self.policy_name, self.space.readouts, self.space.learned]))
+        settings = np.array(repr([self.policy_name, self.space.readouts, self.space.learned, self.plates.readings]))
         sides = [part for side in self.space.sides for part in (side.ids, side.items.features)]
         return [settings, *sides, *(part for findings in (self.findings, *self.related) for part in findings)]
 
-    def trained(self, findings: Findings) -> Any:
+    def trained(self) -> Any:
         """For a policy other than the kernel's, which takes a limit for the value."""
         policy = new_policy(self.policy_name, self.seed)
-        policy.update_many(self.space.arms, *findings.pairs.T, self.scale.to_model(findings.values))
+        policy.update_many(self.space.arms, *self.first.pairs.T, self.scale.to_model(self.first.values))
         return policy
 
     @property
@@ -115,36 +194,36 @@ class Snapshot:
         """If not, the kernel model does."""
         return not self.uses_kernel and "predict" in capabilities_of(self.policy)
 
-    def next_results(self, pairs: Array, given: Findings | None = None) -> Estimate:
-        """Of the first readout, `given` these findings in place of all."""
+    def next_results(self, pairs: Array) -> Estimate:
+        """Of the first readout."""
         if not self.policy_predicts:
-            return (self.beliefs if given is None else replace(self.beliefs, findings=given)).next_results(0, pairs)
-        chosen = [self.space.arms.pair(*pair) for pair in pairs.tolist()]
-        guess = self.trained(self.first if given is None else given).predict(chosen)
+            return self.beliefs.next_results(0, pairs)
+        guess = self.trained().predict([self.space.arms.pair(*pair) for pair in pairs.tolist()])
         return self.scale.estimate(estimate_of(self.scale.link, guess.mean, guess.sd**2, guess.noise_sd**2, True))
 
-    @cached_property
-    def prediction(self) -> Estimate:
-        """Tables of the first readout's values."""
-        if self.policy_predicts:
-            guess = self.trained(self.first).predict(self.space.arms)
-            return self.scale.estimate(estimate_of(self.scale.link, guess.mean, guess.sd**2, 0.0, False))
-        cells = np.arange(len(self.space.arms)).reshape(self.space.shape)
-        return self.scale.estimate(self.beliefs.forecast(0, self.space.arms).estimate(cells))
+    def prediction(self, rows: Array, columns: Array) -> Estimate:
+        """Of the first readout's values, for these pairs. The rows and columns broadcast."""
+        cells = rows * self.space.shape[1] + columns
+        return self.scale.estimate(
+            Estimate(*(own.reshape(cells.shape) for own in self._forecast.estimate(cells.ravel())))
+        )
 
     @cached_property
-    def counts(self) -> Array:
-        return self._summed(None)
+    def scores(self) -> Array:
+        """The table of the first readout's predicted values, on the models' scale."""
+        return by_blocks(self.space.shape, lambda rows, columns: self._forecast.part(rows, columns).moments().mean)
+
+    def best_results(self, count: int) -> Findings:
+        """The first readout's best, among the pairs that keep the limits."""
+        kept = self.first.part(keeps_limits(self.space, self.findings, self.first.pairs))
+        return kept.part(np.argsort(-self.scale.sign * kept.values, kind="stable")[:count])
 
     @cached_property
-    def measured(self) -> Array:
-        """Each pair's mean result, with a limit taken for the value; NaN where it has none."""
-        means = np.full(self.space.shape, np.nan)
-        return np.divide(self._summed(self.first.values), self.counts, out=means, where=self.counts > 0)
-
-    def _summed(self, weights: Array | None) -> Array:
-        cells = self.first.pairs @ [self.space.shape[1], 1]
-        return np.bincount(cells, weights, len(self.space.arms)).reshape(self.space.shape)
+    def _forecast(self) -> Forecast:
+        if not self.policy_predicts:
+            return self.beliefs.forecast(0, self.space.arms)
+        guess = self.trained().predict(self.space.arms)
+        return Forecast.known(guess.mean, guess.sd**2, self.scale.link)
 
 
 def _items_with(space: Space, combination: Combination) -> list[Array]:

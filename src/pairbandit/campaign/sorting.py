@@ -1,13 +1,16 @@
 """What in a table of results is new, what is a repeat, and what would change a stored value."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import chain, islice
 from typing import NamedTuple
 
+from pairbandit.campaign.controls import Origin
 from pairbandit.campaign.entries import SAME, Entry
 from pairbandit.campaign.store import Place, ResultRow, Store
 from pairbandit.campaign.trial_names import trial_name
 from pairbandit.errors import InvalidInputError
+from pairbandit.screens.headers import plate_named
+from pairbandit.tables.layout import folded
 
 #: One experiment's results, by readout.
 Run = dict[int, ResultRow]
@@ -44,6 +47,7 @@ class Sorter:
                 self._incomplete[place].append(run)
             for readout, result in run.items():
                 self._with_value[_key(place, readout, result.value)][number] = run
+        self._batches, self._origins = {trial.id: trial.batch for trial in store.trials()}, dict(store.run_origins())
         self._pending: dict[Place, list[int | None]] = defaultdict(list)
         for trial in store.pending():
             self._pending[trial.left_row, trial.right_row].append(trial.id)
@@ -52,30 +56,52 @@ class Sorter:
         self.changes: list[Change] = []
         self.notes: list[tuple[int, str, str]] = []
         self.added = self.failed = 0
+        #: For each row, what it calls its plate, and where its run came from.
+        self.plates: list[tuple[str, Origin]] = []
         # Rows that name their trial go first, so that no other row takes it.
         for entry in _one_a_trial(source, [entry for entry in entries if entry.trial]):
             self._pending[entry.place] = [trial for trial in self._pending[entry.place] if trial != entry.trial]
             self._enter(entry, [self._of_trial.get(entry.trial, {})])
         unnamed = [entry for entry in entries if not entry.trial]
         self.repeats_all = bool(unnamed) and all(self._agreeing(entry) for entry in unnamed)
+        # The rows that no trial awaits show which earlier plates, if any, the table is of.
+        certain = (self._continued(entry) for entry in unnamed if not self._pending.get(entry.place))
+        self._revisited = {self._origin(run) for run in certain if run} if any(self._pending.values()) else set()
+        self._row_counts = Counter(entry.place for entry in unnamed)
         for entry in unnamed:
             self._without_trial(entry, replicates)
         self.skipped = len(entries) - self.added - self.failed - self._only_changed()
 
     def _without_trial(self, entry: Entry, replicates: bool) -> None:
-        stored = [] if replicates else self._of_pair.get(entry.place, [])
-        agreeing = self._agreeing(entry) if stored else None
-        lacking = (
-            run for run in self._incomplete.get(entry.place, ()) if stored and run.keys().isdisjoint(entry.values)
-        )
-        free = next((run for run in chain([agreeing], lacking) if run and _any(run).run not in self._claimed), None)
-        if free:
-            self._enter(entry, [free])
-        elif self._pending.get(entry.place):
-            self._enter(entry._replace(trial=self._pending[entry.place].pop(0)), [{}])
-        elif not agreeing:
+        stored, pending = [] if replicates else self._of_pair.get(entry.place, []), self._pending.get(entry.place)
+        if pending:
+            # The pair is being run again, and may well give the same values. The row is an earlier run's only if the
+            # table has other rows of that run's plate, or the trial that waits is on that plate too.
+            plates = self._revisited | {(self._batches[pending[0]], 0)}
+            earlier = [run for run in stored if self._origin(run) in plates and _any(run).run not in self._claimed]
+            same = [run for run in earlier if all(entry.values[r].is_in(run[r]) for r in run.keys() & entry.values)]
+            corrected = [run for run in earlier if self._origin(run) != (self._batches[pending[0]], 0)]
+            if runs := same[:1] or corrected[: self._row_counts[entry.place] == 1]:
+                self._enter(entry, runs)
+            else:
+                self._enter(entry._replace(trial=pending.pop(0)), [{}])
+        elif stored and (run := self._continued(entry)):
+            self._enter(entry, [run])
+        elif not (stored and self._agreeing(entry)):
             differing = (run for run in stored if not run.keys().isdisjoint(entry.values))
             self._enter(entry, list(islice(differing, _MOST_SHOWN)) or [{}])
+
+    def _continued(self, entry: Entry) -> Run | None:
+        """A stored run that no other row has taken, and that has the row's values or lacks all of its readouts."""
+        lacking = (run for run in self._incomplete.get(entry.place, ()) if run.keys().isdisjoint(entry.values))
+        runs = chain([self._agreeing(entry)], lacking)
+        return next((run for run in runs if run and _any(run).run not in self._claimed), None)
+
+    def _origin(self, run: Run) -> Origin:
+        return self._origin_of(_any(run).run, _any(run).trial)
+
+    def _origin_of(self, run: int, trial: int | None) -> Origin:
+        return (self._batches[trial], 0) if trial else (0, self._origins.get(run))
 
     def _agreeing(self, entry: Entry) -> Run | None:
         """A stored run of its pair with the same values, wherever both have one. Those already taken come last."""
@@ -98,17 +124,18 @@ class Sorter:
         else:
             number, trial = self._last_run + 1, entry.trial
             self._last_run = number
+        self.plates.append((folded(plate_named(entry.notes)), self._origin_of(number, trial)))
         new = []
         for readout, value in entry.values.items():
             result = ResultRow(None, None, number, trial, *entry.place, readout, *value)
             old = [run[readout] for run in runs if readout in run]
             if not old:
-                new.append(value.number)
+                new.append(result)
                 self.new.append((entry, result))
             elif not all(map(value.is_in, old)):
                 self.changes.append(Change(entry, old, result))
         if new:
-            is_failure = all(value is None for value in new)
+            is_failure = all(result.has_failed for result in new)
             self.added, self.failed = self.added + (not is_failure), self.failed + is_failure
         self.notes += [(number, *note) for note in entry.notes.items() if self._notes.get((number, note[0])) != note[1]]
 

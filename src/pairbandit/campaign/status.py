@@ -1,12 +1,9 @@
-"""Where a campaign stands, from counts alone. Like the store, it imports nothing heavy."""
+"""Where a campaign stands, from counts alone. Like the store, it imports nothing heavy, unless a readout has limits."""
 
 import math
 from typing import Any
 
-from pairbandit.campaign.store import SIDES, FactorRow, Store
-
-#: What goes before a value, by its censoring.
-LIMIT_SIGNS = ("", "<", ">")
+from pairbandit.campaign.store import LIMIT_SIGNS, SIDES, FactorRow, Store
 
 
 def status_of(store: Store) -> dict[str, Any]:
@@ -18,8 +15,8 @@ def status_of(store: Store) -> dict[str, Any]:
         in_play, total = map(math.prod, zip(*(count for f, count in zip(factors, counts) if f.side == side)))
         status |= {f"{side}_items": in_play, f"{side}_retired": total - in_play}
     status |= dict(zip(("results", "failed"), store.run_counts()))
-    status |= {"best": _best(store, factors, status["goal"])} | store.counts() | {"batches": store.last_batch()}
-    if store.setting("named") or question["aim"] != "pairs" or set(readouts[0]) - {"name", "goal"}:
+    status |= {"best": _best(store, factors, readouts)} | store.counts() | {"batches": store.last_batch()}
+    if store.setting("named") or question != {"aim": "pairs"} or set(readouts[0]) - {"name", "goal"}:
         status |= question | {"readouts": readouts}
         status["factors"] = [
             {"name": factor.name, "side": factor.side, "levels": in_play, "retired": total - in_play}
@@ -33,14 +30,24 @@ def status_of(store: Store) -> dict[str, Any]:
     return status | {key: value for key, value in extras.items() if value}
 
 
-def _best(store: Store, factors: list[FactorRow], goal: str) -> dict[str, Any] | None:
-    value, censoring, *pair = store.best_result(highest=goal == "maximise")
+def _best(store: Store, factors: list[FactorRow], readouts: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Among the pairs that keep the limits."""
+    if any(readout.keys() & {"at_least", "at_most"} for readout in readouts):
+        from pairbandit.campaign.snapshot import Snapshot
+
+        best = Snapshot(store).best_results(1)
+        value, censoring, *pair = (*best.values.tolist(), *best.censoring.tolist(), *best.pairs.ravel().tolist()) or (
+            None,
+            0,
+        )
+    else:
+        value, censoring, *pair = store.best_result(highest=readouts[0]["goal"] == "maximise")
     if value is None:
         return None
     rows = [level for side, row in zip(SIDES, pair) for level in store.item(side, row)]
     levels = {factor.name: store.level_id(factor.id, row) for factor, row in zip(factors, rows)}
-    best: dict[str, Any] = {side: " | ".join(levels[f.name] for f in factors if f.side == side) for side in SIDES}
-    best["reward"] = value
+    found: dict[str, Any] = {side: " | ".join(levels[f.name] for f in factors if f.side == side) for side in SIDES}
+    found["reward"] = value
     if censoring:
-        best["limit"] = LIMIT_SIGNS[censoring]
-    return best | {"levels": levels} if store.setting("named") else best
+        found["limit"] = LIMIT_SIGNS[censoring]
+    return found | {"levels": levels} if store.setting("named") else found

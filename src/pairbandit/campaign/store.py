@@ -4,13 +4,15 @@ Nothing heavy is imported here, so that `pairbandit status` answers at once.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from pairbandit.campaign.store_file import StoreFile
 
 SIDES = ("left", "right")
+#: What goes before a value, by its censoring.
+LIMIT_SIGNS = ("", "<", ">")
 #: A left row and a right row.
 Place = tuple[int, int]
 #: Levels that never go together, each as (factor, row).
@@ -39,7 +41,7 @@ class TrialRow(NamedTuple):
 
 
 class ResultRow(NamedTuple):
-    """A `value` of None is a failure."""
+    """A `value` of None is a failure or, with a `censoring`, worse than every value."""
 
     id: int | None
     recording: int | None
@@ -50,6 +52,38 @@ class ResultRow(NamedTuple):
     readout: int
     value: float | None
     censoring: int
+
+    @property
+    def has_failed(self) -> bool:
+        return self.value is None and not self.censoring
+
+    @property
+    def text(self) -> str:
+        """As it would be typed."""
+        if self.value is None:
+            return "failed" if self.has_failed else "n.d."
+        return f"{LIMIT_SIGNS[self.censoring]}{self.value:.15g}"
+
+
+class ControlRow(NamedTuple):
+    """A reading of a blank or a standard. `copy` counts the rows of one plate that have the same well or name.
+
+    An `origin` of None stands for the recording that is being made.
+    """
+
+    batch: int
+    origin: int | None
+    plate: str
+    well: str
+    name: str
+    copy: int
+    readout: int
+    value: float
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """A well is known by its place alone, as a grid does not name it."""
+        return self._replace(name="" if self.well else self.name)[:-1]
 
 
 class Layout(NamedTuple):
@@ -133,6 +167,9 @@ class Store(StoreFile):
     def last_batch(self) -> int:
         return self.value("SELECT coalesce(max(batch), 0) FROM trials")
 
+    def last_batch_size(self) -> int:
+        return self.value("SELECT count(*) FROM trials WHERE batch = (SELECT max(batch) FROM trials)")
+
     def trials(self) -> list[TrialRow]:
         return [TrialRow(*row) for row in self.rows(f"SELECT {_TRIAL} FROM trials ORDER BY id")]
 
@@ -163,6 +200,31 @@ class Store(StoreFile):
     def results(self) -> list[ResultRow]:
         return list(map(ResultRow._make, self.rows(f"SELECT {_RESULT} FROM current ORDER BY id")))
 
+    def results_with_plates(self) -> Iterator[list[tuple[float | None, ...]]]:
+        """In chunks: each one's left row, right row, readout, value, censoring, run, and batch or else 0."""
+        query = """SELECT current.left_row, current.right_row, readout, value, censoring, run, coalesce(batch, 0), current.id
+            FROM current LEFT JOIN trials ON trial = trials.id WHERE current.id > ? ORDER BY current.id LIMIT 100000"""
+        last = 0
+        while rows := self.rows(query, last):
+            last = rows[-1][-1]
+            yield rows
+
+    def run_origins(self) -> list[tuple[int, int]]:
+        """Each run, in order, with the recording that first had it."""
+        return self.rows("SELECT run, min(recording) FROM results GROUP BY run ORDER BY run")
+
+    def latest_wells(self, runs: int) -> dict[int, str]:
+        """By run, for the last so many: the well that it was planned for, or else the one that its table gave."""
+        first = self.last_run() - runs
+        noted = self.rows("SELECT run, text FROM notes WHERE name = 'well' AND run > ? ORDER BY rowid", first)
+        query = "SELECT run, well FROM results JOIN trials ON trial = trials.id WHERE well IS NOT NULL AND run > ?"
+        return dict(noted + self.rows(query, first))
+
+    def controls(self) -> list[ControlRow]:
+        """A later reading hides an earlier one."""
+        rows = self.rows(f"SELECT {', '.join(ControlRow._fields)} FROM controls ORDER BY rowid")
+        return list({row.key: row for row in map(ControlRow._make, rows)}.values())
+
     def values_ever(self, readout: int) -> list[float]:
         """Also those of related screens, and corrected ones, which an undo would bring back."""
         query = " UNION ".join(f"SELECT value FROM {table} WHERE readout = ?" for table in ("results", "related"))
@@ -179,7 +241,7 @@ class Store(StoreFile):
     def run_counts(self, recording: int | None = None) -> tuple[int, int]:
         """The runs that have a value, and those that only failed."""
         source = "current" if recording is None else f"results WHERE recording = {int(recording)}"
-        runs = f"SELECT count(value) > 0 AS measured FROM {source} GROUP BY run"
+        runs = f"SELECT max(value IS NOT NULL OR censoring) AS measured FROM {source} GROUP BY run"
         return self.rows(f"SELECT coalesce(sum(measured), 0), coalesce(sum(NOT measured), 0) FROM ({runs})")[0]
 
     def counts(self) -> dict[str, int]:
@@ -188,6 +250,14 @@ class Store(StoreFile):
     def notes(self) -> dict[tuple[int, str], str]:
         """By run and name. A later note hides an earlier one."""
         return {(run, name): text for run, name, text in self.rows("SELECT run, name, text FROM notes ORDER BY rowid")}
+
+    def note_titles(self) -> list[str]:
+        return [name for (name,) in self.rows("SELECT DISTINCT name FROM notes")]
+
+    def notes_titled(self, titles: Sequence[str]) -> dict[int, str]:
+        """By run, the last of its notes under any of these."""
+        marks = ", ".join("?" * len(titles))
+        return dict(self.rows(f"SELECT run, text FROM notes WHERE name IN ({marks}) ORDER BY rowid", *titles))
 
     def recordings(self) -> dict[int, str]:
         """When each was made."""
@@ -198,7 +268,7 @@ class Store(StoreFile):
 
     def add_recording(
         self, source: str, results: Iterable[ResultRow], replaced: Iterable[int | None],
-        notes: Iterable[tuple[int, str, str]],
+        notes: Iterable[tuple[int, str, str]], controls: Iterable[ControlRow],
     ) -> int:  # fmt: skip
         self.rows("INSERT INTO recordings VALUES (NULL, ?, ?)", datetime.now(UTC).isoformat(timespec="seconds"), source)
         number = self.value("SELECT last_insert_rowid()")
@@ -206,6 +276,8 @@ class Store(StoreFile):
         rows = ((number, *result[2:]) for result in results)
         self.each(f"INSERT INTO results ({_RESULT}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         self.each("INSERT INTO notes VALUES (?, ?, ?, ?)", ((number, *note) for note in notes))
+        readings = (row._replace(origin=number) if row.origin is None else row for row in controls)
+        self.each("INSERT INTO controls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ((number, *row) for row in readings))
         return number
 
     def last_corrector(self, recording: int) -> int | None:
@@ -214,6 +286,7 @@ class Store(StoreFile):
     def remove_recording(self, recording: int) -> None:
         self.rows("DELETE FROM results WHERE recording = ?", recording)
         self.rows("DELETE FROM notes WHERE recording = ? OR run NOT IN (SELECT run FROM results)", recording)
+        self.rows("DELETE FROM controls WHERE ? IN (recording, origin)", recording)
         self.rows("UPDATE results SET corrected_by = NULL WHERE corrected_by = ?", recording)
         self.rows("DELETE FROM recordings WHERE id = ?", recording)
 

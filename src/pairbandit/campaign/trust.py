@@ -2,60 +2,75 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.screens.beliefs import Beliefs
 
 LEAST_PAIRS = 10
-_FOLDS = 5
-#: With more results than this, one fold says enough.
-_MANY = 2500
+#: The model fails if its error is at least this share of the error of the average result.
+_NO_BETTER = 0.95
+#: The plain means are checked in this many folds, which is nearly as if each pair were left out alone.
+_FOLDS = 20
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """On the log scale, all of these are logarithms."""
+    """Each result of a readout, and its forecast from the other pairs' results, both without their plate's offset.
 
+    On the log scale, all of these are logarithms.
+    """
+
+    readout: int
+    pairs: Array
     results: Array
     predicted: Array
     low: Array
     high: Array
-    by_means: Array
 
     def error(self, predictions: Array) -> float:
         return float(np.sqrt(np.mean((predictions - self.results) ** 2)))
+
+    @property
+    def has_failed(self) -> bool:
+        return self.error(self.predicted) >= _NO_BETTER * self.error(self.results.mean())
 
     @property
     def coverage(self) -> float:
         """The share of results within the 90% intervals."""
         return float(np.mean((self.low <= self.results) & (self.results <= self.high)))
 
+    @cached_property
+    def by_means(self) -> Array:
+        """The forecasts of row and column means, as a yardstick."""
+        which = np.unique(self.pairs, axis=0, return_inverse=True)[1].ravel()
+        folds, guesses = np.random.default_rng(0).permutation(which.max() + 1)[which] % _FOLDS, np.empty(len(which))
+        for is_held in (folds == fold for fold in np.unique(folds)):
+            guesses[is_held] = row_and_column_means(self.pairs[~is_held], self.results[~is_held], self.pairs[is_held])
+        return guesses
 
-def cross_validate(state: Snapshot) -> CrossValidation | None:
-    """A pair's replicates are held out together. None if there are too few pairs."""
-    findings, shape = state.first, state.space.shape
-    pairs, which = np.unique(findings.pairs @ [shape[1], 1], return_inverse=True)
-    if len(pairs) < LEAST_PAIRS:
+
+def cross_validate(beliefs: Beliefs) -> CrossValidation | None:
+    """Of the first measured readout that counts. A pair's repeats are left out together. None if pairs are too few."""
+    readout = next((index for index in beliefs.counting if index in beliefs.models), 0)
+    findings, scale = beliefs.findings.of(readout), beliefs.scales[readout]
+    if findings.pair_numbers.max(initial=-1) + 1 < LEAST_PAIRS:
         return None
-    charted: Callable[[Any], Array] = np.log10 if state.scale.is_log else np.asarray
-    folds, parts = np.random.default_rng(0).permutation(len(pairs))[which] % _FOLDS, []
-    for fold in range(1 if len(which) > _MANY else _FOLDS):
-        shown, held = findings.part(folds != fold), findings.part(np.flatnonzero(folds == fold)[:_MANY])
-        guess = state.next_results(held.pairs, shown)
-        plain = row_and_column_means(shown.pairs, charted(shown.values), shape)[*held.pairs.T]
-        parts.append([*charted([held.values, guess.mean, guess.low, guess.high]), plain])
-    return CrossValidation(*np.hstack(parts))
+    charted: Callable[[Any], Array] = np.log10 if scale.is_log else np.asarray
+    offsets, expected = beliefs.models[readout].residuals()
+    guess = scale.estimate(expected)
+    parts = charted([findings.values, guess.mean, guess.low, guess.high]) - scale.sign * offsets
+    return CrossValidation(readout, findings.pairs, *parts)
 
 
-def row_and_column_means(pairs: Array, rewards: Array, shape: tuple[int, int]) -> Array:
-    """The table of mean + row effect + column effect, each effect shrunk by one imagined average result."""
-    effects = [np.zeros(size) for size in shape]
+def row_and_column_means(pairs: Array, rewards: Array, wanted: Array) -> Array:
+    """The mean + row effect + column effect of the `wanted` pairs. Each effect is shrunk by one average result."""
+    effects = [np.zeros(size) for size in np.vstack([pairs, wanted]).max(axis=0) + 1]
+    counts = [np.bincount(items, minlength=len(own)) + 1 for items, own in zip(pairs.T, effects)]
     for side in (0, 1) * 20:
         rest = rewards - rewards.mean() - effects[1 - side][pairs[:, 1 - side]]
-        effects[side] = np.bincount(pairs[:, side], rest, shape[side]) / (
-            np.bincount(pairs[:, side], None, shape[side]) + 1
-        )
-    return rewards.mean() + effects[0][:, None] + effects[1]
+        effects[side] = np.bincount(pairs[:, side], rest, len(counts[side])) / counts[side]
+    return rewards.mean() + effects[0][wanted[:, 0]] + effects[1][wanted[:, 1]]

@@ -11,13 +11,14 @@ from pairbandit._progress import reporting_if_slow
 from pairbandit._text import counted
 from pairbandit.campaign.status import status_of
 from pairbandit.campaign.store import SIDES, Store
-from pairbandit.cli.options import Database
+from pairbandit.cli.options import Database, Tolerance
 from pairbandit.cli.printing import AsJson, print_json, print_table, records, say, shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 Count = Annotated[int, Option("--count", "-n", help="Rows in each table.")]
+_REPEATS = {None: "a few", True: "on", False: "off"}
 
 
 def status(database: Database, as_json: AsJson = False) -> None:
@@ -26,11 +27,13 @@ def status(database: Database, as_json: AsJson = False) -> None:
         state = status_of(store)
     if as_json:
         return print_json(state)
-    say(f"Goal: {state['goal']}. Policy: {state['policy']}. Repeats: {'on' if state['repeats'] else 'off'}.")
+    say(f"Goal: {state['goal']}. Policy: {state['policy']}. Repeats: {_REPEATS[state['repeats']]}.")
     if "aim" in state:
         say(
             f"Aim: {state['aim']}"
-            + "".join(f", {key} {_as_typed(state[key])}" for key in ("threshold", "target") if key in state)
+            + "".join(
+                f", {key} {_as_typed(state[key])}" for key in ("threshold", "target", "tolerance") if key in state
+            )
         )
         for readout in state["readouts"]:
             say(f"Readout {readout['name']}: {_settings({k: v for k, v in readout.items() if k != 'name'})}")
@@ -50,9 +53,7 @@ def status(database: Database, as_json: AsJson = False) -> None:
 
 def answer(
     database: Database,
-    tolerance: Annotated[
-        float | None, Option(help="A difference that does not matter; a ratio on the log scale.")
-    ] = None,
+    tolerance: Tolerance = None,
     plate_size: Annotated[int | None, Option(help="The next plate's; by default the last one's.")] = None,
     count: Annotated[
         int | None, Option("--count", "-n", help="Rows to show; by default 10, or all that are needed.")
@@ -67,9 +68,12 @@ def answer(
     say(table.attrs["summary"])
     say()
     count = count or (len(table) if table.attrs["aim"] == "each" or table.attrs["trade_off"] else 10)
-    print_table(records(table[_shown_columns(table, factors)].head(count)), spaced=False)
+    rows = records(table[_shown_columns(table, factors)].head(count))
+    print_table([row | {"results": row["results"] or "untried"} for row in rows], spaced=False)
     if len(table) > count:
         say(f"({count} of {len(table)}; --json has all)")
+    say()
+    say(f"Verdict: {table.attrs['verdict']}")
 
 
 def best(database: Database, count: Count = 10, as_json: AsJson = False) -> None:
@@ -103,10 +107,11 @@ def _shown_columns(table: "DataFrame", factors: list[str]) -> list[str]:
     names, forecast = [name for name in factors if name in table], ["predicted", "low", "high"]
     figures = [title for title in table if title not in (*names, *SIDES, *forecast)]
     chances = [title for title in figures if title.startswith("chance_")]
-    readouts = [title for title in figures if title not in chances]
+    evidence = [*(title for title in figures if title.partition(" ")[0] == "measured"), "results"]
+    readouts = [title for title in figures if title not in (*chances, *evidence)]
     if table.attrs["trade_off"] or any(table[title].equals(table["predicted"]) for title in readouts):
-        return [*names, *readouts, *chances]
-    return [*names, *forecast, *figures]
+        return [*names, *readouts, *chances, *evidence]
+    return [*names, *forecast, *chances, *readouts, *evidence]
 
 
 def _settings(values: dict[str, Any]) -> str:

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from pairbandit.campaign.recording import Recording
 
 
-def say_how_read(done: "Recording", nd: str, way_to_zero: str) -> None:
-    """`way_to_zero` says how to have n.d. taken for 0 after all."""
+def say_how_read(done: "Recording") -> None:
+    from pairbandit.screens.not_detected import ND_TAKEN
+
     if list(done.columns.items()) not in ([], [("reward", "reward")]) or done.notes or done.batch:
         if done.columns:
             say(f"Took {', '.join(f'{name} from the column {title!r}' for name, title in done.columns.items())}.")
@@ -25,5 +26,9 @@ def say_how_read(done: "Recording", nd: str, way_to_zero: str) -> None:
     if done.notes:
         say(f"Kept as notes: {first_few(done.notes, 12, ', ')}.")
     if done.nd:
-        hint = "" if nd == "zero" else f"; if it means none was detected, {way_to_zero}"
-        say(f"Took n.d. for {'0' if nd == 'zero' else 'a failure with no value'} in {counted(done.nd, 'cell')}{hint}.")
+        meanings = " and ".join(
+            ND_TAKEN[reply] + f" for {name}" * (len(done.columns) > 1) for name, reply in done.nd_meant.items()
+        )
+        say(f"Took n.d. for {meanings} in {counted(done.nd, 'cell')}.")
+    if done.standards:
+        say(f"Stored {counted(done.standards, 'reading')} of standards or blanks.")

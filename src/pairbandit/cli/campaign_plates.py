@@ -51,6 +51,10 @@ def suggest(
         )  # fmt: skip
     if wells and len(plate) < wells and controls != "0":
         note(f"Kept for controls: {f'the last {controls} wells' if controls.isdecimal() else controls}.")
+    if plate.attrs["repeats"]:
+        note(
+            f"Earlier pairs are run again in {counted(plate.attrs['repeats'], 'trial')}, to confirm them and to show noise and drift."
+        )
     noun, blanks = ("pair", "rewards") if "reward" in plate and replicates == 1 else ("trial", "results")
     note(
         f"Suggested {counted(len(plate), noun)}. Fill in the {blanks}, then: "
@@ -87,14 +91,14 @@ def record(
     correct: Annotated[bool, Option("--correct", help="Changed values replace the stored ones.")] = False,
     batch: Annotated[int | None, Option(help="The plate that the wells are of, if several could be.")] = None,
     sheet: options.SheetName = None,
-    nd: options.Nd = "failed",
+    nd: options.Nd = None,
 ) -> None:
     """Store results."""
     with pb.Campaign.open(database) as campaign, reporting_if_slow(True, "Recording"):
         done = campaign.record(
             file, reward_column=reward_column, replicates=replicates, correct=correct, batch=batch, sheet=sheet, nd=nd
         )
-    say_how_read(done, nd, "record again with --nd zero --correct")
+    say_how_read(done)
     for change in done.corrected:
         say(f"Corrected {change}")
     counts = {
@@ -102,7 +106,7 @@ def record(
         "corrected": len(done.corrected),
         "skipped as already stored": done.skipped,
         "left empty": done.empty,
-        "left out as controls or blanks": done.controls,
+        "set aside as controls or blanks": done.controls,
     }
     others = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
     say(

@@ -30,13 +30,16 @@ def init(
     aim: options.Aim = "pairs",
     threshold: options.Threshold = None,
     target: options.Target = None,
+    tolerance: options.Tolerance = None,
     related: Annotated[list[Path] | None, Option(help="The results of an earlier, related screen.")] = None,
     levels_only: Annotated[bool, Option("--levels-only", help="Take the table's levels, and not its results.")] = False,
     sheet: options.SheetName = None,
-    nd: options.Nd = "failed",
-    goal: options.Goal = "maximise",
+    nd: options.Nd = None,
+    goal: options.Goal = None,
     policy: Annotated[str, Option(help="The policy that chooses the plates.")] = "kernel-ucb",
-    repeats: Annotated[bool, Option("--repeats", help="Let a measured pair be suggested again.")] = False,
+    repeats: Annotated[
+        bool | None, Option("--repeats/--no-repeats", help="Repeat pairs freely, or never; by default in a few wells.")
+    ] = None,
     left_id: Annotated[str | None, Option(metavar="COLUMN", help="The left table's column of ids.")] = None,
     right_id: Annotated[str | None, Option(metavar="COLUMN", help="The right table's column of ids.")] = None,
     ignore: options.Ignore = None,
@@ -49,7 +52,7 @@ def init(
         database, *options.sides(left, right, table), table=table, readouts=readout or None, aim=aim,
         threshold=threshold, target=target, related=related, levels_only=levels_only, sheet=sheet, nd=nd, goal=goal,
         policy=policy, repeats=repeats, left_id=left_id, right_id=right_id, ignore=ignore, categories=category,
-        seed=seed,
+        tolerance=tolerance, seed=seed,
     ) as campaign:  # fmt: skip
         state = campaign.status()
         sizes = {factor["name"]: factor for factor in state.get("factors", ()) if factor["name"] != factor["side"]}
@@ -61,7 +64,7 @@ def init(
             for meaning in dict.fromkeys(columns.values()):
                 say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
         if first := campaign._first_recording:
-            say_how_read(first, nd, "start again with --nd zero")
+            say_how_read(first)
         if table is not None:
             empty = f"; {first.empty:,} left empty" if first and first.empty else ""
             pairs = counted(state["left_items"] * state["right_items"], "pair")
@@ -79,11 +82,15 @@ def aim(
     name: Annotated[str, Argument(metavar="AIM", help="pairs, each, general or selective.")],
     threshold: options.Threshold = None,
     target: options.Target = None,
+    tolerance: options.Tolerance = None,
 ) -> None:
     """Change the question that the plates help to answer."""
     with pb.Campaign.open(database) as campaign:
-        campaign.set_aim(name, threshold=threshold, target=target)
+        had_tolerance = "tolerance" in campaign.status()
+        campaign.set_aim(name, threshold=threshold, target=target, tolerance=tolerance)
     say(f"The aim is now {name}. Results and pending trials stay.")
+    if had_tolerance and tolerance is None:
+        say("The tolerance is the usual one again; --tolerance sets another.")
 
 
 def readout(database: Database, text: Annotated[str, Argument(metavar="READOUT", help="As in Kd:scale=log.")]) -> None:
@@ -99,11 +106,12 @@ def relate(
     database: Database,
     file: Annotated[Path, Argument(help="The results of an earlier screen, in any form that names the factors.")],
     sheet: options.SheetName = None,
+    nd: options.Nd = None,
     remove: Annotated[bool, Option("--remove", help="Drop the related screen of this name.")] = False,
 ) -> None:
     """Let an earlier, related screen inform the model."""
     with pb.Campaign.open(database) as campaign:
-        count = campaign.relate(file, sheet=sheet, remove=remove)
+        count = campaign.relate(file, sheet=sheet, nd=nd, remove=remove)
     say(f"{'Dropped' if remove else 'Brought in'} {counted(count, 'related result')}.")
 
 

@@ -41,9 +41,13 @@ class Forecast:
     noise: float = 0.0
     unit: float = 1.0
     tail: Callable[[], Tail | None] = lambda: None
+    #: Gives some cells' mean results less their plates' offsets, or NaN, and the sd that the noise is sure to have.
+    results_at: Callable[[Array], tuple[Array, float]] | None = None
 
     @classmethod
-    def known(cls, values: Array, variances: Array | float = 0.0, link: Link | None = None, noise: float = 0.0) -> "Forecast":
+    def known(
+        cls, values: Array, variances: Array | float = 0.0, link: Link | None = None, noise: float = 0.0
+    ) -> "Forecast":
         """With `variances`, the values are known only so well, each independently of the others."""
         doubts, measured = (LazyTable.of(np.broadcast_to(table, values.shape)) for table in (variances, True))
         return cls(None, LazyTable.of(values), doubts, measured, link or Link(), noise)
@@ -66,8 +70,10 @@ class Forecast:
         return self.measured_table.whole
 
     def part(self, rows: Array, columns: Array) -> "Forecast":
-        tables = {name: getattr(self, name).part(rows, columns) for name in ("mean_table", "doubt_table", "measured_table")}
-        return replace(self, view=self.view and self.view.part(rows, columns), **tables)
+        tables = {
+            name: getattr(self, name).part(rows, columns) for name in ("mean_table", "doubt_table", "measured_table")
+        }
+        return replace(self, view=self.view and self.view.part(rows, columns), results_at=None, **tables)
 
     def variances(self) -> Array:
         """Allowing for the promises."""
@@ -75,7 +81,7 @@ class Forecast:
 
     def ceilings(self) -> Array:
         """The variances before any promise."""
-        return self._variance_table.whole
+        return self.variance_table.whole
 
     def moments(self) -> Moments:
         """Of the reported values. For yes or no that is the chance of a yes, which the noise is part of."""
@@ -86,10 +92,10 @@ class Forecast:
 
     def estimate(self, cells: Array) -> Estimate:
         """Of these pairs' values."""
-        return estimate_of(self.link, self.mean_table.at(cells), self._variance_table.at(cells), self.noise, False)
+        return estimate_of(self.link, self.mean_table.at(cells), self.variance_table.at(cells), self.noise, False)
 
     @cached_property
-    def _variance_table(self) -> LazyTable:
+    def variance_table(self) -> LazyTable:
         if (view := self.view) is None:
             return self.doubt_table
         shared, own, unit = view.variance_table, self.doubt_table, self.unit

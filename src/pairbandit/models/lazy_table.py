@@ -57,7 +57,11 @@ class LazyTable:
         """With these values in these distinct places, and 0 elsewhere."""
 
         def block_of(down: Array, across: Array) -> Array:
-            block, i, j = np.zeros((len(down), len(across)), values.dtype), KeyIndex(down).find(rows), KeyIndex(across).find(columns)
+            block, i, j = (
+                np.zeros((len(down), len(across)), values.dtype),
+                KeyIndex(down).find(rows),
+                KeyIndex(across).find(columns),
+            )
             inside = (i >= 0) & (j >= 0)
             block[i[inside], j[inside]] = values[inside]
             return block

@@ -19,7 +19,7 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.forecast import Forecast
 from pairbandit.models.kernel.model import KernelModel
 from pairbandit.rules.batches import BatchRequest, fill_batch
-from pairbandit.rules.filling import Cap, Filling
+from pairbandit.rules.filling import Cap, Filling, Repeats
 from pairbandit.rules.greedy import fill_lazily
 from pairbandit.rules.optimism import DivisibleOptimism, widening
 from pairbandit.rules.spread import fill_evenly
@@ -76,23 +76,28 @@ class Screener:
 
     def batch(
         self, request: BatchRequest, rng: np.random.Generator, in_play: Array | None = None, caps: Sequence[Cap] = (),
-        on_progress: OnProgress | None = None,
+        on_progress: OnProgress | None = None, repeats: Repeats | None = None,
     ) -> Array:  # fmt: skip
-        """The batch's cells in the whole table. `caps` add to the request's."""
+        """The batch's cells in the whole table. `caps` add to the request's, and `repeats` to its pairs."""
         for model in self._models:
             model.see(request.arms)
         table, optimism = request.table, self.optimism(request)
-        if optimism and request.capped and not caps:
+        if optimism and request.capped and not (caps or repeats):
             return fill_batch(optimism, request, rng)
-        filling = Filling(table.allowed(), request.count, [*request.item_caps(), *caps], on_progress)
-        pending = table.cells_of(request.pending_cells())
-        if optimism:
-            fill_lazily(optimism, filling, rng)
-        elif not self.informed:
-            fill_evenly(self._models[0].levels(request.arms), pending, filling, rng)
-        else:
-            in_play = np.ones(table.shape, bool) if in_play is None else in_play
-            self._fill(self.terms(request.arms, request.pending), in_play, pending, filling, rng)
+        allowed, count = table.allowed(), request.count + (repeats.size if repeats else 0)
+        filling = Filling(allowed, count, [*request.item_caps(), *caps], on_progress)
+        pending, terms = (
+            table.cells_of(request.pending_cells()),
+            [] if optimism else self.terms(request.arms, request.pending),
+        )
+        for cells, until in [*([repeats] if repeats else []), (allowed, count)]:
+            filling.turn_to(cells, until)
+            if optimism:
+                fill_lazily(optimism, filling, rng)
+            elif terms:
+                self._fill(terms, np.ones(table.shape, bool) if in_play is None else in_play, pending, filling, rng)
+            else:
+                fill_evenly(self._models[0].levels(request.arms), pending, filling, rng)
         return table.whole_cells(filling.completed(rng))
 
     def standing(self, arms: PairArms, in_play: Array, tolerance: float, plate: Array) -> Standing:
@@ -116,15 +121,18 @@ class Screener:
     def _fill(
         self, terms: list[Term], in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator
     ) -> None:
+        def promised() -> Array:
+            return np.append(pending, filling.chosen).astype(np.int64)
+
         if not self.seeks_front:
-            self.aim.fill(Score(terms), in_play, pending, filling, rng)
+            self.aim.fill(Score(terms), in_play, promised(), filling, rng)
         elif isinstance(self.aim, Pairs):
-            fill_front(terms, in_play, pending, filling, rng)
+            fill_front(terms, in_play, promised(), filling, rng)
         else:
-            scores = [Score(weighted) for weighted in weightings(terms, rng)]
-            for done, score in enumerate(scores, 1):
-                filling.pause_at = filling.count * done // len(scores)
-                self.aim.fill(score, in_play, np.append(pending, filling.chosen).astype(np.int64), filling, rng)
+            start, stop, weighted = len(filling.chosen), filling.pause_at, list(weightings(terms, rng))
+            for done, own in enumerate(weighted, 1):
+                filling.pause_at = start + (stop - start) * done // len(weighted)
+                self.aim.fill(Score(own), in_play, promised(), filling, rng)
 
 
 def term_of(source: Source, arms: PairArms, pending: Sequence[Pair] = ()) -> Term:

@@ -40,7 +40,7 @@ class Measured:
         self.noise, self.student_t = _checks.non_negative("noise", noise), checked_student_t(student_t)
         ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
         screen = known_screen(
-            left, right, outcomes, table=table, goal=goal, reading=Reading(reward_column, sheet),
+            left, right, outcomes, table=table, goal=goal, reading=Reading(reward_column, sheet, nd="failed"),
             readouts=None if table is None else reward_column,
             options=Options(ignore=ignored, sheet=None if table is None else sheet),
         )  # fmt: skip

@@ -24,6 +24,13 @@ class CapsError(InvalidInputError):
     """The batch does not fit within its caps."""
 
 
+class Repeats(NamedTuple):
+    """A batch starts with up to `size` of the measured pairs that the table `cells` marks."""
+
+    cells: Array
+    size: int
+
+
 class Filling:
     """`open` marks the cells that may still be taken, and `chosen` lists those that were.
 
@@ -42,6 +49,13 @@ class Filling:
     @property
     def wants_more(self) -> bool:
         return len(self.chosen) < self.pause_at and bool(self.open.any())
+
+    def turn_to(self, cells: Array, until: int) -> None:
+        """Go on among the cells that this table marks, up to so many pairs in all."""
+        self.open, self.pause_at = cells.copy(), until
+        self.open.flat[self.chosen] = False
+        for cap, uses in zip(self._caps, self._uses):
+            (self.open.T if cap.axis else self.open)[uses[cap.labels] >= cap.most] = False
 
     def take(self, row: int, column: int) -> None:
         self.chosen.append(row * self.open.shape[1] + column)

@@ -6,7 +6,7 @@ from pairbandit._types import Array
 from pairbandit.aims.contest import MOST_PAIRS, Contest
 from pairbandit.aims.score import Score
 
-#: A side with more items than this is judged from a sample of them.
+#: In a large table, a side with more items than this is judged from a sample of them.
 _MOST_ITEMS = 256
 
 
@@ -24,7 +24,7 @@ def level_sds(score: Score, axis: int, labels: Array, levels: Array, *, of_effec
 def _sds(score: Score, axis: int, labels: Array, levels: Array, of_effects: bool) -> Array:
     rng = np.random.default_rng(0)
     own = everyone = rng.permutation(len(labels))
-    if len(own) > _MOST_ITEMS:
+    if len(own) > _MOST_ITEMS and score.means.size > MOST_PAIRS:
         samples = [own[labels[own] == level][: _MOST_ITEMS // 2 // len(levels)] for level in levels]
         everyone = own[: _MOST_ITEMS // 2 * of_effects]
         own = np.union1d(np.concatenate(samples), everyone)

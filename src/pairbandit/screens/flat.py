@@ -11,9 +11,10 @@ import numpy as np
 from pairbandit._text import counted, first_few
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError, WrongTypeError
+from pairbandit.models.kernel.model import MAX_RESULTS
 from pairbandit.screens.crossed import Options, check_names, space_of
 from pairbandit.screens.factors import KNOWN, Factor, explain_ignored, factor_of
-from pairbandit.screens.headers import OWN_HEADERS, column_named, is_control, is_result_like, stem
+from pairbandit.screens.headers import OWN_HEADERS, PLATE_HEADERS, column_named, is_control, is_result_like, stem
 from pairbandit.screens.qualifiers import qualifiers_of
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space, check_size
@@ -24,7 +25,7 @@ from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.molecules import holds_smiles
 from pairbandit.tables.numbers import MISSING, count_numbers, is_result, value_of
-from pairbandit.tables.sheet import Sheet, read_sheet, warn
+from pairbandit.tables.sheet import Sheet, check_length, read_sheet, warn
 
 #: These say nothing of a level in one row, where another row may. To have none of something does say something.
 _GAPS = MISSING - {"none"}
@@ -37,6 +38,7 @@ def flat_space(
     names, wanted = [*left, *right], [readout.name for readout in readouts or ()]
     if not all(isinstance(name, str) for name in names):
         raise WrongTypeError("with table=, left and right are the names of its columns")
+    check_length(table, MAX_RESULTS)
     sheet = read_sheet(
         table, names + wanted, options.sheet, fits=lambda found: all(column_named(found, n) is not None for n in names)
     )
@@ -46,7 +48,7 @@ def flat_space(
     for name in (*options.ignore, *options.categories):
         sheet.require(name)
     check_names([left, right], readouts)
-    sheet = _without_controls(without_margins(sheet, keys[0]), keys)
+    sheet, controls = _apart_from_controls(without_margins(sheet, keys[0]), keys)
     results = [column_named(sheet, name) for name in wanted]
     levels = [_levels(sheet, key) for key in keys]
     sizes = [int(labels.max()) + 1 for labels, _ in levels]
@@ -57,7 +59,7 @@ def flat_space(
     owners = {
         column: owner
         for column, title in enumerate(sheet.header)
-        if column not in unowned and not is_unnamed(title) and folded(title) not in OWN_HEADERS
+        if column not in unowned and not is_unnamed(title) and folded(title) not in (*OWN_HEADERS, *PLATE_HEADERS)
         if column in results or not is_result_like(title)
         if (owner := _owner(sheet, column, keys, labels, column in results)) is not None
     }
@@ -71,7 +73,10 @@ def flat_space(
     for key, factor, (own, _) in zip(keys, factors, levels):
         columns[key] = [factor.ids[label] for label in own]
     kept = [column for column in range(len(columns)) if column not in owners]
-    body = replace(sheet, header=[sheet.header[c] for c in kept], columns=[columns[c] for c in kept])
+    body = replace(
+        sheet, header=[sheet.header[c] for c in kept], columns=[[*columns[c], *controls.columns[c]] for c in kept],
+        row_numbers=sheet.row_numbers + controls.row_numbers,
+    )  # fmt: skip
     return space_of([factors[: len(left)], factors[len(left) :]], readouts, named=True), body
 
 
@@ -115,8 +120,8 @@ def _columns(sheet: Sheet) -> str:
     return f"Its columns are {first_few([title for title in sheet.header if not is_unnamed(title)], 30, ', ')}"
 
 
-def _without_controls(sheet: Sheet, keys: Sequence[int]) -> Sheet:
-    """A control has such a word for a level or, if it lacks a level, anywhere in its row."""
+def _apart_from_controls(sheet: Sheet, keys: Sequence[int]) -> tuple[Sheet, Sheet]:
+    """The experiments, and the controls. A control has such a word for a level or, if it lacks a level, anywhere in its row."""
     controls: dict[int, str] = {}
     for key in keys:
         sheet.check_saved(key)
@@ -125,18 +130,19 @@ def _without_controls(sheet: Sheet, keys: Sequence[int]) -> Sheet:
         for row, text in enumerate(texts):
             if text in words or (text == "" and any(is_control(as_text(cell)) for cell in sheet.row(row))):
                 controls[row] = text or controls.get(row, "")
+    set_aside = sheet.with_rows(sorted(controls))
     if controls:
         places = [
             f"{text!r} in " * bool(text) + f"row {sheet.row_numbers[row]}" for row, text in sorted(controls.items())
         ]
         warn(
-            f"{sheet.name}: {counted(len(controls), 'row')} left out as controls or blanks: "
+            f"{sheet.name}: {counted(len(controls), 'row')} taken for controls or blanks: "
             f"{first_few(places, 5, ', ')}. If one is a level, rename it"
         )
         sheet = sheet.with_rows([row for row in range(len(sheet)) if row not in controls])
     if len(sheet) == 0:
         raise InvalidInputError(f"{sheet.name} has a header but no experiments")
-    return sheet
+    return sheet, set_aside
 
 
 def _levels(sheet: Sheet, key: int) -> tuple[Array, Array]:

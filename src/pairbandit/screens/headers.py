@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from pairbandit.tables.layout import folded
 from pairbandit.tables.sheet import Sheet
@@ -15,7 +16,10 @@ TRIAL_HEADERS = ("trial", "trial id", "trial_id")
 WELL_HEADERS = ("well", "well id", "well_id", "wellid", "well position", "well_position", "well name")
 #: A well may also be given in two columns.
 ROW_HEADERS, COLUMN_HEADERS = ("row", "well row"), ("column", "col", "well column", "well col")
-PLATE_HEADERS = ("plate", "plate id", "plate_id", "plate name", "plate barcode", "barcode")
+PLATE_HEADERS = (
+    "plate", "barcode",
+    *(f"plate{gap}{word}" for gap in (" ", "_", "") for word in ("id", "name", "barcode", "number", "no", "no.", "#")),
+)  # fmt: skip
 #: The sheets that go with a plate in a workbook.
 MAP_SHEET, REAGENTS_SHEET = "Map of the wells", "Wells for each reagent"
 
@@ -54,3 +58,8 @@ def is_result_like(title: str) -> bool:
 
 def is_control(text: str) -> bool:
     return _CONTROL.fullmatch(folded(text)) is not None
+
+
+def plate_named(cells: Mapping[str, str]) -> str:
+    """What a row, given as its cells by header, calls its plate; or ''."""
+    return next((text for title, text in reversed(list(cells.items())) if text and folded(title) in PLATE_HEADERS), "")

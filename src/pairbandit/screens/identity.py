@@ -1,7 +1,7 @@
 """Which experiment each row of a table is: by its trial, its well, its items' ids or its factors' levels."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -126,8 +126,8 @@ def identity_columns(sheet: Sheet, space: Space) -> Columns:
 
 def read_identity(
     sheet: Sheet, space: Space, columns: Columns, skips_unknown_levels: bool, control_wells: Collection[str] = ()
-) -> tuple[Sheet, Identity, list[int]]:
-    """The sheet without its controls and blanks, who its rows are, and the numbers of the rows left out."""
+) -> tuple[Sheet, Identity, Sheet]:
+    """The sheet without its controls and blanks, who its rows are, and the controls and blanks."""
     for column in columns.used:
         sheet.check_saved(column)
     controls = _controls(sheet, columns, control_wells)
@@ -136,7 +136,7 @@ def read_identity(
     )
     if unknown:
         warn(f"{sheet.name}: {counted(len(unknown), 'row')} left out, for levels that this campaign does not have")
-    numbers = [sheet.row_numbers[row] for row in sorted(controls)]
+    set_aside = sheet.with_rows(sorted(controls))
     if controls or unknown:
         sheet = sheet.with_rows([row for row in range(len(sheet)) if row not in controls and row not in unknown])
     trials, wells = ([""] * len(sheet) if c is None else sheet.texts(c) for c in (columns.trial, columns.well))
@@ -149,7 +149,14 @@ def read_identity(
     _check_one_plate(
         sheet, [row for row in np.flatnonzero((levels == NOT_GIVEN).any(axis=1)).tolist() if not trials[row]], wells
     )
-    return sheet, Identity(trials, wells, levels), numbers
+    return sheet, Identity(trials, wells, levels), set_aside
+
+
+def control_name(cells: Mapping[str, str], naming: Collection[str] = ()) -> str:
+    """What a row that is no trial calls itself, from its cells by header. `naming` are the headers of levels."""
+    own = [text for title, text in cells.items() if text and (title in naming or _ROLES.fullmatch(folded(title)))]
+    words = list(filter(headers.is_control, own)) or list(filter(headers.is_control, cells.values())) or own[:1]
+    return ", ".join(dict.fromkeys(words))
 
 
 def _check_one_plate(sheet: Sheet, rows: list[int], wells: list[str]) -> None:

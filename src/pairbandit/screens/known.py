@@ -38,12 +38,13 @@ class KnownScreen:
     def findings(self, cells: Array) -> Findings:
         learned, pairs = np.array(self.space.learned), np.column_stack(np.divmod(cells, self.space.shape[1]))
         readouts, pairs = np.repeat(learned, len(cells)), np.tile(pairs, (len(learned), 1))
-        found = Findings(pairs, readouts, self.values[readouts, *pairs.T], self.censoring[readouts, *pairs.T])
+        values, censoring = self.values[readouts, *pairs.T], self.censoring[readouts, *pairs.T]
+        found = Findings(pairs, readouts, values, censoring, np.zeros(len(pairs), np.int64))
         return found.part(~np.isnan(found.values))
 
 
 def known_screen(
-    left: Any, right: Any, outcomes: Any, *, table: Any = None, readouts: Readouts = None, goal: str = "maximise",
+    left: Any, right: Any, outcomes: Any, *, table: Any = None, readouts: Readouts = None, goal: str | None = None,
     options: Options | None = None, reading: Reading | None = None,
 ) -> KnownScreen:  # fmt: skip
     """Replicates are averaged, on their readout's scale. A pair counts as censored if all of its replicates are."""
@@ -79,7 +80,7 @@ def items_of(side: Any) -> Items:
     return side if isinstance(side, Items) else Items.from_table(side)
 
 
-def _space_of_lists(left: Any, right: Any, readouts: Readouts, goal: str) -> Space:
+def _space_of_lists(left: Any, right: Any, readouts: Readouts, goal: str | None) -> Space:
     sides = Side.of_items("left", items_of(left)), Side.of_items("right", items_of(right))
     if (pairs := len(sides[0]) * len(sides[1])) > MAX_PAIRS:
         raise TooLargeError(f"a screen of {pairs:,} pairs is past the backtest's limit of {MAX_PAIRS:,}")

@@ -9,32 +9,47 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._text import first_few, nearest_hint
-from pairbandit._types import EXACT, Array
-from pairbandit.errors import InvalidInputError
+from pairbandit._types import EXACT, WORST, Array
+from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.models.kernel.model import MAX_RESULTS
 from pairbandit.screens import headers
 from pairbandit.screens.beliefs import Findings
-from pairbandit.screens.identity import Identity, identity_columns, read_identity, with_wells_joined
+from pairbandit.screens.controls import Control
+from pairbandit.screens.identity import (
+    Columns,
+    Identity,
+    control_name,
+    identity_columns,
+    read_identity,
+    with_wells_joined,
+)
+from pairbandit.screens.not_detected import with_reply
 from pairbandit.screens.qualifiers import Qualifiers, qualifiers_of
+from pairbandit.screens.readouts import ND_REPLIES
 from pairbandit.screens.space import Space
-from pairbandit.screens.values import Values, read_values, stated_units, unit_of
-from pairbandit.tables.cells import ID_HEADERS, as_text
+from pairbandit.screens.values import Values, has_nd, read_values, stated_units, unit_of
+from pairbandit.tables.cells import ID_HEADERS, Cell, as_text
 from pairbandit.tables.grids import cut_to_grid, grid_as_list, is_grid
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import is_summary, without_margins
-from pairbandit.tables.numbers import FAILURES, is_result
+from pairbandit.tables.numbers import FAILURES, is_number, is_result
 from pairbandit.tables.outcomes import LONG_HEADERS, Matrix, as_matrix, ids_in, warn_of_other_factors
-from pairbandit.tables.sheet import Sheet, read_sheet, warn
+from pairbandit.tables.sheet import Sheet, check_length, read_sheet, warn
 
 #: Headers that are never taken for a readout unasked.
 _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|entry|rep(licate|eat)?|run")
 
 
-class Units(NamedTuple):
-    """The unit that a readout's values are now in, or '', and those that the table gave for them."""
+class AsRead(NamedTuple):
+    """The unit that a readout's values are now in, or '', and those that the table gave for them.
+
+    `nd` is what its n.d. was taken to mean, if it had any.
+    """
 
     kept: str
     stated: list[str]
+    nd: str | None
 
 
 @dataclass(frozen=True)
@@ -47,9 +62,9 @@ class Measurements:
     values: Values
     headers: dict[str, str]
     notes: dict[str, list[str]] = field(default_factory=dict)
-    controls: Sequence[int] = ()
+    controls: Sequence[Control] = ()
     named_by: Sequence[str] = ()
-    units: dict[int, Units] = field(default_factory=dict)
+    as_read: dict[int, AsRead] = field(default_factory=dict)
 
     @property
     def filled(self) -> Array:
@@ -63,13 +78,14 @@ class Measurements:
 
     def findings(self, space: Space) -> Findings:
         """The values, of rows that must each name their pair in full."""
-        rows, readouts = np.nonzero(~np.isnan(self.values.rewards))
+        rows, readouts = np.nonzero(~np.isnan(self.values.rewards) | (self.values.censoring == WORST))
         for row, factor in np.argwhere(self.identity.levels[rows] < 0)[:1]:
             raise InvalidInputError(
                 f"{self.name}, row {self.row_numbers[rows[row]]}: there is no {space.factors[factor].name}"
             )
         values, censoring = self.values.rewards[rows, readouts], self.values.censoring[rows, readouts]
-        return Findings(self.identity.pairs(space, rows), readouts, values, censoring)
+        pairs, plates = self.identity.pairs(space, rows), np.zeros(len(rows), np.int64)
+        return Findings(pairs, readouts, values, censoring, plates).with_values(space.readouts)
 
 
 @dataclass(frozen=True)
@@ -82,19 +98,20 @@ class Reading:
 
     column: str | None = None
     sheet: str | None = None
-    nd: str = "failed"
+    nd: str | None = None
     skips_unknown_levels: bool = False
     starts_campaign: bool = False
     has_plates: bool = False
     control_wells: Collection[str] = ()
 
-    @property
-    def nd_is_zero(self) -> bool:
-        return _checks.one_of("nd", self.nd, ("failed", "zero")) == "zero"
+    def __post_init__(self) -> None:
+        if self.nd is not None:
+            _checks.one_of("nd", self.nd, ND_REPLIES)
 
 
 def read_measurements(source: Any, space: Space, reading: Reading) -> Measurements:
     indexes = [side.index for side in space.sides]
+    check_length(source, MAX_RESULTS)
     sheet = read_sheet(
         source, (*LONG_HEADERS, *ID_HEADERS, *headers.WELL_HEADERS, *space.names), reading.sheet,
         fits=lambda table: _holds_results(table, space), distinct_headers=False,
@@ -133,11 +150,15 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels, reading.control_wells)
     columns = _readout_columns(sheet, space, named.used, reading)
     parts, units, used = {}, {}, [*named.used, *columns.values(), *_own_columns(sheet, space)]
+    _check_count(sheet, list(columns.values()))
+    whole, control_rows = _joined(sheet, controls, columns.values()), range(len(sheet), len(sheet) + len(controls))
     for index, column in columns.items():
         qualifiers = qualifiers_of(sheet, column) if space.named else Qualifiers()
-        parts[index], units[index] = _read(sheet, [column], qualifiers, space, index, reading)
+        parts[index], units[index] = _read(whole, [column], qualifiers, space, index, reading, control_rows)
         used += qualifiers.columns
-    values = _side_by_side(parts, len(sheet), len(space.readouts))
+    values = _side_by_side(parts, len(whole), len(space.readouts))
+    readings = _controls(controls, named, values.rewards[len(sheet) :])
+    values = Values(*(table[: len(sheet)] for table in values))
     if (status := sheet.find("status")) is not None:  # as in a campaign's export
         has_failed = np.array([folded(text) in FAILURES for text in sheet.texts(status)], bool)
         values.failed[has_failed & np.isnan(values.rewards).all(axis=1) & ~values.failed.any(axis=1), 0] = True
@@ -152,20 +173,49 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
     found = {space.readouts[index].name: sheet.header[column] for index, column in columns.items()}
     named_by = [sheet.header[column] for column in named.used]
     return Measurements(
-        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, controls, named_by, units
+        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, readings, named_by, units
     )
 
 
+def _check_count(sheet: Sheet, columns: Sequence[int]) -> None:
+    if (count := sum(len(sheet) - sheet.columns[column].count("") for column in columns)) > MAX_RESULTS:
+        raise TooLargeError(f"{sheet.name} has {count:,} results, past the limit of {MAX_RESULTS:,}")
+
+
+def _joined(trials: Sheet, controls: Sheet, results: Collection[int]) -> Sheet:
+    """The controls after the trials, so that their numbers are read alike. Any other result of theirs is emptied."""
+    if len(controls) == 0:
+        return trials
+    columns: list[Sequence[Cell]] = [
+        [*own, *(cell if column not in results or is_number(cell) else "" for cell in more)]
+        for column, (own, more) in enumerate(zip(trials.columns, controls.columns))
+    ]
+    return replace(trials, columns=columns, row_numbers=trials.row_numbers + controls.row_numbers)
+
+
+def _controls(sheet: Sheet, named: Columns, values: Array) -> list[Control]:
+    naming, found = [sheet.header[column] for column in named.used if column != named.well], []
+    for row, (number, own) in enumerate(zip(sheet.row_numbers, values.tolist())):
+        cells = dict(zip(sheet.header, map(as_text, sheet.row(row))))
+        well = "" if named.well is None else cells[sheet.header[named.well]]
+        numbers = {index: value for index, value in enumerate(own) if not np.isnan(value)}
+        found.append(Control(number, control_name(cells, naming), well, headers.plate_named(cells), numbers))
+    return found
+
+
 def _read(
-    sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers, space: Space, index: int, reading: Reading
-) -> tuple[Values, Units]:
+    sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers, space: Space, index: int, reading: Reading,
+    controls: Sequence[int] = (),
+) -> tuple[Values, AsRead]:  # fmt: skip
     """A named readout that has no unit yet takes the table's."""
-    readout = space.readouts[index]
+    readout, needs_reply = space.readouts[index], has_nd(sheet, columns)
     stated = stated_units(sheet, columns, qualifiers) if space.named or unit_of(readout) else []
     if stated and not unit_of(readout):
         readout = replace(readout, unit=stated[0])
-    units = Units(unit_of(readout), stated)
-    return read_values(sheet, columns, readout, reading.nd_is_zero, qualifiers), units
+    if needs_reply:
+        readout = with_reply(readout, reading.nd, len(space.learned) == 1)
+    as_read = AsRead(unit_of(readout), stated, readout.nd if needs_reply else None)
+    return read_values(sheet, columns, readout, qualifiers, controls), as_read
 
 
 def _own_columns(sheet: Sheet, space: Space) -> list[int]:
@@ -237,6 +287,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
     index = _only_readout(sheet, space, reading)
     down = ids_in(sheet, matrix.key, matrix.down)
     across = matrix.across.rows([sheet.header[column] for column in matrix.body], sheet, None)
+    _check_count(sheet, matrix.body)
     table, units = _read(sheet, matrix.body, Qualifiers(), space, index, reading)
     i, j = np.nonzero(~np.isnan(table.rewards) | table.failed)
     used = [matrix.key, *matrix.body]
@@ -252,7 +303,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
     values = _side_by_side({index: Values(*(part[i, j, None] for part in table))}, len(i), len(space.readouts))
     others = [column for column in range(len(sheet.header)) if column not in used and not is_row_index(sheet, column)]
     notes = {sheet.header[column]: [as_text(sheet.columns[column][row]) for row in i.tolist()] for column in others}
-    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes, units={index: units})
+    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes, as_read={index: units})
 
 
 def _side_by_side(parts: dict[int, Values], rows: int, readouts: int) -> Values:

@@ -14,7 +14,7 @@ Readouts = Readout | str | Iterable[Readout | str] | None
 
 
 def opened_screen(
-    left: Any, right: Any, table: Any, readouts: Readouts, goal: str, options: Options
+    left: Any, right: Any, table: Any, readouts: Readouts, goal: str | None, options: Options
 ) -> tuple[Space, Sheet | None]:
     """Its space and, if it comes from one table, that table's rows."""
     listed = readouts_from("reward" if readouts is None else readouts, goal)

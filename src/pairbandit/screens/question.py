@@ -1,9 +1,10 @@
 """What a screen is to find out, and the part that each readout has in that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from pairbandit import _checks
 from pairbandit.aims.names import checked_aim
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.readouts import Readout, Scale
@@ -20,11 +21,15 @@ class Role(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    """`threshold` is in the readout's own unit, and `target` is a right item's id."""
+    """`threshold` is in the readout's own unit, and `target` is a right item's id.
+
+    `tolerance` is the difference that does not matter, as the user gave it.
+    """
 
     aim: str = "pairs"
     threshold: float | None = None
     target: str | None = None
+    tolerance: float | None = None
 
     @classmethod
     def checked(cls, space: Space, aim: str, threshold: float | None, target: object) -> Self:
@@ -57,6 +62,27 @@ class Question:
             weights[index] = 0.0
             limits[index] = (self.threshold, limits[index][1]) if is_least else (limits[index][0], self.threshold)
         return [Role(w, *Scale(each).interval(*ends)) for each, w, ends in zip(readouts, weights, limits)]
+
+    def tolerance_kind(self, readouts: Sequence[Readout]) -> tuple[str, list[int]]:
+        """What a tolerance is (a share, a ratio or a difference), and of which readouts."""
+        objectives = [index for index, role in enumerate(self.roles(readouts)) if role.weight]
+        if not objectives or seeks_trade_off(readouts):
+            return "share", objectives
+        return "ratio" if [readouts[index].scale for index in objectives] == ["log"] else "difference", objectives
+
+    def within(self, tolerance: float | None, readouts: Sequence[Readout]) -> Self:
+        """With this tolerance, if it makes sense."""
+        if tolerance is None:
+            return replace(self, tolerance=None)
+        tolerance, (kind, objectives) = _checks.non_negative("tolerance", tolerance), self.tolerance_kind(readouts)
+        if kind == "ratio" and tolerance < 1:
+            raise InvalidInputError(
+                f"on the log scale the tolerance is a ratio, such as 2 for twofold, not {tolerance:g}"
+            )
+        if kind == "share" and tolerance > 1:
+            whole = "each readout's range" if objectives else "the left items"
+            raise InvalidInputError(f"the tolerance is a share of {whole}, such as 0.05, not {tolerance:g}")
+        return replace(self, tolerance=float(tolerance))
 
     def is_plain(self, readouts: Sequence[Readout]) -> bool:
         """Whether it is the question that every policy answers: the best pairs, by one readout."""

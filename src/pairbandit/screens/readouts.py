@@ -18,6 +18,10 @@ from pairbandit.models.normal import Z_90
 from pairbandit.tables.layout import folded
 
 _RANGE = re.compile(r"[(\[]?\s*(.*?)\s*(?:\.\.|[:;,]|(?<=\d)\s*(?:-|to)\s*)\s*(.*?)\s*[)\]]?")
+ND_REPLIES = ("zero", "worst", "failed")
+#: Names of readouts for which lower is usually better. A potency is the concentration that has an effect.
+POTENCY = re.compile(r"(?<![a-z])(?:k_?[di]|[ie]c[ _]?50|mic)(?![a-z0-9])")
+USUALLY_MINIMISED = re.compile(rf"{POTENCY.pattern}|(?<![a-z])(?:costs?|prices?|impurity|impurities)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,14 @@ class Readout:
     Predictions keep within `bounds`, either of which may be None. On the log `scale`, results are positive and their
     ratios count. `at_least` and `at_most` make it a constraint. Readouts with a `weight` add up to one score, each in
     its own unit or, on the log scale, in powers of ten; one that is minimised is subtracted.
+
+    `goal` is "maximise" or "minimise". Without one it is maximised, but a campaign refuses a name such as Kd or cost.
+    `nd` says what a result of n.d. is: "zero", "worst" (beyond the worst value) or "failed" (not measured).
+    `noise` is the sd of a measurement if that is known, in powers of ten on the log scale, or 0 for exact results.
     """
 
     name: str
-    goal: str = "maximise"
+    goal: str = ""
     _: KW_ONLY
     unit: str | None = None
     bounds: tuple[float | None, float | None] | None = None
@@ -38,36 +46,64 @@ class Readout:
     at_least: float | None = None
     at_most: float | None = None
     weight: float | None = None
+    nd: str | None = None
+    noise: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip() or not isinstance(self.unit, str | None):
             raise WrongTypeError(f"a readout's name and unit are text, not {self.name!r} and {self.unit!r}")
-        checked: dict[str, object] = {"goal": "maximise" if _checks.goal_sign(self.goal) > 0 else "minimise"}
+        checked: dict[str, object] = {"_has_goal": bool(self.goal)}
+        checked["goal"] = "maximise" if _checks.goal_sign(self.goal or "maximise") > 0 else "minimise"
         checked["scale"] = _checks.one_of("scale", str(self.scale).lower(), ("linear", "log"))
         if self.bounds is not None:
             checked["bounds"] = tuple(end if math.isfinite(end) else None for end in _checks.bounds(self.bounds))
         limit = _checks.positive if checked["scale"] == "log" else _checks.finite_number
-        for key, check in (("at_least", limit), ("at_most", limit), ("weight", _checks.non_negative)):
+        checks = {"at_least": limit, "at_most": limit, "weight": _checks.non_negative, "noise": _checks.non_negative}
+        for key, check in checks.items():
             if getattr(self, key) is not None:
                 checked[key] = check(f"{self.name}'s {key}", getattr(self, key))
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise InvalidInputError(f"{self.name} cannot be at least {self.at_least} and at most {self.at_most}")
         if checked["scale"] == "log" and _checks.bounds(self.bounds)[1] <= 0:
             raise InvalidInputError(f"{self.name} is on the log scale, so its highest bound must be above 0")
+        if self.nd is not None:
+            checked["nd"] = _checks.one_of("nd", str(self.nd).strip().lower(), ND_REPLIES)
         self.__dict__.update(checked, name=self.name.strip())
+        if self.nd == "zero" and not self.can_be_zero:
+            cause = (
+                "is on the log scale" if self.scale == "log" else "would then be best where there is no effect at all"
+            )
+            raise InvalidInputError(
+                f"n.d. cannot mean zero, as {self.name} {cause}; say that it means worst, or failed"
+            )
+
+    @property
+    def can_be_zero(self) -> bool:
+        return self.scale != "log" and not (self.goal == "minimise" and POTENCY.search(folded(self.name)))
 
 
-def readouts_from(given: Readout | str | Iterable[Readout | str], goal: str = "maximise") -> list[Readout]:
+def check_goal(readout: Readout) -> None:
+    """Maximising a Kd or a cost unasked would recommend the worst pair."""
+    is_sought = readout.weight or (readout.weight is None and readout.at_least is readout.at_most is None)
+    if is_sought and not vars(readout)["_has_goal"] and USUALLY_MINIMISED.search(folded(readout.name)):
+        raise InvalidInputError(
+            f"is a lower {readout.name} better, or a higher? Give its goal, as in {readout.name}:goal=minimise"
+        )
+
+
+def readouts_from(given: Readout | str | Iterable[Readout | str], goal: str | None = None) -> list[Readout]:
     """`goal` is for a lone readout that does not say that it is minimised."""
     entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     readouts = [entry if isinstance(entry, Readout) else Readout(**parsed_readout(entry)) for entry in entries]
     if not readouts or len({folded(readout.name) for readout in readouts}) < len(readouts):
         raise InvalidInputError("name at least one readout, and each only once")
-    if _checks.goal_sign(goal) > 0:
-        return readouts
-    if len(readouts) > 1:
+    if goal is not None and _checks.goal_sign(goal) < 0 and len(readouts) > 1:
         raise InvalidInputError("with several readouts, give each its own goal, as in cost:goal=minimise")
-    return [replace(readouts[0], goal=goal)]
+    if goal is not None and len(readouts) == 1 and readouts[0].goal == "maximise":
+        readouts = [replace(readouts[0], goal=goal)]
+    for readout in readouts:
+        check_goal(readout)
+    return readouts
 
 
 def parsed_readout(text: object) -> dict[str, Any]:
@@ -87,7 +123,7 @@ def parsed_readout(text: object) -> dict[str, Any]:
                 raise InvalidInputError(f"write bounds as in bounds=0..100, not {value!r}")
             arguments[key] = tuple(_number(key, end) for end in ends.groups())
         else:
-            arguments[key] = value if key in ("goal", "unit", "scale") else _number(key, value)
+            arguments[key] = value if key in ("goal", "unit", "scale", "nd") else _number(key, value)
     return arguments
 
 
@@ -123,6 +159,7 @@ class Scale:
         return 10 ** np.minimum(self.sign * values, 300) if self.is_log else self.sign * values + 0.0
 
     def censoring(self, censoring: Array) -> Array:
+        """To the models' scale, or back."""
         return censoring if self.sign > 0 else np.choose(censoring, [EXACT, ABOVE, BELOW])
 
     def interval(self, low: float | None, high: float | None) -> tuple[float, float]:

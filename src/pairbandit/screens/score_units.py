@@ -5,11 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pairbandit import _checks
 from pairbandit._types import Array
 from pairbandit.aims.score import Term
 from pairbandit.aims.standing import USUAL_TOLERANCE
-from pairbandit.errors import InvalidInputError
 from pairbandit.models.forecast import Estimate
 from pairbandit.screens.beliefs import Beliefs
 from pairbandit.screens.readouts import Readout, Scale
@@ -60,12 +58,6 @@ class ScoreUnits:
         if given is None:
             span = sum(term.weight * (term.best - term.worst) for term in self.terms)
             return USUAL_TOLERANCE * (1.0 if self.is_share or self.seeks_front else span)
-        given = _checks.non_negative("tolerance", given)
-        if self.is_ratio and given < 1:
-            raise InvalidInputError(f"on the log scale the tolerance is a ratio, such as 2 for twofold, not {given:g}")
-        if (self.is_share or self.seeks_front) and given > 1:
-            whole = "the left items" if self.is_share else "each readout's range"
-            raise InvalidInputError(f"the tolerance is a share of {whole}, such as 0.05, not {given:g}")
         return self._weight * (float(np.log10(given)) if self.is_ratio else given)
 
     def difference(self, amount: float) -> float:

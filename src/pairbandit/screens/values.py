@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pairbandit._text import first_few
-from pairbandit._types import EXACT, Array
+from pairbandit._types import EXACT, WORST, Array
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.headers import split_header
+from pairbandit.screens.not_detected import ND_WORDS, nd_question
 from pairbandit.screens.qualifiers import Qualifiers, censoring_in, units_in
 from pairbandit.screens.readouts import Readout
 from pairbandit.tables.layout import folded
@@ -17,14 +18,15 @@ from pairbandit.tables.numbers import FAILURES, MISSING, read_numbers, unit_of_c
 from pairbandit.tables.sheet import Sheet, warn
 from pairbandit.tables.units import conversion, is_known_unit, usual_spelling
 
-#: To some it means not determined, and to a chemist often not detected.
-_ND = frozenset(["n.d.", "n.d", "nd", "n. d.", "n/d", "not detected"])
-_NO_RESULT = MISSING | _ND | {"pending"}
+_NO_RESULT = MISSING | ND_WORDS | {"pending"}
 _ADVICE = ". Write a number, a limit such as <5, 'failed', or nothing"
 
 
 class Values(NamedTuple):
-    """Tables of one shape. `rewards` is NaN where there is none, and `nd` marks the cells that said n.d."""
+    """Tables of one shape. `rewards` is NaN where there is none, and `nd` marks the cells that said n.d.
+
+    `failed` marks the results that have no value: the failures, and those whose censoring is WORST.
+    """
 
     rewards: Array
     censoring: Array
@@ -53,9 +55,9 @@ def stated_units(sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers) -
 
 
 def read_values(
-    sheet: Sheet, columns: Sequence[int], readout: Readout, nd_is_zero: bool, qualifiers: Qualifiers
+    sheet: Sheet, columns: Sequence[int], readout: Readout, qualifiers: Qualifiers, controls: Sequence[int] = ()
 ) -> Values:
-    """These columns all hold the one readout."""
+    """These columns all hold the one readout. The rows of `controls` may be outside its bounds and its scale."""
     unit = unit_of(readout)
     stated = split_header(sheet.header[columns[0]])[1] if len(columns) == 1 else ""
     factor = conversion(stated, unit) if stated and unit and stated != unit else 1.0
@@ -75,20 +77,26 @@ def read_values(
         censoring[is_bare, 0] = np.array(censoring_in(sheet, qualifiers.sign))[is_bare]
     for row, place in np.argwhere(np.isnan(rewards)).tolist():
         word = folded(str(sheet.columns[columns[place]][row]))
-        failed[row, place], nd[row, place] = word in FAILURES or word in _ND, word in _ND
-    if nd_is_zero:
-        rewards[nd], failed[nd] = 0.0, False
+        failed[row, place], nd[row, place] = word in FAILURES or word in ND_WORDS, word in ND_WORDS
 
     def places(marked: Array) -> str:
         return first_few([sheet.cell_at(row, columns[place]) for row, place in np.argwhere(marked)[:1000].tolist()])
 
-    if readout.scale == "log" and (rewards <= 0).any():
+    if nd.any() and readout.nd is None:
+        raise InvalidInputError(f"{sheet.name} has {places(nd)}. {nd_question(readout)}")
+    if readout.nd == "zero":
+        rewards[nd], failed[nd] = 0.0, False
+    elif readout.nd == "worst":
+        censoring[nd] = WORST
+    of_trials = rewards.copy()
+    of_trials[list(controls)] = np.nan
+    if readout.scale == "log" and (of_trials <= 0).any():
         raise InvalidInputError(
-            f"{sheet.name}: {readout.name} is on the log scale, so it cannot be {places(rewards <= 0)}. "
+            f"{sheet.name}: {readout.name} is on the log scale, so it cannot be {places(of_trials <= 0)}. "
             "If it was too low to measure, write the limit, as in <0.1"
         )
     low, high = readout.bounds or (None, None)
-    outside = (rewards < (-np.inf if low is None else low)) | (rewards > (np.inf if high is None else high))
+    outside = (of_trials < (-np.inf if low is None else low)) | (of_trials > (np.inf if high is None else high))
     if outside.any():
         warn(
             f"{sheet.name}: outside the bounds of {readout.name}, so the model takes it as the bound: {places(outside)}"
@@ -108,3 +116,8 @@ def _conversions(sheet: Sheet, results: int, column: int, wanted: str, values: A
             raise InvalidInputError(f"{sheet.name}: {sheet.cell_at(row, results)} {cause}; convert it, or empty it")
         factors.append(factor)
     return factors
+
+
+def has_nd(sheet: Sheet, columns: Sequence[int]) -> bool:
+    cells = {cell for column in columns for cell in sheet.columns[column] if isinstance(cell, str) and cell[:1] in "nN"}
+    return not ND_WORDS.isdisjoint(map(folded, cells))

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pairbandit._files import explained
@@ -35,6 +36,20 @@ def file_cells(path: Path, sheet: str | None) -> dict[str, Cells]:
         raise InvalidInputError(
             f"{path} is not a readable {path.suffix[1:].lower() or kind} file: {error}; save it again, as xlsx or CSV"
         ) from None
+
+
+def has_more_rows(path: Path, most: int) -> bool:
+    """Whether a text file has more lines than a header and so many rows, or a Parquet file more rows."""
+    with explained("read", path):
+        if not 2 * most < path.stat().st_size <= MAX_FILE_BYTES:
+            return False
+        content = path.read_bytes()
+    if (kind := _kind(content, path)) == "parquet" and content.endswith(b"PAR1"):
+        import pyarrow.parquet
+
+        with suppress(pyarrow.ArrowException, OSError):  # reading it will name the fault
+            return pyarrow.parquet.read_metadata(path).num_rows > most
+    return kind == "text" and max(map(content.rstrip().count, (b"\n", b"\r"))) > most
 
 
 def _kind(content: bytes, path: Path) -> str:

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, SupportsIndex
 
 from pairbandit._text import first_few, nearest_hint
-from pairbandit.errors import InvalidInputError, PairBanditWarning, WrongTypeError
+from pairbandit.errors import InvalidInputError, PairBanditWarning, TooLargeError, WrongTypeError
 from pairbandit.tables.cells import ID_HEADERS, Cell, Cells, UnsavedFormula, as_text, frame_cells
-from pairbandit.tables.files import file_cells
+from pairbandit.tables.files import file_cells, has_more_rows
 from pairbandit.tables.layout import folded, laid_out
 
 #: A plate's forecasts, which a hint must not pass off as measurements.
@@ -104,6 +104,13 @@ class Sheet:
         for title, count in Counter(self.header).items():
             if count > 1:
                 raise InvalidInputError(f"{self.name} has more than one column named {title!r}; rename one")
+
+
+def check_length(source: Any, most: int) -> None:
+    """Refuse a table with more rows than this below its header, before the long work of reading it."""
+    is_path = isinstance(source, str | os.PathLike)
+    if has_more_rows(Path(source), most) if is_path else hasattr(source, "notna") and len(source) > most:
+        raise TooLargeError(f"{source if is_path else 'the table'} is past the limit of {most:,} rows of results")
 
 
 def read_sheet(

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from pairbandit._text import counted
-from pairbandit.app.fields import AIM_CLUES, aim_from, readout_from, upload_from
+from pairbandit.app.fields import AIM_CLUES, ND_CLUE, aim_from, readout_from, upload_from
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
 from pairbandit.app.visit import InCampaign, Sent
@@ -22,11 +22,25 @@ def aim(visit: InCampaign) -> Response:
 def set_aim(visit: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
         new = aim_from(form)
-        with visit.open() as campaign, blaming("target" if new.target else "aim", AIM_CLUES):
-            campaign.set_aim(new.name, threshold=new.threshold, target=new.target)
+        with (
+            visit.open() as campaign,
+            blaming("target" if new.target else "aim", {"tolerance": "tolerance"} | AIM_CLUES),
+        ):
+            campaign.set_aim(new.name, threshold=new.threshold, target=new.target, tolerance=form.number("tolerance"))
         return Outcome(job.back, "Changed the aim. Results and pending trials stay.")
 
     return visit.submit(form, "Changing the aim", work, f"{visit.address}/aim")
+
+
+@router.post("/tolerance")
+def set_tolerance(visit: InCampaign, form: Sent) -> Response:
+    def work(job: Job) -> Outcome:
+        asked, tolerance = visit.moment.state.question, form.number("tolerance")
+        with visit.open() as campaign, blaming("tolerance"):
+            campaign.set_aim(asked.aim, threshold=asked.threshold, target=asked.target, tolerance=tolerance)
+        return Outcome(job.back, "Saved the tolerance." if tolerance is not None else "The tolerance is the usual one.")
+
+    return visit.submit(form, "Saving the tolerance", work, visit.address)
 
 
 @router.post("/readout")
@@ -48,12 +62,15 @@ def set_readout(visit: InCampaign, form: Sent) -> Response:
 @router.post("/related")
 def relate(visit: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        with visit.open() as campaign, blaming("related"):
+        with visit.open() as campaign, blaming("related", {"related-nd": ND_CLUE}):
             if name := form.text("drop"):
                 campaign.relate(None, name=name, remove=True)
                 return Outcome(job.back, f"Dropped the related screen {name}.")
             if (file := upload_from(form, "related", visit.folder)) is None:
                 raise FormError({"related": "choose a file"})
-            return Outcome(job.back, f"Brought in {counted(campaign.relate(file), 'related result')}.")
+            return Outcome(
+                job.back,
+                f"Brought in {counted(campaign.relate(file, nd=form.text('related-nd') or None), 'related result')}.",
+            )
 
     return visit.submit(form, "Reading the related screen", work, f"{visit.address}/aim")

@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from fastapi import APIRouter, Response
 from markupsafe import Markup
 
-from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.moments import are_ready
 from pairbandit.app.visit import CampaignVisit, InCampaign
 from pairbandit.campaign.report.page import has_charts
@@ -14,16 +13,9 @@ router = APIRouter(prefix="/campaigns/{name}")
 
 
 @router.get("")
-def answer(visit: InCampaign, tolerance: str = "") -> Response:
-    form, futures = Form({"tolerance": [tolerance]}), _sections(visit, "answer", "front", "progress")
-    try:
-        with blaming("tolerance"):
-            if (margin := form.number("tolerance")) is not None:
-                own = visit.moment.answer_within(margin)
-                return _findings(visit, "answer", [own, *futures[1:]], form=form, problems={})
-    except FormError as error:
-        return _findings(visit, "answer", futures, form=form, problems=error.by_field)
-    return _findings(visit, "answer", futures)
+def answer(visit: InCampaign) -> Response:
+    tolerance = visit.moment.state.question.tolerance
+    return _findings(visit, "answer", _sections(visit, "answer", "front", "progress"), tolerance=tolerance)
 
 
 @router.get("/effects")
@@ -38,7 +30,7 @@ def pair_map(visit: InCampaign) -> Response:
 
 @router.get("/check")
 def check(visit: InCampaign) -> Response:
-    return _findings(visit, "check", _sections(visit, "check"))
+    return _findings(visit, "check", _sections(visit, "check", "drift"))
 
 
 def _sections(visit: CampaignVisit, *names: str) -> list[Future[Markup]]:

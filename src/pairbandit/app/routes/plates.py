@@ -42,13 +42,16 @@ def suggest(visit: InCampaign, form: Sent) -> Response:
         same = [factor.name for place, factor in enumerate(visit.space.factors) if form.text(f"same-{place}")]
         caps, where = _caps(form, visit.space, replicates), picked_by_factor(form, "only", visit.space)
         with visit.open() as campaign, blaming("count", {"constraints": "^no level of|cap"}):
-            trials = campaign.suggest(
+            planned = campaign.suggest(
                 count, wells=wells, same=same, where=where, max_per=caps, replicates=replicates, controls=controls,
                 progress=job.advance,
-            )["trial"]  # fmt: skip
+            )  # fmt: skip
+        trials, repeats = planned["trial"], planned.attrs["repeats"]
+        again = f" Earlier combinations are run again in {repeats:,}, to confirm them and to show noise and drift."
         number = next(plate.number for plate in _plates(visit).values() if plate.trials[0].name == trials.iloc[0])
         return Outcome(
-            f"{visit.address}/plates/{number}", f"Planned plate {number}, with {counted(len(trials), 'trial')}."
+            f"{visit.address}/plates/{number}",
+            f"Planned plate {number}, with {counted(len(trials), 'trial')}." + again * bool(repeats),
         )
 
     return visit.submit(form, "Choosing the next plate", work, f"{visit.address}/plan")

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 from pairbandit._text import counted
 from pairbandit.app.example import made_up_yield
-from pairbandit.app.fields import upload_from
+from pairbandit.app.fields import ND_CLUE, upload_from
 from pairbandit.app.folder import Upload
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.grid import plate_rows, rows_from, typed_results
@@ -19,7 +19,12 @@ from pairbandit.tables.sheet import collected_warnings
 
 router = APIRouter(prefix="/campaigns/{name}")
 _CHECKING = "Checking the results"
-_FILE_CLUES = {"batch": "--batch|there is no batch", "sheet": "--sheet|no sheet", "column": "--reward-column"}
+_FILE_CLUES = {
+    "file-nd": ND_CLUE,
+    "batch": "--batch|there is no batch",
+    "sheet": "--sheet|no sheet",
+    "column": "--reward-column",
+}
 
 
 @router.get("/record")
@@ -39,10 +44,11 @@ def check_grid(visit: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
         typed = typed_results(form, visit.space)
         try:
-            with blaming("grid"):
-                rehearsal = rehearse(visit.path, Order(typed.sheet, form.text("nd", "failed")))
+            with blaming("grid", {"nd": ND_CLUE}):
+                batch = form.whole("plate") if "well" in typed.sheet.header else None
+                rehearsal = rehearse(visit.path, Order(typed.sheet, form.text("nd") or None, batch=batch))
         except FormError as error:
-            raise FormError({"grid": typed.relabelled(error.by_field["grid"])}) from None
+            raise FormError({field: typed.relabelled(text) for field, text in error.by_field.items()}) from None
         job.warnings[:] = map(typed.relabelled, job.warnings)
         rehearsal.recording.corrected = tuple(map(typed.relabelled, rehearsal.recording.corrected))
         return Outcome(f"{visit.address}/review/{job.key}", draft=rehearsal)
@@ -61,7 +67,7 @@ def check_file(visit: InCampaign, form: Sent) -> Response:
         if not (file or pasted.strip()):
             raise FormError({"file": "choose a file, or paste a table"})
         order = Order(
-            file or visit.folder.keep_upload("pasted table", pasted.encode()), form.text("file-nd", "failed"),
+            file or visit.folder.keep_upload("pasted table", pasted.encode()), form.text("file-nd") or None,
             bool(form.text("replicates")), form.whole("batch"), form.text("sheet") or None, form.text("column") or None,
         )  # fmt: skip
         with blaming("file" if file else "pasted", _FILE_CLUES):
@@ -104,5 +110,6 @@ def _rehearsed(visit: CampaignVisit, key: str) -> tuple[Job, Rehearsal]:
 
 def _stored(done: Recording) -> str:
     counts = {"new result": done.added, "failed trial": done.failed, "correction": len(done.corrected)}
+    counts["control reading"] = done.standards
     parts = [counted(count, noun) for noun, count in counts.items() if count]
     return f"Stored {', '.join(parts) or 'the notes'}. You can undo this under All results."

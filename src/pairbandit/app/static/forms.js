@@ -53,3 +53,10 @@ nameSides();
 const firstFault = document.querySelector("[aria-invalid]") ?? document.querySelector(".error");
 firstFault?.focus({preventScroll: true});
 firstFault?.scrollIntoView({block: "center"});
+
+// A name such as Kd or cost preselects "lower is better", until the goal is set by hand.
+document.addEventListener("input", ({target}) => {
+  if (target.name?.endsWith("-goal")) target.dataset.chosen = "";
+  const fields = all("[data-readout]").find(row => `${row.dataset.readout}-name` === target.name), goal = fields?.querySelector("select");
+  if (goal && !("chosen" in goal.dataset)) goal.value = new RegExp(fields.dataset.minimised, "i").test(target.value) ? "minimise" : "maximise";
+});

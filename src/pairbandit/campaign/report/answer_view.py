@@ -20,13 +20,13 @@ from pairbandit.campaign.report.words import (
     significant,
     titled,
 )
+from pairbandit.campaign.sentences import nearest_in_words, none_qualifies
+from pairbandit.campaign.verdict import LITTLE_TO_GAIN, NONE_QUALIFIES, SETTLED
 from pairbandit.screens.factors import Factor
 from pairbandit.screens.score_units import ScoreUnits
 
 #: Rivals that are listed under one answer, and rows of an answer that is itself a list.
 _MOST_RIVALS, _MOST_ROWS = 8, 400
-#: A plate that is expected to gain less than this share of the tolerance will hardly change the answer.
-_NO_GAIN = 0.02
 
 
 class Ingredient(NamedTuple):
@@ -53,12 +53,26 @@ class AnswerView:
         self.factors = [factor for factor in self._space.factors if factor.name in table]
         self.is_front, self.is_list = units.seeks_front, units.seeks_front or self._question.aim == "each"
         self.confidence, self.is_sure = self._verdict["confidence"], self._verdict["confidence"] >= SURE_ENOUGH
-        self.stop, self.count = self._verdict["stop"], len(table)
+        self.stop, self.count, self.reason = self._verdict["stop"], len(table), self._verdict["reason"]
+        self.verdict, self.caveats = self._verdict["verdict"], self._verdict["caveats"]
+        self.has_none = self.verdict == NONE_QUALIFIES
+        if self.has_none:
+            self.caveats = [nearest_in_words(table, units), *self.caveats]
         self._shown = table[: _MOST_ROWS if self.is_list else _MOST_RIVALS]
         self._numerals = self._score_numerals()
 
     @property
+    def eyebrow(self) -> str:
+        if self.has_none:
+            return "No answer" if self.stop else "No answer yet"
+        return {SETTLED: "The answer is settled", LITTLE_TO_GAIN: "The answer, with little left to gain"}.get(
+            self.verdict, "The best answer so far"
+        )
+
+    @property
     def headline(self) -> str:
+        if self.has_none:
+            return none_qualifies(self._units)
         if self.is_front:
             names = in_a_row([self._space.readouts[index].name for index in self._units.objectives])
             return f"The trade-off between {names} leaves {counted(self.count, 'choice')}"
@@ -69,7 +83,7 @@ class AnswerView:
     @property
     def recipe(self) -> list[Ingredient]:
         ingredients = []
-        for factor in () if self.is_list else self._chosen:
+        for factor in () if self.is_list or self.has_none else self._chosen:
             level = self._leading(factor)
             structure = structure_of(factor, smiles_column(factor), factor.index.row(level))
             ingredients.append(Ingredient(noun(factor), level, structure))
@@ -109,6 +123,8 @@ class AnswerView:
     def sureness(self) -> str:
         """What follows the confidence."""
         within = self.within
+        if self.has_none:
+            return "The chance that the nearest keeps the limits after all."
         if self.is_front:
             return f"The chance that, for a typical weighting, these miss the true best by at most {within}."
         if self.is_list:
@@ -125,17 +141,6 @@ class AnswerView:
         if self.stop:
             return "You can stop"
         return "Finish the plate" if self._verdict["pending"] else "Run another plate"
-
-    @property
-    def outlook(self) -> str:
-        verdict = self._verdict
-        if verdict["plate_size"] == 0:
-            return "No combination is left to try." if self.stop else "Wait for the pending trials."
-        trials = counted(verdict["plate_size"], "pending trial" if verdict["pending"] else "more trial")
-        gain, tolerance = (np.log(verdict[k]) if self._units.is_ratio else verdict[k] for k in ("gain", "tolerance"))
-        if gain < _NO_GAIN * tolerance:
-            return f"{trials} would hardly change the answer" + ("." if self.stop else ", but may make it surer.")
-        return f"{trials} can be expected to improve the answer by {self._amount(verdict['gain'])}."
 
     @property
     def unit(self) -> str:
@@ -166,7 +171,19 @@ class AnswerView:
             "chance_best": "Chance on the front" if self.is_front else "Chance best",
             "chance_close": "Chance close",
         }
-        return columns | {title: list(map(chance, table[key])) for key, title in chances.items() if key in table}
+        columns |= {
+            title: list(map(chance, table[key])) for key, title in chances.items() if key in table and not self.has_none
+        }
+        for readout in self._space.readouts:
+            key = (
+                "measured" if "measured" in table and readout is self._space.readouts[0] else f"measured {readout.name}"
+            )
+            if key in table:
+                values = table[key].to_numpy(float)
+                columns[key.capitalize() if key == "measured" else f"Measured {readout.name}"] = list(
+                    map(Numerals.suiting(readout, values).bare, values)
+                )
+        return columns | {"Results": [f"{count:,}" if count else "untried" for count in table["results"]]}
 
     @property
     def _chosen(self) -> list[Factor]:

@@ -24,7 +24,7 @@ class CheckView(NamedTuple):
 
 def check_view(check: CrossValidation, readout: Readout) -> CheckView:
     error, plain, spread = (check.error(guess) for guess in (check.predicted, check.by_means, check.results.mean()))
-    if error >= 0.95 * spread:
+    if check.has_failed:
         tone, verdict = "bad", "Not yet: it predicts no better than the average result."
     elif error >= plain:
         tone, verdict = "unclear", "In part: it sees a pattern, but predicts no better than row + column means."

@@ -60,5 +60,4 @@ def _results(state: Snapshot, across: int, up: int) -> Spec:
 def _means(state: Snapshot, readout: int, pairs: Array) -> Array:
     if readout not in state.space.learned:
         return state.space.known(state.space.readouts[readout])[*pairs.T]
-    own, widths = state.findings.of(readout), [state.space.shape[1], 1]
-    return pd.Series(own.values).groupby(own.pairs @ widths).mean().reindex(pairs @ widths).to_numpy()
+    return state.findings.of(readout).means_at(*pairs.T)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.campaign.report.charts import SECOND, Chart, Spec, axis, literals, packed
-from pairbandit.campaign.report.map_layers import Layer, colours, item_orders
+from pairbandit.campaign.report.map_layers import Layer, colours
 from pairbandit.campaign.report.words import side_noun
 from pairbandit.campaign.snapshot import Snapshot
 
@@ -17,17 +17,17 @@ _NAMES = "%{y}<br>%{x}"
 
 
 class MapCharts:
-    def __init__(self, state: Snapshot) -> None:
-        orders = [order[:MOST_ITEMS] for order in item_orders(state)]
+    def __init__(self, state: Snapshot, orders: list[Array]) -> None:
+        """`orders` has each side's items that are shown, and that the layers are of."""
         self._state, self._shown = state, np.ix_(*orders)
         self._left, self._right = (literals(side.ids[order]) for side, order in zip(state.space.sides, orders))
 
     def of(self, layers: list[Layer]) -> list[Chart]:
         """The predictions come first, as few of so many pairs are ever measured."""
         measured, *modelled = layers
-        in_play = self._state.in_play()
+        in_play = self._state.in_play()[self._shown]
         traces = {layer.name: [self._heatmap(layer, np.where(in_play, layer.values, np.nan))] for layer in modelled}
-        is_sparse = np.count_nonzero(self._state.counts) <= _MOST_SQUARES
+        is_sparse = np.count_nonzero(~np.isnan(measured.values)) <= _MOST_SQUARES
         traces[measured.name] = [
             self._squares(measured) if is_sparse else self._heatmap(measured, measured.values),
             self._marks("pending", self._state.pending, "circle-open"),
@@ -48,12 +48,12 @@ class MapCharts:
         }
 
     def _heatmap(self, layer: Layer, table: Array) -> Spec:
-        trace = {"type": "heatmap", "x": self._right, "y": self._left, "z": packed(table[self._shown])}
+        trace = {"type": "heatmap", "x": self._right, "y": self._left, "z": packed(table)}
         shades = {"zmin": layer.axis.least, "zmax": layer.axis.most, "colorscale": _colours(layer), "showscale": False}
         return trace | shades | _hovering(layer, "z") | {"hoverongaps": False}
 
     def _squares(self, layer: Layer) -> Spec:
-        table = layer.values[self._shown]
+        table = layer.values
         values = table[~np.isnan(table)]
         marker = {"symbol": "square", "size": 6, "color": values.tolist(), "colorscale": _colours(layer)}
         style = {"marker": marker | {"cmin": layer.axis.least, "cmax": layer.axis.most}, "showlegend": False}

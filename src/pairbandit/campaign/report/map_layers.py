@@ -25,18 +25,18 @@ class Layer(NamedTuple):
     numerals: Numerals
 
 
-def layers_of(state: Snapshot) -> list[Layer]:
-    """Before there are results, only the empty one of what is measured."""
-    scale = state.scale
+def layers_of(state: Snapshot, rows: Array, columns: Array) -> list[Layer]:
+    """Of these rows and columns. Before there are results, only the empty one of what is measured."""
+    scale, measured = state.scale, state.first.means_at(rows[:, None], columns)
     if len(state.first.values) == 0:
-        return [Layer("Measured", state.measured, Axis(0, 1, False), _VALUES, Numerals())]
-    guess, ramp = state.prediction, _VALUES if scale.sign > 0 else _VALUES[::-1]
+        return [Layer("Measured", measured, Axis(0, 1, False), _VALUES, Numerals())]
+    guess, ramp = state.prediction(rows[:, None], columns), _VALUES if scale.sign > 0 else _VALUES[::-1]
     ends = np.array([guess.mean.min(), guess.mean.max(), state.first.values.min(), state.first.values.max()])
     axis, numerals = Axis.spanning(ends, scale.is_log), Numerals.suiting(scale.readout, ends)
     doubt = np.sqrt(guess.high / guess.low) if scale.is_log else (guess.high - guess.low) / 2
     doubts = Axis(float(scale.is_log), float(doubt.max()), scale.is_log)
     return [
-        Layer("Measured", state.measured, axis, ramp, numerals),
+        Layer("Measured", measured, axis, ramp, numerals),
         Layer("Predicted", guess.mean, axis, ramp, numerals),
         Layer("Uncertainty", doubt, doubts, _DOUBTS, Numerals(None, "-fold") if scale.is_log else numerals),
     ]
@@ -44,7 +44,7 @@ def layers_of(state: Snapshot) -> list[Layer]:
 
 def level_orders(state: Snapshot) -> list[list[int]]:
     """Each factor's levels: amounts from low to high, and others best first."""
-    scores = state.scale.to_model(state.prediction.mean) if len(state.first.values) else np.zeros(state.space.shape)
+    scores = state.scores if len(state.first.values) else np.broadcast_to(0.0, state.space.shape)
     orders = []
     for factor, (axis, labels) in zip(state.space.factors, state.space.labels):
         keys = factor.levels.astype(float) if holds_amounts(factor) else -level_means(scores, axis, labels)

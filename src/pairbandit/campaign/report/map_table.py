@@ -8,7 +8,7 @@ import numpy as np
 from pairbandit._types import Array
 from pairbandit.campaign.report.map_layers import Layer, colours, item_orders
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.status import LIMIT_SIGNS
+from pairbandit.campaign.store import LIMIT_SIGNS
 from pairbandit.screens.space import Side
 
 _MOST_PAIRS, _MOST_COLUMNS = 6000, 40
@@ -106,7 +106,7 @@ def _cells(state: Snapshot, layer: Layer) -> Array:
     if is_measured:
         marks[*state.failed.T], marks[*state.pending.T] = "failed", "pending"
         signs[*state.first.pairs.T] = np.array(LIMIT_SIGNS, object)[state.first.censoring]
-        signs[state.counts > 1] = ""
+        signs[state.first.counts_at(*np.indices(signs.shape)) > 1] = ""
     marks[~state.in_play() & (marks == "") & ~(has_value & is_measured)] = "out"
     cells = np.empty(state.space.shape, object)
     painted = iter(colours(layer.axis.shares(layer.values[has_value]), layer.ramp))

@@ -9,7 +9,7 @@ from pairbandit.campaign.ranking import best_untried
 from pairbandit.campaign.report.charts import ACCENT, GREY, SECOND, Chart, axis, dots, readout_axis, thinned
 from pairbandit.campaign.report.words import Numerals, titled
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.status import LIMIT_SIGNS
+from pairbandit.campaign.store import LIMIT_SIGNS
 
 _LISTED = 5
 
@@ -51,11 +51,10 @@ def progress_chart(state: Snapshot) -> Chart | None:
 
 
 def leaders(state: Snapshot) -> list[Leaders]:
-    numerals, first = Numerals.suiting(state.scale.readout, state.first.values), state.first
-    best = first.part(np.argsort(-state.scale.sign * first.values, kind="stable")[:_LISTED])
+    numerals, best = Numerals.suiting(state.scale.readout, state.first.values), state.best_results(_LISTED)
     results = [LIMIT_SIGNS[limit] + numerals.bare(value) for value, limit in zip(best.values, best.censoring)]
     untried = np.column_stack(best_untried(state, _LISTED))
-    predictions = list(map(numerals.bare, state.prediction.mean[*untried.T]))
+    predictions = list(map(numerals.bare, state.prediction(*untried.T).mean))
     lists = [
         _listed("The best results", state, best.pairs, results),
         _listed("Predicted to be the best of those not yet tried", state, untried, predictions),

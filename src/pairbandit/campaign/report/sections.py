@@ -3,21 +3,23 @@
 from collections.abc import Callable
 from functools import cached_property
 
+import numpy as np
 from markupsafe import Markup
 
 from pairbandit.campaign.answer import Answer, answered
 from pairbandit.campaign.report import map_chart
 from pairbandit.campaign.report.answer_view import AnswerView
 from pairbandit.campaign.report.check_view import check_view
+from pairbandit.campaign.report.drift_view import RAMP, drift_view
 from pairbandit.campaign.report.effects_view import effects_view
 from pairbandit.campaign.report.front_view import front_charts
-from pairbandit.campaign.report.map_layers import layers_of, level_orders
+from pairbandit.campaign.report.map_layers import item_orders, layers_of, level_orders
 from pairbandit.campaign.report.map_table import fits_table, map_tables
 from pairbandit.campaign.report.progress_view import leaders, progress_chart
 from pairbandit.campaign.report.structures import can_draw, galleries
 from pairbandit.campaign.report.templating import TEMPLATES
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.trust import LEAST_PAIRS, cross_validate
+from pairbandit.campaign.trust import LEAST_PAIRS
 from pairbandit.errors import InvalidInputError
 
 
@@ -36,19 +38,11 @@ class Sections:
     def in_order(self) -> list[Markup]:
         return [self[name] for name in self._makers]
 
-    def inherit(self, earlier: "Sections") -> None:
-        """Take over its fit, and its check of that, if the results are the same."""
-        if self.state.reuse_fit(earlier.state) and "check" in earlier._made:
-            self._made["check"] = earlier._made["check"]
-
-    def answer_within(self, tolerance: float) -> Markup:
-        return self._render("answer", answer=AnswerView(*answered(self.state, tolerance, None)))
-
     @cached_property
     def answer(self) -> Answer | InvalidInputError:
         """Or why there is none."""
         try:
-            return answered(self.state, None, None)
+            return answered(self.state)
         except InvalidInputError as error:
             return error
 
@@ -62,6 +56,7 @@ class Sections:
             "front": self._front,
             "structures": self._structures,
             "check": self._check,
+            "drift": self._drift,
             "progress": self._progress,
         }
 
@@ -76,12 +71,13 @@ class Sections:
         return self._render("effects", readouts=effects_view(self.state))
 
     def _map(self) -> Markup:
-        layers, is_table = layers_of(self.state), fits_table(self.state)
+        shown, is_table = [order[: map_chart.MOST_ITEMS] for order in item_orders(self.state)], fits_table(self.state)
+        layers = layers_of(self.state, *(map(np.arange, self.state.space.shape) if is_table else shown))
         return self._render(
             "map",
             layers=layers,
             tables=map_tables(self.state, layers) if is_table else [],
-            charts=[] if is_table else map_chart.MapCharts(self.state).of(layers),
+            charts=[] if is_table else map_chart.MapCharts(self.state, shown).of(layers),
             most_items=map_chart.MOST_ITEMS,
         )
 
@@ -95,8 +91,13 @@ class Sections:
         return self._render("structures", galleries=found, can_draw=can_draw()) if found else Markup()
 
     def _check(self) -> Markup:
-        check = cross_validate(self.state)
-        return self._render("check", check=check and check_view(check, self.state.scale.readout), least=LEAST_PAIRS)
+        check, readouts = self.state.check, self.state.space.readouts
+        return self._render("check", check=check and check_view(check, readouts[check.readout]), least=LEAST_PAIRS)
+
+    def _drift(self) -> Markup:
+        if len(self.state.first.values) == 0 or self.state.beliefs.models[0].link.is_yes_no:
+            return Markup()
+        return self._render("drift", drift=drift_view(self.state), ramp=RAMP)
 
     def _progress(self) -> Markup:
         if len(self.state.first.values) == 0:

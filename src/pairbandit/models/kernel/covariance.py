@@ -12,6 +12,9 @@ from pairbandit._types import Array
 from pairbandit.models.kernel.distances import Geometry
 from pairbandit.models.kernel.plates import Contrasts, Offsets
 
+#: Up to this many entries, a dense table of weights is quicker than a sparse one.
+_DENSE_GRID = 40_000
+
 
 @dataclass(frozen=True)
 class Points:
@@ -169,12 +172,16 @@ class PairKernel:
         """
         from scipy.sparse import csr_array
 
-        grid = csr_array((weights, (rows, columns)), shape=(left.shape[1], right.shape[1]))
-        by_row = weights.sum() + self.left_effect * left @ grid.sum(axis=1)
-        if left.shape[1] >= right.shape[1]:
+        shape = left.shape[1], right.shape[1]
+        if shape[0] * shape[1] <= _DENSE_GRID:
+            grid = np.bincount(rows * shape[1] + columns, weights, shape[0] * shape[1]).reshape(shape)
+        else:
+            grid = csr_array((weights, (rows, columns)), shape=shape)
+        by_row = weights.sum() + self.left_effect * (left @ np.bincount(rows, weights, shape[0]))
+        if len(left) * shape[1] * (shape[0] + len(right)) <= len(right) * shape[0] * (shape[1] + len(left)):
             table = (self.interaction * (left @ grid)) @ right.T
         else:
             table = left @ (self.interaction * (grid @ right.T))
         table += by_row[:, None]
-        table += self.right_effect * right @ grid.sum(axis=0)
+        table += self.right_effect * (right @ np.bincount(columns, weights, shape[1]))
         return table

@@ -76,7 +76,8 @@ def fitted_kernel(observed: Observations, weights: Weights) -> PairKernel:
         parts = [matched(part, kernel, part.trends.sum(axis=1) * TREND_MEAN) for part in parts]
         logs = _best_logs([Likelihood(part, weights) for part in parts], logs, weights)
         kernel = weights.kernel_at(logs)
-    return kernel
+    # A variance that is fitted to a few plates is too often too small, so it is widened as Student's t would be.
+    return replace(kernel, plate=kernel.plate * (1 + 2 / max(len(np.unique(observed.plates)) - 1, 1)))
 
 
 def trend_weights(observed: Observations, kernel: PairKernel) -> Array:

@@ -17,11 +17,11 @@ from pairbandit.models.far_values import far_values, stand_in
 from pairbandit.models.forecast import Estimate, Forecast, estimate_of
 from pairbandit.models.interface import ProcessView
 from pairbandit.models.kernel.covariance import Cells, Points
+from pairbandit.models.kernel.forecasting import PlacedResults, forecast_of
 from pairbandit.models.kernel.history import ResultLog
 from pairbandit.models.kernel.process import Assay, Process
 from pairbandit.models.kernel.promises import Promises
 from pairbandit.models.key_index import KeyIndex
-from pairbandit.models.lazy_table import LazyTable
 from pairbandit.models.links import Link
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
@@ -89,26 +89,11 @@ class KernelModel(Stored):
 
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
         """Over the rows and columns on offer. It changes nothing."""
-        view, process, log = self._view(arms, pending, 1.0), self.process(), self.log
-        shape, (rows, columns), is_far = view.mean_table.shape, self._places_in(arms), self._unconfirmed()
-        here = np.flatnonzero((rows >= 0) & (columns >= 0))
-        here = here[np.unique(rows[here] * shape[1] + columns[here], return_index=True)[1]]
-        # An outlier is taken at its word, with room for the chance that it is a slip.
-        lifts = np.where(is_far, log.rewards - self._believed(), 0.0) if is_far.any() else np.zeros(len(log))
-        doubts = process.unit**2 * process.noise_doubts[process.rows] + (lifts / 2) ** 2 * (self._assay.noise != 0)
-        doubt_table, measured, outliers = (
-            LazyTable.sparse(shape, rows[here], columns[here], values[here])
-            for values in (doubts, np.ones(len(log), bool), is_far)
+        outliers = np.where(self._unconfirmed(), self.log.rewards - self._believed(), 0.0)
+        results = PlacedResults(*self._places_in(arms), self.log.rewards, outliers, self._assay.noise == 0)
+        return forecast_of(
+            self.process(), self._view(arms, pending, 1.0), results, self.link, self._widening, self._tail
         )
-        stated = LazyTable.sparse(shape, rows[here], columns[here], log.rewards[here])
-
-        def means(down: Array, across: Array) -> Array:
-            table = process.centre + process.unit * view.mean_table.block(down, across)
-            return np.where(outliers.block(down, across), stated.block(down, across), table) if is_far.any() else table
-
-        unit = process.unit * self._widening**0.5
-        noise = unit**2 * process.kernel.noise
-        return Forecast(view, LazyTable(shape, means), doubt_table, measured, self.link, noise, unit, self._tail)
 
     def residuals(self) -> Residuals:
         process = self.process()
@@ -116,10 +101,10 @@ class KernelModel(Stored):
         expected = estimate_of(self.link, means, self._widening * process.unit**2 * variances, 0.0, True)
         return Residuals(process.unit * process.offsets[process.rows], expected)
 
-    def noise_sds(self) -> tuple[float, float]:
-        """The noise's sd as it is estimated, and the sd that it exceeds with a chance of 0.9."""
+    def error_sds(self) -> tuple[float, float]:
+        """The estimated sds of the measurement noise, and of the plates' offsets."""
         process = self.process()
-        return process.unit * process.noise.mean**0.5, process.unit * process.noise.least**0.5
+        return process.unit * process.kernel.noise**0.5, process.unit * process.kernel.plate**0.5
 
     def next_results(self, pairs: Sequence[Pair]) -> Estimate:
         """Of the results that these pairs would give."""
@@ -145,7 +130,9 @@ class KernelModel(Stored):
         if self._process is None or not self._process.is_for(self.log):
             link, related = self.link, [other.process() for other in self._related]
             values, censoring = link.hidden(self._believed(), self.log.censoring)
-            assay = replace(self._assay, plates=None, noise=self._assay.noise and None) if link.is_yes_no else self._assay
+            assay = (
+                replace(self._assay, plates=None, noise=self._assay.noise and None) if link.is_yes_no else self._assay
+            )
             self._process = Process(self.log, values, censoring, assay, related, self._process, self.separates_noise)
         return self._process
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.kernel.covariance import Observations, PairKernel
+from pairbandit.models.kernel.pure_noise import skewness_evidence
 
 #: Log-normal priors, as a median and an sd of the logarithm, where the results have variance 1. Noise may be of any
 #: size. A pair's own variance goes with the variance that has a pattern, so where there is none, noise is likelier.
@@ -29,10 +30,13 @@ class NoisePosterior(NamedTuple):
     least: float
 
 
-def noise_posterior(kernel: PairKernel, tiles: Sequence[Observations]) -> NoisePosterior:
-    """`tiles` are groups of results that are taken to be independent of each other."""
+def noise_posterior(kernel: PairKernel, tiles: Sequence[Observations], results: Array) -> NoisePosterior:
+    """`tiles` are groups of results that are taken to be independent of each other; all are in `results`."""
     noises = kernel.nugget * _SHARES
-    pattern = max(1 - kernel.nugget - kernel.plate, _LEAST_PATTERN)
+    # Rare hits have no pattern either, but noise is not skewed as they are.
+    pattern = max(1 - kernel.nugget - kernel.plate, _LEAST_PATTERN) - 5 * kernel.nugget * np.expm1(
+        -skewness_evidence(results)
+    )
     losses = (np.log(noises / NOISE_PRIOR[0]) / NOISE_PRIOR[1]) ** 2 / 2
     losses += (np.log((kernel.nugget - noises) / (_OWN_PRIOR[0] * pattern)) / _OWN_PRIOR[1]) ** 2 / 2
     losses += sum(repeats_loss(kernel, tile, noises) for tile in tiles if tile.has_repeats)

@@ -18,6 +18,7 @@ from pairbandit.models.kernel.left_out import left_out
 from pairbandit.models.kernel.noise import NoisePosterior, noise_posterior, with_noise
 from pairbandit.models.kernel.plates import NO_STANDARDS, Contrasts, Standards
 from pairbandit.models.kernel.promises import Promises
+from pairbandit.models.kernel.pure_noise import chance_of_pure_noise
 from pairbandit.models.kernel.views import ExactView, Marginals, SampledView
 from pairbandit.models.lazy_table import LazyTable
 
@@ -89,7 +90,9 @@ class Process:
         self.kernel, self.noise = self._fitted, NoisePosterior(self._fitted.noise, 0.0, self._fitted.noise)
         if separates_noise and assay.noise is None:
             tiles = some_tiles(observed) if observed.has_repeats else []
-            self.noise = noise_posterior(self.kernel, [self._detrended(self._with_gaussians(tile)) for tile in tiles])
+            self.noise = noise_posterior(
+                self.kernel, [self._detrended(self._with_gaussians(tile)) for tile in tiles], observed.means
+            )
             self.kernel = with_noise(self.kernel, max(self.noise.mean, _LEAST_NOISE))
         self.observed = self._with_gaussians(observed)
 
@@ -133,6 +136,13 @@ class Process:
         return self.noise.variance * pulls[pairs] ** 2
 
     @cached_property
+    def pure_noise(self) -> float:
+        """The chance that no pair differs from any other."""
+        if self._assay.noise == 0:
+            return 0.0
+        return chance_of_pure_noise(self._fitted, some_tiles(self.observed), self._known_noise(self.unit))
+
+    @cached_property
     def left_out(self) -> LeftOut:
         """With many results, each is predicted only from those of its tile."""
         observed, posterior = self._detrended(self.observed), self._posterior()
@@ -172,7 +182,9 @@ class Process:
         nearest = np.argsort(-shared - np.random.default_rng(0).random(len(shared)) / 2)[:_NEAREST]
         return ExactPosterior(self.kernel, self.observed.part(nearest))
 
-    def _means(self, posterior: ExactPosterior | SampledPosterior, left: Points, right: Points, warp: float) -> LazyTable:
+    def _means(
+        self, posterior: ExactPosterior | SampledPosterior, left: Points, right: Points, warp: float
+    ) -> LazyTable:
         weights = posterior.weights if warp == 1 or len(self.rows) == 0 else posterior.solved(self._warped(warp))
         related = [(share, other._posterior()) for share, other in zip(self.trend_weights, self._related)]
 

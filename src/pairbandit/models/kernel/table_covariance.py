@@ -33,7 +33,9 @@ class TableCovariance:
             if (known := self._near[side].shape[1]) < len(others):
                 self._near[side] = np.hstack([self._near[side], kernels[side](self._sides[side], others[known:])])
         new = slice(self._count, None)
-        pairs = zip(tried.left.identities[tried.rows[new]].tolist(), tried.right.identities[tried.columns[new]].tolist())
+        pairs = zip(
+            tried.left.identities[tried.rows[new]].tolist(), tried.right.identities[tried.columns[new]].tolist()
+        )
         same = [
             (row * self.shape[1] + column, number)
             for number, (left, right) in enumerate(pairs, self._count)

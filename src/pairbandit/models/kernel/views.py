@@ -92,7 +92,10 @@ class ExactView(_View):
 
     def _brought_up(self, variances: Array) -> Array:
         table, conditioning = self._caught_up(), self._conditioning
-        new, items = conditioning.innovations[self._counted :], min(len(conditioning.cells.left), len(conditioning.cells.right))
+        new, items = (
+            conditioning.innovations[self._counted :],
+            min(len(conditioning.cells.left), len(conditioning.cells.right)),
+        )
         if len(new) > 4 + items + len(conditioning.cells) ** 2 // 50_000:  # it is then quicker to start afresh
             variances = self._kernel.prior_variance - table.explained(conditioning.inverse())
         else:
