@@ -22,7 +22,7 @@ def test_one_weak_hit_among_failures_is_no_reason_to_stop(start, aim, readout, h
     campaign.record(campaign.suggest(32).assign(**{"yield": [hit, *np.random.default_rng(0).uniform(0, 2, 31)]}))
     answer = campaign.answer()
     assert (answer.attrs["verdict"], answer.attrs["stop"]) == ("go_on", False)
-    assert "little about the untried pairs" in answer.attrs["reason"]
+    assert "little about the" in answer.attrs["reason"]
     if (aim, hit) == ("pairs", 15):
         assert answer.attrs["confidence"] < 0.8 and answer["measured"][0] == 15
 

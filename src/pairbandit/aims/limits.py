@@ -54,9 +54,8 @@ def nearest(aim: Aim, terms: Sequence[Term], in_play: Array, gain: float) -> Sta
         columns = np.flatnonzero(in_play.any(axis=0))
         columns = columns[np.argsort(misses.mean(axis=0)[columns], kind="stable")][:_MOST_PAIRS]
         means, sds = score.means.mean(axis=0)[columns], column_sds(score, columns, np.random.default_rng(0))
-        return Standing(
-            None, columns, means, sds, *[chances.max(axis=0)[columns]] * 2, float(chances[:, columns[0]].max()), gain
-        )
+        own = chances.max(axis=0)[columns]
+        return Standing(None, columns, means, sds, own, own, float(own[0]), gain)
     misses[~in_play] = np.inf
     if isinstance(aim, Selective):
         misses[:, np.arange(misses.shape[1]) != aim.target] = np.inf

@@ -107,7 +107,8 @@ def _front(
             ~((leads >= 0).all(axis=2) & (leads > 0).any(axis=2)).any(axis=0),
             ~(leads > margins).all(axis=2).any(axis=0),
         ]
-    return choices.places[front], choices.means[front, 0], choices.sds[front, 0], *(chances / draws)
+    on_it, near_it = chances / draws
+    return choices.places[front], choices.means[front, 0], choices.sds[front, 0], on_it, near_it
 
 
 def _unbeaten(front: Array, results: Array, noises: Array) -> Array:
@@ -117,5 +118,5 @@ def _unbeaten(front: Array, results: Array, noises: Array) -> Array:
         return front
     leaders = measured[on_front(results[measured])]
     leads = results[leaders, None] - results[front]
-    beats = (leads >= 0).all(axis=2) & (leads > noises).any(axis=2)
+    beats: Array = np.logical_and((leads >= 0).all(axis=2), (leads > noises).any(axis=2))
     return np.union1d(front[~beats.any(axis=0)], leaders[beats.any(axis=1)])

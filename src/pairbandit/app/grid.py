@@ -108,7 +108,7 @@ def typed_results(form: Form, space: Space) -> Typed:
         raise FormError(problems or {"grid": "no result was typed or changed"})
     header = ["trial", *(factor.name for factor in space.factors), *(readout.name for readout in readouts)]
     header += ["well"] * any(line[-1] for line in lines)
-    return Typed(Sheet(NAME, header, list(zip(*lines))[: len(header)], numbers, None), rows)
+    return Typed(Sheet(NAME, header, [[line[at] for line in lines] for at in range(len(header))], numbers, None), rows)
 
 
 def _check_cell(text: str, stored: str, space: Space, readout: int) -> None:

@@ -76,10 +76,11 @@ def record(
     as_read = {space.readouts[index].name: own for index, own in table.as_read.items()}
     converted = {name: own.kept for name, own in as_read.items() if own.kept and set(own.stated) - {own.kept}}
     assumed = {name: own.kept for name, own in as_read.items() if own.kept and not own.stated}
+    nd_meanings = {name: own.nd for name, own in as_read.items() if own.nd}
     summary = Recording(
         number, sorter.added, sorter.failed, sorter.skipped, entries.empty, tuple(changes), table.headers,
         tuple(table.notes), len(entries.controls) + len(entries.stray_wells), int(table.values.nd.sum()), entries.batch,
-        tuple(table.named_by), converted, assumed, len(controls), {name: own.nd for name, own in as_read.items() if own.nd},
+        tuple(table.named_by), converted, assumed, len(controls), nd_meanings,
     )  # fmt: skip
     warnings += advice_on(space, table.name, [result for result in sorter.stored if result.id not in replaced], new)
     if replicates and sorter.repeats_all:

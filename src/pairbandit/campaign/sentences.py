@@ -66,20 +66,16 @@ def nearest_in_words(table: pd.DataFrame, units: ScoreUnits) -> str:
         own for own in beliefs.counting if np.isfinite([beliefs.sources[own].least, beliefs.sources[own].most]).any()
     ]
     values = [
-        f"{'mean ' * (beliefs.question.aim == 'general')}{readout.name} of {_with_unit(first.get(readout.name, first['predicted']), 4, readout)}"
+        f"{'mean ' * (beliefs.question.aim == 'general')}{readout.name} of "
+        + _with_unit(first.get(readout.name, first["predicted"]), 4, readout)
         for readout in (beliefs.space.readouts[index] for index in limited)
     ]
     return f"The nearest is {_choice(first, beliefs.question.aim)}, with a predicted {' and '.join(values)}."
 
 
 def _choice(row: pd.Series, aim: str) -> str:
-    return (
-        row["right"]
-        if aim == "general"
-        else row["left"]
-        if aim == "selective"
-        else f"{row['left']} with {row['right']}"
-    )
+    sides = {"general": ["right"], "selective": ["left"]}.get(aim, ["left", "right"])
+    return " with ".join(str(row[side]) for side in sides)
 
 
 def _advice(table: pd.DataFrame, within: str, units: ScoreUnits) -> str:
@@ -117,9 +113,9 @@ def _advice(table: pd.DataFrame, within: str, units: ScoreUnits) -> str:
         )
     )
     return (
-        f"Use {_choice(first, aim)}: its {_measure(units)} is predicted to be {_value(first['predicted'], units)} (90% interval "
-        f"{interval}). The chance that it is the best is {chance_in_words(first['chance_best'])}, and that it is within "
-        f"{within} of the best, {sure}.{keeping}"
+        f"Use {_choice(first, aim)}: its {_measure(units)} is predicted to be {_value(first['predicted'], units)} "
+        f"(90% interval {interval}). The chance that it is the best is {chance_in_words(first['chance_best'])}, and "
+        f"that it is within {within} of the best, {sure}.{keeping}"
     )
 
 

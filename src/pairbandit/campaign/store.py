@@ -202,7 +202,8 @@ class Store(StoreFile):
 
     def results_with_plates(self) -> Iterator[list[tuple[float | None, ...]]]:
         """In chunks: each one's left row, right row, readout, value, censoring, run, and batch or else 0."""
-        query = """SELECT current.left_row, current.right_row, readout, value, censoring, run, coalesce(batch, 0), current.id
+        query = """
+            SELECT current.left_row, current.right_row, readout, value, censoring, run, coalesce(batch, 0), current.id
             FROM current LEFT JOIN trials ON trial = trials.id WHERE current.id > ? ORDER BY current.id LIMIT 100000"""
         last = 0
         while rows := self.rows(query, last):

@@ -100,7 +100,7 @@ class Situation:
         if run >= min(_THOROUGH, untried):
             return None
         if hits := self._lone_hits():
-            return f"Only {counted(hits, 'pair')} did much better than the rest, which says little about the untried pairs."
+            return f"Only {counted(hits, 'pair')} did much better than the rest, which says little about the others."
         if self._fails_check:
             return "The results show no pattern yet, so they say little about the untried pairs."
         return None
@@ -111,7 +111,9 @@ class Situation:
 
     def _has_little_to_gain(self) -> bool:
         least = _WORTH_A_PLATE[self.state.question.aim] * self.tolerance
-        return self.standing.gain < least and (self.trials >= TELLING_PLATE or self.telling_gain() < least)
+        if 2 * self.trials >= TELLING_PLATE:  # the gain then grows no faster than the plate
+            return self.standing.gain * max(TELLING_PLATE / self.trials, 1.0) < least
+        return self.standing.gain < least and self.telling_gain() < least
 
     def _lone_hits(self) -> int:
         """How many pairs are nearer the best result than the median, if they are only a few; otherwise 0."""

@@ -52,9 +52,8 @@ def suggest(
     if wells and len(plate) < wells and controls != "0":
         note(f"Kept for controls: {f'the last {controls} wells' if controls.isdecimal() else controls}.")
     if plate.attrs["repeats"]:
-        note(
-            f"Earlier pairs are run again in {counted(plate.attrs['repeats'], 'trial')}, to confirm them and to show noise and drift."
-        )
+        trials = counted(plate.attrs["repeats"], "trial")
+        note(f"Earlier pairs are run again in {trials}, to confirm them and to show noise and drift.")
     noun, blanks = ("pair", "rewards") if "reward" in plate and replicates == 1 else ("trial", "results")
     note(
         f"Suggested {counted(len(plate), noun)}. Fill in the {blanks}, then: "

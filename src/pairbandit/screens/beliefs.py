@@ -29,7 +29,7 @@ def _keys(rows: Array, columns: Array) -> Array:
 
 
 class Findings(NamedTuple):
-    """Measured values in their own units, one a row. `pairs` has a (left row, right row) for each, and `plates` a number."""
+    """Measured values in their own units, one a row. Each has a (left row, right row) and a plate's number."""
 
     pairs: Array
     readouts: Array

@@ -121,7 +121,10 @@ def _columns(sheet: Sheet) -> str:
 
 
 def _apart_from_controls(sheet: Sheet, keys: Sequence[int]) -> tuple[Sheet, Sheet]:
-    """The experiments, and the controls. A control has such a word for a level or, if it lacks a level, anywhere in its row."""
+    """The experiments, and the controls.
+
+    A control has a word such as "blank" for a level or, if it lacks a level, anywhere in its row.
+    """
     controls: dict[int, str] = {}
     for key in keys:
         sheet.check_saved(key)

@@ -111,8 +111,9 @@ def _chart(state: Snapshot, offsets: "pd.Series[float]") -> Chart:
     for place, (sample, own) in enumerate(list(readings.groupby("sample"))[:_MOST_LINES]):
         means = own.groupby("plate")["value"].mean()
         look = {"color": GREY if own["is_blank"].iloc[0] else SECOND, "width": 1.5}
+        usual = significant(float(state.scale.from_model(state.scale.sign * means.mean())))
         data.append(
-            {"name": literal(f"{sample} (mean {significant(float(state.scale.from_model(state.scale.sign * means.mean())))})"),
+            {"name": literal(f"{sample} (mean {usual})"),
              "mode": "lines+markers", "x": means.index.tolist(), "y": (means - means.mean()).tolist(), "line": look,
              "marker": {"symbol": place, "size": 8}, "hoverinfo": "name+y"}
         )  # fmt: skip

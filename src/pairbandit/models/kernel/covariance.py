@@ -3,7 +3,7 @@
 Two pairs' values have the covariance 1 + a K_L + b K_R + g K_L K_R + own [same pair].
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,8 @@ from pairbandit.models.kernel.plates import Contrasts, Offsets
 
 #: Up to this many entries, a dense table of weights is quicker than a sparse one.
 _DENSE_GRID = 40_000
+#: So many rows of a covariance stay in the processor's cache.
+_ROWS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -91,8 +93,8 @@ class Observations:
         return bool(self.counts.sum() > self.cells.pair_numbers.max(initial=-1) + 1)
 
     def part(self, which: Array) -> "Observations":
-        columns = (getattr(self, field.name)[which] for field in fields(self)[1:-1])
-        return Observations(self.cells.part(which), *columns, self.contrasts)
+        columns = {field.name: getattr(self, field.name)[which] for field in fields(self)[1:-1]}
+        return replace(self, cells=self.cells.part(which), **columns)
 
     def variances(self, noise: float) -> Array:
         return (noise + self.extra) / self.counts + 1e-9
@@ -157,10 +159,13 @@ class PairKernel:
         return 1 + self.left_effect * left + (self.right_effect + self.interaction * left) * right
 
     def between(self, first: Cells, second: Cells) -> Array:
-        left = self.left(first.left, second.left)[:, second.rows]
-        covariance = self.right(first.right, second.right)[:, second.columns][first.columns]
-        covariance *= (self.right_effect + self.interaction * left)[first.rows]
-        covariance += (1 + self.left_effect * left)[first.rows]
+        left = self.left(first.left, second.left).take(second.rows, axis=1)
+        covariance = self.right(first.right, second.right).take(second.columns, axis=1)[first.columns]
+        slopes, constants = self.right_effect + self.interaction * left, 1 + self.left_effect * left
+        for start in range(0, len(first), _ROWS_AT_ONCE):
+            block, rows = covariance[start : start + _ROWS_AT_ONCE], first.rows[start : start + _ROWS_AT_ONCE]
+            block *= slopes[rows]
+            block += constants[rows]
         if self.own:
             covariance[first.same_pairs(second)] += self.own
         return covariance

@@ -70,8 +70,13 @@ class Conditioning:
 
     def solved(self, vectors: Array) -> Array:
         """Each row times the inverse covariance of all the cells' results."""
-        solved = vectors @ self.innovations.T @ self.innovations
-        solved[:, : self._results] += vectors[:, : self._results] @ self._inverse
+        from scipy.linalg import blas
+
+        solved, results = vectors @ self.innovations.T @ self.innovations, self._results
+        if len(vectors) == 1 and results:  # reading the matrix takes the time, and this reads half of it
+            solved[0, :results] += blas.dsymv(1.0, self._inverse.T, vectors[0, :results])
+        else:
+            solved[:, :results] += vectors[:, :results] @ self._inverse
         return solved
 
     def inverse(self) -> Array:

@@ -61,7 +61,8 @@ class Weights:
             SideKernel(side, part[1:], part[0] / (1 + part[0]) if len(side) else 1.0)
             for side, part in zip(self.geometries, sides)
         )
-        kernel = PairKernel(left, right, *values[:4].tolist(), plate=float(rest[-1]) if self.fits_plates else 0.0)
+        a, b, g, residual = values[:4].tolist()
+        kernel = PairKernel(left, right, a, b, g, residual, plate=float(rest[-1]) if self.fits_plates else 0.0)
         noise = float(rest[0]) if self.fits_noise else self.known_noise
         return kernel if noise is None else replace(kernel, own=kernel.noise, noise=noise)
 
@@ -109,7 +110,8 @@ def _best_logs(likelihoods: list["Likelihood"], start: Array, weights: Weights) 
         return loss, slope
 
     bounds = np.column_stack([medians - 9, medians + 6])
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5, options={"maxfun": 60})
+    options = {"ftol": 1e-5 * len(likelihoods) ** 2, "maxfun": 60}  # with many results, rough weights do as well
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return found.x
 
 
@@ -146,12 +148,15 @@ class Likelihood:
         self.sides = (_Side(left, cells.left, cells.rows), _Side(right, cells.right, cells.columns))
 
     def loss_and_slope(self, kernel: PairKernel) -> tuple[float, Array]:
-        from scipy.linalg import lapack
+        from scipy.linalg import blas, lapack
 
         observed, trends, counts = self.observed, self.observed.trends, self.observed.counts
         means, scatter = observed.means - TREND_MEAN * trends.sum(axis=1), observed.scatter.sum()
         left, right = self.sides[0].covariance(kernel.left), self.sides[1].covariance(kernel.right)
-        gram = kernel.combined(left, right)
+        by_right = kernel.right_effect + kernel.interaction * left  # the covariance's derivatives in the sides' kernels
+        by_left = kernel.left_effect + kernel.interaction * right
+        gram = by_right * right
+        gram += 1 + kernel.left_effect * left
         gram.flat[:: len(gram) + 1] += observed.variances(kernel.noise)
         gram[self._same] += kernel.own
         if trends.size:
@@ -166,18 +171,18 @@ class Likelihood:
         loss += (spare @ np.log(each) + scatter / kernel.noise) / 2
 
         slope = symmetric_inverse(factor)  # becomes the loss's derivative in each covariance
-        slope -= np.outer(weights, weights)
+        blas.dger(-1.0, weights, weights, a=slope.T, overwrite_a=True)
         slope /= 2
-        by_left, by_right = slope * left, slope * right
+        with_left = slope * left
         of_noise = kernel.noise * np.sum(slope.diagonal() / counts + spare / each / 2) - scatter / kernel.noise / 2
         return loss, np.array(
             [
-                kernel.left_effect * by_left.sum(),
-                kernel.right_effect * by_right.sum(),
-                kernel.interaction * np.vdot(by_left, right),
+                kernel.left_effect * with_left.sum(),
+                kernel.right_effect * np.vdot(slope, right),
+                kernel.interaction * np.vdot(with_left, right),
                 kernel.own * slope[self._same].sum() if kernel.own else of_noise,
-                *self.sides[0].slopes(kernel.left, kernel.left_effect * slope + kernel.interaction * by_right),
-                *self.sides[1].slopes(kernel.right, kernel.right_effect * slope + kernel.interaction * by_left),
+                *self.sides[0].slopes(kernel.left, slope * by_left),
+                *self.sides[1].slopes(kernel.right, slope * by_right),
                 *[of_noise] * self._weights.fits_noise,
                 *([offsets.slope(slope, weights)] if offsets else []),
             ]
@@ -194,7 +199,7 @@ class _Side:
     def covariance(self, kernel: SideKernel) -> Array:
         self.decayed = np.exp(-np.tensordot(kernel.weights, self.distances, 1))
         items = (1 - kernel.individuality) * self.decayed + kernel.individuality * self.same
-        return items[:, self.rows][self.rows]
+        return items.take(self.rows, axis=1)[self.rows]
 
     def slopes(self, kernel: SideKernel, slope: Array) -> list[float]:
         by_items, own = self.membership.T @ slope @ self.membership, kernel.individuality

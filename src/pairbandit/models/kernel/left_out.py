@@ -9,7 +9,7 @@ from pairbandit.models.kernel.exact import ExactPosterior
 def left_out(posterior: ExactPosterior) -> tuple[Array, Array]:
     """Each row's error, and that error's variance, when it is predicted without any result of its own pair.
 
-    With A the block of the inverse covariance that belongs to a pair, its errors are A^-1 weights, with covariance A^-1.
+    With A as a pair's block of the inverse covariance, its errors are A^-1 weights, with covariance A^-1.
     """
     variances = 1 / posterior.inverse.diagonal()
     errors, pairs = posterior.weights * variances, posterior.cells.pair_numbers

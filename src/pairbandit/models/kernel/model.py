@@ -90,7 +90,8 @@ class KernelModel(Stored):
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
         """Over the rows and columns on offer. It changes nothing."""
         outliers = np.where(self._unconfirmed(), self.log.rewards - self._believed(), 0.0)
-        results = PlacedResults(*self._places_in(arms), self.log.rewards, outliers, self._assay.noise == 0)
+        rows, columns = self._places_in(arms)
+        results = PlacedResults(rows, columns, self.log.rewards, outliers, self._assay.noise == 0)
         return forecast_of(
             self.process(), self._view(arms, pending, 1.0), results, self.link, self._widening, self._tail
         )

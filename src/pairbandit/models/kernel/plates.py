@@ -79,7 +79,7 @@ class Offsets:
 
     def covariance(self) -> Array:
         among_plates = np.eye(len(self._plates)) - self._loadings * self._gains @ self._loadings.T
-        return (self._variance * among_plates)[self._rows][:, self._rows]
+        return (self._variance * among_plates).take(self._rows, axis=1)[self._rows]
 
     def times(self, weights: Array) -> Array:
         """The covariance times a vector, without forming it."""

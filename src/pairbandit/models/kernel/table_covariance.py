@@ -51,13 +51,10 @@ class TableCovariance:
         listed[*self._same] += self._kernel.own
         return listed
 
-    def is_quick_to_list(self, vectors: int) -> bool:
-        """Whether products with so many vectors are quicker with K itself."""
-        return self.shape[0] * self.shape[1] * len(self._tried) * (vectors + 50) <= _LISTED_WORK
-
     def times(self, weights: Array) -> Array:
         """K times a vector, as a table."""
-        table = self._kernel.weighted_sum(*self._near, self._tried.rows, self._tried.columns, weights)
+        (left, right), tried = self._near, self._tried
+        table = self._kernel.weighted_sum(left, right, tried.rows, tried.columns, weights)
         np.add.at(table.reshape(-1), self._same[0], self._kernel.own * weights[self._same[1]])
         return table
 
@@ -79,7 +76,7 @@ class TableCovariance:
         """The diagonal of K inverse K^T, as a table."""
         if len(self._tried) == 0:
             return np.zeros(self.shape)
-        if self.is_quick_to_list(len(self._tried)):
+        if self.shape[0] * self.shape[1] * len(self._tried) * (len(self._tried) + 50) <= _LISTED_WORK:
             listed = self.listed()
             return np.einsum("ij,ij->i", listed @ inverse, listed).reshape(self.shape)
         table = explained_variances(self._kernel, self._tried, inverse, *self._near)
