@@ -1,11 +1,11 @@
-"""The experimenter's questions: the best for each, one for all, a trade-off, censored results, and when to stop."""
+"""The experimenter's questions: the best for each, one for all, a trade-off, and censored results."""
 
 from harness import data, in_parallel, run_parts, screen, summary, target
 
 import numpy as np
 import pandas as pd
 from baybe_peer import baybe_run
-from lab import FLAT, REACTIONS, mean_and_error, new_campaign, run_plate
+from lab import FLAT, REACTIONS, mean_and_error, new_campaign
 
 import pairbandit as pb
 from pairbandit.offline.backtest import opening, replay_campaign
@@ -69,63 +69,6 @@ def published(seeds: range = range(200), names: tuple[str, ...] = tuple(PUBLISHE
         ours, random = map(mean_and_error, correct.T)
         target(f"{name}: {ours}, and random wells {random}", accuracies[-1], least=PUBLISHED[name][1])
     target("tasks with an accuracy of 0.95", sum(accuracy >= 0.95 for accuracy in accuracies), least=3)
-
-
-def watched_campaign(name: str, aim: str, seed: int) -> tuple[list[dict], list[dict]]:
-    """Twelve plates of 16, with the answer after each. Returns what was said of the plates and of the answers."""
-    known, truth = known_screen(*screen(name)), pd.read_csv(screen(name)[2])
-    table = pd.DataFrame(known.values[0], *(side.ids for side in known.space.sides))
-    plates, answers = [], []
-    with new_campaign(*screen(name)[:2], readouts="reward", aim=aim, seed=seed) as campaign:
-        factors = list(campaign.columns())
-        if (gaps := np.argwhere(table.isna())).size:
-            campaign.forbid(pd.DataFrame(dict(zip(factors, (table.index[gaps[:, 0]], table.columns[gaps[:, 1]])))))
-        for wells in range(16, 193, 16):
-            plate = run_plate(campaign, truth.set_axis([*factors, "reward"], axis=1), factors, 16).dropna()
-            plates += [{"wells": wells, "held": held} for held in plate["reward"].between(plate["low"], plate["high"])]
-            answer = campaign.answer()
-            rows = answer if aim == "each" else answer[:1]
-            if aim == "general":
-                behind = table.mean().max() - table.mean()[rows["right"]].to_numpy()
-            else:
-                best = table.max(axis=1)[rows["left"]].to_numpy() if aim == "each" else table.max(axis=None)
-                behind = best - np.array([table.loc[pair] for pair in zip(rows["left"], rows["right"])])
-            answers += [
-                {"wells": wells, "stop": answer.attrs["stop"], "chance_best": best, "chance_close": close}
-                | {"best": gap <= 1e-9, "close": gap <= answer.attrs["tolerance"]}
-                for best, close, gap in zip(rows["chance_best"], rows["chance_close"], behind)
-            ]
-    run = {"screen": name, "aim": aim, "seed": seed}
-    return [run | row for row in plates], [run | row for row in answers]
-
-
-def watched(seeds: range) -> tuple[pd.DataFrame, pd.DataFrame]:
-    cases = [(name, aim, seed) for name in REACTIONS for aim in ("pairs", "each", "general") for seed in seeds]
-    plates, answers = zip(*in_parallel(watched_campaign, cases))
-    return pd.DataFrame([row for run in plates for row in run]), pd.DataFrame([row for run in answers for row in run])
-
-
-def stopping(seeds: range = range(8)) -> None:
-    plates, answers = watched(seeds)
-    for aim, own in answers.groupby("aim"):
-        held = plates[plates["aim"] == aim].groupby(["screen", "seed"])["held"].mean()
-        by_screen = held.groupby("screen").mean()
-        what = f"{aim}: 90% intervals hold {mean_and_error(held)}, by screen {by_screen.round(2).tolist()}"
-        target(what, held.mean(), least=0.85, most=0.95)
-        for claim in ("best", "close"):
-            right = own[own[f"chance_{claim}"] >= 0.9].groupby(["screen", "seed"])[claim].mean()
-            if len(right) > 1:
-                what = (
-                    f"{aim}: right where chance_{claim} is 0.9 or more, in {len(right)} runs, {mean_and_error(right)}"
-                )
-                target(what, right.mean(), least=0.85)
-        runs = own.groupby(["screen", "seed", "wells"])[["stop", "close"]].mean().reset_index("wells")
-        stopped = runs[(runs["stop"] > 0) | (runs["wells"] == 192)].groupby(["screen", "seed"]).first()
-        print(
-            f"{aim}: {stopped['stop'].mean():.0%} of runs stop. All save {mean_and_error(192 - stopped['wells'], 0)} "
-            f"of 192 wells on average. Within the tolerance: {mean_and_error(stopped['close'], 2)} on stopping, "
-            f"and {mean_and_error(runs[runs['wells'] == 192]['close'], 2)} after all 192"
-        )
 
 
 def front(runs: int = 30, seed: int = 0) -> None:
@@ -198,4 +141,4 @@ def censored() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(losses, published, stopping, front, baybe_front, censored)
+    run_parts(losses, published, front, baybe_front, censored)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import pairbandit as pb
+from pairbandit.screens.known import known_screen
 
 REACTIONS = ["ch_arylation", "ni_borylation", "amidation", "deoxyfluorination", "buchwald_hartwig"]
 #: The files of ../shared/data/flat: their left factors, right factors and readouts.
@@ -44,6 +45,20 @@ def run_plate(campaign: pb.Campaign, truth: pd.DataFrame, factors: list[str], co
     plate = plate.drop(columns=truth.columns.difference(factors), errors="ignore").merge(truth, on=factors, how="left")
     campaign.record(plate)
     return plate
+
+
+def true_table(name: str) -> pd.DataFrame:
+    """A prepared screen's results, left by right, with NaN where it has none."""
+    known = known_screen(*screen(name))
+    return pd.DataFrame(known.values[0], *(side.ids for side in known.space.sides))
+
+
+def forbid_gaps(campaign: pb.Campaign, truth: pd.DataFrame) -> list[str]:
+    """Rule out the pairs that the table lacks. Returns the names of the campaign's two factors."""
+    factors = list(campaign.columns())
+    if (gaps := np.argwhere(truth.isna())).size:
+        campaign.forbid(pd.DataFrame(dict(zip(factors, (truth.index[gaps[:, 0]], truth.columns[gaps[:, 1]])))))
+    return factors
 
 
 def joined(name: str) -> tuple[pd.DataFrame, list[str], list[str]]:

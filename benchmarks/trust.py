@@ -11,11 +11,9 @@ from harness import in_parallel, run_parts, screen, target
 
 import numpy as np
 import pandas as pd
-from lab import REACTIONS, mean_and_error, new_campaign
+from lab import REACTIONS, forbid_gaps, mean_and_error, new_campaign, true_table
 
-from pairbandit.screens.known import known_screen
-
-AIMS, NOISES, SHIFT = ("pairs", "each", "general"), (0.0, 0.15, 0.35), 0.7
+AIMS, NOISES, SHIFT = ("pairs", "each", "general", "selective"), (0.0, 0.15, 0.35), 0.7
 PLATES, WELLS, STANDARDS = 12, 24, {"A1": 0.25, "B4": 0.5, "D6": 0.9}
 #: The made-up screens have the items of this one.
 LAYOUT = "deoxyfluorination"
@@ -33,8 +31,7 @@ class Case(NamedTuple):
 
 def true_values(name: str, rng: np.random.Generator) -> tuple[pd.DataFrame, float]:
     """The table, and the sd that noise is measured by."""
-    known = known_screen(*screen(name if name in REACTIONS else LAYOUT))
-    table = pd.DataFrame(known.values[0], *(side.ids for side in known.space.sides))
+    table = true_table(name if name in REACTIONS else LAYOUT)
     if name == "pure noise":
         return table * 0 + 50, 8.0
     if name == "sparse":  # the tenth that works is partly the screen's best, and partly luck; most hits are weak
@@ -48,6 +45,9 @@ def judged(answer: pd.DataFrame, truth: pd.DataFrame, aim: str) -> dict[str, flo
     rows = answer if aim == "each" else answer[:1]
     if aim == "general":
         values, best, usual = truth.mean()[rows["right"]].to_numpy(), truth.mean().max(), truth.mean().mean()
+    elif aim == "selective":
+        leads = truth[wanted := rows["right"][0]] - truth.drop(columns=wanted).max(axis=1)
+        values, best, usual = leads[rows["left"]].to_numpy(), leads.max(), leads.mean()
     else:
         values = np.array([truth.loc[pair] for pair in zip(rows["left"], rows["right"])])
         best = truth.max(axis=1)[rows["left"]].to_numpy() if aim == "each" else truth.max(axis=None)
@@ -61,36 +61,28 @@ def judged(answer: pd.DataFrame, truth: pd.DataFrame, aim: str) -> dict[str, flo
     }
 
 
-def replay(case: Case, asked_after: range = range(1, PLATES + 1), **options: object) -> list[dict[str, object]]:
-    """What was said after each of these plates."""
+def replay(case: Case) -> list[dict[str, object]]:
+    """What was said after each plate."""
     rng = np.random.default_rng([case.seed, round(100 * case.noise), *map(ord, case.screen + case.aim)])
     truth, sd = true_values(case.screen, rng)
     lists, said = screen(case.screen if case.screen in REACTIONS else LAYOUT)[:2], []
-    standards = pd.DataFrame(
-        {
-            "trial": "standard",
-            "well": list(STANDARDS),
-            "y": np.nanquantile(truth, 1) * np.array(list(STANDARDS.values())),
-        }
-    )
+    standards = pd.DataFrame({"well": list(STANDARDS), "y": np.nanmax(truth) * np.array(list(STANDARDS.values()))})
+    standards["trial"], options = "standard", {"target": truth.mean().idxmax()} if case.aim == "selective" else {}
     with new_campaign(*lists, readouts="y", aim=case.aim, seed=int(rng.integers(2**31)), **options) as campaign:
-        factors = list(campaign.columns())
-        if (gaps := np.argwhere(truth.isna())).size:
-            campaign.forbid(pd.DataFrame(dict(zip(factors, (truth.index[gaps[:, 0]], truth.columns[gaps[:, 1]])))))
-        for number in range(1, max(asked_after) + 1):
+        factors = forbid_gaps(campaign, truth)
+        for number in range(1, PLATES + 1):
             plate = campaign.suggest(wells=WELLS, controls=list(STANDARDS))
             plate["y"] = [truth.loc[pair] for pair in zip(*(plate[name] for name in factors))]
             plate = pd.concat([plate, standards])[["trial", "well", "y"]]
             plate["y"] += sd * (case.shift * rng.standard_normal() + case.noise * rng.standard_normal(len(plate)))
             campaign.record(plate)
-            if number in asked_after:
-                answer = campaign.answer()
-                row = case._asdict() | {"plate": number, "sd": sd} | judged(answer, truth, case.aim)
-                row |= {key: answer.attrs.get(key) for key in ("verdict", "stop", "tolerance", "gain", "confidence")}
-                if case.screen == "pure noise":
-                    effects = campaign.best()["effects"]
-                    row["effects"] = np.mean((effects["low"] > 0) | (effects["high"] < 0))
-                said.append(row)
+            answer = campaign.answer()
+            row = case._asdict() | {"plate": number, "sd": sd} | judged(answer, truth, case.aim)
+            row |= {key: answer.attrs.get(key) for key in ("verdict", "stop", "tolerance", "gain", "confidence")}
+            if case.screen == "pure noise":
+                effects = campaign.best()["effects"]
+                row["effects"] = np.mean((effects["low"] > 0) | (effects["high"] < 0))
+            said.append(row)
     return said
 
 
@@ -150,18 +142,13 @@ def stopping(said: pd.DataFrame | None = None) -> None:
         for aim, own in kind.groupby("aim"):
             last, stopped = own.groupby(runs).last(), own[own["stop"]].groupby(runs).first()
             regretted = last["value"][stopped.index] - stopped["value"] > stopped["tolerance"]
-            what = f"{label or 'real screens'}, {aim}: runs that stop, on average after plate {stopped['plate'].mean():.1f}"
-            if label or aim == "general":
-                print(
-                    f"{what}: {len(stopped) / len(last):.2f}; would have gained more by going on: {regretted.mean():.2f}"
-                )
+            what, share = f"{label or 'real screens'}, {aim}: runs that stop", len(stopped) / len(last)
+            what += f", on average after plate {stopped['plate'].mean():.1f}"
+            if label or aim not in ("pairs", "each"):
+                print(f"{what}: {share:.2f}; of those, too soon: {regretted.mean():.2f}")
             else:
-                target(what, len(stopped) / len(last), least=0.5)
-                target(
-                    "of those, runs that would have gained more than the tolerance by going on",
-                    regretted.mean(),
-                    most=0.2,
-                )
+                target(what, share, least=0.5)
+                target("of those, too soon: going on gained over the tolerance", regretted.mean(), most=0.2)
 
 
 if __name__ == "__main__":

@@ -205,7 +205,7 @@ def test_a_question_that_makes_no_sense_is_refused(start, options, message):
 
 def test_a_result_near_the_bound_is_known_to_be_close_to_the_best(start):
     rows, stops = TRUTH.drop(columns="cost").assign(**{"yield": TRUTH["yield"] + 8}).iloc[2::5], []
-    for readout in ("yield", "yield:bounds=0..100"):
+    for readout in ("yield:noise=0", "yield:bounds=0..100,noise=0"):
         campaign = start(readout)
         campaign.record(rows)
         stops.append(campaign.answer().attrs["confidence"])

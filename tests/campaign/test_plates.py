@@ -55,7 +55,8 @@ def test_every_aim_keeps_to_caps_pending_trials_and_same(start, question):
         not pd.concat([waiting, plate]).duplicated(FACTORS).any()
         and len(plate.merge(campaign.results(), on=FACTORS)) <= 1
     )
-    assert "16 pending trials" in campaign.answer().attrs["summary"]
+    verdict = campaign.answer().attrs
+    assert (verdict["pending"], verdict["plate_size"]) == (True, 16)
 
 
 def test_caps_that_cannot_be_kept_are_refused_and_nothing_becomes_pending(start):

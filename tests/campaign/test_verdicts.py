@@ -24,7 +24,7 @@ def test_one_weak_hit_among_failures_is_no_reason_to_stop(start, aim, readout, h
     assert (answer.attrs["verdict"], answer.attrs["stop"]) == ("go_on", False)
     assert "little about the" in answer.attrs["reason"]
     if (aim, hit) == ("pairs", 15):
-        assert answer.attrs["confidence"] < 0.8 and answer["measured"][0] == 15
+        assert answer.attrs["confidence"] < 0.5 and answer["measured"][0] == 15
 
 
 def test_results_that_are_all_alike_are_no_reason_to_stop(start):
@@ -46,7 +46,7 @@ def test_pairs_and_each_stop_with_a_good_answer_before_all_is_tried(start, aim):
 def test_a_small_gain_is_given_as_the_reason_though_the_answer_is_not_sure(start):
     campaign, rng = start(), np.random.default_rng(0)
     level = YIELDS.assign(**{"yield": np.minimum(YIELDS["yield"], 55)})
-    campaign.record(pd.concat([level] * 2).assign(**{"yield": lambda rows: rows["yield"] + rng.normal(0, 9, 192)}))
+    campaign.record(pd.concat([level] * 6).assign(**{"yield": lambda rows: rows["yield"] + rng.normal(0, 9, 96 * 6)}))
     verdict = campaign.answer().attrs
     assert (verdict["verdict"], verdict["stop"]) == ("little_to_gain", True) and verdict["confidence"] < 0.9
     assert "not worth their wells" in verdict["reason"] and verdict["reason"][1:] in verdict["summary"]

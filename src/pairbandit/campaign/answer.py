@@ -1,5 +1,6 @@
 """A campaign's answer to its question, how sure that is, and what another plate would gain."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,13 @@ import pandas as pd
 from pairbandit import _checks
 from pairbandit._types import Array
 from pairbandit.aims.limits import LIKELY, chance_of_any, chances_allowed, nearest
-from pairbandit.aims.standing import SURE_ENOUGH, Standing
+from pairbandit.aims.standing import SURE_ENOUGH, Standing, with_surprises
 from pairbandit.campaign.answer_table import answer_table
 from pairbandit.campaign.planning import Wishes, planned_pairs
 from pairbandit.campaign.plates import USUAL_PLATE
 from pairbandit.campaign.sentences import caveats, summary_of
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.verdict import TELLING_PLATE, Situation
+from pairbandit.campaign.verdict import TELLING_PLATE, Situation, odds_of_a_better_hit
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.score_units import ScoreUnits
 
@@ -65,27 +66,23 @@ def answered(state: Snapshot, plate_size: int | None = None) -> Answer:
     standing, hope = standing_after(plate), None
     if len(standing.columns) == 0:
         raise InvalidInputError(f"every pair with the target {state.question.target!r} is forbidden or has failed")
+    if state.question.aim == "pairs" and not units.seeks_front:
+        odds = odds_of_a_better_hit(state, units, tolerance)
+        best, close = with_surprises((standing.chance_best, standing.chance_close), odds)
+        standing = replace(standing, chance_best=best, chance_close=close, confidence=float(close[0]))
     is_limited = any(term.is_constraint for term in units.terms)
     if is_limited and chances_allowed(units.terms).whole.max(where=eligible, initial=0.0) < LIKELY:
-        hope, standing = (
-            chance_of_any(units.terms, eligible),
-            nearest(screener.aim, units.terms, eligible, standing.gain),
-        )
+        hope = chance_of_any(units.terms, eligible)
+        standing = nearest(screener.aim, units.terms, eligible, standing.gain)
     table = answer_table(state, standing, units)
     table = table[:_MOST_PAIRS] if state.question.aim == "pairs" and not units.seeks_front else table
 
     is_one_pair = state.question.aim in ("pairs", "selective") and not units.seeks_front
     keeps_limits = not is_one_pair or table.iloc[0].get("chance_within_limits", 1.0) >= SURE_ENOUGH
-    facts = (
-        standing,
-        tolerance,
-        len(plate) or len(pending),
-        are_pending or not len(plate),
-        telling_gain,
-        keeps_limits,
-        hope,
-    )
-    verdict = Situation(state, units, *facts).verdict()
+    verdict = Situation(
+        state, units, standing, tolerance, trials=len(plate) or len(pending), are_pending=are_pending or not len(plate),
+        telling_gain=telling_gain, keeps_limits=keeps_limits, hope=hope,
+    ).verdict()  # fmt: skip
     table.attrs = {
         "verdict": verdict.name, "reason": verdict.reason, "stop": verdict.stop, "caveats": caveats(state, table),
         "aim": state.question.aim, "trade_off": units.seeks_front, "confidence": standing.confidence,

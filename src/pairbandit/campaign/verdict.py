@@ -89,17 +89,16 @@ class Situation:
 
     def _too_little_seen(self) -> str | None:
         """Why the model's word is not enough, if it is not."""
-        state, in_play = self.state, self.state.in_play()
-        is_run = np.zeros(in_play.shape, bool)
-        is_run[*state.run_pairs.T] = True
-        run, untried = int(np.count_nonzero(is_run)), int(np.count_nonzero(in_play & ~is_run))
-        if state.question.aim == "each" and (unseen := in_play.any(axis=1) & ~is_run.any(axis=1)).any():
+        state, (run, untried) = self.state, _run_and_untried(self.state)
+        unseen = state.in_play().any(axis=1)
+        unseen[state.run_pairs[:, 0]] = False
+        if state.question.aim == "each" and unseen.any():
             return f"There is no result yet for {first_few(state.space.sides[0].ids[unseen].tolist(), 5, ', ')}."
         if untried and (measured := state.findings.pair_numbers.max() + 1) < _FEWEST_TO_STOP:
             return f"Results for {counted(measured, 'pair')} are too few to stop on."
         if run >= min(_THOROUGH, untried):
             return None
-        if hits := self._lone_hits():
+        if hits := _lone_hits(state, self.units, self.tolerance):
             return f"Only {counted(hits, 'pair')} did much better than the rest, which says little about the others."
         if self._fails_check:
             return "The results show no pattern yet, so they say little about the untried pairs."
@@ -115,23 +114,34 @@ class Situation:
             return self.standing.gain * max(TELLING_PLATE / self.trials, 1.0) < least
         return self.standing.gain < least and self.telling_gain() < least
 
-    def _lone_hits(self) -> int:
-        """How many pairs are nearer the best result than the median, if they are only a few; otherwise 0."""
-        beliefs = self.state.beliefs
-        readout = next((index for index in self.units.objectives if index in beliefs.models), 0)
-        findings, scale = beliefs.findings.of(readout), beliefs.scales[readout]
-        pairs = findings.pair_numbers
-        values = np.bincount(pairs, scale.to_model(findings.values)) / np.bincount(pairs)
-        if len(values) == 0 or (
-            self.state.question.aim == "pairs" and values.max() + self.tolerance >= scale.link.high
-        ):
-            return 0
-        hits = int(np.count_nonzero(values > (np.median(values) + values.max()) / 2))
-        return hits * (hits <= _FEW_HITS and skewness_evidence(values) > _SKEWED)
-
     def _outlook(self) -> str:
         trials = counted(self.trials, "pending trial" if self.are_pending else "more trial")
         gain, within = (amount_in_words(amount, self.units) for amount in (self.standing.gain, self.tolerance))
         if self.standing.gain < 0.01 * self.tolerance:
             return f"{trials} would hardly improve the answer."
         return f"{trials} can be expected to improve the answer by {gain}, against a tolerance of {within}."
+
+
+def odds_of_a_better_hit(state: Snapshot, units: ScoreUnits, tolerance: float) -> float:
+    """While hits are too few for the model to judge, the best pair is as likely to be any untried one as any other."""
+    run, untried = _run_and_untried(state)
+    return untried / run if run < min(_THOROUGH, untried) and _lone_hits(state, units, tolerance) else 0.0
+
+
+def _run_and_untried(state: Snapshot) -> tuple[int, int]:
+    untried = state.in_play()
+    untried[*state.run_pairs.T] = False
+    return len(np.unique(state.run_pairs, axis=0)), int(np.count_nonzero(untried))
+
+
+def _lone_hits(state: Snapshot, units: ScoreUnits, tolerance: float) -> int:
+    """How many pairs are nearer the best result than the median, if they are only a few; otherwise 0."""
+    beliefs = state.beliefs
+    readout = next((index for index in units.objectives if index in beliefs.models), 0)
+    findings, scale = beliefs.findings.of(readout), beliefs.scales[readout]
+    pairs = findings.pair_numbers
+    values = np.bincount(pairs, scale.to_model(findings.values)) / np.bincount(pairs)
+    if len(values) == 0 or (state.question.aim == "pairs" and values.max() + tolerance >= scale.link.high):
+        return 0
+    hits = int(np.count_nonzero(values > (np.median(values) + values.max()) / 2))
+    return hits * (hits <= _FEW_HITS and skewness_evidence(values) > _SKEWED)
