@@ -69,7 +69,7 @@ def test_results_are_typed_and_pasted_checked_stored_corrected_and_undone(user):
     block += ["\t".join([row, *(str(truth.get(f"{row}{n}", 0)) for n in range(1, 7))]) for row in "ABCD"]
     user.paste("yield, well B2", "\r\n".join(block) + "\r\n")
     assert [float(cell(well).input_value()) for well in truth.index] == truth.tolist()
-    user.paste("yield, well D4", "1\n2\n3\n")
+    user.paste("yield, well D4", "1\n2\n3\n4\n")
     assert "Nothing was pasted" in user.error_beside(cell("D4")) and float(cell("D4").input_value()) == truth["D4"]
     user.paste("yield, well A1", "<5\nlost\n7000\n\n")
     user.press("Check the results")
@@ -110,12 +110,14 @@ def test_an_instrument_s_file_is_explained_before_it_is_stored_beside_the_comman
     page = user.page
     page.get_by_label("The instrument's export").set_input_files(export)
     user.press("Check the file")
+    assert "What does n.d. mean for yield? Zero: none was found" in user.error_beside(page.locator("#file-nd"))
+    page.locator("#file-nd").select_option("zero")
+    user.press("Check the file")
     error = user.error_beside(page.get_by_label("Its wells are of"))
     assert error == "run 7.csv names only wells; say which plate it is of: 1, 2."
     page.get_by_label("Its wells are of").select_option(label="plate 1")
-    page.locator("#file-nd").select_option(label="not detected: zero")
     user.press("Check the file")
-    for words in ("2 new", "1 controls", "“Yield (%)” of run 7.csv", "on plate 1", "notes: Sample type, Area", "zero"):
+    for words in ("2 new", "1 controls", "“Yield (%)” of run 7.csv", "on plate 1", "notes: Sample type, Area", "for 0"):
         assert words in user.text()
 
     first[2:].to_csv(rest := tmp_path / "rest.csv", index=False)
@@ -132,6 +134,25 @@ def test_an_instrument_s_file_is_explained_before_it_is_stored_beside_the_comman
     page.get_by_label("The table").fill(first[2:][["trial", "yield"]].to_csv(sep="\t", index=False))
     user.press("Check the file")
     assert "There is nothing new to store" in user.text() and "2 already stored" in user.text()
+
+
+def test_standards_are_typed_n_d_is_asked_about_once_and_each_plate_is_drawn(user):
+    with user.create() as campaign:
+        for shift in (0, 12):
+            plate = measured(campaign.suggest(wells=24, controls="D6")).set_index("well")["yield"] + shift
+            user.visit("/record")
+            user.paste("yield, well A1", "\n".join(map(str, ["n.d.", *plate[1:].round(2), 50 + shift])))
+            user.press("Check the results")
+            if not shift:
+                assert "What does n.d. mean for yield?" in user.error_beside(user.page.locator("#nd"))
+                user.page.locator("#nd").select_option("failed")
+                user.press("Check the results")
+            assert "1 reading of standards" in user.text()
+            user.press("Store the results")
+        assert campaign.controls()["value"].tolist() == [50, 62] and campaign.status()["failed"] == 2
+    user.go("Model check")
+    assert user.page.locator("#drift table").count() == 2 and user.page.locator("#drift td.result").count() == 44
+    assert "Whole plates read high or low" in user.text("#drift")
 
 
 def test_long_work_shows_progress_blocks_no_page_and_is_done_once(user):
@@ -207,8 +228,9 @@ def test_levels_the_aim_and_readouts_change_and_everything_is_exported(user, tmp
     user.choose("Change the difference")
     for tolerance, words in (("3", "a share"), ("0.3", "at most 30% of the cases")):
         page.get_by_label("A difference that does not matter").fill(tolerance)
-        user.press("Weigh it again")
+        user.press("Save it, and weigh again")
         assert words in user.text("#tolerance-error, .hero")
+    assert user.status()["tolerance"] == 0.3
 
     user.go("Export")
     with zipfile.ZipFile(user.download("Download everything", tmp_path)) as archive, user.campaign() as campaign:

@@ -72,7 +72,7 @@ def test_typed_factors_keep_what_was_typed_and_show_each_error_beside_its_field(
         levels.nth(row).fill(text)
     page.get_by_label("A table with a row for each level").nth(2).set_input_files(ligands)
     page.get_by_label("Name of the result").fill("Kd")
-    page.get_by_label("Better is").select_option(label="lower")
+    assert page.get_by_label("Better is").input_value() == "minimise"
     page.get_by_label("Lowest possible").fill("little")
     page.get_by_label("Name of the campaign").fill("../outside")
     user.choose("Selectivity")

@@ -200,3 +200,9 @@ def test_a_name_that_would_mean_something_in_a_uri_is_only_a_name(tmp_path, monk
     for path in ("file:50% #1?.db", f"/{tmp_path}/share.db"):
         with pb.Campaign.create(path, *EXAMPLE[:2]) as campaign:
             assert campaign.status()["left_items"] == 20 and os.path.exists(path)
+
+
+def test_a_file_of_too_many_results_is_refused_before_it_is_parsed(start, tmp_path):
+    (path := tmp_path / "long.csv").write_bytes(b'"never closed\n' + b"x\n" * 2_000_001)
+    with pytest.raises(pb.TooLargeError, match="2,000,000 rows"):
+        start().record(path)

@@ -5,6 +5,7 @@ import shutil
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from lab_screen import measured
 from support import ROOT
@@ -43,6 +44,14 @@ def test_a_campaign_with_factors_opens_whole_and_goes_on(tmp_path):
         assert campaign.pending().to_csv(index=False) == (STORED / "campaign-pending.csv").read_text()
         assert campaign.status() == json.loads((STORED / "campaign-status.json").read_text())
         assert campaign.record(measured(campaign.suggest(3), ("yield", "cost"))).added == 3
+
+
+def test_an_upgraded_campaign_keeps_its_choice_of_repeats_and_takes_standards(tmp_path):
+    with pb.Campaign.open(shutil.copy(STORED / "campaign.db", tmp_path)) as campaign:
+        plate = campaign.suggest(wells=24, controls="A1")
+        assert campaign.status()["repeats"] is False and plate.attrs["repeats"] == 0
+        campaign.record(pd.DataFrame({"well": ["A1", "A2"], "yield": [50, 40]}), batch=campaign.status()["batches"])
+        assert campaign.controls()["value"].tolist() == [50]
 
 
 def test_the_service_s_store_opens_whole(tmp_path):
