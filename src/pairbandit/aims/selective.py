@@ -16,6 +16,8 @@ from pairbandit.rules.greedy import fill_from
 _FEWEST_ROWS, _MOST_ROWS = 16, 320
 #: The strongest of a row's other columns is judged from about this many normal draws in all, and 8 to 256 a pair.
 _ALL_DRAWS = 20_000_000
+#: A lead's sd gains this share of what the rivals' uncertainty took from it.
+_DOUBT = 0.4
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Selective:
         whole, (best, close) = field._replace(covariance=field.covariance + unexplained), np.zeros((2, len(means)))
         sds[contenders], (best[contenders], close[contenders]) = whole.sds, whole.chances(tolerance, rng, of_pairs=True)
         gain = field.gain(contest.shifts(promise(score, plate)[np.ix_(contenders, columns)]), rng)
+        # Uncertain rivals make the strongest of them look strong. If the model overrates that doubt, the lead is larger.
+        others = np.arange(score.shape[1]) != self.target
+        at_face_value = score.means[:, self.target] - score.means.max(axis=1, where=others, initial=-np.inf)
+        sds = np.hypot(sds, _DOUBT * (at_face_value - means))
         means, sds, best, close = (values[rows] for values in (means, sds, best, close))
         return Standing(rows, np.full(len(rows), self.target), means, sds, best, close, float(close[0]), gain)
 

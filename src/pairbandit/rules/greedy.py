@@ -11,6 +11,9 @@ from pairbandit.rules.filling import Filling
 
 #: A table of this many pairs is scored in well under a millisecond, so it is not worth cutting down.
 _SMALL = 4096
+#: One more pair changes little in a large batch. So between two scorings of a large table, one pair is taken for each
+#: so many that the batch already has.
+_CHOSEN_FOR_EACH = 96
 
 
 class FallingOutlook(Outlook, Protocol):
@@ -32,7 +35,7 @@ def fill_lazily(outlook: FallingOutlook, filling: Filling, rng: np.random.Genera
         ceilings[np.ix_(rows, columns)] = -np.inf
         part = outlook.part(rows, columns)
         ceilings[np.ix_(rows, columns)] = fill_from(part, rows, columns, filling, rng, ceilings.max())
-        size = 3 * max(size, len(rows) * len(columns))
+        size = max(size, len(rows) * len(columns)) * 3 // 2
 
 
 def fill_from(
@@ -44,11 +47,22 @@ def fill_from(
         best = scores.max()
         if best < least or best == -np.inf:
             return scores
-        cell = best_cell(scores, rng)
-        filling.take(int(rows[cell // len(columns)]), int(columns[cell % len(columns)]))
-        outlook.expect(cell)
-        if len(filling.chosen) == filling.pause_at:
-            return scores
+        count = len(filling.chosen) // _CHOSEN_FOR_EACH if scores.size > _SMALL else 1
+        for cell in _best_apart(scores, count, rng) if count > 1 else [best_cell(scores, rng)]:
+            row, column = int(rows[cell // len(columns)]), int(columns[cell % len(columns)])
+            if filling.open[row, column] and scores.flat[cell] >= least:
+                filling.take(row, column)
+                outlook.expect(cell)
+            if len(filling.chosen) == filling.pause_at:
+                return scores
+
+
+def _best_apart(scores: Array, count: int, rng: np.random.Generator) -> list[int]:
+    """Those of the `count` best cells that share no row or column with a better one, best first."""
+    cells = rng.permutation(np.flatnonzero(scores.ravel() >= np.partition(scores.ravel(), -count)[-count]))
+    cells = cells[np.argsort(-scores.flat[cells], kind="stable")[:count]]
+    firsts = (np.unique(places, return_index=True)[1] for places in np.divmod(cells, scores.shape[1]))
+    return cells[np.intersect1d(*firsts)].tolist()
 
 
 def leading(ceilings: Array, size: int) -> tuple[Array, Array]:
