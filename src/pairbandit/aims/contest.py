@@ -92,13 +92,9 @@ class _Readout:
         alone = np.zeros((1, *self._shape))
         alone.flat[cell] = 1.0
         shared = self._view.covariances_with(alone)[0]
+        # For a large table the variances are estimates. One that is too small would make the covariances grow.
+        variance = max(self._variances[cell], shared[cell] + self._view.noise)
         # In place, as the table may have millions of entries.
-        blas.dger(
-            -1 / self._variances[cell],
-            shared,
-            self._covariances[:, cell].copy(),
-            a=self._covariances.T,
-            overwrite_a=True,
-        )
-        self._variances = np.maximum(self._variances - shared**2 / self._variances[cell], self._view.noise + 1e-7)
+        blas.dger(-1 / variance, shared, self._covariances[:, cell].copy(), a=self._covariances.T, overwrite_a=True)
+        self._variances = np.maximum(self._variances - shared**2 / variance, self._view.noise + 1e-7)
         self._view.expect(cell)

@@ -14,6 +14,11 @@ from pairbandit.rules.greedy import fill_from
 
 #: A column's uncertainty is judged from this many rows at most, and this many columns contend at once.
 _MOST_ROWS, _MOST_COLUMNS = 256, 320
+#: Past so many tables of columns, the others' uncertainty is scaled from theirs.
+_MOST_TABLES = 12
+#: A kernel that is fitted to few results overrates how much the columns differ. So their reported differences are
+#: shrunk, as if this share of their uncertainty were noise.
+_OVERRATED = 0.4
 
 
 @dataclass(frozen=True)
@@ -45,16 +50,21 @@ class General:
             contest.shifts(promise(score, plate)[np.ix_(rows, contenders)]), rng
         )
         means, sds, best, close = (values[columns] for values in (means, sds, best, close))
+        doubt = _OVERRATED * max(field.covariance.diagonal().mean() - field.covariance.mean(), 0.0)
+        means = means - (means - means.mean()) * doubt / (doubt + means.var() + 1e-300)
         return Standing(None, columns, means, sds, best, close, float(close[0]), gain)
 
 
 def column_sds(score: Score, columns: Array, rng: np.random.Generator) -> Array:
     """The uncertainty of these columns' means."""
     rows = _some_rows(np.ones(score.shape[0], bool), rng)
-    starts = range(0, len(columns), _columns_at_once(rows))
-    return np.concatenate(
-        [[], *(column_contest(score, rows, columns[at : at + starts.step]).field().sds for at in starts)]
-    )
+    step = _columns_at_once(rows)
+    starts = range(0, min(len(columns), _MOST_TABLES * step), step)
+    exact = np.concatenate([[], *(column_contest(score, rows, columns[at : at + step]).field().sds for at in starts)])
+    if len(exact) == len(columns):
+        return exact
+    of_pairs = np.sqrt(score.ceilings().mean(axis=0))[columns]
+    return np.append(exact, of_pairs[len(exact) :] * exact.sum() / (of_pairs[: len(exact)].sum() + 1e-300))
 
 
 def column_contest(score: Score, rows: Array, columns: Array) -> Contest:

@@ -48,7 +48,7 @@ class Selective:
         whole, (best, close) = field._replace(covariance=field.covariance + unexplained), np.zeros((2, len(means)))
         sds[contenders], (best[contenders], close[contenders]) = whole.sds, whole.chances(tolerance, rng, of_pairs=True)
         gain = field.gain(contest.shifts(promise(score, plate)[np.ix_(contenders, columns)]), rng)
-        # Uncertain rivals make the strongest of them look strong. If the model overrates that doubt, the lead is larger.
+        # Uncertain rivals make the strongest of them look strong. If that doubt is overrated, the lead is larger.
         others = np.arange(score.shape[1]) != self.target
         at_face_value = score.means[:, self.target] - score.means.max(axis=1, where=others, initial=-np.inf)
         sds = np.hypot(sds, _DOUBT * (at_face_value - means))

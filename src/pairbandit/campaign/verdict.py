@@ -90,7 +90,7 @@ class Situation:
     def _too_little_seen(self) -> str | None:
         """Why the model's word is not enough, if it is not."""
         state, (run, untried) = self.state, _run_and_untried(self.state)
-        unseen = state.in_play().any(axis=1)
+        unseen = np.array(state.in_play().any(axis=1))
         unseen[state.run_pairs[:, 0]] = False
         if state.question.aim == "each" and unseen.any():
             return f"There is no result yet for {first_few(state.space.sides[0].ids[unseen].tolist(), 5, ', ')}."

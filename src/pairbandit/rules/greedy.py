@@ -61,8 +61,8 @@ def _best_apart(scores: Array, count: int, rng: np.random.Generator) -> list[int
     """Those of the `count` best cells that share no row or column with a better one, best first."""
     cells = rng.permutation(np.flatnonzero(scores.ravel() >= np.partition(scores.ravel(), -count)[-count]))
     cells = cells[np.argsort(-scores.flat[cells], kind="stable")[:count]]
-    firsts = (np.unique(places, return_index=True)[1] for places in np.divmod(cells, scores.shape[1]))
-    return cells[np.intersect1d(*firsts)].tolist()
+    in_row, in_column = (np.unique(places, return_index=True)[1] for places in np.divmod(cells, scores.shape[1]))
+    return cells[np.intersect1d(in_row, in_column)].tolist()
 
 
 def leading(ceilings: Array, size: int) -> tuple[Array, Array]:
