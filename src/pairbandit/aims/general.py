@@ -17,8 +17,8 @@ _MOST_ROWS, _MOST_COLUMNS = 256, 320
 #: Past so many tables of columns, the others' uncertainty is scaled from theirs.
 _MOST_TABLES = 12
 #: A kernel that is fitted to few results overrates how much the columns differ. So their reported differences are
-#: shrunk, as if this share of their uncertainty were noise.
-_OVERRATED = 0.4
+#: shrunk, as if this share of the leader's own uncertainty were noise.
+_OVERRATED = 0.25
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class General:
             contest.shifts(promise(score, plate)[np.ix_(rows, contenders)]), rng
         )
         means, sds, best, close = (values[columns] for values in (means, sds, best, close))
-        doubt = _OVERRATED * max(field.covariance.diagonal().mean() - field.covariance.mean(), 0.0)
+        doubt = _OVERRATED * max(field.covariance[0, 0] - field.covariance[0].mean(), 0.0)
         means = means - (means - means.mean()) * doubt / (doubt + means.var() + 1e-300)
         return Standing(None, columns, means, sds, best, close, float(close[0]), gain)
 
