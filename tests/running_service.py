@@ -129,9 +129,11 @@ class Postgres:
         """With no checkpoint, so that it has to recover."""
         self._run("pg_ctl", "-D", "data", "-w", "-m", "immediate", "stop")
 
-    def new_store(self):
+    def new_store(self, *options):
         self._databases += 1
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "tester", f"store{self._databases}")
+        self._run(
+            "createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "tester", *options, f"store{self._databases}"
+        )
         return f"postgresql://tester@127.0.0.1:{self.port}/store{self._databases}"
 
     def __enter__(self):
@@ -144,3 +146,37 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [postgres_programs() / program, *arguments]
         subprocess.run(command, cwd=self.folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+
+
+class PgBouncer:
+    """In transaction mode, with fewer connections than the service has, so that they are shared."""
+
+    @staticmethod
+    def program():
+        return shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+
+    def __init__(self, postgres):
+        self._postgres, self.port = postgres, free_port()
+        (postgres.folder / "users.txt").write_text('"tester" ""')
+        (postgres.folder / "bouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users.txt\npool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        command = [self.program(), "-q", "bouncer.ini"]
+        self._process = subprocess.Popen(command, cwd=postgres.folder, user=postgres._user)
+        eventually(self._is_listening)
+
+    def _is_listening(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def new_store(self):
+        return self._postgres.new_store().replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self._process.kill()
+        self._process.wait()

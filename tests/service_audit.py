@@ -8,11 +8,10 @@ import uuid
 from collections import Counter
 
 from running_service import eventually
-from sqlalchemy import select
 
-from pairbandit.events.learning import latest_snapshot
+from pairbandit.events.entries import entries_after
 from pairbandit.events.opening import existing
-from pairbandit.events.schema import events
+from pairbandit.events.snapshots import latest_snapshot
 from pairbandit.models.embedding.table import RESULTS
 from pairbandit.saving.files import from_bytes
 
@@ -58,16 +57,19 @@ class Callers:
             thread.join()
         eventually(lambda: (status := service.status())["waiting"] + status["backlog"] == 0, 120)
         with existing(service.store) as database, database.reading() as connection:
-            rows = connection.execute(select(events).order_by(events.c.place)).all()
-            model = from_bytes(latest_snapshot(database).content, "the snapshot")._model
-        shown, rewards = {}, {(row.event_id, row.item_id): row.reward for row in rows if row.reward is not None}
-        for row in rows:
-            shown.setdefault(row.event_id, []).append((row.item_id, row.propensity))
+            entries = list(entries_after(connection))
+            model = from_bytes(latest_snapshot(database).content, "the snapshot")._model.chances
+        shown, rewards = {}, {}
+        for entry in entries:
+            shown[entry.decision.event_id] = [(item.item_id, item.propensity) for item in entry.items]
+            for item, (reward, _) in zip(entry.items, entry.outcomes()):
+                if reward is not None:
+                    rewards[entry.decision.event_id, item.item_id] = reward
         status = service.status()
         return +Counter(
             decisions=sum(shown.get(name) != self.shown.get(name) for name in shown.keys() | self.shown.keys()),
             rewards=len(rewards.items() ^ self.rewards.items()),
-            learned=abs(int(model.table.tallies[RESULTS]) - len(rows)),
+            learned=abs(int(model.table.tallies[RESULTS]) - sum(map(len, shown.values()))),
             counts=abs(status["decisions"] - len(self.shown)) + abs(status["rewards"] - len(self.rewards)),
             answers=len(self.surprises),
         )

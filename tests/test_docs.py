@@ -124,5 +124,10 @@ def test_the_references_list_every_name_command_and_option():
     assert [name for name in pb.__all__ if f"`{name}" not in api] == []
     for name, command in typer.main.get_command(app).commands.items():
         (row,) = re.findall(rf"^\| `{name}[ `].*", cli.partition("\n## ")[0], re.MULTILINE)
-        options = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts if flag.startswith("--")}
+        options = {
+            flag
+            for parameter in command.params
+            for flag in parameter.opts + parameter.secondary_opts
+            if flag.startswith("--")
+        }
         assert set(re.findall(r"--[\w-]+", row)) == options, name

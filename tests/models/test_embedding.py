@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 import pairbandit as pb
 from pairbandit.arms.pair_arms import offered
-from pairbandit.models.embedding import learning
+from pairbandit.models.embedding import model
 
 RNG = np.random.default_rng(0)
 DICTIONARIES = [
@@ -29,8 +29,10 @@ def test_the_scan_of_a_catalogue_agrees_with_items_taken_one_by_one(features, ha
         rng.integers(125, size=1200),
     ):
         policy.update_many(arms, rng.integers(9, size=len(columns)), columns, columns % 3 == 0)
-        means, variances, _ = policy._model.scores(arms.restrict(left=[2]))
-    single = [policy._model.scores(offered(users, items, np.array([2]), np.array([item])))[:2] for item in range(130)]
+        means, variances, _ = policy._model.chances.scores(arms.restrict(left=[2]))
+    single = [
+        policy._model.chances.scores(offered(users, items, np.array([2]), np.array([item])))[:2] for item in range(130)
+    ]
     plain_means, plain_variances = np.reshape(single, (130, 2)).T
     np.testing.assert_allclose(means[0] - means.mean(), plain_means - plain_means.mean(), atol=1e-4)
     np.testing.assert_allclose(variances[0], plain_variances, rtol=1e-3)
@@ -59,19 +61,19 @@ def test_passes_over_a_log_agree_with_plain_expectation_propagation(monkeypatch)
     rows, columns = rng.integers(arms.shape, size=(1000, 2)).T
     before, after = pb.Recommender(), pb.Recommender()
     after.update_many(arms, rows, columns, (rows + columns) % 2)
-    monkeypatch.setattr("pairbandit.models.embedding.model.study", lambda *arguments: None)
+    monkeypatch.setattr("pairbandit.models.embedding.model.study", lambda *arguments: np.zeros(1000))
     before.update_many(arms, rows, columns, (rows + columns) % 2)
-    lessons, table = before._model.lessons, before._model.table
+    lessons, table = before._model.chances.lessons, before._model.chances.table
     results = [
         (lessons.rows[first:last], lessons.weights[first:last], middle - first, reward)
-        for first, middle, last, reward, _ in lessons.lessons[:1000].tolist()
+        for (first, middle, last, _), reward in zip(lessons.lessons[:1000].tolist(), lessons.feedback["reward"])
     ]
     means, variances = table.beliefs[: len(table)].astype(float).transpose(1, 0, 2)
     messages = [(0, 0)] * 1000
-    for _ in range(learning._PASSES):
+    for _ in range(model._PASSES):
         plain_pass(means, variances, results, messages)
-    np.testing.assert_allclose(after._model.table.beliefs[: len(table), 0], means, atol=2e-3)
-    np.testing.assert_allclose(after._model.table.beliefs[: len(table), 1], variances, rtol=1e-2)
+    np.testing.assert_allclose(after._model.chances.table.beliefs[: len(table), 0], means, atol=2e-3)
+    np.testing.assert_allclose(after._model.chances.table.beliefs[: len(table), 1], variances, rtol=1e-2)
 
 
 def test_old_lessons_are_dropped_and_the_rest_still_teach(monkeypatch):
@@ -79,5 +81,5 @@ def test_old_lessons_are_dropped_and_the_rest_still_teach(monkeypatch):
     policy, arms = pb.Recommender(), pb.PairArms(pb.Items(None, range(4)), pb.Items(None, range(4)))
     for step in range(800):
         policy.update(arms.pair(step % 4, step // 4 % 4), step % 2 == step // 4 % 2)
-    assert policy._model.lessons.count <= 100
+    assert policy._model.chances.lessons.count <= 100
     assert ((policy.predict(arms).mean > 0.5) == np.equal.outer(np.arange(4) % 2, np.arange(4) % 2)).all()

@@ -107,3 +107,32 @@ def test_the_open_bandit_log_gives_the_known_figures(capsys):
     result = json.loads(capsys.readouterr().out)
     assert [round(result["estimates"][name]["value"], 7) for name in ("ips", "snips")] == [0.0030086, 0.0031894]
     assert round(result["effective_sample_size"]) == 656 and result["warnings"]
+
+
+def test_no_estimate_is_given_where_the_log_cannot_judge():
+    log = log_of(600).loc[lambda log: log.right < 2].assign(propensity=0.5)
+    result = pb.evaluate(USERS, ITEMS, log, ["logged", "uniform"])
+    unknown = [*result.policies["uniform"].estimates.values(), *result.differences["uniform"].values()]
+    assert np.isnan([estimate.value for estimate in unknown]).all() and result.policies["logged"].estimates["ips"].se
+
+
+def test_intervals_cover_when_a_few_heavy_rows_carry_rare_clicks():
+    held = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        right = (rng.random(3000) < 0.015) * 1
+        log = pd.DataFrame({"right": right, "reward": rng.random(3000) < 0.04, "propensity": abs(right - 0.985)})
+        estimate = pb.evaluate(None, pb.Items(None, [0, 1]), log, [[0.0, 1.0]], folds=2).estimates["snips"]
+        held.append(estimate.low <= 0.04 <= estimate.high)
+    assert np.mean(held) >= 0.9
+
+
+def test_an_item_is_not_blamed_for_its_place():
+    rng = np.random.default_rng(0)
+    swapped = np.repeat(rng.random(4000) < 0.1, 2)
+    position = np.tile([1, 2], 4000)
+    right = (position - 1) ^ swapped
+    clicks = rng.random(8000) < np.array([0.2, 0.4])[right] * np.array([1, 0.25])[position - 1]
+    log = pd.DataFrame({"right": right, "position": position, "reward": clicks, "propensity": 0.9 - 0.8 * swapped})
+    for result in pb.evaluate(None, None, log, ["recommender", "item-ts"], folds=2).policies.values():
+        assert result.estimates["doubly_robust"].value == pytest.approx((0.4 + 0.2 * 0.25) / 2, abs=0.03)

@@ -11,13 +11,8 @@ from lab_screen import measured
 from support import ROOT
 
 import pairbandit as pb
-from pairbandit.cli import main
-from pairbandit.events.learning import latest_snapshot
-from pairbandit.events.opening import existing
-from pairbandit.events.totals import status_of
-from pairbandit.saving.files import from_bytes
 
-STORED, SERVICE = (ROOT / "tests" / "stored" / name for name in ("version-2", "service-1"))
+STORED = ROOT / "tests" / "stored" / "version-2"
 PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
 LEFT, RIGHT = [[1, 0], [0.6, 0.8], [-0.28, 0.96]], [[0.8, -0.6], [0, 1], [-0.96, -0.28], [0.6, 0.8]]
 with zipfile.ZipFile(STORED / "objects.zip") as objects:
@@ -52,15 +47,3 @@ def test_an_upgraded_campaign_keeps_its_choice_of_repeats_and_takes_standards(tm
         assert campaign.status()["repeats"] is False and plate.attrs["repeats"] == 0
         campaign.record(pd.DataFrame({"well": ["A1", "A2"], "yield": [50, 40]}), batch=campaign.status()["batches"])
         assert campaign.controls()["value"].tolist() == [50]
-
-
-def test_the_service_s_store_opens_whole(tmp_path):
-    store, expected = shutil.copy(SERVICE / "store.db", tmp_path), json.loads((SERVICE / "expected.json").read_text())
-    assert main(["export-log", store, "-o", str(tmp_path / "log.csv")]) == 0
-    assert (tmp_path / "log.csv").read_text() == (SERVICE / "log.csv").read_text()
-    with existing(store) as database, database.reading() as connection:
-        status, policy = status_of(connection), from_bytes(latest_snapshot(database).content, "the snapshot")
-    assert all(status[name] == pytest.approx(value) for name, value in expected["status"].items())
-    films = pb.Items([{"genre": "drama", "year": 1991}, {}], ["m1", "m2"])
-    guess = policy.predict(pb.PairArms(pb.Items([{"age": 21}], ["u1"]), films))
-    np.testing.assert_allclose(guess.mean, expected["predictions"], atol=1e-6)

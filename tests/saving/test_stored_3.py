@@ -24,3 +24,11 @@ def test_a_campaign_with_standards_opens_whole_and_goes_on(tmp_path):
         assert campaign.controls().to_csv(index=False) == (STORED / "campaign-controls.csv").read_text()
         assert campaign.status() == json.loads((STORED / "campaign-status.json").read_text())
         assert campaign.record(measured(campaign.suggest(3))).added == 3
+
+
+def test_a_recommender_keeps_its_chances_sizes_and_places():
+    policy, expected = pb.load(STORED / "recommender.zip"), json.loads((STORED / "recommender.json").read_text())
+    arms = pb.PairArms(pb.Items([{"age": 21}], ["u1"]), pb.Items([{"year": 1991}, {}, {}], ["m1", "m2", "m3"]))
+    np.testing.assert_allclose(policy.predict(arms).mean, expected["mean"], rtol=1e-4)
+    np.testing.assert_allclose(policy.position_bias, expected["position_bias"])
+    assert len(policy.show(arms, 2, now=100)) == 2

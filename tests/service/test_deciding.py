@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 from running_service import Service, eventually
@@ -25,21 +26,23 @@ def test_repeats_count_once_and_changes_reach_every_worker(store):
         assert service.rank(event_id="nothing")["items"] == []
         service.stock(FILMS)
         assert service.rank(event_id="nothing")["items"] == []
-        same = list(pool.map(lambda count: service.rank(event_id="e", count=1 + count % 3), range(16)))
+        same = list(pool.map(lambda _: service.rank(event_id="e", count=2), range(16)))
         assert all(decision == same[0] for decision in same)
+        for other in ({}, {"count": 2, "user": {"id": "u"}}, {"count": 2, "exclude": ["m1"]}):
+            assert service.call("POST", "/v1/rank", {"event_id": "e", **other})[0] == 409
         fates = list(pool.map(lambda _: reward(service, "e", 1, ids(same[0])[0]), range(16)))
         assert sorted(fates) == [(200, "recorded")] + [(200, "repeated")] * 15
         assert reward(service, "never", 1) == reward(service, "e", 1, "m9") == (404, "unknown")
         assert sorted(ids(service.rank(count=3, only=["m1", "m2", "m3", "gone"], exclude=["m2"]))) == ["m1", "m3"]
-        for name in ("a/b", "7"):
+        for name in ("a/b", "7", "two\nlines\n"):
             service.stock({name: {"year": 1}})
             assert all(name in ids(own) for own in pool.map(lambda _: service.rank(count=9), range(8)))
-            assert service.ask("GET", f"/v1/items/{name}") == {"id": name, "features": {"year": 1}}
-            service.ask("DELETE", f"/v1/items/{name}")
+            assert service.ask("GET", f"/v1/items/{quote(name)}") == {"id": name, "features": {"year": 1}}
+            service.ask("DELETE", f"/v1/items/{quote(name)}")
             assert not any(name in ids(own) for own in pool.map(lambda _: service.rank(count=9), range(8)))
         status = service.status()
     counts = [status[name] for name in ("decisions", "rewards", "repeated_rewards", "unknown_rewards")]
-    assert counts == [35, 1, 15, 2]
+    assert counts == [51, 1, 15, 2]
 
 
 def test_it_learns_from_rewards_and_defaults_and_resumes(store):
@@ -63,7 +66,7 @@ def test_it_learns_from_rewards_and_defaults_and_resumes(store):
 
 
 def test_an_apprentice_serves_the_callers_choice_and_learns_from_it(tmp_path):
-    with Service(tmp_path / "s.db", "--apprentice", "--policy", "recommender:reward=real") as service:
+    with Service(tmp_path / "s.db", "--apprentice") as service:
         service.stock(FILMS)
         assert service.call("POST", "/v1/rank", {})[1]["field"] == "baseline"
         for name in list(FILMS) * 15:
@@ -88,6 +91,9 @@ BAD = [
     ("/v1/rank", {"user": {"features": {"age": float("nan")}}}, "user.features"),
     ("/v1/rank", {"user": {"features": {"age": 10**400}}}, "user.features"),
     ("/v1/rank", {"user": {"features": {"e": [1] * 5001}}}, "user.features"),
+    ("/v1/rank", {"user": {"features": {"e" * 150: {"f" * 60: 1}}}}, "user.features"),
+    ("/v1/rewards", {"event_id": "e", "seen": ["m9"]}, "seen"),
+    ("/v1/items", {"items": [{"id": "new", "value": -1}]}, "items.0.value"),
     ("/v1/rank", "{", "body"),
     ("/v1/rank", "[" * 100_000, "body"),
     ("/v1/rank", b"\xff", "body"),
@@ -102,16 +108,17 @@ BAD = [
 
 
 def test_a_bad_request_names_its_field_and_changes_nothing(tmp_path):
-    with Service(tmp_path / "s.db") as service:
+    with Service(tmp_path / "s.db", "--policy", "recommender:reward=binary") as service:
         service.stock(FILMS)
         service.rank(event_id="e")
         before = eventually(lambda: (status := service.status())["has_learner"] and status)
+        before |= {"snapshot_age": None, "unknown_rewards": 1}
         for path, body, field in BAD:
             code, answer = service.call("PUT" if path == "/v1/items" else "POST", path, body)
             assert (code // 100, answer.get("field")) == (4, field), answer
         for header in ({"Origin": "https://example.org"}, {"Host": "example.org"}):
             assert service.call("POST", "/v1/rank", {}, **header)[0] == 403
-        assert service.status() == before and service.call("GET", "/v1/items/new")[0] == 404
+        assert service.status() | {"snapshot_age": None} == before and service.call("GET", "/v1/items/new")[0] == 404
         assert {"/v1/rank", "/v1/rewards", "/v1/items"} < set(service.ask("GET", "/openapi.json")["paths"])
         assert "Traceback" not in service.said()
 
@@ -120,6 +127,10 @@ def test_a_key_guards_everything_but_health(tmp_path):
     with Service(tmp_path / "s.db", key="secret") as service:
         assert service.call("GET", "/v1/status", Authorization="Bearer wrong")[0] == 401
         assert service.call("GET", "/health", Authorization="")[0] == service.call("GET", "/v1/status")[0] == 200
+        schema = service.ask("GET", "/openapi.json")
+        assert (
+            schema["security"] == [{"key": []}] and schema["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
+        )
 
 
 @pytest.mark.parametrize(

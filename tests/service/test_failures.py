@@ -10,6 +10,7 @@ from service_audit import Callers
 
 from pairbandit.events.learning import DeposedError, Lease
 from pairbandit.events.opening import existing, prepare
+from pairbandit.events.progress import Progress
 
 FILMS = {f"m{n}": {"year": 1990 + n} for n in range(20)}
 
@@ -53,6 +54,16 @@ def test_it_answers_503_while_postgresql_is_down_and_another_instance_takes_over
             assert codes == [503, 503] and not callers.faults()
 
 
+def test_time_when_it_was_down_does_not_count_as_waiting(store):
+    with Service(store, "--wait", "5") as service:
+        service.stock(FILMS)
+        service.rank(event_id="e")
+        service.kill()
+        time.sleep(5.5)
+        service.start()
+        assert service.ask("POST", "/v1/rewards", {"event_id": "e", "value": 1}) == {"status": "recorded"}
+
+
 def test_a_deposed_learner_can_change_nothing(store, monkeypatch):
     prepare(store, None)
     monkeypatch.setattr("pairbandit.events.learning.LEASE", 3.0)
@@ -62,4 +73,4 @@ def test_a_deposed_learner_can_change_nothing(store, monkeypatch):
         time.sleep(3.1)
         assert second.take()
         with pytest.raises(DeposedError):
-            first.publish(1, 1, b"stale", [])
+            first.publish(Progress(), b"stale", [])

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pairbandit._checks import frozen_array
+from pairbandit._checks import frozen_array, non_negative
 from pairbandit._text import nearest_hint
 from pairbandit._types import Array, ItemId
 from pairbandit.arms.named_features import Flat, NamedFeatures
@@ -41,6 +41,16 @@ def identity(item_id: ItemId | None) -> int:
     return int.from_bytes(hashlib.blake2b(repr(item_id).encode(), digest_size=8).digest()) >> 1
 
 
+def _checked_values(values: Iterable[float | None], count: int) -> Array | None:
+    """NaN stands for a value that is not known, and None for a list of which none is."""
+    if not isinstance(values, Iterable):
+        raise WrongTypeError("values must be a list with one number, or None, for each item")
+    given = [np.nan if value is None or value != value else non_negative("an item's value", value) for value in values]
+    if len(given) != count:
+        raise InvalidInputError(f"there are {len(given)} values for {count} items")
+    return None if np.isnan(given).all() else np.array(given)
+
+
 class Items:
     """An immutable list of items: a feature vector in each row, and optionally an id for each.
 
@@ -50,9 +60,16 @@ class Items:
     For `Recommender`, the features may be a list of dictionaries, such as {"genre": ["drama"], "year": 1994}. Text is
     a category, a list of texts is tags, and a list of numbers is an embedding. None, 0 and False are the same as
     leaving a feature out. Such items have no vectors, so their `dimension` is 0.
+
+    `values` says what a click on each item is worth, such as its price, with None where that is not known.
+    `Recommender` and `ItemThompson` then rank the items by the chance of a reward times the value.
     """
 
-    def __init__(self, features: Any, ids: Iterable[ItemId] | None = None) -> None:
+    _values: Array | None = None
+
+    def __init__(
+        self, features: Any, ids: Iterable[ItemId] | None = None, *, values: Iterable[float | None] | None = None
+    ) -> None:
         if isinstance(ids, str):
             raise WrongTypeError("ids must be a list with one id for each item")
         self._ids = None if ids is None else tuple(map(checked_id, ids))
@@ -75,6 +92,8 @@ class Items:
             raise InvalidInputError(f"there are {len(self._ids)} ids for {len(self)} items")
         elif len(set(self._ids)) < len(self):
             raise InvalidInputError(f"the id {Counter(self._ids).most_common(1)[0][0]!r} is used twice")
+        if values is not None:
+            self._values = _checked_values(values, len(self))
 
     @classmethod
     def from_table(
@@ -137,7 +156,7 @@ class Items:
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {"_encoding": self._encoding, "_factor_widths": self._factor_widths, "_named": self._named}
-        return Items._arrivals, (self._features, self._ids), state
+        return Items._arrivals, (self._features, self._ids), state | {"_values": self._values}
 
     @classmethod
     def _arrivals(cls, features: Array | NamedFeatures, ids: Sequence[ItemId | None] | None) -> Items:
@@ -153,6 +172,17 @@ class Items:
     def _some(self, rows: Sequence[int]) -> Items:
         features = NamedFeatures([self._named.at(row) for row in rows]) if self._named else self._features[rows]
         return Items._arrivals(features, [self._id_at(row) for row in rows])
+
+    @property
+    def _parts(self) -> Sequence[Items]:
+        """The lists that this one is joined from. Models cache their work on those."""
+        return (self,)
+
+    @cached_property
+    def _filled_values(self) -> Array:
+        """An item with no value has the median one."""
+        assert self._values is not None
+        return np.where(np.isnan(self._values), np.nanmedian(self._values), self._values)
 
     @property
     def _has_names(self) -> bool:

@@ -1,5 +1,6 @@
 """The command that judges policies from a log."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,7 +63,15 @@ def evaluate(
 
 def _print_estimates(estimates: dict[str, "Estimate"]) -> None:
     print_table(
-        {"method": name, "value": f"{estimate.value:.5g}", "95% interval": interval(estimate.low, estimate.high)}
+        (
+            {"method": name, "value": "cannot tell", "95% interval": ""}
+            if math.isnan(estimate.value)
+            else {
+                "method": name,
+                "value": f"{estimate.value:.5g}",
+                "95% interval": interval(estimate.low, estimate.high),
+            }
+        )
         | {"effective sample size": round(estimate.effective_sample_size)}
         for name, estimate in estimates.items()
     )

@@ -1,10 +1,12 @@
 """The decision service, and the commands that look after its log."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from pairbandit import _checks
 from pairbandit._text import counted
 from pairbandit.cli.evaluating import Column, LeftFeatures
 from pairbandit.cli.options import Category
@@ -13,8 +15,9 @@ from pairbandit.errors import FileAccessError, InvalidInputError
 
 Store = Annotated[str, Argument(help="A SQLite file, or a postgresql:// URL.")]
 Policy = Annotated[
-    str | None, Option(help="For a new store: recommender, as in recommender:reward=real, item-ts or uniform.")
+    str | None, Option(help="For a new store: recommender, as in recommender:half_life=1e6, item-ts or uniform.")
 ]
+Wait = Annotated[float, Option(metavar="SECONDS", help="How long a reward may take to come.")]
 
 
 def serve(
@@ -22,11 +25,11 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     host: Annotated[str, Option(help="Any but the loopback address needs a key in PAIRBANDIT_KEY.")] = "127.0.0.1",
     workers: Annotated[int, Option(min=1, max=256, help="Processes that decide.")] = 1,
-    wait: Annotated[float, Option(metavar="SECONDS", help="How long a reward may take to come.")] = 600.0,
+    wait: Wait = 600.0,
     default_reward: Annotated[float, Option(help="What is learned if none comes.")] = 0.0,
     floor: Annotated[
         float, Option(help="The share of uniform choices, which lets the log judge other policies.")
-    ] = 0.05,
+    ] = 0.03,
     apprentice: Annotated[
         bool, Option("--apprentice", help="Serve the caller's own choice, and learn from it.")
     ] = False,
@@ -45,43 +48,70 @@ def serve(
 
 def import_log(
     store: Store,
-    log: Annotated[Path, Argument(help="A table with right and reward, and optionally left and time.")],
+    log: Annotated[Path, Argument(help="A table with right and reward, and optionally left, position and time.")],
     left: Annotated[Path | None, Option(help="A table of the users' features.")] = None,
     right: Annotated[Path | None, Option(help="A table of items, which go on offer.")] = None,
     left_column: Column = None,
     right_column: Column = None,
     reward_column: Column = None,
+    position_column: Column = None,
     time_column: Column = None,
     left_features: LeftFeatures = None,
     category: Category = None,
     policy: Policy = None,
+    wait: Wait = 600.0,
 ) -> None:
     """Give the service an old log to learn from. The store is made if it is absent."""
     from pairbandit.events import importing, opening
+    from pairbandit.events.catalogue import Listing
+    from pairbandit.offline.exported_logs import exported_items
     from pairbandit.offline.log_tables import LogColumns
-    from pairbandit.offline.old_logs import listed_features, old_results
+    from pairbandit.offline.old_logs import listed_features, old_decisions
 
-    named = {"left": left_column, "right": right_column, "reward": reward_column, "time": time_column}
-    users, items = (listed_features(path, category or ()) if path else {} for path in (left, right))
-    results = old_results(log, LogColumns(named, left_features or (), category or ()), users)
-    are_clicks = all(result.reward in (0, 1) for result in results)
-    if opening.takes_only_clicks(opening.prepare(store, policy, are_clicks)) and not are_clicks:
+    _checks.positive("--wait", wait)
+    named = {"left": left_column, "right": right_column, "reward": reward_column}
+    named |= {"position": position_column, "time": time_column}
+    users, listed = (listed_features(path, category or ()) if path else {} for path in (left, right))
+    old, items = old_decisions(log, LogColumns(named, left_features or (), category or ()), users), exported_items(log)
+    items.listings.update({name: Listing(json.dumps(features)) for name, features in listed.items()})
+    rewards = [own.default_reward if result.reward is None else result.reward for own in old for result in own.results]
+    if opening.takes_only_clicks(opening.prepare(store, policy)) and not set(rewards) <= {0, 1}:
         raise InvalidInputError(f"the store's policy takes rewards of 0 or 1, and {log} has others")
     with opening.existing(store) as database:
-        importing.import_log(database, results, items)
-    say(f"Imported {counted(len(results), 'result')} and {counted(len(items), 'item')}. The service will learn them.")
+        importing.import_log(database, old, items, wait)
+    counts = f"{counted(len(rewards), 'result')} and {counted(len(items.listings), 'item')}"
+    say(f"Imported {counts}. The service will learn them.")
 
 
 def export_log(
     store: Store, out: Annotated[Path, Option("--out", "-o", help="A new .csv, .xlsx, .parquet or .dsjson file.")]
 ) -> None:
-    """Write the service's log as a table, or for Vowpal Wabbit."""
-    from pairbandit.events import exporting, opening
+    """Write the service's log as a table, with its items beside it, or for Vowpal Wabbit."""
+    from pairbandit.events import dsjson, exporting, opening
 
-    if out.exists():
-        raise FileAccessError(f"{out} already exists, so it is left alone; choose another name")
-    with opening.existing(store) as database:
-        say(f"Wrote {counted(exporting.export(database, out), 'row')} to {out}")
+    _check_new(out)
+    with opening.existing(store) as database, database.reading() as connection:
+        if out.suffix.lower() in dsjson.SUFFIXES:
+            say(f"Wrote {counted(dsjson.export_dsjson(connection, out), 'row')} to {out}")
+        else:
+            rows = counted(exporting.export_table(connection, out), "row")
+            say(f"Wrote {rows} to {out}, and the items to {exporting.items_file(out)}")
+
+
+def backup(store: Store, out: Annotated[Path, Option("--out", "-o", help="A new SQLite file.")]) -> None:
+    """Copy the service's store, also while it runs. The copy is a store that `serve` can run."""
+    from pairbandit.events import opening
+    from pairbandit.events.backup import back_up
+
+    _check_new(out)
+    with opening.existing(store, as_it_is=True) as database:
+        back_up(database, out)
+    say(f"Copied {database.name} to {out}")
+
+
+def _check_new(path: Path) -> None:
+    if path.exists():
+        raise FileAccessError(f"{path} already exists, so it is left alone; choose another name")
 
 
 def prune_log(store: Store, days: Annotated[float, Option(min=0, help="Keep the events of so many days.")]) -> None:
@@ -107,4 +137,4 @@ def erase_user(store: Store, user: Annotated[str, Argument(help="The user's id."
     say(f"Erased {counted(count, 'row')}, {traits}.")
 
 
-COMMANDS = [serve, import_log, export_log, prune_log, erase_user]
+COMMANDS = [serve, import_log, export_log, prune_log, erase_user, backup]

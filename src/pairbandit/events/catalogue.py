@@ -1,17 +1,22 @@
 """The items on offer, as a history of changes."""
 
 import json
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection, insert, select, update
 
-from pairbandit._types import Array
-from pairbandit.arms.items import Items
-from pairbandit.arms.named_features import Flat
 from pairbandit.events.schema import items, state
+
+_AT_ONCE = 500
+
+
+class Listing(NamedTuple):
+    """An item's features as JSON, its value, and the version of the catalogue that gave it those."""
+
+    features: str
+    value: float | None = None
+    version: int = 0
 
 
 class Restrictions(NamedTuple):
@@ -28,55 +33,67 @@ class Restrictions(NamedTuple):
         return cls(**json.loads(text or "{}"))
 
 
-def change_items(connection: Connection, changes: Mapping[str, Flat | None]) -> None:
+def change_items(connection: Connection, changes: Mapping[str, Listing | None]) -> None:
     """None withdraws an item. The lock on the state makes versions commit in their order."""
-    version = connection.execute(update(state).values(catalogue=state.c.catalogue + 1).returning(state.c.catalogue))
-    row = {"catalogue": version.scalar_one()}
-    connection.execute(
-        insert(items),
-        [
-            row | {"item_id": name, "features": None if own is None else json.dumps(own)}
-            for name, own in changes.items()
-        ],
-    )
+    if not changes:
+        return
+    raising = update(state).values(catalogue=state.c.catalogue + 1).returning(state.c.catalogue)
+    version = connection.execute(raising).scalar_one()
+    rows = [
+        {"catalogue": version, "item_id": name, "features": own and own.features, "value": own and own.value}
+        for name, own in changes.items()
+    ]
+    connection.execute(insert(items), rows)
 
 
-def features_of(connection: Connection, item_id: str) -> Flat | None:
+def listing_of(connection: Connection, item_id: str) -> Listing | None:
     """None for an item that is not on offer."""
-    latest = select(items.c.features).where(items.c.item_id == item_id).order_by(items.c.catalogue.desc()).limit(1)
-    return json.loads(connection.execute(latest).scalar() or "null")
+    latest = select(*items.c["features", "value", "catalogue"]).where(items.c.item_id == item_id)
+    row = connection.execute(latest.order_by(items.c.catalogue.desc()).limit(1)).first()
+    return Listing(*row) if row and row.features is not None else None
+
+
+def last_listings(connection: Connection) -> dict[str, Listing]:
+    """Of every item that the store knows, withdrawn or not."""
+    rows = select(*items.c["item_id", "features", "value", "catalogue"]).where(items.c.features.is_not(None))
+    return {name: Listing(*own) for name, *own in connection.execute(rows.order_by(*items.c["catalogue", "item_id"]))}
+
+
+def features_then(connection: Connection, wanted: Collection[tuple[int, str]]) -> dict[tuple[int, str], str]:
+    """By a listing's version and its item's id. An item that was never listed has no features."""
+    found, keys = dict.fromkeys(wanted, "{}"), sorted(wanted)
+    for start in range(0, len(keys), _AT_ONCE):
+        versions, names = map(set, zip(*keys[start : start + _AT_ONCE]))
+        query = select(*items.c["catalogue", "item_id", "features"]).where(items.c.catalogue.in_(versions))
+        for version, name, features in connection.execute(query.where(items.c.item_id.in_(names))):
+            if (version, name) in found:
+                found[version, name] = features
+    return found
 
 
 class Catalogue:
     """The items as they were at one version."""
 
-    def __init__(self, version: int = 0, features: dict[str, Flat] | None = None) -> None:
-        self.version, self.features = version, features or {}
+    def __init__(self) -> None:
+        self.version = 0
+        self.listings: dict[str, Listing] = {}
 
-    def at(self, connection: Connection, version: int) -> "Catalogue":
+    def move_to(self, connection: Connection, version: int) -> list[str]:
+        """Going forward costs by the size of the changes. Returns the ids of the items that may have changed."""
         if version == self.version:
-            return self
-        known = self if version > self.version else Catalogue()
-        changes = select(items.c.item_id, items.c.features).order_by(items.c.catalogue, items.c.item_id)
-        features = dict(known.features)
-        for name, own in connection.execute(changes.where(items.c.catalogue.between(known.version + 1, version))):
-            if own is None:
-                features.pop(name, None)
+            return []
+        since = self.version if version > self.version else 0
+        query = select(*items.c["item_id", "features", "value", "catalogue"]).order_by(*items.c["catalogue", "item_id"])
+        changes = connection.execute(query.where(items.c.catalogue.between(since + 1, version))).all()
+        dropped = [] if since else list(self.listings)
+        self.version, self.listings = version, self.listings if since else {}
+        for name, *own in changes:
+            if own[0] is None:
+                self.listings.pop(name, None)
             else:
-                features[name] = json.loads(own)
-        return Catalogue(version, features)
+                self.listings[name] = Listing(*own)
+        return list(dict.fromkeys([*dropped, *(change.item_id for change in changes)]))
 
-    @cached_property
-    def items(self) -> Items:
-        """There must be at least one."""
-        return Items(list(self.features.values()), self.features)
-
-    def columns(self, restrictions: Restrictions) -> Array | None:
-        """The sorted rows of `items` that a request allows, or None for all."""
-        if not self.features:
-            return np.empty(0, np.int64)
-        if restrictions.only is None and not restrictions.exclude:
-            return None
-        rows = self.items._rows_by_id
-        only, barred = (np.array([rows[name] for name in own or () if name in rows], np.int64) for own in restrictions)
-        return np.delete(np.arange(len(rows)), barred) if restrictions.only is None else np.setdiff1d(only, barred)
+    def offered(self, restrictions: Restrictions) -> list[str]:
+        barred, allowed = set(restrictions.exclude), self.listings if restrictions.only is None else restrictions.only
+        return [name for name in dict.fromkeys(allowed) if name in self.listings and name not in barred]

@@ -3,19 +3,24 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
+from filelock import FileLock
 from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, TimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from pairbandit.errors import FileAccessError, InvalidInputError, MissingExtraError
+from pairbandit.errors import FileAccessError, InvalidInputError, MissingExtraError, UnsupportedError
 from pairbandit.events.address import is_url
 
 #: Seconds to wait for SQLite's lock, and for PostgreSQL to answer at all.
 _LOCK_WAIT, _CONNECT_WAIT = 30, 3
+#: The mode of a store's files: they hold users' data, so only their owner may read them.
+PRIVATE = 0o600
+#: It is set in each transaction, since PgBouncer may give each one another connection.
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout"
 
 
 class UnavailableError(FileAccessError):
@@ -50,6 +55,9 @@ class Database:
         self.is_sqlite = not is_url(address)
         self._engine = _sqlite(address) if self.is_sqlite else _postgresql(address)
         self.name = address if self.is_sqlite else str(self._engine.url.set(drivername="postgresql", query={}))
+        self._turn: FileLock | None = None
+        if self.is_sqlite and has_wal_reset_fault(sqlite3.sqlite_version_info):
+            self._turn = FileLock(f"{os.path.realpath(address)}-lock", mode=PRIVATE)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -68,15 +76,34 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """All statements see the same moment."""
-        with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+        """All statements see the same moment. The caller may pause between them for as long as it likes."""
+        begin = "BEGIN" if self.is_sqlite else f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_IDLE_LIMIT} = 0"
+        with self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """When the block ends, all of it is on the disk."""
-        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as connection:
+        """When the block ends, all of it is on the disk. PostgreSQL frees a lost machine's locks after a minute."""
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else f"BEGIN; {_IDLE_LIMIT} = '60s'"
+        with self._in_turn(), self._transaction(begin) as connection:
             yield connection
+
+    def empty_wal(self) -> bool:
+        """Clear SQLite's write-ahead log of deleted rows. Returns False at once if a reader still needs it."""
+        if not self.is_sqlite:
+            return True
+        with self._in_turn(), self.connected() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _LOCK_WAIT}")
+
+    def _in_turn(self) -> AbstractContextManager[object]:
+        try:
+            return self._turn.acquire(_LOCK_WAIT, 0.001) if self._turn else nullcontext()
+        except OSError as error:
+            raise UnavailableError(f"cannot use {self.name}: {error}") from error
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
@@ -91,7 +118,20 @@ class Database:
                 raise
 
 
+def has_wal_reset_fault(version: tuple[int, ...]) -> bool:
+    """Such a SQLite can lose a commit that meets another process's checkpoint (sqlite.org/wal.html#walresetbug).
+
+    A commit makes its own checkpoints, so the two never meet if writers take turns at a lock file.
+    """
+    return version < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get((version[0], version[1]), (3, 51, 3))
+
+
 def _sqlite(path: str) -> Engine:
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise UnsupportedError(
+            f"a store needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}; use a newer Python, or "
+            "PostgreSQL"
+        )
     url = URL.create("sqlite", database=os.path.abspath(path))
     engine = create_engine(
         url, isolation_level="AUTOCOMMIT", pool_reset_on_return=None, connect_args={"timeout": _LOCK_WAIT}
@@ -115,7 +155,8 @@ def _postgresql(address: str) -> Engine:
     defaults: dict[str, Any] = {
         "connect_timeout": _CONNECT_WAIT,
         "tcp_user_timeout": 10_000,
-        "options": "-c idle_in_transaction_session_timeout=60s",  # or a lost machine would keep its locks
+        "client_encoding": "utf8",
+        "prepare_threshold": None,  # prepared statements do not survive PgBouncer's transaction mode
     }
     try:
         return create_engine(

@@ -1,95 +1,75 @@
-"""The log as a table, and as the DSJSON that Vowpal Wabbit reads."""
+"""The log as a table, with its items in a file beside it."""
 
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from pairbandit._files import replacing
-from pairbandit.events.catalogue import Catalogue
-from pairbandit.events.database import Database
-from pairbandit.events.decisions import moment
-from pairbandit.events.history import history, offered_ids
+from pairbandit.errors import FileAccessError
+from pairbandit.events.catalogue import Catalogue, Restrictions, last_listings
+from pairbandit.events.clock import moment
+from pairbandit.events.entries import Entry, history
 from pairbandit.events.schema import IMPORTED
-from pairbandit.tables.sheet import warn
+from pairbandit.models.feedback import UNKNOWN
 
-DSJSON_SUFFIXES = (".dsjson", ".json", ".jsonl")
 #: A larger offer would make every row larger than a spreadsheet's cell may be.
 MOST_LISTED = 1000
-_COLUMNS = (
-    "event_id",
-    "time",
-    "left",
-    "right",
-    "position",
-    "reward",
-    "propensity",
-    "status",
-    "origin",
-    "user_features",
+SENT, WAITING, DEFAULT = "sent", "waiting", "default"
+_COLUMNS = [
+    "event_id", "time", "left", "right", "position", "reward", "propensity", "status", "origin", "user_features",
     "offered",
-)
+]  # fmt: skip
+#: These are written only if a caller gave any.
+_RARE_COLUMNS = ["seen", "baseline"]
 
 
-def export(database: Database, path: Path) -> int:
-    """Returns the number of rows or lines."""
-    with database.reading() as connection:
-        return (_write_dsjson if path.suffix.lower() in DSJSON_SUFFIXES else _write_table)(connection, path)
+def items_file(log: Path) -> Path:
+    return log.with_name(f"{log.stem}.items.json")
 
 
-def _write_table(connection: Connection, path: Path) -> int:
+def export_table(connection: Connection, path: Path) -> int:
+    """Returns the number of rows."""
     import pandas as pd
 
     from pairbandit.tables.writing import check_suffix, write_table
 
     check_suffix(path)
-    rows, time = [], moment(connection)[1]
-    for row, catalogue in history(connection):
-        status = "sent" if row.reward is not None else "waiting" if row.deadline > time else "default"
-        reward = row.default_reward if status == "default" else row.reward
-        is_listed = row.origin != IMPORTED and (row.restrictions or len(catalogue.features) <= MOST_LISTED)
-        offered = offered_ids(row, catalogue) if is_listed else []
-        listed = json.dumps(offered, ensure_ascii=False) if 0 < len(offered) <= MOST_LISTED else ""
-        rows.append((
-            row.event_id, _written(row.time), row.user_id, row.item_id, row.place + 1, reward, row.propensity, status,
-            row.origin, row.user_features, listed,
-        ))  # fmt: skip
-    write_table(pd.DataFrame(rows, columns=_COLUMNS), path)
-    return len(rows)
+    version, _, clock = moment(connection)
+    items = _items_as_json(connection, version)
+    if items_file(path).exists() and items_file(path).read_text("utf-8", "replace") != items:
+        raise FileAccessError(f"{items_file(path)} already exists, so it is left alone; choose another name")
+    rows = [row for entry, catalogue in history(connection) for row in _rows(entry, catalogue, clock)]
+    table = pd.DataFrame(rows, columns=_COLUMNS + _RARE_COLUMNS)
+    with replacing(items_file(path)) as scratch:
+        scratch.write_text(items, "utf-8")
+        write_table(table.drop(columns=[name for name in _RARE_COLUMNS if table[name].isna().all()]), path)
+    return len(table)
 
 
-def _write_dsjson(connection: Connection, path: Path) -> int:
-    count, waiting, time = 0, 0, moment(connection)[1]
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for row, catalogue in history(connection):
-            if row.origin != IMPORTED:
-                file.write(json.dumps(_line(row, catalogue), separators=(",", ":")) + "\n")
-                count, waiting = count + 1, waiting + (row.reward is None and row.deadline > time)
-    if waiting:
-        warn(f"{waiting:,} of the lines are still waiting for a reward, and have the default")
-    return count
+def _rows(entry: Entry, catalogue: Catalogue, clock: float) -> Iterator[tuple[Any, ...]]:
+    own = entry.decision
+    is_listed = own.origin != IMPORTED and (own.restrictions or len(catalogue.listings) <= MOST_LISTED)
+    offered = catalogue.offered(Restrictions.read(own.restrictions)) if is_listed else []
+    listed = json.dumps(offered, ensure_ascii=False) if 0 < len(offered) <= MOST_LISTED else ""
+    for item, (reward, seen) in zip(entry.items, entry.outcomes()):
+        status = SENT if reward is not None else WAITING if own.deadline > clock else DEFAULT
+        yield (
+            own.event_id, timestamp(own.time), own.user_id, item.item_id, item.place + 1,
+            own.default_reward if status == DEFAULT else reward, item.propensity, status, own.origin, own.user_features,
+            listed, None if seen == UNKNOWN else seen, own.baseline,
+        )  # fmt: skip
 
 
-def _line(row: Row[Any], catalogue: Catalogue) -> dict[str, Any]:
-    """The label must come before the context. The others' probabilities are not stored, so they share what is left."""
-    others = [name for name in offered_ids(row, catalogue) if name != row.item_id][: MOST_LISTED - 1]
-    chance = row.propensity or 1.0
-    user = {"User": {"id": row.user_id or ""}, "Left": json.loads(row.user_features)}
-    actions = [{"Item": {"id": name}, "Right": catalogue.features[name]} for name in (row.item_id, *others)]
-    return {
-        "_label_cost": -(row.default_reward if row.reward is None else row.reward),
-        "_label_probability": chance,
-        "_label_Action": 1,
-        "_labelIndex": 0,
-        "EventId": row.event_id if row.place == 0 else f"{row.event_id}#{row.place + 1}",
-        "Timestamp": _written(row.time),
-        "a": list(range(1, len(actions) + 1)),
-        "c": user | {"_multi": actions},
-        "p": [chance, *[(1 - chance) / max(len(others), 1)] * len(others)],
-    }
+def _items_as_json(connection: Connection, version: int) -> str:
+    catalogue, listings = Catalogue(), last_listings(connection)
+    catalogue.move_to(connection, version)
+    items = [{"id": name, "features": json.loads(own.features), "value": own.value} for name, own in listings.items()]
+    return json.dumps({"items": items, "withdrawn": [name for name in listings if name not in catalogue.listings]})
 
 
-def _written(time: float) -> str:
+def timestamp(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -5,42 +5,103 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
-from pairbandit.arms.named_features import Flat
+from pairbandit.arms.named_features import flattened
 from pairbandit.errors import InvalidInputError
-from pairbandit.events import decisions, limits
-from pairbandit.events.catalogue import Catalogue, change_items
+from pairbandit.events import limits
+from pairbandit.events.catalogue import Catalogue, Listing, Restrictions, change_items
+from pairbandit.events.clock import Moment, moment
 from pairbandit.events.database import Database
-from pairbandit.events.schema import IMPORTED, state
+from pairbandit.events.decisions import Decision, Shown, add_decisions, stored_decisions
+from pairbandit.events.entries import PAGE, Report
+from pairbandit.events.rewards import add_reports
+from pairbandit.events.schema import IMPORTED, decisions, state
 
 
 class OldResult(NamedTuple):
-    user_id: str | None
-    user_features: Flat
+    """`reward` is None if none was sent."""
+
     item_id: str
-    reward: float
+    reward: float | None
+    place: int = 0
+    propensity: float | None = None
+    seen: bool | None = None
 
 
-def import_log(database: Database, results: Sequence[OldResult], items: dict[str, Flat]) -> None:
-    """All or nothing. `items` go on offer first, and each result gets its item's features from the catalogue."""
-    name = hashlib.blake2b(json.dumps(results).encode(), digest_size=8).hexdigest()
-    for old in results:
-        limits.checked_id(old.item_id), limits.checked_id(old.user_id or "anonymous")
+class OldDecision(NamedTuple):
+    """Only an export of the service has the fields from `event_id` on. `user_features` is JSON."""
+
+    user_id: str | None
+    user_features: str
+    results: list[OldResult]
+    event_id: str | None = None
+    origin: str = IMPORTED
+    time: float | None = None
+    offered: list[str] | None = None
+    default_reward: float = 0.0
+    is_waiting: bool = False
+    baseline: str | None = None
+
+
+class OldItems(NamedTuple):
+    listings: dict[str, Listing]
+    withdrawn: Sequence[str] = ()
+
+
+def import_log(database: Database, log: Sequence[OldDecision], items: OldItems, wait: float) -> None:
+    """All or nothing. The items go on offer first. Decisions that were still waiting go on for `wait` seconds."""
+    name = hashlib.blake2b(json.dumps(_hashed_part(log)).encode(), digest_size=8).hexdigest()
+    for item_id in {*items.listings, *(result.item_id for old in log for result in old.results)}:
+        limits.checked_id(item_id)
+    for old in log:
+        limits.checked_id(old.user_id or "anonymous"), limits.checked_id(old.event_id or name)
     with database.writing() as connection:
-        connection.execute(select(state.c.catalogue).with_for_update())  # so that the totals wait for these rows
-        if decisions.shown_for(connection, [f"{name}-0"]):
-            raise InvalidInputError(f"{database.name} has this log already, so nothing was imported")
-        if items:
-            change_items(connection, {limits.checked_id(item_id): own for item_id, own in items.items()})
-        version, time = decisions.moment(connection)
-        features = {item_id: json.dumps(own) for item_id, own in Catalogue().at(connection, version).features.items()}
-        for start in range(0, len(results), limits.LIST):
-            events = [
-                decisions.Event(
-                    f"{name}-{number}", 0, IMPORTED, time, time, old.user_id, json.dumps(old.user_features), version,
-                    None, 0.0, old.item_id, features.get(old.item_id, "{}"), reward=old.reward, due=time,
-                )
-                for number, old in enumerate(results[start : start + limits.LIST], start)
-            ]  # fmt: skip
-            decisions.add_events(connection, events)
+        connection.execute(select(state.c.catalogue).with_for_update())  # so that the items stay as they are
+        change_items(connection, items.listings)
+        present, catalogue = moment(connection), Catalogue()
+        catalogue.move_to(connection, present.catalogue)
+        for start in range(0, len(log), PAGE):
+            page = {
+                old.event_id or f"{name}-{number}": old for number, old in enumerate(log[start : start + PAGE], start)
+            }
+            if stored_decisions(connection, page):
+                raise InvalidInputError(f"{database.name} has this log already, so nothing was imported")
+            add_decisions(connection, [_decision(*own, catalogue, present, wait) for own in page.items()])
+            _add_rewards(connection, page)
+        change_items(connection, dict.fromkeys(items.withdrawn))
+
+
+def _hashed_part(log: Sequence[OldDecision]) -> list[object]:
+    """A log is known again by this hash, also if an earlier release imported it."""
+    return [
+        (old.user_id, flattened(json.loads(old.user_features)), result.item_id, result.reward)
+        for old in log
+        for result in old.results
+    ]
+
+
+def _decision(event_id: str, old: OldDecision, catalogue: Catalogue, present: Moment, wait: float) -> Decision:
+    listings, never_listed = catalogue.listings, Listing("")
+    shown = [
+        Shown(own.place, own.item_id, own.propensity, listings.get(own.item_id, never_listed).version)
+        for own in old.results
+    ]
+    clocks = (present.clock, present.clock + wait) if old.is_waiting else (0.0, 0.0)
+    only = None if old.offered is None or listings.keys() == set(old.offered) else old.offered
+    return Decision(
+        event_id, old.origin, old.time or present.time, *clocks, old.default_reward, catalogue.version, old.user_id,
+        old.user_features, json.dumps(shown), restrictions=Restrictions(only).written(), baseline=old.baseline,
+    )  # fmt: skip
+
+
+def _add_rewards(connection: Connection, page: dict[str, OldDecision]) -> None:
+    """When they came is not known, which a time of 0 stands for."""
+    reports = []
+    stored = select(*decisions.c["event_id", "number"]).where(decisions.c.event_id.in_(page))
+    for event_id, number in connection.execute(stored).all():
+        results = page[event_id].results
+        reports += [Report(number, 0.0, own.place, own.reward) for own in results if own.reward is not None]
+        if any(own.seen is not None for own in results):
+            reports.append(Report(number, 0.0, seen=json.dumps([own.place for own in results if own.seen])))
+    add_reports(connection, reports)

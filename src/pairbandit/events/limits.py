@@ -1,9 +1,12 @@
 """The most that the service takes."""
 
-from pairbandit.arms.named_features import Flat, flattened
+from collections.abc import Mapping
+from typing import Any
+
+from pairbandit.arms.named_features import flattened
 from pairbandit.errors import InvalidInputError
 
-ID_LENGTH, FEATURES, LIST, COUNT = 200, 5000, 10_000, 100
+ID_LENGTH, NAME_LENGTH, FEATURES, LIST, COUNT = 200, 200, 5000, 10_000, 100
 #: In bytes: a change of items, and any other request.
 ITEMS_BODY, BODY = 16_000_000, 1_000_000
 
@@ -18,11 +21,23 @@ def checked_id(value: object) -> str:
     return text
 
 
-def checked_features(value: object) -> Flat:
+def checked_features(value: Any) -> dict[str, Any]:
+    """They are kept as they were sent, since flattening repeats a list's name for each of its entries."""
+    features = {} if value is None else value
     try:
-        flat = flattened({} if value is None else value)
+        if _longest_name(features) > NAME_LENGTH:
+            raise InvalidInputError(f"a feature's name, with those that it lies within, is past {NAME_LENGTH} letters")
+        count = len(flattened(features))
     except (RecursionError, OverflowError):
         raise InvalidInputError("the features are nested too deeply, or a number is too large") from None
-    if len(flat) > FEATURES:
-        raise InvalidInputError(f"{len(flat):,} features are past the limit of {FEATURES:,}")
-    return flat
+    if count > FEATURES:
+        raise InvalidInputError(f"{count:,} features are past the limit of {FEATURES:,}")
+    return features
+
+
+def _longest_name(value: object) -> int:
+    if isinstance(value, Mapping):
+        return max((len(str(name)) + _longest_name(inner) for name, inner in value.items()), default=0)
+    if isinstance(value, list):
+        return max((3 + _longest_name(part) for part in value if isinstance(part, list | dict)), default=0)
+    return 0

@@ -1,15 +1,17 @@
 """Making a store, and checking one that exists."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from sqlalchemy import Connection, func, insert, inspect, select
 
 from pairbandit._files import explained
 from pairbandit.errors import FileFormatError, InvalidInputError
-from pairbandit.events.database import Database
-from pairbandit.events.schema import FORMAT_VERSION, REASONS, TABLES, refusals, state
+from pairbandit.events import version_1
+from pairbandit.events.database import PRIVATE, Database, UnavailableError, now
+from pairbandit.events.schema import FORMAT_VERSION, REASONS, TABLES, probe, refusals, state
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.registry import NAMES
@@ -24,7 +26,7 @@ def new_policy(name: str) -> BasePolicy:
         raise InvalidInputError(f"the service runs {', '.join(able)}, and not {named.name!r}")
     if "seed" in named.arguments:
         raise InvalidInputError("the service's policy takes no seed, since each worker must draw for itself")
-    return named.build(reward="binary")
+    return named.build(reward="real")
 
 
 def takes_only_clicks(name: str) -> bool:
@@ -32,58 +34,114 @@ def takes_only_clicks(name: str) -> bool:
 
 
 @contextmanager
-def existing(address: str) -> Iterator[Database]:
+def existing(address: str, *, as_it_is: bool = False) -> Iterator[Database]:
+    """A store of an earlier format is migrated, unless it is wanted `as_it_is`."""
     with closing(Database(address)) as database:
         if database.is_sqlite:
             with explained("open", address):
                 os.stat(address)  # SQLite would make the file
-        policy_of(database)
+        if format_of(database) < FORMAT_VERSION and not as_it_is:
+            _migrate(database)
         yield database
 
 
 def policy_of(database: Database) -> str:
     with database.connected() as connection:
-        return _stored_policy(connection, database)
+        return connection.execute(select(state.c.policy)).scalar_one()
 
 
-def prepare(address: str, policy: str | None, for_clicks: bool = True) -> str:
+def prepare(address: str, policy: str | None) -> str:
     """Make the store if it is absent. Returns its policy's name, which `policy` must not contradict."""
-    name = policy or ("recommender" if for_clicks else "recommender:reward=real")
-    wanted = new_policy(name)
+    wanted = new_policy(policy or "recommender")
     with closing(Database(address)) as database:
-        with database.writing() as connection:
-            if not database.is_sqlite:
-                connection.execute(select(func.pg_advisory_xact_lock(_CREATION_LOCK)))
-            names = inspect(connection).get_table_names()
-            if not names or not (database.is_sqlite or state.name in names):
-                TABLES.create_all(connection)
-                connection.execute(insert(state).values(format_version=FORMAT_VERSION, policy=name))
-                connection.execute(insert(refusals), [{"reason": reason, "count": 0} for reason in REASONS])
-            stored = _stored_policy(connection, database)
+        _make_if_absent(database, policy or "recommender")
+        format_of(database)
+        own = new_policy(stored := policy_of(database))
+        if policy and (type(own), own._arguments()) != (type(wanted), wanted._arguments()):
+            raise InvalidInputError(
+                f"{database.name} has learned with the policy {stored}; for another, export its log, and import that "
+                "into a new store"
+            )
+    with existing(address) as database:
         if database.is_sqlite:
             with database.connected() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    own = new_policy(stored)
-    if policy and (type(own), own._arguments()) != (type(wanted), wanted._arguments()):
-        raise InvalidInputError(
-            f"{database.name} has learned with the policy {stored}; for another, export its log, and import that "
-            "into a new store"
-        )
     return stored
 
 
-def _stored_policy(connection: Connection, database: Database) -> str:
-    if not inspect(connection).has_table(state.name):
-        raise FileFormatError(f"{database.name} is not a store of pairbandit serve")
-    version = connection.execute(select(state.c.format_version)).scalar_one()
+def _make_if_absent(database: Database, policy: str) -> None:
+    def is_absent(connection: Connection) -> bool:
+        names = inspect(connection).get_table_names()
+        return not names or not (database.is_sqlite or state.name in names)
+
+    if database.is_sqlite:
+        with explained("make", database.name), suppress(FileExistsError):
+            os.close(os.open(os.path.realpath(database.name), os.O_CREAT | os.O_EXCL, PRIVATE))
+    with database.connected() as connection:
+        _check_encoding(connection, database)
+        if not is_absent(connection):
+            return
+    with _alone(database) as connection:
+        if is_absent(connection):
+            TABLES.create_all(connection)
+            connection.execute(
+                insert(state).values(format_version=FORMAT_VERSION, policy=policy, clock=now(), beat=now())
+            )
+            connection.execute(insert(refusals), [{"reason": reason, "count": 0} for reason in REASONS])
+            connection.execute(insert(probe).values(time=now()))
+
+
+def _migrate(database: Database) -> None:
+    """A service that was killed leaves its lease behind for some seconds. One that still runs renews it."""
+    with database.connected() as connection:
+        lease_until, present = connection.execute(select(state.c.lease_until, now())).one()
+    time.sleep(min(max(lease_until - present, 0.0), 10.0))
+    with _alone(database) as connection:
+        version, renewed = connection.execute(select(*state.c["format_version", "lease_until"]).with_for_update()).one()
+        if version == FORMAT_VERSION:
+            return
+        if renewed > lease_until:
+            raise UnavailableError(
+                f"an earlier release is serving {database.name}; stop it, so that it can be migrated"
+            )
+        version_1.migrate(connection)
+    database.empty_wal()
+
+
+@contextmanager
+def _alone(database: Database) -> Iterator[Connection]:
+    """A transaction for changing the tables, in which instances that start together take turns."""
+    with database.writing() as connection:
+        if not database.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(_CREATION_LOCK)))
+        yield connection
+
+
+def _check_encoding(connection: Connection, database: Database) -> None:
+    if not database.is_sqlite and (name := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        raise InvalidInputError(
+            f"{database.name} has the encoding {name}, which cannot hold every id; make a database with UTF-8, as in "
+            "createdb -E UTF8 -T template0"
+        )
+
+
+def format_of(database: Database) -> int:
+    """It refuses what is no store, or one that this release cannot read."""
+    with database.connected() as connection:
+        if not inspect(connection).has_table(state.name):
+            raise FileFormatError(f"{database.name} is not a store of pairbandit serve")
+        version = connection.execute(select(state.c.format_version)).scalar_one()
+        page = connection.exec_driver_sql("PRAGMA page_size").scalar_one() if database.is_sqlite else 0
     if version > FORMAT_VERSION:
         raise FileFormatError(
             f"{database.name} has format version {version}, from a newer pairbandit; "
             f"this one reads up to version {FORMAT_VERSION}, so upgrade to open it"
         )
-    if (
-        database.is_sqlite
-        and os.stat(database.name).st_size % connection.exec_driver_sql("PRAGMA page_size").scalar_one()
-    ):
+    if page and os.stat(database.name).st_size % page:
         raise FileFormatError(f"{database.name} is damaged: its end is cut off; restore it from a copy")
-    return connection.execute(select(state.c.policy)).scalar_one()
+    return version
+
+
+def check_writable(database: Database) -> None:
+    with database.writing() as connection:
+        connection.execute(probe.update().values(time=now()))

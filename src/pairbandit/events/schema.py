@@ -1,29 +1,36 @@
-"""The tables of a store. A change to any of them takes a new format version, and a migration."""
+"""The tables of a store. A change to any of them takes a new format version, and a migration.
+
+A `time` is in seconds since 1970 by the database's clock. Waits are measured on the service's own clock, which stands
+still while the service is down: see `clock.py`.
+"""
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
-FORMAT_VERSION = 1
-#: Where an event came from: the policy's choice, the caller's own in apprentice mode, or an old log.
+FORMAT_VERSION = 2
+#: Where a decision came from: the policy's choice, the caller's own in apprentice mode, or an old log.
 CHOSEN, APPRENTICE, IMPORTED = "chosen", "apprentice", "imported"
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
 TABLES = MetaData()
 
-#: One row. `sealed` counts the batches given to learners, and `snapshot_batch` those that the snapshot has learned.
-#: `totals` sums up the events whose deadlines are before `totals_until`.
+#: One row. The service's `clock` was last set at the time `beat`. `sealed` counts the batches given to learners.
+#: `progress` says how much of the log the snapshot has learned, and `totals` sums up that much. `deletions` counts the
+#: transactions that have deleted decisions.
 state = Table(
     "pairbandit_state", TABLES,
     Column("format_version", Integer, nullable=False),
     Column("policy", Text, nullable=False),
     Column("catalogue", BigInteger, nullable=False, default=0),
+    Column("clock", Double, nullable=False),
+    Column("beat", Double, nullable=False),
     Column("learner", Text),
     Column("lease_until", Double, nullable=False, default=0),
     Column("sealed", BigInteger, nullable=False, default=0),
     Column("snapshot", Text),
-    Column("snapshot_batch", BigInteger, nullable=False, default=0),
     Column("snapshot_results", BigInteger, nullable=False, default=0),
     Column("snapshot_time", Double),
+    Column("progress", Text, nullable=False, default="{}"),
     Column("totals", Text, nullable=False, default="{}"),
-    Column("totals_until", Double, nullable=False, default=0),
+    Column("deletions", BigInteger, nullable=False, default=0),
 )  # fmt: skip
 
 #: Every change to an item, under the catalogue's version that it made. One that withdraws it has no features.
@@ -32,36 +39,47 @@ items = Table(
     Column("catalogue", BigInteger, primary_key=True, autoincrement=False),
     Column("item_id", Text, primary_key=True, index=True),
     Column("features", Text),
+    Column("value", Double),
 )  # fmt: skip
 
-#: A row for each place of a decision, or one with no item if none was on offer. `weight` is a uniform choice's
-#: probability over the propensity. A row is `due` to be learned once it has a reward or its deadline has passed.
-#: Sealing it gives it a `batch` and clears that.
-events = Table(
-    "pairbandit_events", TABLES,
+#: A row for each request. `shown` and `deadline` are on the service's clock, and `items` is a list of `Shown`.
+#: `offered` counts the items on offer, if every one of them had a chance. Sealing a row gives it a `batch`.
+decisions = Table(
+    "pairbandit_decisions", TABLES,
     Column("number", _SERIAL, primary_key=True),
-    Column("event_id", Text, nullable=False),
-    Column("place", Integer, nullable=False),
+    Column("batch", BigInteger, index=True),
+    Column("event_id", Text, nullable=False, unique=True),
     Column("origin", Text, nullable=False),
     Column("time", Double, nullable=False),
+    Column("shown", Double, nullable=False, index=True),
     Column("deadline", Double, nullable=False, index=True),
-    Column("user_id", Text),
-    Column("user_features", Text, nullable=False),
-    Column("catalogue", BigInteger, nullable=False),
-    Column("restrictions", Text),
-    Column("item_id", Text),
-    Column("item_features", Text),
-    Column("propensity", Double),
-    Column("weight", Double),
-    Column("reward", Double),
     Column("default_reward", Double, nullable=False),
-    Column("due", Double),
-    Column("batch", BigInteger),
+    Column("catalogue", BigInteger, nullable=False),
+    Column("offered", BigInteger),
+    Column("asked_for", Integer),
+    Column("user_id", Text),
+    Column("items", Text, nullable=False),
+    Column("user_features", Text, nullable=False),
+    Column("restrictions", Text),
+    Column("baseline", Text),
+    sqlite_autoincrement=True,
 )  # fmt: skip
-Index("pairbandit_events_by_id", events.c.event_id, events.c.place, unique=True)
-for _column in (events.c.user_id, events.c.due, events.c.batch):
-    _is_set = _column.is_not(None)
-    Index(f"pairbandit_events_by_{_column.name}", _column, sqlite_where=_is_set, postgresql_where=_is_set)
+_IS_KNOWN = decisions.c.user_id.is_not(None)
+Index("pairbandit_decisions_by_user", decisions.c.user_id, sqlite_where=_IS_KNOWN, postgresql_where=_IS_KNOWN)
+
+#: What callers said of decisions, and when by the service's clock: the `reward` of a `place`, or a list of the places
+#: that were `seen`. Rows are only ever added, so what was known at any batch can be worked out again.
+reports = Table(
+    "pairbandit_reports", TABLES,
+    Column("number", _SERIAL, primary_key=True),
+    Column("batch", BigInteger),
+    Column("decision", BigInteger, nullable=False, index=True),
+    Column("came", Double, nullable=False),
+    Column("place", Integer),
+    Column("reward", Double),
+    Column("seen", Text),
+    Index("pairbandit_reports_by_batch", "batch", "decision"),
+)  # fmt: skip
 
 #: The rewards that were not used, by the reason.
 refusals = Table(
@@ -84,3 +102,6 @@ erasures = Table(
     Column("number", _SERIAL, primary_key=True),
     Column("user", BigInteger, nullable=False),
 )
+
+#: One row, which a health check writes to.
+probe = Table("pairbandit_probe", TABLES, Column("time", Double, nullable=False))

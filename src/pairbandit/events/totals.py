@@ -1,18 +1,21 @@
-"""Counts and means of the log. Old events cannot change, so their sums are kept, and only recent ones are read."""
+"""Counts and means of the log. The sums up to the snapshot's progress are stored, so only what came since is read.
+
+The sums are exact fractions. A huge reward that is erased leaves no trace in them, and a tiny one cannot underflow.
+"""
 
 import json
 import math
+from collections import defaultdict
+from fractions import Fraction
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, func, select, update
+from sqlalchemy import Connection, select
 
-from pairbandit.events.database import now
-from pairbandit.events.schema import IMPORTED, events, refusals, state
+from pairbandit.events.clock import moment
+from pairbandit.events.entries import Entry, is_within
+from pairbandit.events.progress import Progress, changed_between
+from pairbandit.events.schema import IMPORTED, refusals, state
 from pairbandit.figures.statistics import t_multiplier
-
-#: No decision takes this many seconds to be stored, so none can still appear with an earlier deadline.
-_MARGIN = 120.0
-Sums = dict[str, float]
 
 
 class Mean(NamedTuple):
@@ -24,77 +27,78 @@ class Mean(NamedTuple):
     results: int
 
 
-def sums_of(connection: Connection, where: ColumnElement[bool], time: float, complete_until: float = math.inf) -> Sums:
-    """Clicks come sooner than defaults, so means take only the events from before the first that is still waiting."""
-    row = events.c
-    served, value = (row.origin != IMPORTED) & row.item_id.is_not(None), func.coalesce(row.reward, row.default_reward)
-    complete = served & (row.deadline < complete_until)
-    weighted = complete & row.weight.is_not(None)
-    terms: dict[str, tuple[ColumnElement[bool], Any]] = {
-        "decisions": ((row.origin != IMPORTED) & (row.place == 0), 1),
-        "rewards": (served & row.reward.is_not(None), 1),
-        "defaults": (served & row.reward.is_(None) & (row.deadline <= time), 1),
-        "waiting": (served & row.reward.is_(None) & (row.deadline > time), 1),
-        "imported": (row.origin == IMPORTED, 1),
-        "reward count": (complete, 1),
-        "reward sum": (complete, value),
-        "reward squares": (complete, value * value),
-        "uniform count": (weighted, 1),
-        "uniform sum": (weighted, value * row.weight),
-        "uniform squares": (weighted, value * row.weight * value * row.weight),
-    }
-    sums = connection.execute(select(*(func.sum(case(term)) for term in terms.values())).where(where)).one()
-    return {name: float(total or 0) for name, total in zip(terms, sums)}
+class Totals:
+    """`finished` and `revised` count the results that `advance` found to be new, and to have a higher reward."""
 
+    def __init__(self, text: str = "{}") -> None:
+        self.sums: dict[str, Fraction | int] = defaultdict(int)
+        for name, written in json.loads(text).items():
+            self.sums[name] = int(written) if written.isdigit() else Fraction(written)
+        self.finished = self.revised = 0
 
-def keep_totals(connection: Connection) -> None:
-    """The state must be locked."""
-    since, time = connection.execute(select(state.c.totals_until, now())).one()
-    if (until := time - _MARGIN) > since:
-        _add(connection, sums_of(connection, (events.c.deadline >= since) & (events.c.deadline < until), time), 1)
-        connection.execute(update(state).values(totals_until=until))
+    def written(self) -> str:
+        return json.dumps({name: str(total) for name, total in self.sums.items()})
 
+    def advance(self, connection: Connection, old: Progress, new: Progress) -> "Totals":
+        for entry in changed_between(connection, old, new):
+            for before, after in zip(self.add(entry, old, -1), self.add(entry, new, 1)):
+                self.finished += before is None and after is not None
+                self.revised += before is not None and after != before
+        return self
 
-def take_from_totals(connection: Connection, where: ColumnElement[bool]) -> None:
-    """For events that are about to be deleted. It locks the state."""
-    until, time = connection.execute(select(state.c.totals_until, now()).with_for_update()).one()
-    _add(connection, sums_of(connection, where & (events.c.deadline < until), time), -1)
+    def add(self, entry: Entry, progress: Progress, times: int) -> list[float | None]:
+        """Count a decision so many times, as it was known at this progress. Returns its results.
 
+        Clicks come sooner than defaults, so the means take only the decisions before the first that still waits.
+        """
+        sums, decision, results = self.sums, entry.decision, progress.results(entry)
+        is_known, has_expired = progress.has(entry), progress.has_expired(entry)
+        if decision.origin == IMPORTED:
+            sums["imported"] += times * is_known * len(results)
+            return results
+        rewards = len({own.place for own in entry.reports if own.seen is None and is_within(own.batch, progress.batch)})
+        sums["decisions"] += times * is_known
+        sums["shown"] += times * is_known * len(results)
+        sums["rewards"] += times * rewards
+        sums["defaults"] += times * has_expired * (len(results) - rewards)
+        if has_expired or (is_known and entry.number <= progress.answered):
+            for item, result in zip(entry.items, results):
+                value = decision.default_reward if result is None else result
+                self._add_value("reward", value, times)
+                if decision.offered and item.propensity:
+                    self._add_value("uniform", value / (decision.offered * item.propensity), times)
+        return results
 
-def _add(connection: Connection, sums: Sums, times: int) -> None:
-    kept = json.loads(connection.execute(select(state.c.totals)).scalar_one())
-    totals = {name: kept.get(name, 0.0) + times * total for name, total in sums.items()}
-    connection.execute(update(state).values(totals=json.dumps(totals)))
+    def _add_value(self, name: str, value: float, times: int) -> None:
+        self.sums[f"{name} count"] += times
+        if value:
+            exact = int(value) if value.is_integer() else Fraction(value)
+            self.sums[f"{name} sum"] += times * exact
+            self.sums[f"{name} squares"] += times * exact * exact
+
+    def mean(self, name: str) -> dict[str, float] | None:
+        count, total, squares = (self.sums[f"{name} {part}"] for part in ("count", "sum", "squares"))
+        if count < 2:
+            return None
+        mean = Fraction(total) / count
+        margin = t_multiplier(int(count)) * math.sqrt((squares - total * mean) / (count - 1) / count)
+        return Mean(float(mean), float(mean) - margin, float(mean) + margin, int(count))._asdict()
 
 
 def status_of(connection: Connection) -> dict[str, Any]:
-    own, time = connection.execute(select(state)).one(), connection.execute(select(now())).scalar_one()
-    first_waiting = connection.execute(select(func.min(events.c.due)).where(events.c.due > time)).scalar()
-    recent, kept = (
-        sums_of(connection, events.c.deadline >= own.totals_until, time, first_waiting or math.inf),
-        json.loads(own.totals),
-    )
-    sums = {name: total + kept.get(name, 0.0) for name, total in recent.items()}
-    backlog = sum(
-        connection.execute(select(func.count()).where(where)).scalar_one()
-        for where in (events.c.due <= time, events.c.batch > own.snapshot_batch)
-    )
+    own, (_, time, clock) = connection.execute(select(state)).one(), moment(connection)
+    progress = Progress.read(own.progress)
+    totals = Totals(own.totals).advance(connection, progress, progress.at_present(connection, clock))
+    counts = {name: int(totals.sums[name]) for name in ("decisions", "rewards", "defaults", "imported")}
     return {
-        **{name: round(sums[name]) for name in ("decisions", "rewards", "defaults", "waiting", "imported")},
+        **counts,
+        "waiting": int(totals.sums["shown"]) - counts["rewards"] - counts["defaults"],
         **{f"{reason}_rewards": count for reason, count in connection.execute(select(refusals))},
         "learned": own.snapshot_results,
-        "backlog": backlog,
+        "backlog": totals.finished + totals.revised,
         "has_learner": own.lease_until > time,
         "snapshot_age": None if own.snapshot_time is None else time - own.snapshot_time,
         "policy": own.policy,
-        "mean_reward": _mean(sums, "reward"),
-        "uniform_reward": _mean(sums, "uniform"),
+        "mean_reward": totals.mean("reward"),
+        "uniform_reward": totals.mean("uniform"),
     }
-
-
-def _mean(sums: Sums, name: str) -> dict[str, float] | None:
-    count, total, squares = round(sums[f"{name} count"]), sums[f"{name} sum"], sums[f"{name} squares"]
-    if count < 2:
-        return None
-    margin = t_multiplier(count) * math.sqrt(max(squares - total**2 / count, 0.0) / (count - 1) / count)
-    return Mean(total / count, total / count - margin, total / count + margin, count)._asdict()

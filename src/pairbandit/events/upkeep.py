@@ -1,27 +1,30 @@
-"""Deleting from the log: old events, and one user's."""
+"""Deleting from the log: old decisions, and one user's."""
 
-from sqlalchemy import delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from pairbandit.arms.items import identity
 from pairbandit.events.database import Database, now
-from pairbandit.events.schema import erasures, events, items, state
-from pairbandit.events.totals import take_from_totals
-
-#: Rows that one transaction deletes, so that a running service is not held up.
-_AT_ONCE = 2000
+from pairbandit.events.entries import PAGE, entries_numbered
+from pairbandit.events.progress import Progress
+from pairbandit.events.schema import decisions, erasures, items, reports, state
+from pairbandit.events.totals import Totals
 
 
 def prune(database: Database, seconds: float) -> int:
-    """Delete the rows whose wait ended over so long ago, if the snapshot has learned them. Returns how many."""
+    """Delete the decisions whose wait ended over so long ago, if the snapshot has learned them. Returns their rows."""
     with database.connected() as connection:
-        time, learned = connection.execute(select(now(), state.c.snapshot_batch)).one()
-    is_old = (events.c.deadline < time - seconds) & ((events.c.batch <= learned) | events.c.item_id.is_(None))
+        time, written = connection.execute(select(now(), state.c.progress)).one()
+    own, progress = decisions.c, Progress.read(written)
+    is_news = (reports.c.decision == own.number) & (reports.c.batch.is_(None) | (reports.c.batch > progress.batch))
+    # The sums keep a database from scanning the indexes of these columns, which hold nearly every row.
+    is_learned = (own.batch + 0 <= progress.batch) & (own.deadline + 0 <= progress.expired) & ~exists().where(is_news)
+    old = select(own.number).where(is_learned, own.time + own.deadline - own.shown < time - seconds)
     count, numbers = 0, [0]
     while numbers:
+        with database.connected() as connection:
+            numbers = list(connection.scalars(old.where(own.number > numbers[-1]).order_by(own.number).limit(PAGE)))
         with database.writing() as connection:
-            numbers = list(connection.scalars(select(events.c.number).where(is_old).limit(_AT_ONCE)))
-            take_from_totals(connection, events.c.number.in_(numbers))
-            count += connection.execute(delete(events).where(events.c.number.in_(numbers))).rowcount
+            count += _delete(connection, own.number.in_(numbers))
     _prune_items(database)
     return count
 
@@ -29,20 +32,35 @@ def prune(database: Database, seconds: float) -> int:
 def _prune_items(database: Database) -> None:
     """Drop the changes that were already outdated when the oldest remaining decision was made."""
     with database.connected() as connection:
-        oldest = connection.execute(select(func.min(events.c.catalogue))).scalar()
-        oldest = connection.execute(select(state.c.catalogue)).scalar_one() if oldest is None else oldest
-        later = items.alias()
-        is_outdated = (later.c.item_id == items.c.item_id) & later.c.catalogue.between(items.c.catalogue + 1, oldest)
+        latest = connection.execute(select(state.c.catalogue)).scalar_one()
+        oldest = connection.scalar(select(func.coalesce(func.min(decisions.c.catalogue), latest)))
+    later = items.alias()
+    is_outdated = (later.c.item_id == items.c.item_id) & later.c.catalogue.between(items.c.catalogue + 1, oldest)
+    with database.writing() as connection:
         connection.execute(delete(items).where(exists().where(is_outdated)))
 
 
 def erase(database: Database, user_id: str) -> int:
-    """Delete a user's rows now, and have the learner forget the user's traits. Returns how many rows there were."""
+    """Delete a user's decisions now, and have the learner forget the user's traits. Returns their rows."""
     with database.writing() as connection:
-        take_from_totals(connection, events.c.user_id == user_id)
-        count = connection.execute(delete(events).where(events.c.user_id == user_id)).rowcount
+        count = _delete(connection, decisions.c.user_id == user_id)
         connection.execute(insert(erasures).values(user=identity(user_id)))
-    if database.is_sqlite:  # its write-ahead log still has the old pages
-        with database.connected() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    database.empty_wal()  # if a reader is in the way, the learner tries again
+    return count
+
+
+def _delete(connection: Connection, which: ColumnElement[bool]) -> int:
+    """Returns the rows that they would have in an export: one for each item shown."""
+    locking = update(state).values(deletions=state.c.deletions + 1).returning(*state.c["progress", "totals"])
+    written, sums = connection.execute(locking).one()
+    progress, totals, count = Progress.read(written), Totals(sums), 0
+    chosen = select(decisions.c.number).where(which)
+    for entry in entries_numbered(
+        connection, connection.scalars(chosen.order_by(decisions.c.number).with_for_update())
+    ):
+        totals.add(entry, progress, -1)
+        count += len(entry.items) or 1
+    connection.execute(delete(reports).where(reports.c.decision.in_(chosen)))
+    connection.execute(delete(decisions).where(which))
+    connection.execute(update(state).values(totals=totals.written()))
     return count

@@ -10,11 +10,15 @@ from pairbandit import _checks
 from pairbandit._types import Array
 from pairbandit.arms.pair_arms import PairArms, rows_in
 from pairbandit.errors import InvalidInputError, WrongTypeError
+from pairbandit.models.feedback import final_feedback
 
 
 @dataclass(frozen=True)
 class Results:
-    """Checked rewards of the pairs (rows[i], columns[i]) of `arms`. Without `censoring`, all are EXACT."""
+    """Checked rewards of the pairs (rows[i], columns[i]) of `arms`.
+
+    Without `censoring`, all are EXACT. Without `feedback`, all are final, and were seen.
+    """
 
     arms: PairArms
     rows: Array
@@ -22,13 +26,18 @@ class Results:
     rewards: Array
     times: Array | None = None
     censoring: Array | None = None
+    feedback: Array | None = None
 
     def __len__(self) -> int:
         return len(self.rewards)
 
     def part(self, which: slice | Array) -> "Results":
-        times, censoring = (None if values is None else values[which] for values in (self.times, self.censoring))
-        return Results(self.arms, self.rows[which], self.columns[which], self.rewards[which], times, censoring)
+        others = (None if values is None else values[which] for values in (self.times, self.censoring, self.feedback))
+        rows, columns, rewards = (values[which] for values in (self.rows, self.columns, self.rewards))
+        return Results(self.arms, rows, columns, rewards, *others)
+
+    def as_feedback(self) -> Array:
+        return final_feedback(self.rewards) if self.feedback is None else self.feedback
 
     def chunks(self, size: int) -> Iterator["Results"]:
         for start in range(0, len(self), size):

@@ -51,22 +51,25 @@ class Candidate:
             teach(policy := self._learner(seed), self._log.part(shown).results())
             self._chances = chances_of(policy, self._length, self._draws)
 
-    def judge(self, entries: Array, expected: Array) -> None:
-        """On rows of one user and one offer. `expected` has the reward model's prediction for each item."""
+    def judge(self, entries: Array, expected: Array, seen: Array) -> None:
+        """On rows of one user and one offer.
+
+        The reward model `expected` so much of each item if it is seen, and each row's place is `seen` so often.
+        """
         if self._chances is None:
             return
         log, columns = self._log, self._log.columns[entries]
         table = self._chances(int(log.rows[entries[0]]), log.request(entries[0]), log.places[entries])
         self.weights[entries] = weights = table[np.arange(len(entries)), columns] / log.propensities[entries]
-        self._robust[entries] = table @ expected + weights * (log.rewards[entries] - expected[columns])
+        self._robust[entries] = seen * (table @ expected) + weights * (log.rewards[entries] - seen * expected[columns])
 
     def terms(self) -> dict[str, Terms]:
         """By method. For a policy that learns, this runs the replay."""
         rewards = self._log.rewards
         terms = {
-            "ips": Terms(self.weights * rewards, self.weights),
+            "ips": Terms(self.weights * rewards, self.weights, self.weights),
             "snips": ratio_terms(rewards, self.weights),
-            "doubly_robust": Terms(self._robust, self.weights),
+            "doubly_robust": Terms(self._robust, self.weights, self.weights),
         }
         if self._is_logged:
             return terms | {"replay": terms["ips"]}
@@ -78,7 +81,10 @@ class Candidate:
         for entry, (column, place) in enumerate(zip(log.columns.tolist(), log.places.tolist())):
             pair = list_for(self._whole, log.request(entry), self._length)[place]
             if pair.right == column:
-                self._whole.update(pair, float(log.rewards[entry]))
+                if log.has_lists and getattr(self._whole, "_takes_feedback", False):
+                    teach(self._whole, log.part(np.array([entry])).results())
+                else:
+                    self._whole.update(pair, float(log.rewards[entry]))
                 weights[entry] = 1 / log.propensities[entry]
         return weights
 

@@ -10,11 +10,17 @@ from pairbandit._types import Array
 from pairbandit.figures.statistics import standard_error, t_multiplier
 
 _FEW_ROWS, _FEW_REWARDS = 100, 30
+#: No estimate is given from an effective sample size under this, if the weights have cut it to under this share too.
+_TOO_FEW_ROWS, _TOO_SMALL_SHARE = 20, 0.05
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`low` and `high` bound a 95% interval. All but the sample size are NaN if no row bears on the policy."""
+    """`low` and `high` bound a 95% interval. All but the sample size are NaN if the log cannot judge the policy.
+
+    `se` is from the spread of the rows. A few heavy rows that happen to have no reward make that too small, so the
+    interval is wider wherever the reward model expects more spread.
+    """
 
     value: float
     se: float
@@ -24,10 +30,14 @@ class Estimate:
 
 
 class Terms(NamedTuple):
-    """An estimate is the mean of `values`, one for each row of the log. `weights` are the rows' importance."""
+    """An estimate is the mean of `values`, one for each row of the log. `weights` are the rows' importance.
+
+    Each value moves with its row's reward by `slopes`.
+    """
 
     values: Array
     weights: Array
+    slopes: Array
 
 
 def effective_size(weights: Array) -> float:
@@ -35,25 +45,44 @@ def effective_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
 
 
-def mean_of(terms: Array, weights: Array) -> Estimate:
-    value, error = (float(terms.mean()), float(standard_error(terms))) if weights.any() else (math.nan, math.nan)
-    margin = t_multiplier(int(np.count_nonzero(weights))) * error
-    return Estimate(value, error, value - margin, value + margin, effective_size(weights))
+def reward_variances(rewards: Array, expected: Array) -> Array:
+    """Each row's, taken to be in proportion to the reward that was expected, as it is for rare clicks or sales."""
+    return np.abs(expected) * np.sum((rewards - expected) ** 2) / (np.abs(expected).sum() + 1e-300)
+
+
+def mean_of(terms: Terms, variances: Array) -> Estimate:
+    """`variances` are those of the rows' rewards."""
+    size = effective_size(terms.weights)
+    if size == 0 or size < min(_TOO_FEW_ROWS, _TOO_SMALL_SHARE * len(terms.weights)):
+        return withheld(size)
+    value, error = float(terms.values.mean()), float(standard_error(terms.values))
+    expected_error = math.sqrt(terms.slopes**2 @ variances) / len(variances)
+    margin = t_multiplier(int(np.count_nonzero(terms.weights))) * max(error, expected_error)
+    return Estimate(value, error, value - margin, value + margin, size)
+
+
+def withheld(size: float) -> Estimate:
+    return Estimate(math.nan, math.nan, math.nan, math.nan, size)
 
 
 def ratio_terms(rewards: Array, weights: Array) -> Terms:
     """For the weighted mean, with its error by the delta method."""
     if not weights.any():
-        return Terms(rewards, weights)
-    value = weights @ rewards / weights.sum()
-    return Terms(value + weights * (rewards - value) / weights.mean(), weights)
+        return Terms(rewards, weights, weights)
+    value, slopes = weights @ rewards / weights.sum(), weights / weights.mean()
+    return Terms(value + slopes * (rewards - value), weights, slopes)
 
 
-def difference_of(first: Terms, second: Terms) -> Estimate:
+def difference_of(first: Terms, second: Terms, variances: Array) -> Estimate:
     """Row by row, so that the luck that two policies share cancels."""
-    both_known = first.weights.any() and second.weights.any()
-    estimate = mean_of(first.values - second.values, (first.weights + second.weights) * both_known)
+    evenly = np.ones(len(variances))
+    estimate = mean_of(Terms(first.values - second.values, evenly, first.slopes - second.slopes), variances)
     return replace(estimate, effective_sample_size=min(effective_size(first.weights), effective_size(second.weights)))
+
+
+def is_biased(weights: Array) -> bool:
+    """Weights average 1, unless the policy makes choices that the log lacks, or the propensities are wrong."""
+    return bool(abs(weights.mean() - 1) > max(4 * standard_error(weights), 0.02))
 
 
 def cautions(weights: Array, rewards: Array, replay: Estimate | None) -> list[str]:
@@ -61,13 +90,13 @@ def cautions(weights: Array, rewards: Array, replay: Estimate | None) -> list[st
         return ["The log has none of this policy's choices, so it cannot judge it."]
     found, size = [], effective_size(weights)
     if size < _FEW_ROWS:
-        found.append(f"The effective sample size is only {size:.0f}, so the log cannot judge this policy.")
+        found.append(f"The effective sample size is only {size:.0f}, so the log says little of this policy.")
     if (rewarded := effective_size(weights * np.abs(rewards))) < _FEW_REWARDS:
-        found.append(f"The estimates rest on about {rewarded:.0f} rewarded rows, so the intervals may be too narrow.")
-    if abs(weights.mean() - 1) > max(4 * standard_error(weights), 0.02):
+        found.append(f"The estimates rest on about {rewarded:.0f} rewarded rows, so they are rough.")
+    if is_biased(weights):
         found.append(
             f"The weights average {weights.mean():.3g}, not 1: the propensities are wrong, or the policy makes "
-            "choices that the log never could. The estimates are biased."
+            "choices that the log lacks. So the log cannot judge it."
         )
     if replay and replay.effective_sample_size < _FEW_ROWS:
         found.append(f"Replay has an effective sample size of only {replay.effective_sample_size:.0f}.")

@@ -1,5 +1,6 @@
 """Judging policies from another's log. Each row's left item arrived, and the policy chooses the right one."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,17 @@ from pairbandit.errors import InvalidInputError, PairBanditWarning
 from pairbandit.events.address import is_store
 from pairbandit.figures.statistics import for_json
 from pairbandit.offline.candidate import Candidate
-from pairbandit.offline.estimates import Estimate, Terms, cautions, difference_of, effective_size, mean_of
+from pairbandit.offline.estimates import (
+    Estimate,
+    Terms,
+    cautions,
+    difference_of,
+    effective_size,
+    is_biased,
+    mean_of,
+    reward_variances,
+    withheld,
+)
 from pairbandit.offline.log import Log
 from pairbandit.offline.log_tables import LogColumns, read_log
 from pairbandit.policies.protocol import Policy, teach
@@ -98,15 +109,22 @@ def evaluate(
     with warnings.catch_warnings(), reporting(progress, "Evaluating") as report:
         for note in (note for candidate in candidates.values() for note in candidate.notes):
             warnings.filterwarnings("ignore", re.escape(note), PairBanditWarning)  # it is in the result
-        terms = _judged(candidates, logged, reward, folds, rng, report)
-    evaluations = {label: _evaluation(candidate, terms[label], logged) for label, candidate in candidates.items()}
+        terms, variances = _judged(candidates, logged, reward, folds, rng, report)
+    evaluations = {
+        label: _evaluation(candidate, terms[label], logged, variances) for label, candidate in candidates.items()
+    }
     if several is None:
         return evaluations[""]
     baseline, *others = terms
+
+    def difference(label: str, method: str) -> Estimate:
+        both = [evaluations[own].estimates[method] for own in (label, baseline)]
+        if any(math.isnan(estimate.value) for estimate in both):
+            return withheld(min(estimate.effective_sample_size for estimate in both))
+        return difference_of(terms[label][method], terms[baseline][method], variances)
+
     differences = {
-        label: {
-            key: difference_of(own, terms[baseline][key]) for key, own in terms[label].items() if key in terms[baseline]
-        }
+        label: {method: difference(label, method) for method in terms[label] if method in terms[baseline]}
         for label in others
     }
     return Comparison(len(logged), baseline, evaluations, differences)
@@ -140,23 +158,27 @@ def _labelled(policy: Any) -> dict[str, Any] | None:
 
 def _judged(
     candidates: dict[str, Candidate], log: Log, reward: str, folds: int, rng: np.random.Generator, report: OnProgress
-) -> dict[str, dict[str, Terms]]:
-    """All share the folds and the reward model."""
+) -> tuple[dict[str, dict[str, Terms]], Array]:
+    """Each candidate's terms, and the variances of the rows' rewards. All share the folds and the reward model."""
     parts, steps = rng.permutation(len(log)) % folds, folds + len(candidates)
+    fitted = np.zeros(len(log))
     for fold in range(min(folds, len(log))):
         report(fold, steps)
         model, seed = Recommender(reward, seed=0), int(rng.integers(2**32))
         teach(model, log.part(parts != fold).results())
         for candidate in candidates.values():
             candidate.train(parts != fold, seed)
+        bias = model.position_bias
         for entries, expected in _by_request(model, log, np.flatnonzero(parts == fold)):
+            seen = bias.take(log.places[entries], mode="clip")
+            fitted[entries] = seen * expected[log.columns[entries]]
             for candidate in candidates.values():
-                candidate.judge(entries, expected)
+                candidate.judge(entries, expected, seen)
     terms = {}
     for done, (label, candidate) in enumerate(candidates.items(), folds + 1):
         terms[label] = candidate.terms()
         report(done, steps)
-    return terms
+    return terms, reward_variances(log.rewards, fitted)
 
 
 def _by_request(model: Recommender, log: Log, held: Array) -> Iterator[tuple[Array, Array]]:
@@ -172,7 +194,9 @@ def _by_request(model: Recommender, log: Log, held: Array) -> Iterator[tuple[Arr
                     yield alike[first : first + step], expected
 
 
-def _evaluation(candidate: Candidate, terms: dict[str, Terms], log: Log) -> Evaluation:
-    estimates, weights = {method: mean_of(*own) for method, own in terms.items()}, candidate.weights
+def _evaluation(candidate: Candidate, terms: dict[str, Terms], log: Log, variances: Array) -> Evaluation:
+    estimates, weights = {method: mean_of(own, variances) for method, own in terms.items()}, candidate.weights
+    if is_biased(weights):
+        estimates = {method: withheld(own.effective_sample_size) for method, own in estimates.items()}
     notes = candidate.notes + cautions(weights, log.rewards, estimates["replay"] if candidate.learns else None)
     return Evaluation(len(log), estimates, effective_size(weights), float(weights.mean()), notes)

@@ -7,6 +7,7 @@ from pairbandit._types import Array
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms, offered
 from pairbandit.errors import TooLargeError
+from pairbandit.models.feedback import final_feedback
 from pairbandit.models.results import Results
 from pairbandit.tables.cells import MAX_CELLS
 
@@ -28,6 +29,7 @@ class Log:
     places: Array
     offers: Array
     items_of: Callable[[int], Array | None]
+    has_lists: bool
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -36,7 +38,8 @@ class Log:
         return replace(self, **{name: getattr(self, name)[which] for name in _BY_ROW})
 
     def results(self) -> Results:
-        return Results(self.arms, self.rows, self.columns, self.rewards)
+        feedback = final_feedback(self.rewards, self.places) if self.has_lists else None
+        return Results(self.arms, self.rows, self.columns, self.rewards, feedback=feedback)
 
     def request(self, entry: int) -> PairArms:
         """One row's user, against what was on offer."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.arms.items import Items
-from pairbandit.arms.named_features import Flat, NamedFeatures
+from pairbandit.arms.named_features import NamedFeatures
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
-from pairbandit.events.catalogue import Restrictions
-from pairbandit.events.decisions import moment
-from pairbandit.events.history import history
+from pairbandit.events.catalogue import Listing, Restrictions
+from pairbandit.events.clock import moment
+from pairbandit.events.entries import history
 from pairbandit.events.opening import existing
 from pairbandit.events.schema import CHOSEN
 from pairbandit.offline.log import Log
@@ -22,25 +22,26 @@ def read_store(address: str) -> Log:
     """The policy's own choices, up to the first that still waits for its reward. Items have their last features."""
     users: dict[tuple[str | None, str], int] = {}
     offers: dict[tuple[int, str | None], int] = {}
-    features: dict[str, Flat] = {}
+    listings: dict[str, Listing] = {}
     columns: dict[str, int] = {}
     in_stock: dict[int, Array] = {}  # by version, as packed bits
     entries = []
     with existing(address) as database, database.reading() as connection:
-        time = moment(connection)[1]
-        for row, catalogue in history(connection):
-            if row.origin != CHOSEN:
+        clock = moment(connection).clock
+        for entry, catalogue in history(connection):
+            if (own := entry.decision).origin != CHOSEN:
                 continue
-            if row.reward is None and row.deadline > time:
+            if entry.is_waiting(clock):
                 break  # later ones would count if they were clicked, and not if they were not
-            if row.catalogue not in in_stock:
-                features |= catalogue.features
-                columns |= {name: place for place, name in enumerate(features)}
-                in_stock[row.catalogue] = np.packbits([name in catalogue.features for name in columns])
-            user = users.setdefault((row.user_id, row.user_features), len(users))
-            offer = offers.setdefault((row.catalogue, row.restrictions), len(offers))
-            reward = row.default_reward if row.reward is None else row.reward
-            entries.append((user, columns[row.item_id], reward, row.propensity, row.place, offer))
+            if own.catalogue not in in_stock:
+                listings |= catalogue.listings
+                columns |= {name: place for place, name in enumerate(listings)}
+                in_stock[own.catalogue] = np.packbits([name in catalogue.listings for name in columns])
+            user = users.setdefault((own.user_id, own.user_features), len(users))
+            offer = offers.setdefault((own.catalogue, own.restrictions), len(offers))
+            for item, (sent, _) in zip(entry.items, entry.outcomes()):
+                reward = own.default_reward if sent is None else sent
+                entries.append((user, columns[item.item_id], reward, item.propensity, item.place, offer))
     if len(entries) < 2:
         raise InvalidInputError(f"{database.name} has too few decisions whose wait is over to judge a policy by")
     listed = list(offers)
@@ -57,13 +58,6 @@ def read_store(address: str) -> Log:
 
     left = Items._arrivals(NamedFeatures([json.loads(own) for _, own in users]), [name for name, _ in users])
     rows, shown, rewards, propensities, places, which = map(np.array, zip(*entries))
-    return Log(
-        PairArms(left, Items(list(features.values()), features)),
-        rows,
-        shown,
-        rewards,
-        propensities,
-        places,
-        which,
-        items_of,
-    )
+    features = [json.loads(listing.features) for listing in listings.values()]
+    right = Items(features, listings, values=[listing.value for listing in listings.values()])
+    return Log(PairArms(left, right), rows, shown, rewards, propensities, places, which, items_of, bool(places.any()))

@@ -59,7 +59,7 @@ def read_log(source: Any, left: Items | None, right: Items | None, columns: LogC
     chances = _propensities(sheet, propensity, has_units_row(whole) and "%" in str(whole.columns[propensity][0]))
     right = right or _items_named(sheet, item, offered)
     index = index_of("right", right)
-    places = np.zeros(len(sheet), np.int64) if position is None else _places(sheet, position, len(right))
+    places = np.zeros(len(sheet), np.int64) if position is None else places_in(sheet, position, len(right))
     rewards = read_numbers(sheet, [reward], (), _ADVICE, truths=True).values[:, 0]
     features = columns_like(sheet, columns.left_features, [user, item, reward, propensity, position, time, offered])
     if {item, reward, propensity} & set(features):
@@ -69,7 +69,9 @@ def read_log(source: Any, left: Items | None, right: Items | None, columns: LogC
     which, offers = (
         (np.zeros_like(rows), [None]) if offered is None else read_offers(sheet, offered, index, shown, places)
     )
-    log = Log(PairArms(users, right), rows, shown, rewards, chances, places, which, offers.__getitem__)
+    log = Log(
+        PairArms(users, right), rows, shown, rewards, chances, places, which, offers.__getitem__, bool(places.any())
+    )
     return log if time is None else log.part(np.argsort(times_in(sheet, time), kind="stable"))
 
 
@@ -90,7 +92,7 @@ def _propensities(sheet: Sheet, column: int, in_percent: bool) -> Array:
     return chances
 
 
-def _places(sheet: Sheet, column: int, items: int) -> Array:
+def places_in(sheet: Sheet, column: int, items: int) -> Array:
     """Positions count from 1, unless the log has a 0."""
     positions = number_column(sheet, column, ())
     places = positions - (0 not in positions)

@@ -6,23 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from pairbandit.arms.named_features import Flat
+from pairbandit.arms.named_features import Flat, flattened
 from pairbandit.errors import InvalidInputError
-from pairbandit.events.importing import OldResult
-from pairbandit.events.limits import checked_features
-from pairbandit.offline.log_tables import LogColumns, times_in
+from pairbandit.events.importing import OldDecision, OldResult
+from pairbandit.events.limits import LIST, checked_features
+from pairbandit.offline.exported_logs import exported_decisions, features_in, ids_as_written, is_export
+from pairbandit.offline.log_tables import LogColumns, places_in, times_in
 from pairbandit.offline.log_users import columns_like
 from pairbandit.tables.encoding import list_sheet
 from pairbandit.tables.id_column import is_row_index, read_ids
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.numbers import MISSING, count_numbers, read_numbers
-from pairbandit.tables.safe_text import unguarded
 from pairbandit.tables.sheet import Sheet, read_sheet, warn
 
 _ADVICE = ". Correct or empty it, or name the column as a category"
-#: The column in which an exported log has each user's features, as JSON.
-_EXPORTED = "user_features"
 
 
 def listed_features(path: Path, categories: Sequence[str]) -> dict[str, Flat]:
@@ -33,39 +31,39 @@ def listed_features(path: Path, categories: Sequence[str]) -> dict[str, Flat]:
     return dict(zip(read_ids(sheet, key), _features(sheet, columns, categories)))
 
 
-def old_results(path: Path, columns: LogColumns, users: dict[str, Flat]) -> list[OldResult]:
-    """In order of time, if the log has that. Rows without a reward are left out."""
+def old_decisions(path: Path, columns: LogColumns, users: dict[str, Flat]) -> list[OldDecision]:
+    """One for each row that has a reward, in order of time if the log has that. An export has its own decisions."""
     sheet = read_sheet(path, columns.titles())
-    user, time = columns.find(sheet, "left"), columns.find(sheet, "time")
+    if is_export(sheet) and not (users or columns.left_features or any(columns.named.values())):
+        return exported_decisions(sheet)
+    user, time, position = (columns.find(sheet, role) for role in ("left", "time", "position"))
     item, reward = columns.require(sheet, "right"), columns.require(sheet, "reward")
-    sheet = without_margins(sheet, item)
-    if len(kept := [row for row, text in enumerate(sheet.texts(reward)) if text]) < len(sheet):
-        warn(f"{sheet.name}: {len(sheet) - len(kept):,} rows have no reward, and were left out")
-    if len(sheet := sheet.with_rows(kept)) == 0:
-        raise InvalidInputError(f"{sheet.name} has no results")
-    rewards = read_numbers(sheet, [reward], (), ". Write a number, or remove the row", truths=True).values[:, 0]
-    described = columns_like(sheet, columns.left_features, [user, item, reward, time])
-    features = _features(sheet, described, columns.categories) if described else _exported_features(sheet)
-    who, what = ([""] * len(sheet) if own is None else _ids(sheet, own) for own in (user, item))
-    order = range(len(sheet)) if time is None else np.argsort(times_in(sheet, time), kind="stable").tolist()
-    return [
-        OldResult(who[row] or None, users.get(who[row], {}) | features[row], what[row], float(rewards[row]))
-        for row in order
+    sheet, rewards = _with_rewards(without_margins(sheet, item), reward)
+    described = columns_like(sheet, columns.left_features, [user, item, reward, time, position])
+    features = _features(sheet, described, columns.categories) if described else map(flattened, features_in(sheet))
+    who, what = ([""] * len(sheet) if own is None else ids_as_written(sheet, own) for own in (user, item))
+    places = [0] * len(sheet) if position is None else places_in(sheet, position, LIST).tolist()
+    log = [
+        OldDecision(name or None, json.dumps(users.get(name, {}) | own), [result])
+        for name, own, result in zip(who, features, map(OldResult, what, rewards, places))
     ]
+    return log if time is None else [log[row] for row in np.argsort(times_in(sheet, time), kind="stable")]
 
 
-def _ids(sheet: Sheet, column: int) -> list[str]:
-    sheet.check_saved(column)
-    return list(map(unguarded, sheet.texts(column))) if sheet.separator else sheet.texts(column)
-
-
-def _exported_features(sheet: Sheet) -> list[Flat]:
-    if (column := sheet.find(_EXPORTED)) is None:
-        return [{}] * len(sheet)
-    try:
-        return [checked_features(json.loads(text or "{}")) for text in sheet.texts(column)]
-    except ValueError as error:
-        raise InvalidInputError(f"{sheet.name}: {_EXPORTED!r} must hold features as JSON: {error}") from None
+def _with_rewards(whole: Sheet, column: int) -> tuple[Sheet, list[float]]:
+    """The rows that have a reward, and those rewards."""
+    sheet = whole.with_rows([row for row, text in enumerate(whole.texts(column)) if text])
+    if len(sheet) == 0:
+        raise InvalidInputError(f"{sheet.name} has no results")
+    rewards = read_numbers(sheet, [column], (), ". Write a number, or remove the row", truths=True).values[:, 0]
+    if blanks := len(whole) - len(sheet):
+        if rewards.all():
+            raise InvalidInputError(
+                f"{sheet.name}: {blanks:,} rows have no reward, and none has 0, so they may be the misses; write 0 in "
+                "them, or remove them"
+            )
+        warn(f"{sheet.name}: {blanks:,} rows have no reward, and were left out")
+    return sheet, rewards.tolist()
 
 
 def _features(sheet: Sheet, columns: Sequence[int], categories: Sequence[str]) -> list[Flat]:
@@ -81,4 +79,5 @@ def _features(sheet: Sheet, columns: Sequence[int], categories: Sequence[str]) -
             ).tolist()
         else:
             values[title] = [[tag.strip() for tag in text.split("|")] for text in texts]
-    return [checked_features({title: own[row] for title, own in values.items()}) for row in range(len(sheet))]
+    rows = ({title: own[row] for title, own in values.items()} for row in range(len(sheet)))
+    return [flattened(checked_features(row)) for row in rows]

@@ -42,6 +42,8 @@ class BasePolicy(Stored):
     _needs_features: ClassVar[bool] = True
     #: Whether it takes items whose features are dictionaries.
     _takes_names: ClassVar[bool] = False
+    #: Whether it reads `Results.feedback`, and so allows for places and for rewards that may still come.
+    _takes_feedback: ClassVar[bool] = False
     _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
 
     _shape: Annotated[tuple[int, ...] | None, Evidence("dimensions")]
@@ -69,6 +71,9 @@ class BasePolicy(Stored):
 
     def update(self, pair: Any, reward: float, *, time: float | None = None) -> None:
         """Learn a reward. `time` is when the pair was chosen, in the units of the half-life."""
+        self._update(pair, *self._admit_result(pair, reward, time))
+
+    def _admit_result(self, pair: Any, reward: float, time: float | None) -> tuple[float, float | None]:
         if type(reward) is not float or not -_LARGEST <= reward <= _LARGEST:
             reward = _checks.finite_number("the reward", reward)
         if type(pair) is not Pair or pair._shape != self._shape or pair.left_features or pair.right_features:
@@ -79,7 +84,7 @@ class BasePolicy(Stored):
         self._check_result(pair, reward)
         if self._shape is None:
             self._begin(pair._shape)
-        self._update(pair, reward, time)
+        return reward, time
 
     def select_batch(
         self,
@@ -108,8 +113,8 @@ class BasePolicy(Stored):
             return []
         if not (propensity or floor):
             return self._select_batch(request)
-        if places := self._place_lottery(request):
-            return choose_by_place(places, request, floor, propensity, self._rng)
+        if places := self._place_lottery(request, floor):
+            return choose_by_place(places, request, propensity, self._rng)
         return choose_from(self._lottery(request, DRAWS), request, floor, propensity, self._rng)
 
     def update_many(
@@ -127,11 +132,14 @@ class BasePolicy(Stored):
         `time` is one time for all or one for each. `progress` is True for a bar, or a function of
         (done, total).
         """
+        self._require("update_many")
+        self._take(checked_results(arms, left_rows, right_rows, rewards, time), progress)
+
+    def _take(self, results: Results, progress: bool | OnProgress = False) -> None:
         from pairbandit._progress import reporting
 
-        self._require("update_many")
-        results = checked_results(arms, left_rows, right_rows, rewards, time)
-        self._check_timing(time is not None)
+        arms = results.arms
+        self._check_timing(results.times is not None)
         self._check_names(arms.left._has_names or arms.right._has_names)
         self._check_shape(arms.dimensions)
         self._check_results(results)
@@ -215,7 +223,7 @@ class BasePolicy(Stored):
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
         return drawn_lottery(lambda: self._batch_cells(request), self._rng, draws)
 
-    def _place_lottery(self, request: BatchRequest) -> PlaceLottery | None:
+    def _place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
         """For a policy that knows its probabilities without drawing lists."""
         return None
 

@@ -5,9 +5,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 from pairbandit import _checks
+from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence
 from pairbandit._types import Array, Seed
 from pairbandit.arms.pair import Pair
+from pairbandit.models.positions import A_LOG, PositionBias, exposures
 from pairbandit.models.results import Results
 from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.per_item import PerItemPolicy, grown
@@ -18,33 +20,50 @@ from pairbandit.rules.propensity import Lottery
 class ItemThompson(PerItemPolicy):
     """Each right item's click rate has a Beta posterior, and the highest draws are played. It ignores the user.
 
-    The prior counts as `clicks` and `misses` for every item. Rewards are 0 or 1.
+    The prior counts as `clicks` and `misses` for every item. Rewards are 0 or 1. Items' values multiply the draws.
+    In the service and in `evaluate`, a miss counts by the chance that the item was seen and its click had time to come.
     """
 
     reward = "binary"
     _names: ClassVar = {"item-ts": {}}
-    _takes_names = True
+    _takes_names = _takes_feedback = True
     _counts: Annotated[Array, Evidence("clicks_and_misses", grows="slots")]
+    _positions: Annotated[PositionBias, Evidence("positions")]
 
     def __init__(self, clicks: float = 1.0, misses: float = 1.0, *, seed: Seed = None) -> None:
         self.clicks, self.misses = _checks.positive("clicks", clicks), _checks.positive("misses", misses)
         super().__init__(seed)
-        self._counts = np.array([[self.clicks, self.misses]])
+        self._counts, self._positions = np.array([[self.clicks, self.misses]]), PositionBias()
 
     def _scores(self, users: Array, slots: Array) -> Array:
         clicks, misses = self._counts[slots].T
         return self._rng.beta(clicks, misses, size=(len(users), len(slots)))
 
+    def _worth(self, users: Array, request: BatchRequest) -> Array:
+        items, draws = request.arms.right, super()._worth(users, request)
+        return draws if items._values is None else draws * items._filled_values[request.table.columns]
+
     def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
         table = request.table
         if request.capped or len(table.rows) > 1 or len(table.columns) > 10_000:
             return super()._lottery(request, draws)
-        scores = self._scores(np.empty((draws, 0)), self._slots_on_offer(request))
+        scores = self._worth(np.empty((draws, 0)), request)
         scores[:, table.excluded] = -np.inf
         return table.whole_cells(np.argsort(-scores, axis=1)[:, : request.count])
 
     def _learn(self, user: Array, slot: int, reward: float) -> None:
         self._counts[slot] += reward, 1 - reward
+
+    def _update_many(self, results: Results) -> None:
+        if results.feedback is None:
+            return super()._update_many(results)
+        slots = np.array([self._slot(key) for key in results.arms.right._identities[results.columns].tolist()])
+        feedback, positions = results.feedback, self._positions
+        if len(results) >= A_LOG:
+            positions.learn_from_log(feedback, slots)
+        rates = _count(self._counts, slots, feedback, positions.seen, (self.clicks, self.misses))
+        if len(results) < A_LOG:
+            positions.learn(feedback, rates, positions.tallies)
 
     def _grow(self, slots: int) -> None:
         self._counts = grown(self._counts, slots)
@@ -55,3 +74,20 @@ class ItemThompson(PerItemPolicy):
     def _check_results(self, results: Results) -> None:
         check_clicks(results.rewards)
         self._check_arms(results.arms)
+
+
+@compiled
+def _count(counts: Array, slots: Array, feedback: Array, seen: Array, prior: tuple[float, float]) -> Array:
+    """Returns each item's mean click rate p before its result.
+
+    A miss with the exposure w counts w (1 - p) / (1 - w p): the chance that the user saw the item and passed it over.
+    """
+    rates = np.empty(len(slots))
+    for entry, slot in enumerate(slots):
+        own, (exposure, old_exposure) = feedback[entry], exposures(feedback[entry], seen)
+        rates[entry] = rate = min(counts[slot, 0] / (counts[slot, 0] + counts[slot, 1]), 0.999)
+        for sign, reward, weight in ((1, own["reward"], exposure), (-1, own["old_reward"], old_exposure)):
+            counts[slot, 0] += sign * reward * weight
+            counts[slot, 1] += sign * (1 - reward) * weight * (1 - rate) / (1 - weight * rate)
+        counts[slot, 0], counts[slot, 1] = max(counts[slot, 0], prior[0]), max(counts[slot, 1], prior[1])
+    return rates

@@ -53,9 +53,13 @@ class PerItemPolicy(BasePolicy):
     def _select(self, arms: PairArms) -> Pair:
         return self._select_batch(BatchRequest(arms, 1))[0]
 
+    def _worth(self, users: Array, request: BatchRequest) -> Array:
+        """The scores of the items on offer."""
+        return self._scores(users, self._slots_on_offer(request))
+
     def _batch_cells(self, request: BatchRequest) -> Array:
         table = request.table
-        scores = table.masked(self._scores(request.arms.left.features[table.rows], self._slots_on_offer(request)))
+        scores = table.masked(self._worth(request.arms.left.features[table.rows], request))
         if request.capped:
             return table.whole_cells(best_matching(scores, request.count, request.caps(), self._rng))
         scores = scores.ravel()
@@ -80,7 +84,7 @@ class PerItemPolicy(BasePolicy):
             self._learn(results.arms.left.features[row], self._slot(key), reward)
 
     def _check_arms(self, arms: PairArms) -> None:
-        if arms.right.ids is None and arms.right._named:
+        if arms.right._named and arms.right.ids is None:
             raise InvalidInputError(f"{type(self).__name__} needs ids for items whose features are dictionaries")
 
     def _slot(self, key: int) -> int:

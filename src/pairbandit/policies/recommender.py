@@ -1,33 +1,43 @@
 """The default for live use: the bilinear model over ids and features together."""
 
+import time as wall_clock
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Annotated, ClassVar
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
 
 from pairbandit import _checks
 from pairbandit._stored import Evidence
-from pairbandit._types import Array, Seed
+from pairbandit._types import Array, OnProgress, Seed
 from pairbandit.arms.matching import best_matching
-from pairbandit.arms.pair import Pair
+from pairbandit.arms.matrix_arms import MatrixArms
+from pairbandit.arms.offer import Trimmed
+from pairbandit.arms.pair import Choice, Pair
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.errors import TooLargeError
-from pairbandit.models.embedding.model import EmbeddingModel
-from pairbandit.models.results import Results
+from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.models.embedding.hurdle import HurdleModel
+from pairbandit.models.feedback import UNKNOWN, feedback_of, final_feedback
+from pairbandit.models.results import Results, checked_results
 from pairbandit.policies.base import MAX_PREDICTIONS
 from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.composed import ModelPolicy
+from pairbandit.policies.impressions import Change, Impressions, token_of
 from pairbandit.rules.batches import BatchRequest
 from pairbandit.rules.places import PlaceLottery
 from pairbandit.rules.softmax import Softmax, optimistic_softmax
 
 
-class Recommender(ModelPolicy[EmbeddingModel]):
+class Recommender(ModelPolicy[HurdleModel]):
     """Learns an effect and seven traits for every id and every feature, on both sides, with no tuning.
 
     A user or an item is the sum of its id's and its features', so a new one starts from its features. An item without
     an id has only its features. They may be in any units, and may be dictionaries: see `Items`. A pair's score is the
-    two effects plus the product of the traits. With `reward="binary"` it is the probit of a click, and with "real" the
-    reward itself.
+    two effects plus the product of the traits. With `reward="binary"` it is the probit of a click. With "real" there
+    are two scores: one for the chance of a reward that is not 0, and one for its size.
+
+    For lists, and for rewards that come late, choose with `show` and report only the rewards that come.
 
     It draws by a softmax of optimistic scores, each place of a list by itself, so propensities are exact and cheap.
     Up to 3% of its choices go to items for being new.
@@ -45,8 +55,9 @@ class Recommender(ModelPolicy[EmbeddingModel]):
     """
 
     _names: ClassVar = {"recommender": {}}
-    _takes_names = True
-    _model: Annotated[EmbeddingModel, Evidence("model")]
+    _takes_names = _takes_feedback = True
+    _model: Annotated[HurdleModel, Evidence("model")]
+    _impressions: Annotated[Impressions, Evidence("impressions")]
 
     def __init__(
         self, reward: str = "binary", half_life: float | None = None, *, max_ids: int = 2_000_000, seed: Seed = None
@@ -54,7 +65,75 @@ class Recommender(ModelPolicy[EmbeddingModel]):
         self.reward = _checks.one_of("reward", reward, ("real", "binary"))
         self.max_ids = _checks.whole_number("max_ids", max_ids)
         super().__init__(seed, half_life)
-        self._model = EmbeddingModel(self.reward == "binary", self._clock, self.max_ids)
+        self._model, self._impressions = HurdleModel(self._clock, self.max_ids), Impressions()
+
+    def show(self, arms: PairArms, count: int = 1, *, floor: float = 0.0, now: float | None = None) -> list[Pair]:
+        """Choose a list of up to `count` items for one user, with their propensities, and note that it was shown.
+
+        Each item counts as a miss, by the chance that its place was seen and that a reward would have come by now.
+        Give one of these pairs to `update` when its reward comes. `now` is the time in any unit, and by default the
+        computer's, in seconds. With a half-life, giving it makes the half-life count time.
+        """
+        if isinstance(arms, PairArms) and len(arms.offer.rows) != 1:
+            raise InvalidInputError(f"show makes a list for one user, not for {len(arms.offer.rows):,}")
+        self._check_timing(now is not None and self._clock is not None)
+        is_timed, now = now is not None, _present(now)
+        pairs = self.select_batch(arms, count, propensity=True, floor=floor, allow_fewer=True)
+        with self._model.learning:
+            aged, shown = list(self._impressions.age(now)), self._impressions.add(pairs, now)
+            self._learn_changes(aged + shown, is_timed)
+        return [change.pair for change in shown]
+
+    def update(
+        self, pair: Any, reward: float, *, time: float | None = None, position: int | None = None,
+        seen: bool | None = None, now: float | None = None,
+    ) -> None:  # fmt: skip
+        """Learn a reward. `position` is the pair's in its list, from 1. Give `seen` if you know whether it was.
+
+        A pair from `show` knows its position and its `time`. Its highest reward counts, and `now` is as in `show`.
+        """
+        token = token_of(pair) if isinstance(pair, Pair) else None
+        if token is None and position is None and seen is None:
+            return super().update(pair, reward, time=time)
+        place = UNKNOWN if position is None else _checks.whole_number("position", position) - 1
+        was_seen, now = UNKNOWN if seen is None else int(bool(seen)), _present(now)
+        is_timed = bool(self._clock and self._clock.timed)
+        reward, time = self._admit_result(pair, reward, token.time if token and is_timed else time)
+        if token is None:
+            return self._model.learn_feedback(pair, final_feedback(np.array([reward]), place, was_seen), time)
+        with self._model.learning:
+            self._learn_changes([self._impressions.reward(pair, token, reward, was_seen, now)], is_timed)
+
+    def update_many(
+        self, arms: PairArms, left_rows: Any, right_rows: Any, rewards: Any, *, time: Any = None, position: Any = None,
+        progress: bool | OnProgress = False,
+    ) -> None:  # fmt: skip
+        """As for any policy. `position` has each result's in its list, from 1."""
+        results = checked_results(arms, left_rows, right_rows, rewards, time)
+        if position is not None:
+            places = _checks.frozen_array("position", position, 1) - 1
+            if len(places) != len(results) or (places % 1).any() or ((places < 0) | (places >= 2**31)).any():
+                raise InvalidInputError("position must have a whole number from 1 for each result")
+            results = replace(results, feedback=final_feedback(results.rewards, places))
+        self._take(results, progress)
+
+    @property
+    def position_bias(self) -> Array:
+        """How often each place of a list is seen, where the place that is seen most has 1."""
+        return self._model.positions.seen.copy()
+
+    def _learn_changes(self, changes: Iterable[Change], is_timed: bool) -> None:
+        for pair, new, old in changes:
+            if new != old:
+                _, place, shown = pair.token
+                self._model.learn_feedback(pair, feedback_of([(place, new, old)]), shown if is_timed else None)
+
+    def _recommend(self, arms: PairArms | MatrixArms) -> Choice:
+        if not isinstance(arms, PairArms) or arms.right._values is None:
+            return super()._recommend(arms)
+        table = Trimmed(arms.offer)
+        best = np.array(table.masked(self._model.worth(arms).means).argmax())
+        return arms.offer.pair(table.whole_cells(best).item())
 
     def _start(self, shape: tuple[int, ...]) -> None:
         """The model needs no dimensions, so threads cannot race to make it."""
@@ -70,19 +149,19 @@ class Recommender(ModelPolicy[EmbeddingModel]):
 
     def _batch_cells(self, request: BatchRequest) -> Array:
         if not request.capped:
-            return request.table.whole_cells(self._places(request).draw(0.0, self._rng))
+            return request.table.whole_cells(self._places(request).draw(self._rng))
         scores, temperature, _ = self._softmax(request)
         table = (scores + temperature * self._rng.gumbel(size=len(scores))).reshape(request.table.shape)
         return request.table.whole_cells(best_matching(table, request.count, request.caps(), self._rng))
 
-    def _place_lottery(self, request: BatchRequest) -> PlaceLottery | None:
-        return None if request.capped else self._places(request)
+    def _place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
+        return None if request.capped else self._places(request, floor)
 
-    def _places(self, request: BatchRequest) -> PlaceLottery:
-        return PlaceLottery(self._softmax(request), request.count, request.table.excluded)
+    def _places(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery:
+        return PlaceLottery(self._softmax(request), request.count, request.table.excluded, floor)
 
     def _softmax(self, request: BatchRequest) -> Softmax:
-        return optimistic_softmax(*self._model.scores(request.arms), request.table)
+        return optimistic_softmax(*self._model.worth(request.arms), request.table)
 
     def _check_arms(self, arms: PairArms) -> None:
         rows = len(arms.offer.rows)
@@ -99,3 +178,7 @@ class Recommender(ModelPolicy[EmbeddingModel]):
     def _check_results(self, results: Results) -> None:
         if self.reward == "binary":
             check_clicks(results.rewards)
+
+
+def _present(now: float | None) -> float:
+    return wall_clock.time() if now is None else _checks.finite_number("now", now)

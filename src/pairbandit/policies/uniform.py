@@ -16,7 +16,7 @@ class Uniform(BasePolicy):
     _names: ClassVar = {"uniform": {}}
     _raw_units = True
     _needs_features = False
-    _takes_names = True
+    _takes_names = _takes_feedback = True
 
     def __init__(self, *, seed: Seed = None) -> None:
         super().__init__(seed)

@@ -60,11 +60,11 @@ def choose_from(
 
 
 def choose_by_place(
-    lottery: PlaceLottery, request: BatchRequest, floor: float, propensity: bool, rng: np.random.Generator
+    lottery: PlaceLottery, request: BatchRequest, propensity: bool, rng: np.random.Generator
 ) -> list[Pair]:
-    cells = lottery.draw(floor, rng)
+    cells = lottery.draw(rng)
     pairs = [request.arms.offer.pair(cell) for cell in request.table.whole_cells(cells).tolist()]
     if not propensity:
         return pairs
-    chances = lottery.chances(cells, np.arange(len(cells)), floor)
+    chances = lottery.chances(cells, np.arange(len(cells)))
     return [pair._with(propensity=chance) for pair, chance in zip(pairs, chances.tolist())]

@@ -26,16 +26,16 @@ class Softmax(NamedTuple):
     extra: Array
 
 
-def optimistic_softmax(means: Array, variances: Array, newcomer: float, table: Trimmed) -> Softmax:
-    """It uses up the two tables. `newcomer` is the variance of an item that has had no result."""
-    scores, variances = table.masked(means).ravel(), variances.ravel()
-    variances[table.excluded] = 0.0
+def optimistic_softmax(means: Array, variances: Array, doubts: Array, newcomer: float, table: Trimmed) -> Softmax:
+    """It uses up the tables. `doubts` are variances too, and `newcomer` is that of an item that has had no result."""
+    scores, variances, doubts = table.masked(means).ravel(), variances.ravel(), doubts.ravel()
+    doubts[table.excluded] = 0.0
     number = scores.dtype.type
     _add_sds(scores, variances, number(_OPTIMISM))
     temperature = max(_TEMPERATURE * math.sqrt(variances[scores.argmax()]), _COLDEST)
-    newness = _to_newness(variances, number(1 / newcomer), number(1))
-    variances *= _FOR_NEWCOMERS / max(newness, 1.0)
-    return Softmax(scores, temperature, variances)
+    newness = _to_newness(doubts, number(1 / newcomer), number(1))
+    doubts *= _FOR_NEWCOMERS / max(newness, 1.0)
+    return Softmax(scores, temperature, doubts)
 
 
 @compiled

@@ -17,14 +17,15 @@ from threadpoolctl import threadpool_limits
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.events.database import Database
-from pairbandit.events.learning import Result
-from pairbandit.events.opening import new_policy
+from pairbandit.events.opening import new_policy, takes_only_clicks
+from pairbandit.models.feedback import NOTHING, Known
 from pairbandit.saving.files import evidence_bytes, from_bytes
 from pairbandit.service.desk import Desk
-from pairbandit.service.learner import learn_for_ever, teach
+from pairbandit.service.learner import learn_for_ever
 from pairbandit.service.ranking import Ranker
 from pairbandit.service.routes import create_app
 from pairbandit.service.settings import Settings
+from pairbandit.service.teaching import Change, teach
 
 #: Seconds that a process has to finish what it is doing.
 GRACE = 5
@@ -32,12 +33,14 @@ GRACE = 5
 
 def warm_up(name: str) -> None:
     """Compile or load every loop that serving needs, on a policy that is then thrown away."""
-    policy, catalogue = new_policy(name), Items([{"size": size} for size in range(100)], range(100))
-    teach(policy, [Result("u", "{}", "i", '{"size": 1}', 1.0)])
-    policy = from_bytes(evidence_bytes(policy), "a policy")
-    for arms in (everything := PairArms(Items([{"age": 1}], ["u"]), catalogue), everything.restrict(right=[0])):
-        for count in (1, 2):
-            policy.select_batch(arms, count, propensity=True, floor=0.1, allow_fewer=True)
+    policy, features = new_policy(name), [{"size": size} for size in range(100)]
+    for reward in (0.0, 1.0) if takes_only_clicks(name) else (0.0, 1.0, 2.0):
+        teach(policy, [Change("u", "{}", (1, "i"), 0, Known(reward), NOTHING)], {(1, "i"): '{"size": 1}'})
+        served = from_bytes(evidence_bytes(policy), "a policy")
+        everything = PairArms(Items([{"age": 1}], ["u"]), Items(features, range(100)))
+        for arms in (everything, everything.restrict(right=[0])):
+            for count in (1, 2):
+                served.select_batch(arms, count, propensity=True, floor=0.1, allow_fewer=True)
 
 
 def work(settings: Settings, listener: socket.socket) -> None:

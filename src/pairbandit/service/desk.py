@@ -5,9 +5,10 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from pairbandit.events import decisions
+from pairbandit.events.clock import moment
 from pairbandit.events.database import Database, UnavailableError
-from pairbandit.events.decisions import Event, Reward, Shown
+from pairbandit.events.decisions import Decision, Shown, add_decisions, stored_decisions
+from pairbandit.events.rewards import Reward, add_rewards
 from pairbandit.service.messages import RankRequest, RefusalError
 from pairbandit.service.ranking import Ranker
 
@@ -66,7 +67,7 @@ class Desk:
         while self._waiting:
             batch = [(task, future) for task, future in self._waiting[:_AT_ONCE] if not future.done()]
             del self._waiting[:_AT_ONCE]
-            job = self._thread.submit(self._outcomes, [task for task, _ in batch])
+            job = self._thread.submit(self.outcomes, [task for task, _ in batch])
             try:
                 # Blocking here is quicker than two threads that take turns at Python's lock.
                 outcomes = job.result(_BLOCKING)
@@ -76,7 +77,8 @@ class Desk:
                 if not future.done():
                     future.set_result(outcome)
 
-    def _outcomes(self, tasks: list[Task]) -> list[Outcome]:
+    def outcomes(self, tasks: list[Task]) -> list[Outcome]:
+        """Carry out these tasks in one commit."""
         failure: Exception = RuntimeError()
         for attempt in range(_TRIES):
             try:
@@ -84,40 +86,36 @@ class Desk:
             except UnavailableError as error:
                 failure = error
             except Exception as error:  # a fault of ours, which should fail only the request that met it
-                return [error] if len(tasks) == 1 else [self._outcomes([task])[0] for task in tasks]
+                return [error] if len(tasks) == 1 else [self.outcomes([task])[0] for task in tasks]
         return [UnavailableError(str(failure)) for _ in tasks]
 
     def _stored(self, tasks: list[Task], is_retry: bool) -> list[Outcome]:
-        decided, events = self._decided([task for task in tasks if isinstance(task, Ranking)], is_retry)
-        rewards = [task for task in tasks if isinstance(task, Reward)]
-        fates: list[str] = []
-        if len(events) + len(rewards) == 1:  # one statement needs no transaction, which halves the round trips
-            with self._database.connected() as connection:
-                decisions.add_events(connection, events)
-                if rewards and decisions.add_if_awaited(connection, rewards[0]):
-                    fates, rewards = [decisions.RECORDED], []
-            events = []
-        if events or rewards:
+        decided, new = self._decided([task for task in tasks if isinstance(task, Ranking)], is_retry)
+        rewards, fates = [task for task in tasks if isinstance(task, Reward)], []
+        if new or rewards:
             with self._database.writing() as connection:
-                decisions.add_events(connection, events)
-                fates = decisions.add_rewards(connection, rewards)
+                add_decisions(connection, new)
+                fates = add_rewards(connection, rewards)
         return [decided.pop(0) if isinstance(task, Ranking) else fates.pop(0) for task in tasks]
 
-    def _decided(self, tasks: list[Ranking], is_retry: bool) -> tuple[list[Outcome], list[Event]]:
+    def _decided(self, tasks: list[Ranking], is_retry: bool) -> tuple[list[Outcome], list[Decision]]:
         if not tasks:
             return [], []
         with self._database.connected() as connection:
-            version, now = decisions.moment(connection)
-            self._ranker.catalogue = self._ranker.catalogue.at(connection, version)
-            known = decisions.shown_for(connection, {task.event_id for task in tasks if is_retry or not task.is_new})
+            present = moment(connection)
+            self._ranker.shelf.move_to(connection, present.catalogue)
+            known = stored_decisions(connection, {task.event_id for task in tasks if is_retry or not task.is_new})
         outcomes: list[Outcome] = []
-        events: list[Event] = []
+        new: list[Decision] = []
         for event_id, request, _ in tasks:
+            undecided = self._ranker.undecided(event_id, request, present)
             try:
                 if event_id not in known:
-                    events += (new := self._ranker.decide(event_id, request, now))
-                    known[event_id] = [Shown(row.item_id, row.propensity or 1.0) for row in new if row.item_id]
-                outcomes.append(known[event_id])
+                    known[event_id] = self._ranker.decided(undecided, request)
+                    new.append(known[event_id])
+                elif not known[event_id].is_for_same_request(undecided):
+                    raise RefusalError(409, "event_id", "another request has had this id; give each one its own")
+                outcomes.append(known[event_id].shown_items())
             except RefusalError as refusal:
                 outcomes.append(refusal)
-        return outcomes, events
+        return outcomes, new

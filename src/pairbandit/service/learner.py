@@ -1,30 +1,28 @@
 """The one process at a time that turns results into snapshots."""
 
-import json
 import logging
 import time
 import uuid
-from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-import numpy as np
-
-from pairbandit._types import Array
-from pairbandit.arms.items import Items
-from pairbandit.arms.named_features import NamedFeatures
-from pairbandit.arms.pair_arms import PairArms
+from pairbandit.events.catalogue import features_then
 from pairbandit.events.database import Database, UnavailableError
-from pairbandit.events.learning import DeposedError, Lease, Result, latest_snapshot, results_of, users_to_forget
+from pairbandit.events.learning import DeposedError, Lease, users_to_forget
 from pairbandit.events.opening import policy_of
-from pairbandit.events.totals import keep_totals
-from pairbandit.policies.base import BasePolicy
+from pairbandit.events.progress import STEP, changed_between
+from pairbandit.events.snapshots import latest_snapshot
+from pairbandit.models.delays import DELAYS_KEPT
 from pairbandit.saving.files import evidence_bytes
 from pairbandit.service.ranking import policy_in
+from pairbandit.service.teaching import Change, changes_in, delays_in, teach
 
-#: In seconds: between looks for results, for the lease, between snapshots at least, and between updates of the totals.
-_POLL, _LEASE_POLL, _SNAPSHOT_GAP, _TOTALS_GAP = 0.25, 0.5, 2.0, 3.0
+#: In seconds: between looks for results, for the lease, and between snapshots at least.
+_POLL, _LEASE_POLL, _SNAPSHOT_GAP = 0.25, 0.5, 2.0
 #: A large model's snapshots are further apart, so that they take no more than this share of the time.
 _SNAPSHOT_SHARE = 0.1
+#: Changes that are learned between two renewals of the lease. An old log is learned better in large parts.
+_AT_ONCE = 50_000
 
 
 def learn_for_ever(database: Database, policy: str, instance: str) -> None:
@@ -50,62 +48,57 @@ def publish_if_free(database: Database) -> bool:
     lease = Lease(database, uuid.uuid4().hex)
     if is_free := lease.take():
         learner = Learner(database, lease, policy_of(database))
-        learner.catch_up()
-        learner.step()
+        while learner.learn():
+            pass
+        learner.publish()
         lease.give_up()
     return is_free
 
 
 class Learner:
+    """It goes on from the latest snapshot's progress."""
+
     def __init__(self, database: Database, lease: Lease, policy: str) -> None:
         self._database, self._lease = database, lease
         snapshot = latest_snapshot(database)
-        self._policy, self._batch, self._results = policy_in(snapshot, policy), snapshot.batch, snapshot.results
-        self._published, self._next_snapshot, self._next_totals = snapshot.batch, 0.0, 0.0
+        self._policy, self._progress = policy_in(snapshot, policy), snapshot.progress
+        self._has_news = False
+        self._is_wal_clean = False  # an earlier learner may have left an erased user there
 
     def run(self) -> None:
-        self.catch_up()
+        next_snapshot = 0.0
         while True:
-            self.step()
-            time.sleep(_POLL)
+            is_behind = self.learn()
+            if (started := time.monotonic()) >= next_snapshot and self.publish():
+                next_snapshot = started + max(_SNAPSHOT_GAP, (time.monotonic() - started) / _SNAPSHOT_SHARE)
+            time.sleep(0 if is_behind else _POLL)
 
-    def catch_up(self) -> None:
-        """Learn what was sealed after the snapshot."""
-        while self._batch < self._lease.renew():
-            self._learn_next_batch()
+    def learn(self) -> bool:
+        """Take one step through the log. Returns whether another is needed at once."""
+        (sealed, clock), old = self._lease.seal(), self._progress
+        changes: list[Change] = []
+        delays, entries = list(old.delays), 0
+        with self._database.reading() as connection:
+            new = old.stepped(connection, sealed, clock)
+            for entry in changed_between(connection, old, new):
+                changes += changes_in(entry, old, new)
+                delays += delays_in(entry, old, new)
+                entries += 1
+            features = features_then(connection, {change.listing for change in changes})
+        for start in range(0, len(changes), _AT_ONCE):
+            if start:
+                self._lease.renew()
+            teach(self._policy, changes[start : start + _AT_ONCE], features)
+        self._progress, self._has_news = replace(new, delays=delays[-DELAYS_KEPT:]), self._has_news or entries > 0
+        return new.batch < sealed or entries >= STEP
 
-    def step(self) -> None:
-        if self._lease.seal(self._batch + 1):
-            self._learn_next_batch()
-        if time.monotonic() >= self._next_snapshot:
-            self._publish()
-        if time.monotonic() >= self._next_totals:
-            with self._lease.writing() as connection:  # which also keeps the lease when there is nothing to learn
-                keep_totals(connection)
-            self._next_totals = time.monotonic() + _TOTALS_GAP
-
-    def _learn_next_batch(self) -> None:
-        results = results_of(self._database, self._batch + 1)
-        teach(self._policy, results)
-        self._batch, self._results = self._batch + 1, self._results + len(results)
-
-    def _publish(self) -> None:
-        started, erasures = time.monotonic(), users_to_forget(self._database)
-        if erasures or self._batch > self._published:
+    def publish(self) -> bool:
+        """Store a snapshot, if there is anything new. Returns whether there was."""
+        erasures = users_to_forget(self._database)
+        if has_news := self._has_news or bool(erasures):
             self._policy._forget_users(erasures.values())
-            self._lease.publish(self._batch, self._results, evidence_bytes(self._policy), list(erasures))
-            self._published = self._batch
-            self._next_snapshot = started + max(_SNAPSHOT_GAP, (time.monotonic() - started) / _SNAPSHOT_SHARE)
-
-
-def teach(policy: BasePolicy, results: Sequence[Result]) -> None:
-    if results:
-        users, rows = _distinct([(result.user_id, result.user_features) for result in results])
-        items, columns = _distinct([(result.item_id, result.item_features) for result in results])
-        policy.update_many(PairArms(users, items), rows, columns, [result.reward for result in results])
-
-
-def _distinct(described: Sequence[tuple[str | None, str]]) -> tuple[Items, Array]:
-    numbers: dict[tuple[str | None, str], int] = {}
-    rows = np.array([numbers.setdefault(own, len(numbers)) for own in described])
-    return Items._arrivals(NamedFeatures([json.loads(own) for _, own in numbers]), [name for name, _ in numbers]), rows
+            self._lease.publish(self._progress, evidence_bytes(self._policy), list(erasures))
+            self._has_news = False
+        if erasures or not self._is_wal_clean:
+            self._is_wal_clean = self._database.empty_wal()
+        return has_news

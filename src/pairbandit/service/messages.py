@@ -1,17 +1,17 @@
 """The bodies of requests and answers."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StrictBool, WithJsonSchema
 
 from pairbandit._checks import LARGEST_VALUE
-from pairbandit.arms.named_features import Flat
 from pairbandit.events import limits
 
 _ID_SCHEMA = {"anyOf": [{"type": "string", "minLength": 1, "maxLength": limits.ID_LENGTH}, {"type": "integer"}]}
 _FEATURES_SCHEMA = {"type": "object", "description": "Numbers, texts, true or false, and lists of numbers or of texts."}
 Id = Annotated[str, PlainValidator(limits.checked_id), WithJsonSchema(_ID_SCHEMA)]
-Features = Annotated[Flat, PlainValidator(limits.checked_features), WithJsonSchema(_FEATURES_SCHEMA)]
+Features = Annotated[dict[str, Any], PlainValidator(limits.checked_features), WithJsonSchema(_FEATURES_SCHEMA)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 Ids = Annotated[list[Id], Field(max_length=limits.LIST)]
 
 
@@ -22,6 +22,7 @@ class _Body(BaseModel):
 class Item(_Body):
     id: Id
     features: Features = Field(default_factory=dict)
+    value: Annotated[Number, Field(ge=0)] | None = Field(None, description="Items are ranked by chance times value.")
 
 
 class ItemChanges(_Body):
@@ -38,9 +39,9 @@ class RankRequest(_Body):
     count: int = Field(1, ge=1, le=limits.COUNT, strict=True, description="Fewer come back if fewer are on offer.")
     only: Ids | None = None
     exclude: Ids | None = None
-    event_id: Id | None = Field(None, description="Asking again with the same one gives the same decision.")
+    event_id: Id | None = Field(None, description="The same request with the same id gets the same decision.")
     baseline: list[Id] | None = Field(
-        None, max_length=limits.COUNT, description="Your own choice, for apprentice mode."
+        None, max_length=limits.COUNT, description="Your own choice. It is logged, and an apprentice serves it."
     )
 
 
@@ -57,7 +58,8 @@ class Decision(BaseModel):
 class RewardRequest(_Body):
     event_id: Id
     item_id: Id | None = Field(None, description="It may be left out if one item was shown.")
-    value: Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST_VALUE, le=LARGEST_VALUE)] | StrictBool
+    value: Number | StrictBool | None = Field(None, description="Of several for one item, the highest counts.")
+    seen: list[Id] | None = Field(None, max_length=limits.COUNT, description="The items that the user saw, if known.")
 
 
 class Receipt(BaseModel):
@@ -75,14 +77,14 @@ class Mean(BaseModel):
 
 class Status(BaseModel):
     decisions: int = Field(description="Decisions in the log.")
-    rewards: int = Field(description="Rewards that were sent in time.")
+    rewards: int = Field(description="Items that got a reward in time.")
     defaults: int = Field(description="Items that were shown, and got the default reward.")
     waiting: int = Field(description="Items that were shown, and may still get a reward.")
     imported: int = Field(description="Results from old logs.")
-    repeated_rewards: int = Field(description="Rewards for an item that already had one.")
+    repeated_rewards: int = Field(description="Rewards for an item that already had one as high.")
     late_rewards: int = Field(description="Rewards that came after the wait.")
     unknown_rewards: int = Field(description="Rewards for an event or an item that is not in the log.")
-    learned: int = Field(description="Results that the latest snapshot has learned, pruned ones included.")
+    learned: int = Field(description="Rewards and defaults that the latest snapshot has learned, pruned ones too.")
     backlog: int = Field(description="Results that it has yet to learn.")
     has_learner: bool = Field(description="Whether a learner holds the lease.")
     snapshot_age: float | None = Field(description="Seconds since the latest snapshot.")

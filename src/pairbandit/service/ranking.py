@@ -7,16 +7,18 @@ import time
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms, offered
 from pairbandit.errors import PairBanditError
-from pairbandit.events.catalogue import Catalogue, Restrictions
+from pairbandit.events.catalogue import Restrictions
+from pairbandit.events.clock import Moment
 from pairbandit.events.database import Database, UnavailableError
-from pairbandit.events.decisions import Event, Shown
-from pairbandit.events.learning import Snapshot, latest_snapshot, snapshot_name
+from pairbandit.events.decisions import Decision, Shown
 from pairbandit.events.opening import new_policy
 from pairbandit.events.schema import APPRENTICE, CHOSEN
+from pairbandit.events.snapshots import Snapshot, latest_snapshot, snapshot_name
 from pairbandit.policies.base import BasePolicy
 from pairbandit.saving.files import from_bytes
 from pairbandit.service.messages import RankRequest, RefusalError, User
 from pairbandit.service.settings import Settings
+from pairbandit.service.shelf import Shelf
 
 #: Seconds between looks for a new snapshot.
 _POLL = 0.25
@@ -31,7 +33,7 @@ class Ranker:
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
-        self.catalogue = Catalogue()
+        self.shelf = Shelf()
         self.policy: BasePolicy | None = None
         self._snapshot: str | None = None
 
@@ -45,56 +47,52 @@ class Ranker:
         try:
             if self.policy is not None and snapshot_name(self._database) == self._snapshot:
                 return
-            snapshot, catalogue = latest_snapshot(self._database), self.catalogue
+            snapshot = latest_snapshot(self._database)
             self._snapshot, policy = snapshot.name, policy_in(snapshot, self._settings.policy)
         except UnavailableError:
             return
         except PairBanditError as error:
             return logging.getLogger("pairbandit").error("%s", error)
-        if catalogue.features:
-            policy.select(PairArms(Items([{}]), catalogue.items))  # so that no request waits for its caches
+        if items := self.shelf.items:
+            policy.select(PairArms(Items([{}]), items))  # so that no request waits for its caches
         self.policy = policy
 
-    def decide(self, event_id: str, request: RankRequest, now: float) -> list[Event]:
+    def undecided(self, event_id: str, request: RankRequest, present: Moment) -> Decision:
+        """The request as it is stored, with no items yet."""
         settings, user = self._settings, request.user or User()
-        restrictions = Restrictions(request.only, request.exclude or ())
-        shown, on_offer = (
-            (self._own_choice(request), 0) if settings.apprentice else self._chosen(request, user, restrictions)
-        )
-        event = Event(
-            event_id, 0, APPRENTICE if settings.apprentice else CHOSEN, now, now + settings.wait, user.id,
-            json.dumps(user.features), self.catalogue.version, restrictions.written(), settings.default_reward,
+        return Decision(
+            event_id, APPRENTICE if settings.apprentice else CHOSEN, present.time, present.clock,
+            present.clock + settings.wait, settings.default_reward, present.catalogue, user.id,
+            json.dumps(user.features), asked_for=request.count, restrictions=_restrictions(request).written(),
+            baseline=None if request.baseline is None else json.dumps(request.baseline),
         )  # fmt: skip
-        return [
-            event._replace(
-                place=place,
-                item_id=item_id,
-                item_features=json.dumps(self.catalogue.features[item_id]),
-                propensity=propensity,
-                weight=1 / (on_offer * propensity) if on_offer and settings.floor else None,
-                due=event.deadline,
-            )
-            for place, (item_id, propensity) in enumerate(shown)
-        ] or [event]
 
-    def _chosen(self, request: RankRequest, user: User, restrictions: Restrictions) -> tuple[list[Shown], int]:
-        """And the number of items on offer."""
+    def decided(self, undecided: Decision, request: RankRequest) -> Decision:
+        chosen, on_offer = (self._own_choice(request), 0) if self._settings.apprentice else self._chosen(request)
+        listings = self.shelf.catalogue.listings
+        shown = [Shown(place, name, chance, listings[name].version) for place, (name, chance) in enumerate(chosen)]
+        return undecided._replace(items=json.dumps(shown), offered=on_offer if self._settings.floor else None)
+
+    def _chosen(self, request: RankRequest) -> tuple[list[tuple[str, float]], int]:
+        """The ids with their propensities, and the number of items on offer."""
         if self.policy is None:
             raise RefusalError(503, None, "this worker has not loaded the model yet")
-        columns = self.catalogue.columns(restrictions)
-        if columns is not None and len(columns) == 0:
+        user, columns = request.user or User(), self.shelf.columns(_restrictions(request))
+        if self.shelf.items is None or (columns is not None and len(columns) == 0):
             return [], 0
-        arms = offered(
-            Items([user.features], None if user.id is None else [user.id]), self.catalogue.items, None, columns
-        )
+        arms = offered(Items([user.features], None if user.id is None else [user.id]), self.shelf.items, None, columns)
         pairs = self.policy.select_batch(
             arms, request.count, propensity=True, floor=self._settings.floor, allow_fewer=True
         )
-        return [Shown(str(pair.right_id), pair.propensity or 0.0) for pair in pairs], len(arms)
+        return [(str(pair.right_id), pair.propensity or 0.0) for pair in pairs], len(arms)
 
-    def _own_choice(self, request: RankRequest) -> list[Shown]:
+    def _own_choice(self, request: RankRequest) -> list[tuple[str, float]]:
         if request.baseline is None:
             raise RefusalError(422, "baseline", "in apprentice mode, give your own choice here, as a list of ids")
-        if unknown := [name for name in request.baseline if name not in self.catalogue.features]:
+        if unknown := [name for name in request.baseline if name not in self.shelf.catalogue.listings]:
             raise RefusalError(422, "baseline", f"no item on offer has the id {unknown[0]!r}")
-        return [Shown(name, 1.0) for name in dict.fromkeys(request.baseline)]
+        return [(name, 1.0) for name in dict.fromkeys(request.baseline)]
+
+
+def _restrictions(request: RankRequest) -> Restrictions:
+    return Restrictions(request.only, request.exclude or ())

@@ -1,23 +1,28 @@
 """The HTTP interface."""
 
+import json
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from sqlalchemy import Connection
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 
 from pairbandit._version import VERSION
-from pairbandit.events import catalogue, decisions, upkeep
+from pairbandit.arms.named_features import flattened
+from pairbandit.events import catalogue, rewards, upkeep
 from pairbandit.events.database import Database, UnavailableError
 from pairbandit.events.opening import takes_only_clicks
 from pairbandit.events.schema import LATE, UNKNOWN
 from pairbandit.events.totals import status_of
 from pairbandit.service.desk import Desk
 from pairbandit.service.guard import HEALTH, Guard, response_for
+from pairbandit.service.health import Health
 from pairbandit.service.messages import (
     Decision,
     Id,
@@ -38,19 +43,38 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code 
 _UNUSED_REWARDS = {
     LATE: (409, "event_id", "the wait for this reward is over, so the default stands", LATE),
     UNKNOWN: (404, "event_id", "no decision in the log has this id", UNKNOWN),
-    decisions.WRONG_ITEM: (404, "item_id", "name one of the items that this decision showed", UNKNOWN),
+    rewards.WRONG_ITEM: (404, "item_id", "name one of the items that this decision showed", UNKNOWN),
+    rewards.WRONG_SEEN: (404, "seen", "name only items that this decision showed", UNKNOWN),
 }
+
+
+class _AnyText(PathConvertor):
+    """An id in a path may hold slashes and newlines."""
+
+    regex = r"[\s\S]*"
+
+
+register_url_convertor("any_text", _AnyText())
 
 
 def create_app(settings: Settings, database: Database, desk: Desk) -> FastAPI:
     app = FastAPI(title="pairbandit", version=VERSION, docs_url=None, redoc_url=None, responses=_PROBLEMS)
     app.add_middleware(Guard, key=settings.key)
+    health = Health(database)
     for kind in (RefusalError, HTTPException, RequestValidationError, UnavailableError):
-        app.add_exception_handler(kind, _refused)
+        app.add_exception_handler(kind, partial(_refused, health))
     _add_decisions(app, desk, takes_only_clicks(settings.policy))
     _add_changes(app, database)
-    _add_reports(app, database)
+    _add_reports(app, database, health)
+    _declare_key(app.openapi(), is_needed=settings.key is not None)
     return app
+
+
+def _declare_key(schema: dict[str, Any], is_needed: bool) -> None:
+    """The guard checks the key before any route is reached, so FastAPI does not know of it."""
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"key": []}] if is_needed else [{"key": []}, {}]
+    schema["paths"][HEALTH]["get"]["security"] = []
 
 
 def _add_decisions(app: FastAPI, desk: Desk, only_clicks: bool) -> None:
@@ -58,16 +82,18 @@ def _add_decisions(app: FastAPI, desk: Desk, only_clicks: bool) -> None:
     async def rank(request: RankRequest | None = None) -> Response:
         """Choose items for a user. The decision is stored before it is given."""
         event_id, shown = await desk.rank(request or RankRequest.model_validate({}))
-        return JSONResponse({"event_id": event_id, "items": [{"id": name, "propensity": p} for name, p in shown]})
+        items = [{"id": item.item_id, "propensity": item.propensity or 1.0} for item in shown]
+        return JSONResponse({"event_id": event_id, "items": items})
 
     @app.post("/v1/rewards", response_model=Receipt)
     async def reward(request: RewardRequest) -> Response:
-        """Report the reward of an item that was shown. The first for each counts."""
-        if only_clicks and request.value not in (0, 1):
-            raise RefusalError(
-                422, "value", "it must be 0 or 1; for others, serve with --policy recommender:reward=real"
-            )
-        fate = await desk.reward(decisions.Reward(request.event_id, request.item_id, float(request.value)))
+        """Report the reward of an item that was shown, or which items were seen. An item's highest reward counts."""
+        if request.value is None and (request.seen is None or request.item_id is not None):
+            raise RefusalError(422, "value", "give a number, or else list the items that were seen")
+        if only_clicks and request.value not in (0, 1, None):
+            raise RefusalError(422, "value", "it must be 0 or 1 for this store's policy")
+        value = None if request.value is None else float(request.value)
+        fate = await desk.reward(rewards.Reward(request.event_id, request.item_id, value, request.seen))
         if fate in _UNUSED_REWARDS:
             raise RefusalError(*_UNUSED_REWARDS[fate])
         return JSONResponse({"status": fate})
@@ -76,37 +102,38 @@ def _add_decisions(app: FastAPI, desk: Desk, only_clicks: bool) -> None:
 def _add_changes(app: FastAPI, database: Database) -> None:
     @app.put("/v1/items")
     def put_items(changes: ItemChanges) -> dict[str, int]:
-        """Add items, or replace their features. Others stay as they are."""
-        features = {item.id: item.features for item in changes.items}
-        if len(features) < len(changes.items):
+        """Add items, or replace their features and values. Others stay as they are."""
+        listings = {item.id: catalogue.Listing(json.dumps(item.features), item.value) for item in changes.items}
+        if len(listings) < len(changes.items):
             twice = Counter(item.id for item in changes.items).most_common(1)[0][0]
             raise RefusalError(422, "items", f"the id {twice!r} is used twice")
-        if features:
-            _written(database, lambda connection: catalogue.change_items(connection, features))
-        return {"items": len(features)}
+        _written(database, lambda connection: catalogue.change_items(connection, listings))
+        return {"items": len(listings)}
 
-    @app.get("/v1/items/{item_id:path}")
-    def get_item(item_id: Id) -> Item:
+    @app.get("/v1/items/{item_id:any_text}", response_model=Item)
+    def get_item(item_id: Id) -> Response:
         """An item on offer, with its features as the model sees them."""
-        features = _read(database, lambda connection: catalogue.features_of(connection, item_id))
-        if features is None:
+        listing = _read(database, lambda connection: catalogue.listing_of(connection, item_id))
+        if listing is None:
             raise RefusalError(404, "item_id", "no item on offer has this id")
-        return Item(id=item_id, features=features)
+        item = {"id": item_id, "features": flattened(json.loads(listing.features))}
+        body = json.dumps(item if listing.value is None else item | {"value": listing.value}, separators=(",", ":"))
+        return Response(body, media_type="application/json")
 
-    @app.delete("/v1/items/{item_id:path}")
+    @app.delete("/v1/items/{item_id:any_text}")
     def withdraw_item(item_id: Id) -> dict[str, str]:
         """Stop offering an item. What is known of it stays, in case it comes back."""
         get_item(item_id)
         _written(database, lambda connection: catalogue.change_items(connection, {item_id: None}))
         return {"withdrawn": item_id}
 
-    @app.delete("/v1/users/{user_id:path}")
+    @app.delete("/v1/users/{user_id:any_text}")
     def erase_user(user_id: Id) -> dict[str, int]:
         """Erase a user's events now, and the user's traits with the next snapshot."""
         return {"erased": _repeated(lambda: upkeep.erase(database, user_id))}
 
 
-def _add_reports(app: FastAPI, database: Database) -> None:
+def _add_reports(app: FastAPI, database: Database, health: Health) -> None:
     @app.get("/v1/status")
     def status() -> Status:
         """Counts from the log, and the reward beside that of uniform choice."""
@@ -118,9 +145,9 @@ def _add_reports(app: FastAPI, database: Database) -> None:
         return Response(metrics_page(status()), media_type="text/plain; version=0.0.4")
 
     @app.get(HEALTH)
-    def health() -> dict[str, str]:
-        """Whether this worker can reach the store. It needs no key."""
-        _read(database, decisions.moment)
+    def is_healthy() -> dict[str, str]:
+        """Whether this worker can write to the store. It needs no key."""
+        _repeated(health.check)
         return {"status": "ok"}
 
 
@@ -148,7 +175,7 @@ def _repeated(action: Callable[[], Found]) -> Found:
         return action()
 
 
-async def _refused(request: Request, error: Exception) -> Response:
+async def _refused(health: Health, request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         error = RefusalError(
             error.status_code, {400: "body", 404: "path", 405: "method"}.get(error.status_code), error.detail
@@ -156,13 +183,12 @@ async def _refused(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         first = error.errors()[0]
         path = [] if first["type"] == "json_invalid" else [str(part) for part in first["loc"][1:]]
-        field = (
-            "value" if path[:1] == ["value"] else ".".join(path) or "body"
-        )  # a number or a truth: pydantic names both
+        field = "value" if path[:1] == ["value"] else ".".join(path) or "body"  # pydantic adds each type that it tried
         error = RefusalError(422, _short(field), _short(first["msg"].removeprefix("Value error, ")))
-    return response_for(
-        error if isinstance(error, RefusalError) else RefusalError(503, None, "the store cannot be reached just now")
-    )
+    refusal = error if isinstance(error, RefusalError) else RefusalError(503, None, "the store cannot be used just now")
+    if refusal.code == 503:
+        health.note(str(error), of_request=isinstance(error, UnavailableError) and request.url.path != HEALTH)
+    return response_for(refusal)
 
 
 def _short(text: str) -> str:

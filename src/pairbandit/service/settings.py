@@ -11,6 +11,6 @@ class Settings:
     policy: str
     wait: float = 600.0
     default_reward: float = 0.0
-    floor: float = 0.05
+    floor: float = 0.03
     apprentice: bool = False
     key: str | None = field(default=None, repr=False)

@@ -14,10 +14,10 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from pairbandit import _checks
-from pairbandit.errors import InvalidInputError
+from pairbandit.errors import InvalidInputError, UnsupportedError
 from pairbandit.events.database import Database
-from pairbandit.events.learning import latest_snapshot
 from pairbandit.events.opening import prepare, takes_only_clicks
+from pairbandit.events.snapshots import latest_snapshot
 from pairbandit.service import children
 from pairbandit.service.addresses import key_for, listening
 from pairbandit.service.ranking import policy_in
@@ -29,6 +29,8 @@ _RESTART_GAP = 0.5
 
 def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
     """Until it is interrupted. An empty `settings.policy` stands for the store's. `on_ready` is given the address."""
+    if sys.platform == "win32":
+        raise UnsupportedError("the service needs Linux or macOS; on Windows, run it in WSL or in a container")
     _checks.positive("--wait", settings.wait)
     if not 0 <= settings.floor <= 1:
         raise InvalidInputError(f"--floor must be between 0 and 1, not {settings.floor}")
@@ -48,7 +50,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Call
 
 def _supervise(jobs: list[Any], settings: Settings, on_started: Callable[[], None]) -> None:
     # A fork server has imported everything already, so a replacement is ready at once.
-    context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+    context: Any = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pairbandit.service.preloaded"])
     running: dict[int, BaseProcess] = {}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -12,7 +12,7 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.tables.safe_text import guarded, printable
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_XLSX_ROWS = 1_048_575
+_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 
 def csv_text(frame: Any, separator: str = ",") -> str:
@@ -70,6 +70,10 @@ def _fill(sheet: Any, frame: Any) -> None:
                 sheet.cell(number, column, value)
                 continue
             shown = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+            if len(shown) > _XLSX_CELL:
+                raise InvalidInputError(
+                    f"row {number:,} has a text of {len(shown):,} letters, too long for xlsx; write CSV"
+                )
             cell = sheet.cell(number, column, shown)
             cell.data_type, cell.number_format = "s", "@"  # never a formula, even after the user edits it
             cell.alignment = openpyxl.styles.Alignment(

@@ -15,6 +15,8 @@ LEFT, RIGHT = 0, 1
 # Prior variances of an effect and of a trait, where the noise of a click's score, or the spread of a real reward, is 1.
 # They were chosen on MovieLens and on `problems.Clicks`, with seeds other than those of benchmarks/recommending.py.
 BASE_PRIOR, ID_PRIOR = (1.0, 0.02), (0.15, 0.25)
+#: For an item's id in a model of the sizes of sales, which are mostly its price.
+PRICE_PRIOR = (1.0, 0.05)
 #: An item's features share this among them.
 FEATURE_PRIOR = (0.03, 0.15)
 #: Each trait is expected to matter less than the one before, so that the strongest pattern has a place to go.
@@ -23,7 +25,8 @@ _TAPER = 0.85 ** np.arange(-1.0, WIDTH - 1) / np.mean(0.85 ** np.arange(WIDTH - 
 _NUDGE = 0.3
 
 #: `used` is the number of the last result that had it, and `time` when its beliefs were last faded. A feature's `seen`
-#: counts the items that had it, and `count`, `centre` and `scatter` sum up its values.
+#: counts the items that had it, and `count`, `centre` and `scatter` sum up its values. The row for its amount has
+#: those sums for the latest few values.
 RECORD = np.dtype(
     [
         ("key", "<i8"), ("used", "<i8"), ("time", "<f8"), ("seen", "<i8"), ("centre", "<f8"), ("scatter", "<f8"),

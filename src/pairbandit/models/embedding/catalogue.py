@@ -44,13 +44,13 @@ class Catalogue:
         self._layout: int | None = None
         self._rows_seen = 0
 
-    def scores(self, table: Table, user: Array, fading: Fading) -> tuple[Array, Array]:
-        """Each item's mean score, less the user's effect, and the variance that it owes to the item."""
+    def scores(self, table: Table, user: Array, fading: Fading) -> Array:
+        """Two rows: each item's mean score, less the user's effect, and the variance that it owes to the item."""
         self._follow(table)
         own, known = self._items, self._known[: self._known_count]
         scores = np.empty((2, own.size), _SINGLE)
         scan(table.arrays, user, fading, len(own.keys) > 0, known, own.names, own.among, own.tiles, own.sparse, scores)
-        return scores[0], scores[1]
+        return scores
 
     def _follow(self, table: Table) -> None:
         if self._layout != table.layout or len(table) - self._rows_seen > len(self._items.keys):

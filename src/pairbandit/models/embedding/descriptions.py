@@ -10,11 +10,14 @@ from pairbandit._compiled import compiled
 from pairbandit._types import Array, ItemId
 from pairbandit.arms.items import Items, identity
 from pairbandit.arms.named_features import Flat, NamedFeatures
+from pairbandit.arms.pair import Pair
+from pairbandit.models.results import Results
 
 ANONYMOUS = identity(None)
 #: Values are scanned in single precision, whose squares must not overflow.
 LARGEST = 1e18
 _name_hash = lru_cache(1 << 16)(identity)
+_ONE_PAIR = np.zeros((1, 2), np.int64)
 
 
 class Described(NamedTuple):
@@ -24,6 +27,29 @@ class Described(NamedTuple):
     starts: Array
     names: Array
     values: Array
+
+
+class Sides(NamedTuple):
+    """`pairs` has each pair's places in `left` and `right`, which have at most `names` different features."""
+
+    left: Described
+    right: Described
+    names: int
+    pairs: Array
+
+
+def sides_of_pair(pair: Pair) -> Sides:
+    left = _described_one(pair.left_id, pair.x, pair.left_features)
+    right = _described_one(pair.right_id, pair.z, pair.right_features)
+    return Sides(left, right, len(left.names) + len(right.names), _ONE_PAIR)
+
+
+def sides_of_results(results: Results) -> Sides:
+    lists = results.arms.left, results.arms.right
+    (rows, lefts), (columns, rights) = (np.unique(own, return_inverse=True) for own in (results.rows, results.columns))
+    left, right = described(lists[0], rows), described(lists[1], columns)
+    names = sum(len(items._named.names) if items._named else items.dimension for items in lists)
+    return Sides(left, right, min(names, len(left.names) + len(right.names)), np.column_stack([lefts, rights]))
 
 
 def hashes(names: Sequence[ItemId]) -> Array:
@@ -37,13 +63,15 @@ def column_names(dimension: int) -> Array:
 
 
 def described(items: Items, rows: Array) -> Described:
+    if items._parts[0] is not items:
+        items, rows = items._some(rows.tolist()), np.arange(len(rows))
     ids = np.full(len(rows), ANONYMOUS) if items.ids is None else items._identities[rows]
     if named := items._named:
         return Described(ids, *_of_named(named, rows))
     return Described(ids, *_without_zeros(items.features, rows, column_names(items.dimension)))
 
 
-def described_one(item_id: ItemId | None, vector: Array, named: Flat | None) -> Described:
+def _described_one(item_id: ItemId | None, vector: Array, named: Flat | None) -> Described:
     ids = np.array([identity(item_id)])
     if named:
         values = np.fromiter(named.values(), float, len(named))

@@ -42,6 +42,10 @@ from pairbandit.models.embedding.table import (
 FARTHEST = 4.0
 #: After this many values, only new items move a feature's scale, so that it does not follow the policy's favourites.
 _SETTLED = 32
+#: After this many values, a new one moves the scale as if it were at most FARTHEST sds away.
+_ENOUGH_TO_CLIP = 8
+#: A far value among the first few is found by comparing the scale with that of each later run of so many values.
+_RUN = 16
 
 
 class Inputs(NamedTuple):
@@ -56,12 +60,14 @@ class Inputs(NamedTuple):
 def enrol(table: Arrays, items: Described, side: int) -> None:
     """Give rows to new ids and features, and note the features' values."""
     records, _, index, tallies = table
+    unknown = records[UNKNOWN_ID]
+    prior = ID_PRIOR if side == LEFT else (np.float64(unknown["effect_prior"]), np.float64(unknown["trait_prior"]))
     for item in range(len(items.ids)):
         is_new, key = True, key_of(items.ids[item], side, ID)
         if items.ids[item] != ANONYMOUS:
             is_new = row_or(records, index, key, UNKNOWN_ID) == UNKNOWN_ID
             if is_new:
-                records[start_row(table, key, side, ID_PRIOR, 1.0)]["is_id"] = 1
+                records[start_row(table, key, side, prior, 1.0)]["is_id"] = 1
                 tallies[IDS] += 1
         tallies[DESCRIBED + side] += 1
         for entry in range(items.starts[item], items.starts[item + 1]):
@@ -70,11 +76,38 @@ def enrol(table: Arrays, items: Described, side: int) -> None:
             record = records[start_row(table, key, side, FEATURE_PRIOR, share) if row == UNKNOWN_FEATURE else row]
             record["seen"] += 1
             record["used"] = tallies[RESULTS]
-            if is_new or record["count"] < _SETTLED or record["scatter"] == 0:
-                _note(record, min(max(items.values[entry], -LARGEST), LARGEST))
-            key = key_of(items.names[entry], side, AMOUNT)
-            if record["scatter"] > 0 and row_or(records, index, key, UNKNOWN_FEATURE) == UNKNOWN_FEATURE:
-                start_row(table, key, side, FEATURE_PRIOR, share)
+            value = min(max(items.values[entry], -LARGEST), LARGEST)
+            is_noted = is_new or record["count"] < _SETTLED or record["scatter"] == 0
+            if is_noted:
+                _note(record, _clipped(record, value))
+            if record["scatter"] > 0:
+                key = key_of(items.names[entry], side, AMOUNT)
+                row = row_or(records, index, key, UNKNOWN_FEATURE)
+                row = start_row(table, key, side, FEATURE_PRIOR, share) if row == UNKNOWN_FEATURE else row
+                if is_noted:
+                    _check_scale(record, records[row], value)
+
+
+@compiled
+def _clipped(record: np.void, value: float) -> float:
+    if record["count"] < _ENOUGH_TO_CLIP or record["scatter"] == 0:
+        return value
+    reach = FARTHEST * math.sqrt(record["scatter"])
+    return min(max(value, record["centre"] - reach), record["centre"] + reach)
+
+
+@compiled
+def _check_scale(record: np.void, run: np.void, value: float) -> None:
+    """Add a value to the latest run. If a whole run is a speck near the scale's centre, a far value has set the scale.
+
+    The run then takes its place. Values that come in sorted order make specks too, but at the scale's edge.
+    """
+    _note(run, value)
+    if run["count"] >= _RUN:
+        is_central = 4 * (run["centre"] - record["centre"]) ** 2 < record["scatter"]
+        if is_central and 0 < 400 * run["scatter"] < record["scatter"]:
+            record["count"], record["centre"], record["scatter"] = run["count"], run["centre"], run["scatter"]
+        run["count"] = run["centre"] = run["scatter"] = 0.0
 
 
 @compiled

@@ -11,36 +11,42 @@ from pairbandit.models.embedding.beliefs import LEFT, MEAN, RIGHT, VARIANCE, WID
 from pairbandit.models.embedding.lessons import PRECISION, SHIFT
 from pairbandit.models.embedding.rewards import NOISE, standardised
 from pairbandit.models.embedding.table import Arrays
+from pairbandit.models.positions import exposures
 
 _single, _unsigned = cast(type[float], np.float32), cast(type[int], np.uint64)
-#: Earlier results that are learned again with each new one, and the passes over a whole log. On MovieLens, the
-#: rehearsals add about a twentieth to the click rate, and one pass alone loses up to a fifth of it.
-_REHEARSALS, _PASSES = 7, 8
-#: From this many results at once, they are learned in passes.
-_A_LOG = 1000
 #: The noise is a mean over about this many results. Independent Gaussians grow too sure with less noise than the least.
 _NOISE_WINDOW, _LEAST_NOISE = 500, 0.02
 #: One result takes at most this share of a variance, which single precision can still give back.
 _MOST_TAKEN, _ONE = _single(0.99), _single(1)
+#: A click is expected from this probit on, which is a chance of 98%.
+_EXPECTED = 2.0
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @compiled_without_lock
-def study(table: Arrays, lessons: Arrays, first: int, count: int, scale: Array, fading: Fading) -> None:
-    """Learn the lessons from `first` up to `count`. `scale` is as in `RewardScale`, and empty for clicks."""
-    if count - first >= _A_LOG:
-        for step in range(_PASSES * (count - first)):
-            _learn(table, lessons, first + step % (count - first), scale, fading)
-        return
+def study(
+    table: Arrays, lessons: Arrays, feedback: Array, first: int, count: int, rehearsals: int, scale: Array, seen: Array,
+    fading: Fading,
+) -> Array:  # fmt: skip
+    """Learn the lessons from `first` up to `count`, each followed by `rehearsals` earlier ones.
+
+    `scale` is as in `RewardScale`, and empty for clicks. `seen` is as in `PositionBias`. Returns the chance of a click
+    that each lesson was given before it was learned. Corrections keep the noise that was known at the start: their
+    surprise raises it, and they would then weigh less than the results that they replace.
+    """
+    expected, scales = np.empty(count - first), (scale, scale.copy())
     for lesson in range(first, count):
-        _learn(table, lessons, lesson, scale, fading)
-        for turn in range(_REHEARSALS):
-            spread_evenly = (lesson * _REHEARSALS + turn) * _GOLDEN % 1
-            _learn(table, lessons, int(spread_evenly * (lesson + 1)), scale, fading)
+        expected[lesson - first] = _learn(table, lessons, feedback, lesson, scales, seen, fading)
+        for turn in range(rehearsals):
+            spread_evenly = (lesson * rehearsals + turn) * _GOLDEN % 1
+            _learn(table, lessons, feedback, int(spread_evenly * (lesson + 1)), scales, seen, fading)
+    return expected
 
 
 @compiled
-def _learn(table: Arrays, lessons: Arrays, number: int, scale: Array, fading: Fading) -> None:
+def _learn(
+    table: Arrays, lessons: Arrays, feedback: Array, number: int, scales: Arrays, seen: Array, fading: Fading
+) -> float:
     """It works on flat copies of the lesson's beliefs, so that the divisions are vectorised."""
     records, beliefs, lesson = table[0], table[1], lessons[0][number]
     own, on_left = slice(lesson["first"], lesson["last"]), lesson["middle"] - lesson["first"]
@@ -64,8 +70,11 @@ def _learn(table: Arrays, lessons: Arrays, number: int, scale: Array, fading: Fa
         for place in range(WIDTH):
             sums[side, MEAN, place] += weight * means[_flat(entry, place)]
             sums[side, VARIANCE, place] += weight * weight * variances[_flat(entry, place)]
-    (mean, variance), reward = score_of(sums[LEFT], sums[RIGHT]), lesson["reward"]
-    slope, curvature = _real(reward, mean, variance, scale) if len(scale) else _click(reward, mean, variance)
+    mean, variance = score_of(sums[LEFT], sums[RIGHT])
+    own_feedback = feedback[number]
+    slope, curvature = _evidence(own_feedback, mean, variance, scales[int(own_feedback["old_maturity"] > 0)], seen)
+    if len(scales[0]):
+        _learn_noise(own_feedback["reward"], exposures(own_feedback, seen)[0], mean, variance, scales[0])
     sums[LEFT, MEAN, 0] = sums[RIGHT, MEAN, 0] = 1.0  # an effect is not multiplied by the other side's
     for entry, weight in enumerate(weights):
         for place in range(WIDTH):
@@ -76,6 +85,7 @@ def _learn(table: Arrays, lessons: Arrays, number: int, scale: Array, fading: Fa
             at = _flat(entry, place)
             beliefs[row, MEAN, place], beliefs[row, VARIANCE, place] = means[at], variances[at]
             messages[entry, PRECISION, place], messages[entry, SHIFT, place] = precisions[at], shifts[at]
+    return math.erfc(-mean / math.sqrt(2 + 2 * variance)) / 2
 
 
 @compiled
@@ -120,19 +130,51 @@ def score_of(left: Array, right: Array) -> tuple[float, float]:
 
 
 @compiled
-def _click(reward: float, mean: float, variance: float) -> tuple[float, float]:
-    """The slope of the result's log probability in the score's mean, and minus its curvature, under a probit link."""
+def _evidence(feedback: np.void, mean: float, variance: float, scale: Array, seen: Array) -> tuple[float, float]:
+    """The slope in the score's mean, and minus the curvature, of the new log probability less the old.
+
+    What an old reward taught may be out of date, and taking it back could then push the score on without end. So a
+    reward that replaces another always adds some curvature, and pushes no further than to where it is expected.
+    """
+    exposure, old_exposure = exposures(feedback, seen)
+    reward, old_reward, new, old = feedback["reward"], feedback["old_reward"], (0.0, 0.0), (0.0, 0.0)
+    if len(scale):
+        new, old = (
+            _real(reward, exposure, mean, variance, scale),
+            _real(old_reward, old_exposure, mean, variance, scale),
+        )
+        is_expected = new[0] * (reward - old_reward) < 0
+    else:
+        new = _click(reward, exposure, mean, variance)
+        old = _click(old_reward, old_exposure, mean, variance) if old_exposure else old
+        is_expected = (2 * reward - 1) * mean > _EXPECTED * math.sqrt(1 + variance)
+    if reward == old_reward or not old_exposure:
+        return new[0] - old[0], max(new[1] - old[1], 0.0)
+    return 0.0 if is_expected else new[0] - old[0], max(new[1] - old[1], old[1], 0.0)
+
+
+@compiled
+def _click(reward: float, exposure: float, mean: float, variance: float) -> tuple[float, float]:
+    """Under a probit link, where the result's probability is 1 - exposure * P(the other result)."""
     sign, sd = 2 * reward - 1, math.sqrt(1 + variance)
     z = max(sign * mean / sd, -30.0)
-    ratio = math.sqrt(2 / math.pi) * math.exp(-z * z / 2) / math.erfc(-z / math.sqrt(2))
+    chance = exposure * math.erfc(-z / math.sqrt(2)) / 2
+    if exposure < 1:  # otherwise the compiler could reorder the sum, and lose a tiny chance to rounding
+        chance += 1 - exposure
+    ratio = exposure * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / chance
     return sign * ratio / sd, ratio * (ratio + z) / sd**2
 
 
 @compiled
-def _real(reward: float, mean: float, variance: float, scale: Array) -> tuple[float, float]:
-    """The same under Gaussian noise, which it also learns."""
+def _real(reward: float, weight: float, mean: float, variance: float, scale: Array) -> tuple[float, float]:
+    """Under Gaussian noise."""
+    total = scale[NOISE] + variance
+    return weight * (standardised(reward, scale) - mean) / total, weight / total
+
+
+@compiled
+def _learn_noise(reward: float, weight: float, mean: float, variance: float, scale: Array) -> None:
     noise = scale[NOISE]
     total, surprise = noise + variance, standardised(reward, scale) - mean
     expected_square = (surprise * noise / total) ** 2 + noise * variance / total
-    scale[NOISE] = max(noise + (expected_square - noise) / _NOISE_WINDOW, _LEAST_NOISE)
-    return surprise / total, 1 / total
+    scale[NOISE] = max(noise + weight * (expected_square - noise) / _NOISE_WINDOW, _LEAST_NOISE)

@@ -7,7 +7,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence, Stored
 from pairbandit._types import Array
-from pairbandit.models.far_values import far_values
+from pairbandit.models.far_values import MOST_FAR, far_values
 
 CENTRE, UNIT, NOISE = range(3)
 #: The units are settled by this many results that differ from the usual one, which for sales is 0.
@@ -34,10 +34,12 @@ class RewardScale(Stored):
         early = np.append(self.early, rewards)
         if len(self.early) and np.all(rewards == self.values[CENTRE]) and len(early) > _MOST_KEPT:
             return  # nothing has varied yet
-        usual = early[~far_values(early)]
-        self.values[CENTRE], self.values[UNIT] = usual.mean(), usual.std() if np.ptp(usual) else 1.0
-        varied = np.count_nonzero(early != np.median(early))
-        self.settled = bool(varied >= _ENOUGH or (varied and len(early) >= _MOST_KEPT))
+        differs = early != np.median(early)
+        varied = np.count_nonzero(differs)
+        is_one_value = varied <= MOST_FAR and 8 * varied <= len(early)  # so the few others may be slips of the hand
+        usual = early[~differs] if is_one_value else early[~far_values(early)]
+        self.values[CENTRE], self.values[UNIT] = usual.mean(), usual.std() if np.ptp(usual) else abs(usual[0]) or 1.0
+        self.settled = bool(varied >= _ENOUGH or (varied > MOST_FAR and len(early) >= _MOST_KEPT))
         self.early = np.empty(0) if self.settled else early[-_MOST_KEPT:]
 
 

@@ -10,7 +10,6 @@ from pairbandit._types import Array
 from pairbandit.models.embedding.beliefs import (
     BASE_PRIOR,
     FEATURE_PRIOR,
-    ID_PRIOR,
     LEFT,
     MEAN,
     RECORD,
@@ -21,6 +20,7 @@ from pairbandit.models.embedding.beliefs import (
 )
 
 #: The first rows have no key. Every user has BASE. The other two never learn, and stand in for what has no row yet.
+#: UNKNOWN_ID has the prior of items' ids.
 BASE, UNKNOWN_ID, UNKNOWN_FEATURE, FIRST_KEYED = range(4)
 #: In `tallies`: the rows in use, those of ids, the results, and then the items that each side has described.
 ROWS, IDS, RESULTS, DESCRIBED = range(4)
@@ -39,11 +39,11 @@ class Table(Stored):
     beliefs: Annotated[Array, Evidence("beliefs", grows="rows")]
     tallies: Annotated[Array, Evidence("tallies")]
 
-    def __init__(self) -> None:
+    def __init__(self, item_prior: tuple[float, float]) -> None:
         self.records, self.beliefs = np.zeros(FIRST_KEYED, RECORD), np.zeros((FIRST_KEYED, 2, WIDTH), np.float32)
         self.tallies, self.layout = np.zeros(DESCRIBED + 2, np.int64), 0
         self.index = np.zeros(1, np.int32)
-        for prior in (BASE_PRIOR, ID_PRIOR, FEATURE_PRIOR):
+        for prior in (BASE_PRIOR, item_prior, FEATURE_PRIOR):
             start_row(self.arrays, 0, LEFT, prior, 1.0)
 
     @property

@@ -1,0 +1,31 @@
+"""The service's clock, on which rewards are waited for. It stands still while the service is down.
+
+The learner sets it several times a second. Between two such beats it runs with the database's clock, for a second at
+most. So a caller who could not deliver a reward during an outage still has the rest of its wait.
+"""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, case, select
+
+from pairbandit.events.database import now
+from pairbandit.events.schema import state
+
+_LONGEST_BEAT = 1.0
+_SINCE_BEAT = now() - state.c.beat
+_CLOCK = state.c.clock + case((_SINCE_BEAT > _LONGEST_BEAT, _LONGEST_BEAT), (_SINCE_BEAT > 0, _SINCE_BEAT), else_=0.0)
+#: The changes to the state that make a beat.
+BEAT = {"clock": _CLOCK, "beat": now()}
+_MOMENT = select(state.c.catalogue, now(), _CLOCK)
+
+
+class Moment(NamedTuple):
+    """The catalogue's version, the database's time, and the service's clock."""
+
+    catalogue: int
+    time: float
+    clock: float
+
+
+def moment(connection: Connection) -> Moment:
+    return Moment(*connection.execute(_MOMENT).one())

@@ -1,0 +1,65 @@
+"""The log as the DSJSON that Vowpal Wabbit reads."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection
+
+from pairbandit._files import replacing
+from pairbandit.arms.named_features import Flat, flattened
+from pairbandit.events.catalogue import Catalogue, Restrictions
+from pairbandit.events.clock import moment
+from pairbandit.events.entries import Entry, history
+from pairbandit.events.exporting import MOST_LISTED, timestamp
+from pairbandit.events.schema import IMPORTED
+from pairbandit.tables.sheet import warn
+
+SUFFIXES = (".dsjson", ".json", ".jsonl")
+
+
+def export_dsjson(connection: Connection, path: Path) -> int:
+    """Returns the number of lines."""
+    count, waiting, clock = 0, 0, moment(connection).clock
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        for entry, catalogue in history(connection):
+            if entry.decision.origin != IMPORTED:
+                file.writelines(json.dumps(line, separators=(",", ":")) + "\n" for line in _lines(entry, catalogue))
+                count += len(entry.items)
+                waiting += (entry.decision.deadline > clock) * sum(own.reward is None for own in entry.outcomes())
+    if waiting:
+        warn(f"{waiting:,} of the lines are still waiting for a reward, and have the default")
+    return count
+
+
+def _lines(entry: Entry, catalogue: Catalogue) -> Iterator[dict[str, Any]]:
+    """The label must come before the context. The others' probabilities are not stored, so they share what is left."""
+    own, listings = entry.decision, catalogue.listings
+    offered = catalogue.offered(Restrictions.read(own.restrictions))[:MOST_LISTED]
+    user = {"User": {"id": own.user_id or ""}, "Left": _features(own.user_features)}
+    for item, (reward, _) in zip(entry.items, entry.outcomes()):
+        others, chance = [name for name in offered if name != item.item_id][: MOST_LISTED - 1], item.propensity or 1.0
+        actions = [
+            {"Item": {"id": name}, "Right": _features(listings[name].features) if name in listings else {}}
+            for name in (item.item_id, *others)
+        ]
+        yield {
+            "_label_cost": -(own.default_reward if reward is None else reward),
+            "_label_probability": chance,
+            "_label_Action": 1,
+            "_labelIndex": 0,
+            "EventId": own.event_id if item.place == 0 else f"{own.event_id}#{item.place + 1}",
+            "Timestamp": timestamp(own.time),
+            "a": list(range(1, len(actions) + 1)),
+            "c": user | {"_multi": actions},
+            "p": [chance, *[(1 - chance) / max(len(others), 1)] * len(others)],
+        }
+
+
+@lru_cache(2 * MOST_LISTED)
+def _features(written: str) -> Flat:
+    """Vowpal Wabbit skips names that start with _, so those get a dot in front, as do those that start with a dot."""
+    flat = flattened(json.loads(written))
+    return {"." + name if name.startswith(("_", ".")) else name: value for name, value in flat.items()}

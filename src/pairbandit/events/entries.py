@@ -1,0 +1,111 @@
+"""Reading decisions together with what has been reported of them."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select
+
+from pairbandit.events.catalogue import Catalogue
+from pairbandit.events.decisions import COLUMNS, Decision, Shown
+from pairbandit.events.schema import decisions, reports
+from pairbandit.models.feedback import UNKNOWN
+
+#: A decision may be a megabyte long, so pages are short.
+PAGE = 500
+_DECISIONS = select(decisions.c.number, decisions.c.batch, *COLUMNS).order_by(decisions.c.number)
+_DECISIONS = _DECISIONS.where(decisions.c.number.in_(bindparam("numbers")))
+_REPORTS = select(*reports.c["decision", "came", "place", "reward", "seen", "batch"])
+_REPORTS = _REPORTS.where(reports.c.decision.in_(bindparam("numbers")))
+_NEXT = select(decisions.c.number).where(decisions.c.number > bindparam("after")).order_by(decisions.c.number)
+_NEXT = _NEXT.limit(bindparam("count"))
+
+
+class Report(NamedTuple):
+    """A row of the table of reports."""
+
+    decision: int
+    came: float
+    place: int | None = None
+    reward: float | None = None
+    seen: str | None = None
+    batch: int | None = None
+
+
+class Outcome(NamedTuple):
+    """An item's highest reward, if it has one, and whether it was seen: 1, 0 or UNKNOWN."""
+
+    reward: float | None
+    seen: int
+
+
+_NO_NEWS = Outcome(None, UNKNOWN)
+
+
+class Entry(NamedTuple):
+    """One decision of the log. `batch` is None until it is sealed."""
+
+    number: int
+    batch: int | None
+    decision: Decision
+    items: list[Shown]
+    reports: list[Report]
+
+    def outcomes(self, batch: float = math.inf) -> list[Outcome]:
+        """For each item, by the reports that were sealed up to this batch. By default all reports count."""
+        if not self.reports:
+            return [_NO_NEWS] * len(self.items)
+        rewards: dict[int, float] = {}
+        seen: set[int] | None = None
+        for report in self.reports:
+            if not is_within(report.batch, batch):
+                continue
+            if report.seen is not None:
+                seen = {*(seen or ()), *json.loads(report.seen)}
+            elif report.place is not None and report.reward is not None:
+                rewards[report.place] = max(report.reward, rewards.get(report.place, -math.inf))
+        places = (item.place for item in self.items)
+        return [Outcome(rewards.get(place), UNKNOWN if seen is None else int(place in seen)) for place in places]
+
+    def is_waiting(self, clock: float, batch: float = math.inf) -> bool:
+        return self.decision.deadline > clock and any(outcome.reward is None for outcome in self.outcomes(batch))
+
+
+def is_within(batch: int | None, last: float) -> bool:
+    return (math.inf if batch is None else batch) <= last
+
+
+def reports_of(connection: Connection, numbers: Sequence[int]) -> dict[int, list[Report]]:
+    found = defaultdict(list)
+    for row in connection.execute(_REPORTS, {"numbers": numbers}).all():
+        found[row[0]].append(Report._make(row))
+    return found
+
+
+def entries_numbered(connection: Connection, numbers: Iterable[int]) -> Iterator[Entry]:
+    """In the order in which they were stored."""
+    ordered = sorted(numbers)
+    for start in range(0, len(ordered), PAGE):
+        page = ordered[start : start + PAGE]
+        rows, said = connection.execute(_DECISIONS, {"numbers": page}).all(), reports_of(connection, page)
+        for number, batch, *columns in rows:
+            decision = Decision._make(columns)
+            yield Entry(number, batch, decision, decision.shown_items(), said[number])
+
+
+def entries_after(connection: Connection, number: int = 0) -> Iterator[Entry]:
+    """Pages start short, for callers who stop early."""
+    count = 8
+    while numbers := connection.scalars(_NEXT, {"after": number, "count": count}).all():
+        yield from entries_numbered(connection, numbers)
+        number, count = numbers[-1], min(4 * count, PAGE)
+
+
+def history(connection: Connection) -> Iterator[tuple[Entry, Catalogue]]:
+    """The whole log. The catalogue is moved to each entry's time."""
+    catalogue = Catalogue()
+    for entry in entries_after(connection):
+        catalogue.move_to(connection, entry.decision.catalogue)
+        yield entry, catalogue

@@ -1,0 +1,79 @@
+"""Storing what callers report of decisions: rewards, and which items were seen."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from pairbandit.events.clock import moment
+from pairbandit.events.decisions import COLUMNS, Decision
+from pairbandit.events.entries import Entry, Report, reports_of
+from pairbandit.events.schema import LATE, REPEATED, UNKNOWN, decisions, refusals, reports
+
+RECORDED = "recorded"
+#: The event is known, but did not show the item that has the reward, or one of those that were seen.
+WRONG_ITEM, WRONG_SEEN = "wrong item", "wrong seen"
+_LOCKED = select(decisions.c.number, *COLUMNS).where(decisions.c.event_id.in_(bindparam("event_ids")))
+_LOCKED = _LOCKED.order_by(decisions.c.number).with_for_update()
+_INSERT = insert(reports)
+
+
+class Reward(NamedTuple):
+    """It has a `value`, or the ids of the items that were `seen`, or both."""
+
+    event_id: str
+    item_id: str | None
+    value: float | None
+    seen: Sequence[str] | None = None
+
+
+def add_rewards(connection: Connection, rewards: Sequence[Reward]) -> list[str]:
+    """What became of each. Their decisions are locked, so two workers cannot both record the same reward."""
+    if not rewards:
+        return []
+    rows = connection.execute(_LOCKED, {"event_ids": [reward.event_id for reward in rewards]}).all()
+    said, clock, entries = reports_of(connection, [row.number for row in rows]), moment(connection).clock, {}
+    for number, *columns in rows:
+        decision = Decision._make(columns)
+        entries[decision.event_id] = Entry(number, None, decision, decision.shown_items(), said[number])
+    fates, new = [], []
+    for reward in rewards:
+        entry = entries.get(reward.event_id)
+        fate, news = _news_in(reward, entry, clock) if entry else (UNKNOWN, [])
+        fates.append(fate)
+        new += news
+        if entry:
+            entry.reports.extend(news)
+    add_reports(connection, new)
+    unused = Counter(UNKNOWN if fate in (WRONG_ITEM, WRONG_SEEN) else fate for fate in fates if fate != RECORDED)
+    for reason, count in sorted(unused.items()):
+        connection.execute(update(refusals).where(refusals.c.reason == reason).values(count=refusals.c.count + count))
+    return fates
+
+
+def add_reports(connection: Connection, new: Sequence[Report]) -> None:
+    if new:
+        connection.execute(_INSERT, [report._asdict() for report in new])
+
+
+def _news_in(reward: Reward, entry: Entry, clock: float) -> tuple[str, list[Report]]:
+    """Its fate, and the reports to store. A reward is news if it is the item's highest so far."""
+    places = {item.item_id: item.place for item in entry.items}
+    outcomes, news = dict(zip(places, entry.outcomes())), []
+    if reward.value is not None:
+        name = entry.items[0].item_id if reward.item_id is None and len(places) == 1 else reward.item_id
+        if name is None or name not in places:
+            return WRONG_ITEM, []
+        if (highest := outcomes[name].reward) is None or reward.value > highest:
+            news.append(Report(entry.number, clock, places[name], reward.value))
+    if reward.seen is not None:
+        if not places.keys() >= set(reward.seen):
+            return WRONG_SEEN, []
+        is_first = all(report.seen is None for report in entry.reports)
+        if is_first or any(outcomes[name].seen != 1 for name in reward.seen):
+            news.append(Report(entry.number, clock, seen=json.dumps(sorted({places[name] for name in reward.seen}))))
+    if not news:
+        return REPEATED, []
+    return (RECORDED, news) if entry.decision.deadline > clock else (LATE, [])

@@ -1,0 +1,112 @@
+"""Reading back what `pairbandit export-log` wrote: its table, and the file of items beside it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._files import explained
+from pairbandit.errors import InvalidInputError
+from pairbandit.events.catalogue import Listing
+from pairbandit.events.exporting import DEFAULT, SENT, WAITING, items_file
+from pairbandit.events.importing import OldDecision, OldItems, OldResult
+from pairbandit.events.limits import LIST, checked_features, checked_id
+from pairbandit.events.schema import APPRENTICE, CHOSEN, IMPORTED
+from pairbandit.offline.log_offers import listed_ids
+from pairbandit.offline.log_tables import places_in
+from pairbandit.tables.numbers import MISSING, read_numbers
+from pairbandit.tables.safe_text import unguarded
+from pairbandit.tables.sheet import Sheet
+
+
+def is_export(sheet: Sheet) -> bool:
+    return all(sheet.find(title) is not None for title in ("event_id", "status", "origin", "user_features", "offered"))
+
+
+def exported_decisions(sheet: Sheet) -> list[OldDecision]:
+    if len(sheet) == 0:
+        return []
+    ids, users, items = (ids_as_written(sheet, sheet.require(title)) for title in ("event_id", "left", "right"))
+    statuses = _words(sheet, "status", (SENT, WAITING, DEFAULT))
+    origins = _words(sheet, "origin", (CHOSEN, APPRENTICE, IMPORTED))
+    rewards, propensities, seen = (_numbers(sheet, title) for title in ("reward", "propensity", "seen"))
+    places, times, features = (
+        places_in(sheet, sheet.require("position"), LIST).tolist(),
+        _times(sheet),
+        features_in(sheet),
+    )
+    offers, baselines = (_texts(sheet, title) for title in ("offered", "baseline"))
+    lists = {text: listed_ids(text) for text in set(offers) if text}
+    log: dict[str, OldDecision] = {}
+    for row, (event_id, status, reward, chance) in enumerate(zip(ids, statuses, rewards, propensities)):
+        where = f"{sheet.name}, row {sheet.row_numbers[row]}"
+        if (reward is None and status != WAITING) or (origins[row] == CHOSEN and not 0 < (chance or 0) <= 1):
+            raise InvalidInputError(f"{where} lacks its reward, or a propensity in (0, 1]")
+        old = log.get(event_id) or OldDecision(
+            users[row] or None, json.dumps(features[row]), [], event_id, origins[row], times[row],
+            lists.get(offers[row]), baseline=baselines[row] or None,
+        )  # fmt: skip
+        if any(own.place == places[row] or own.item_id == items[row] for own in old.results):
+            raise InvalidInputError(f"{where} repeats an item or a position of the event {event_id!r}")
+        was_seen = None if seen[row] is None else bool(seen[row])
+        old.results.append(OldResult(items[row], None if status == DEFAULT else reward, places[row], chance, was_seen))
+        default = (reward or 0.0) if status == DEFAULT else old.default_reward
+        log[event_id] = old._replace(default_reward=default, is_waiting=old.is_waiting or status == WAITING)
+    return list(log.values())
+
+
+def exported_items(log: Path) -> OldItems:
+    """None, if there is no file of them beside the log."""
+    if not (path := items_file(log)).exists():
+        return OldItems({})
+    with explained("read", path):
+        content = path.read_bytes()
+    try:
+        written = json.loads(content)
+        listings = {checked_id(item["id"]): _listing(item) for item in written["items"]}
+        return OldItems(listings, list(map(checked_id, written["withdrawn"])))
+    except (ValueError, LookupError, TypeError) as error:
+        raise InvalidInputError(f"{path} is not as export-log wrote it: {error}") from None
+
+
+def ids_as_written(sheet: Sheet, column: int) -> list[str]:
+    sheet.check_saved(column)
+    return list(map(unguarded, sheet.texts(column))) if sheet.separator else sheet.texts(column)
+
+
+def features_in(sheet: Sheet) -> list[dict[str, Any]]:
+    """The users' features, which an export has as JSON."""
+    try:
+        return [checked_features(json.loads(text or "{}")) for text in _texts(sheet, "user_features")]
+    except (ValueError, TypeError) as error:
+        raise InvalidInputError(f"{sheet.name}: 'user_features' must hold features as JSON: {error}") from None
+
+
+def _listing(item: dict[str, Any]) -> Listing:
+    value = None if item["value"] is None else _checks.non_negative("a value", item["value"])
+    return Listing(json.dumps(checked_features(item["features"])), value)
+
+
+def _texts(sheet: Sheet, title: str) -> list[str]:
+    return [""] * len(sheet) if (column := sheet.find(title)) is None else sheet.texts(column)
+
+
+def _words(sheet: Sheet, title: str, choices: tuple[str, ...]) -> list[str]:
+    return [_checks.one_of(f"{sheet.name}: {title}", text.lower(), choices) for text in _texts(sheet, title)]
+
+
+def _numbers(sheet: Sheet, title: str) -> list[float | None]:
+    if not any(_texts(sheet, title)):
+        return [None] * len(sheet)
+    values = read_numbers(sheet, [sheet.require(title)], MISSING, ". Correct it", truths=True).values[:, 0]
+    return [None if np.isnan(value) else value for value in values.tolist()]
+
+
+def _times(sheet: Sheet) -> list[float | None]:
+    """They only date the decisions, so one that a spreadsheet has respelt counts as now."""
+    import pandas as pd
+
+    times = pd.to_datetime(_texts(sheet, "time"), format="ISO8601", utc=True, errors="coerce")
+    return [None if time is pd.NaT else time.timestamp() for time in times]
