@@ -58,7 +58,7 @@ def load(stores: tuple[str, ...] = STORES, events: int = 100_000) -> None:
             print("The median latency and the memory grew by", np.round(np.divide(*figures[::-1]), 2), flush=True)
 
 
-def kills(stores: tuple[str, ...] = STORES, count: int = 200) -> None:
+def kills(stores: tuple[str, ...] = STORES, count: int = 500) -> None:
     for kind in stores:
         rng, done = random.Random(0), dict.fromkeys(["worker", "learner", "everything", "PostgreSQL"], 0)
         with new_store(kind) as (store, postgres), Service(store, "--workers", "2", "--wait", "3") as service:

@@ -20,7 +20,7 @@ from shop_world import SEEN, Takings, prices_of, run_shop, tastes
 
 import pairbandit as pb
 
-SEEDS, JUDGED_SEEDS = range(6), range(10)
+SEEDS, JUDGED_SEEDS = range(4), range(10)
 PRIORS = [(1, 10), (2, 30), (5, 60), (10, 120)]
 GRIDS: dict[str, list[tuple[Any, ...]]] = {
     "Popularity": [(2, 8), (5, 30), (10, 60), (20, 120)],

@@ -8,6 +8,7 @@ import pytest
 #: Neither waiting for work, nor with a chart still to draw.
 SETTLED = "main:not(:has([data-waiting], figure.chart:not(.drawn, .later)))"
 LAPTOP, TABLET = {"width": 1366, "height": 768}, {"width": 768, "height": 1024}
+PHONE = {"width": 375, "height": 740}
 #: Closes whatever it is put in, and would then show itself.
 MARKUP = "</script></textarea>\"'><b id=broken>x</b><img src=x onerror=alert(1)>"
 

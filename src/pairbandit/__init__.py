@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from pairbandit.errors import MissingExtraError as MissingExtraError
     from pairbandit.errors import PairBanditError as PairBanditError
     from pairbandit.errors import PairBanditWarning as PairBanditWarning
+    from pairbandit.errors import SeveralBlocksError as SeveralBlocksError
     from pairbandit.errors import TooLargeError as TooLargeError
     from pairbandit.errors import UnsupportedError as UnsupportedError
     from pairbandit.models.prediction import Prediction as Prediction
@@ -59,6 +60,7 @@ _EXPORTS = {
         "MissingExtraError",
         "PairBanditError",
         "PairBanditWarning",
+        "SeveralBlocksError",
         "TooLargeError",
         "UnsupportedError",
     ],

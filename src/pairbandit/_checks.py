@@ -17,27 +17,29 @@ LARGEST_VALUE = 1e50
 
 def finite_number(name: str, value: Any) -> float:
     if not isinstance(value, numbers.Real | np.bool_):
-        raise WrongTypeError(f"{name} must be a number, not {value!r}")
+        raise WrongTypeError(f"{name} must be a number, not {value!r}", argument=name)
     if not -LARGEST_VALUE <= float(value) <= LARGEST_VALUE:
-        raise InvalidInputError(f"{name} must be finite and at most {LARGEST_VALUE:g} in size, not {value}")
+        raise InvalidInputError(
+            f"{name} must be finite and at most {LARGEST_VALUE:g} in size, not {value}", argument=name
+        )
     return float(value)
 
 
 def non_negative(name: str, value: Any) -> float:
     if finite_number(name, value) < 0:
-        raise InvalidInputError(f"{name} must be at least 0, not {value}")
+        raise InvalidInputError(f"{name} must be at least 0, not {value}", argument=name)
     return float(value)
 
 
 def positive(name: str, value: Any) -> float:
     if finite_number(name, value) <= 0:
-        raise InvalidInputError(f"{name} must be above 0, not {value}")
+        raise InvalidInputError(f"{name} must be above 0, not {value}", argument=name)
     return float(value)
 
 
 def probability(name: str, value: Any) -> float:
     if not 0 < finite_number(name, value) < 1:
-        raise InvalidInputError(f"{name} must be between 0 and 1, not {value}")
+        raise InvalidInputError(f"{name} must be between 0 and 1, not {value}", argument=name)
     return float(value)
 
 
@@ -52,7 +54,9 @@ def bounds(value: Any) -> tuple[float, float]:
         for given, endless in zip(value, (-math.inf, math.inf))
     )
     if low >= high:
-        raise InvalidInputError(f"the lowest bound must be below the highest, not {low:g} and {high:g}")
+        raise InvalidInputError(
+            f"the lowest bound must be below the highest, not {low:g} and {high:g}", argument="bounds"
+        )
     return low, high
 
 
@@ -61,16 +65,17 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
         return value
     is_whole = isinstance(value, numbers.Real) and math.isfinite(value) and value == math.floor(value)
     if not is_whole or isinstance(value, bool):
-        raise WrongTypeError(f"{name} must be a whole number, not {value!r}")
+        raise WrongTypeError(f"{name} must be a whole number, not {value!r}", argument=name)
     if value < least:
-        raise InvalidInputError(f"{name} must be at least {least}, not {value}")
+        raise InvalidInputError(f"{name} must be at least {least}, not {value}", argument=name)
     return int(value)
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InvalidInputError(
-            f"{name} must be one of {', '.join(choices)}, not {value!r}{nearest_hint(str(value), choices)}"
+            f"{name} must be one of {', '.join(choices)}, not {value!r}{nearest_hint(str(value), choices)}",
+            argument=name,
         )
     return value
 

@@ -10,7 +10,7 @@ import pairbandit as pb
 
 PAGES = (
     "Answer", "Effects", "Map", "Model check", "Plan a plate", "Plates", "Enter results", "All results", "Factors",
-    "Aim and readouts", "Export",
+    "Aim and readouts", "Export", "Rename or put away",
 )  # fmt: skip
 _PASTE = """(input, text) => {
   const clipboardData = new DataTransfer();

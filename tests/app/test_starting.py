@@ -35,8 +35,9 @@ def test_a_workbook_is_guessed_at_shown_as_understood_and_only_then_stored(user,
     page = user.page
     assert page.get_by_label("Sheet").input_value() == "Runs" and table["ligand"].iloc[0] in user.text(".preview")
     roles = [page.get_by_label(name, exact=True).input_value() for name in (*FACTORS, "yield", "cost", "ligand size")]
-    assert roles == ["left", "right", "right", "right", "readout", "readout", "other"]
+    assert roles == ["left", "right", "right", "right", "readout", "other", "other"]
 
+    page.get_by_label("cost", exact=True).select_option(label="A result")
     page.get_by_label("operator", exact=True).select_option(label="A description or a note")
     page.get_by_label("substrate", exact=True).select_option(label="Something I choose")
     user.press("Check how it is understood")
@@ -66,7 +67,7 @@ def test_typed_factors_keep_what_was_typed_and_show_each_error_beside_its_field(
     page = user.page
     page.get_by_role("button", name="Add another thing that you choose").click()
     names, levels = page.get_by_label("Name of the factor"), page.get_by_label("Its levels")
-    typed = {"amine": "aniline\n2,6-xylidine", "solvent": "THF, 1,4-dioxane", "ligand": "", "temperature": "40, 40"}
+    typed = {"amine": "aniline\n2,6-xylidine", "solvent": "THF\n1,4-dioxane", "ligand": "", "temperature": "40\n40"}
     for row, (name, text) in enumerate(typed.items()):
         names.nth(row).fill(name)
         levels.nth(row).fill(text)
@@ -79,7 +80,7 @@ def test_typed_factors_keep_what_was_typed_and_show_each_error_beside_its_field(
     page.get_by_label("Selective for").fill("nothing")
     for field, error, wrong, right in [
         (page.get_by_label("Name of the campaign"), "cannot start with a dot", "../outside", user.name),
-        (levels.nth(3), "The levels of temperature repeat a value.", "40, 40", "40, 60"),
+        (levels.nth(3), "The levels of temperature repeat a value.", "40\n40", "40\n60"),
         (page.get_by_label("Lowest possible"), "Write a number, not 'little'.", "little", "0"),
         (page.get_by_label("Selective for"), "'nothing'", "nothing", "THF | XPhos | 40"),
     ]:
@@ -138,5 +139,5 @@ def test_the_example_goes_from_start_to_answer_by_keyboard_alone(user):
     assert page.evaluate("document.activeElement.ariaLabel") == "yield, well A2"
     enter("Check the results")
     enter("Store the results")
-    assert "Stored 23 new results, 1 failed trial." in user.text()
+    assert "Stored 23 new results, 1 failed trial on plate 1." in user.text()
     assert user.text(".hero h2").startswith("Use catalyst ") and "Run another plate" in user.text(".hero")

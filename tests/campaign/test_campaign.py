@@ -53,7 +53,7 @@ def test_a_plate_counts_once_however_often_it_is_recorded(campaign):
 def test_a_changed_value_needs_a_flag_and_undo_brings_the_old_one_back(campaign):
     plate = campaign.suggest(1).assign(reward=10)
     campaign.record(plate)
-    with pytest.raises(pb.InvalidInputError, match="was 10, now 11.*--correct"):
+    with pytest.raises(pb.InvalidInputError, match="was 10, now 11.*correct="):
         campaign.record(plate.assign(reward=11))
     campaign.record(plate.assign(reward=11), correct=True)
     assert campaign.results()["reward"].tolist() == [11]
@@ -66,7 +66,7 @@ def test_a_changed_value_needs_a_flag_and_undo_brings_the_old_one_back(campaign)
 def test_rows_without_a_trial_are_repeats_unless_they_are_replicates(campaign):
     old = rows(("S01", "Pd-25C", 5), (" s02", "PD-25C", "85%"))
     assert campaign.record(old).added == 2 and campaign.record(old).skipped == 2
-    with pytest.warns(pb.PairBanditWarning, match="count twice.*undo recording 2"):
+    with pytest.warns(pb.PairBanditWarning, match="recording 2 they count twice"):
         assert campaign.record(old, replicates=True).added == 2
     assert campaign.results()["reward"].tolist() == [5, 85, 5, 85]
 

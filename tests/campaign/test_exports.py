@@ -91,3 +91,81 @@ def test_a_grid_that_could_be_a_matrix_of_items_is_pointed_out(tmp_path):
         campaign.suggest(wells=24)
         with pytest.warns(pb.PairBanditWarning, match="not as a plate's wells"):
             campaign.record(tmp_path / "grid.csv")
+        campaign.undo()
+        campaign.record(tmp_path / "grid.csv", block=1)
+        assert campaign.results().set_index("well")["yield"].to_dict() == VALUES
+
+
+def reads(*titles, shift=0):
+    blocks = [f"{title}\n{grid()}".replace(".5", f".{number + shift}") for number, title in enumerate(titles, 1)]
+    return "\n".join(blocks)
+
+
+def test_a_choice_of_block_is_remembered_for_that_layout_while_its_recording_stands(start, tmp_path):
+    campaign, export = start(), tmp_path / "export.csv"
+
+    def recorded(text, **options):
+        export.write_text(text)
+        done = campaign.record(export, **options)
+        return done.blocks.how, done.plates, campaign.results()["yield"].iloc[-1]
+
+    campaign.suggest(wells=24)
+    with pytest.raises(pb.SeveralBlocksError, match=r"(?s)block=.*1: 450 nm.*2: 600 nm") as refusal:
+        recorded(reads("450 nm 01/02/2026", "600 nm 01/02/2026"))
+    assert [block.readings["A1"] for block in refusal.value.blocks] == ["11.1", "11.2"]
+    assert recorded(reads("450 nm 01/02/2026", "600 nm 01/02/2026"), block=2) == ("asked", (1,), 37.2)
+    campaign.suggest(wells=24)
+    with pytest.raises(pb.SeveralBlocksError):
+        recorded(reads("600 nm 01/02/2026", "450 nm 01/02/2026", shift=4))
+    assert recorded(reads("450 nm 08/02/2026", "600 nm 08/02/2026", shift=2)) == ("remembered", (2,), 37.4)
+    campaign.undo()
+    campaign.undo()
+    with pytest.raises(pb.SeveralBlocksError):
+        campaign.record(export, batch=1)
+    with pytest.raises(pb.InvalidInputError, match="no block 3"):
+        campaign.record(export, batch=1, block=3)
+
+
+def test_each_readout_may_have_its_own_block(start, tmp_path):
+    campaign, export = start(["yield", "purity"]), tmp_path / "export.csv"
+    campaign.suggest(wells=24)
+    export.write_text(reads("first", "second", "third"))
+    with pytest.raises(pb.InvalidInputError, match="say which: yield, purity"):
+        campaign.record(export, block=1)
+    assert campaign.record(export, block={"purity": 1, "Yield": 3}).added == 24
+    campaign.suggest(wells=24)
+    export.write_text(reads("first", "second", "third", shift=3))
+    campaign.record(export)
+    assert campaign.results()[["yield", "purity"]].iloc[[0, 24]].to_numpy().tolist() == [[11.3, 11.1], [11.6, 11.4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (grid().replace(".5", ",5"), "more values than there are columns"),
+        (listing("Well,Yield", str).replace(".5", ",5"), "put that in quotes|blocks"),
+        (grid().replace(",", "  ").replace("  19.5", ""), "only spaces part its columns"),
+        (grid().replace("19.5", "1O.5"), "not a number: '1O.5'"),
+        (listing("Well,Yield", str).replace("B2", "B.b"), "no well 'B.b'"),
+        (grid() + "\n" + "1.5,2.5,3.5,4.5,5.5,6.5,7.5\n" * 5, "whose wells cannot be told"),
+    ],
+)
+def test_what_could_be_misread_is_refused(record, text, cause):
+    with pytest.raises(pb.InvalidInputError, match=cause):
+        record(text)
+
+
+def test_a_list_that_names_each_well_for_each_wavelength_has_a_block_for_each(record):
+    rows = [f"{well},{nm},{value + nm}" for well, value in VALUES.items() for nm in (450, 600)]
+    with pytest.raises(pb.SeveralBlocksError, match=r"(?s)1: Abs, Wavelength 450.*A1 461.5.*2: Abs, Wavelength 600"):
+        record("\n".join(["Well,Wavelength,Abs", *rows]))
+
+
+def test_a_trial_s_well_is_a_trial_unless_its_type_says_otherwise(start):
+    campaign = start()
+    campaign.suggest(wells=24)
+    names, types = ["standard conditions", "reference batch", "x"], ["sample", "standard conditions", "blank"]
+    done = campaign.record(
+        pd.DataFrame({"Well": ["A1", "A2", "A3"], "Sample": names, "Type": types, "yield": [5, 6, 0]})
+    )
+    assert (done.added, done.controls) == (2, 1)

@@ -43,7 +43,7 @@ def test_a_bad_result_leaves_no_file(tmp_path):
 
 
 def test_one_table_of_results_is_refused_as_both_sides(tmp_path):
-    with pytest.raises(pb.InvalidInputError, match="--table"):
+    with pytest.raises(pb.InvalidInputError, match="table="):
         pb.Campaign.create(tmp_path / "c.db", OLD, OLD)
     with pytest.raises(pb.InvalidInputError, match="Its columns are substrate, ligand"):
         pb.Campaign.create(tmp_path / "c.db", table=OLD)

@@ -26,7 +26,7 @@ def with_cell(table, column, value):
 
 
 def test_a_misspelt_readout_is_pointed_out(create):
-    with pytest.raises(pb.InvalidInputError, match=r"did you mean 'yield'.*--readout.*--levels-only"):
+    with pytest.raises(pb.InvalidInputError, match=r"did you mean 'yield'.*readouts=, levels_only="):
         create(TRUTH, "yeild")
     with pytest.warns(pb.PairBanditWarning, match=r"no column 'cots' \(did you mean 'cost'"):
         create(TRUTH, ["yield", "cots"])

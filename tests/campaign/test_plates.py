@@ -127,7 +127,7 @@ def test_results_come_back_in_any_form_and_count_once(start, tmp_path, form):
 def test_wells_of_two_waiting_plates_need_their_batch(start):
     campaign = start()
     _, second = (measured(campaign.suggest(wells=24)) for _ in range(2))
-    with pytest.raises(pb.InvalidInputError, match="--batch: 1, 2"):
+    with pytest.raises(pb.InvalidInputError, match=r"of: 1, 2 \(batch=\)"):
         campaign.record(second[["well", "yield"]])
     assert campaign.record(second[["well", "yield"]], batch=2).batch == 2
     assert campaign.results()["trial"].tolist() == second["trial"].tolist()

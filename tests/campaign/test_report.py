@@ -121,7 +121,7 @@ def test_a_trade_off_has_its_front_drawn(shown, start):
     campaign = start(["yield", "cost:goal=minimise"])
     run(campaign, 2, readouts=("yield", "cost"))
     page, answer = shown(campaign), campaign.answer()
-    assert sections(page)[:4] == ["answer", "effects", "map", "front"]
+    assert sections(page)[:5] == ["answer", "effects", "map", "map-1", "front"]
     assert f"between yield and cost leaves {len(answer)} choices" in words(page, ".hero h2")
     assert [trace.locator(".point").count() for trace in page.locator("#front .scatter").all()] == [22, len(answer)]
     assert words(page, "#effects h2") == "What changes yield What changes cost"

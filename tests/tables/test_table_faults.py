@@ -59,7 +59,6 @@ def column_of(*cells):
     [
         ("utf8_bases.csv", ("K₂CO₃", "KOH", "DBU")),
         ("\ufeffid\nK₂CO₃\n", ("K₂CO₃",)),
-        ("cp1252_degrees.csv", ("25°C", "60°C", "80°C", "100°C")),
         ("pandas_index.csv", ("101", "205", "307")),
         ("Unnamed: 0,price,userId\n7,2.5,101\n3,1.5,205\n", ("101", "205")),
         (",solvent,name\n0,THF,a\n1,THF,b\n", ("a", "b")),
@@ -259,7 +258,10 @@ def test_the_rewards_are_those_meant(table, source, rewards):
         (PLATE.format("FALSE", 85), "not a number: 'FALSE' in row 2"),
         ('left,right,reward,notes\nS01,Pd-A,1,"\nS02,Ni-B,2,"\n', "row 2: a quotation mark"),
         ("left,right,predicted,sd\nS01,Pd-A,1,2\n", "has no column 'reward'; add it"),
-        ("left,right,predicted,a,b\nS01,Pd-A,1,2,3\n", "has no column 'reward'; give --reward-column one of a, b$"),
+        (
+            "left,right,predicted,a,b\nS01,Pd-A,1,2,3\n",
+            "has no column 'reward'; say which holds the results: a, b .reward_column=",
+        ),
     ],
 )
 def test_ambiguous_results_are_refused(table, source, message):
@@ -326,7 +328,7 @@ def test_the_sheet_that_fits_is_read_and_another_can_be_named(table, tmp_path, c
     for side in SIDES:
         (tmp_path / side.side).write_text("\n".join(["id", *side.ids]))
         command.append(f"--{side.side}={tmp_path / side.side}")
-    for options, message in (([], "(Monday, Tuesday); name one with --sheet"), (["--sheet=x"], "its sheets are")):
+    for options, message in (([], "(Monday, Tuesday); say which to read (--sheet)"), (["--sheet=x"], "its sheets are")):
         assert main([*command, *options]) != 0 and message in capsys.readouterr().err
     assert main([*command, "--sheet=Tuesday", "--json"]) == 0 and '"hit_threshold": 2' in capsys.readouterr().out
 
@@ -346,3 +348,8 @@ def test_a_propensity_in_percent_is_a_fraction(table):
 def test_a_hint_offers_no_forecast_and_no_column_in_use(table):
     with pytest.raises(pb.InvalidInputError, match="has no column 'reward'; its columns"):
         read_log(table("left,right,predicted,sd,propensity\nu1,c1,1,1,1\n"), *LOGGED)
+
+
+def test_windows_1252_is_assumed_and_said():
+    with pytest.warns(pb.PairBanditWarning, match="read as windows-1252, which gives '25°C'"):
+        assert pb.Items.from_table(FAULTS / "cp1252_degrees.csv").ids == ("25°C", "60°C", "80°C", "100°C")

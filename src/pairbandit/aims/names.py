@@ -16,9 +16,11 @@ def checked_aim(aim: str, threshold: float | None, target: object) -> str:
     if threshold is not None:
         _checks.finite_number("threshold", threshold)
         if aim != "general":
-            raise InvalidInputError(f"a threshold goes with the aim general, not with {aim}")
+            raise InvalidInputError(f"a threshold goes with the aim general, not with {aim}", argument="threshold")
     if (aim == "selective") != (target is not None):
-        raise InvalidInputError("the aim selective, and no other, takes a target: the right item to be selective for")
+        raise InvalidInputError(
+            "the aim selective, and no other, takes a target: the right item to be selective for", argument="target"
+        )
     return aim
 
 

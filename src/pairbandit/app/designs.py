@@ -1,24 +1,26 @@
 """A new campaign, from the form that says what a spreadsheet's columns are, or from the one of typed factors."""
 
-import re
 from pathlib import Path
 
 from pairbandit.app.fields import (
-    AIM_CLUES,
-    ND_CLUE,
-    Aim,
+    AIM_FIELDS,
     aim_from,
     levels_from,
+    reading_fields,
+    reading_from,
     readout_from,
     repeats_from,
     upload_from,
 )
-from pairbandit.app.folder import Folder, Upload
+from pairbandit.app.folder import Folder
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.spreadsheet import Spreadsheet
 from pairbandit.campaign.campaign import Campaign
 from pairbandit.screens.factors import Level, typed_factor
 from pairbandit.screens.readouts import Readout
+from pairbandit.tables.cells import ID_HEADERS
+from pairbandit.tables.delimited import text_encoding
+from pairbandit.tables.sheet import Sheet, read_sheet
 
 
 def from_columns(form: Form, table: Spreadsheet, path: Path) -> Campaign:
@@ -35,14 +37,15 @@ def from_columns(form: Form, table: Spreadsheet, path: Path) -> Campaign:
     if not (readouts := readouts + _typed_readouts(form)):
         raise FormError({"columns": "mark a column as a result, or add one below that is still to be measured"})
     labels = [title for field, title in having("left", "right", "other").items() if form.text(f"{field}-labels")]
-    aim, clues = aim_from(form), {field: _naming(title) for field, title in titles.items()}
-    with blaming("columns", {"nd": ND_CLUE} | clues | _aim_clues(aim)):
+    aim, quoted = aim_from(form), {field: f"column {title!r}" for field, title in titles.items()}
+    with blaming("columns", {"nd": "nd"} | AIM_FIELDS, quoted):
         return Campaign.create(
             path,
             list(having("left").values()),
             list(having("right").values()),
             table=table.file,
             sheet=table.sheet,
+            encoding=table.encoding,
             readouts=readouts,
             aim=aim.name,
             threshold=aim.threshold,
@@ -60,32 +63,23 @@ def from_factors(form: Form, folder: Folder, path: Path) -> Campaign:
     if not (readouts := _typed_readouts(form)):
         raise FormError({"readout-0-name": "say what you measure"})
     # Of a name that is given twice, the later one is at fault.
-    clues = {field: _naming(form.text(field)) for field in reversed(list(form.values)) if field.endswith("-name")}
+    quoted = {field: repr(form.text(field)) for field in reversed(list(form.values)) if field.endswith("-name")}
     files = {field: upload_from(form, field, folder) for field in form.values if field.endswith("-file")}
-    clues |= {field: re.escape(str(file)) for field, file in files.items() if file}
+    quoted |= {field: str(file) for field, file in files.items() if file}
     aim, repeats = aim_from(form), repeats_from(form)
-    with blaming("", clues | _aim_clues(aim)):
+    with blaming("", AIM_FIELDS, quoted):
         return Campaign.create(
             path, left, right, readouts=readouts, aim=aim.name, threshold=aim.threshold, target=aim.target,
             repeats=repeats,
         )  # fmt: skip
 
 
-def _naming(title: str) -> str:
-    """The ways in which the library's messages name a column."""
-    return rf"(?i)(?:column |^){re.escape(repr(title))}|there is no {re.escape(title)};"
-
-
-def _aim_clues(aim: Aim) -> dict[str, str]:
-    return ({"target": re.escape(repr(aim.target))} if aim.target else {}) | AIM_CLUES
-
-
 def _typed_readouts(form: Form) -> list[Readout]:
     return [readout_from(form, row, name) for row in form.texts("readout") if (name := form.text(f"{row}-name"))]
 
 
-def _typed_side(form: Form, folder: Folder, side: str) -> list[dict[str, Upload | list[Level]]]:
-    factors: list[dict[str, Upload | list[Level]]] = []
+def _typed_side(form: Form, folder: Folder, side: str) -> list[dict[str, Sheet | list[Level]]]:
+    factors: list[dict[str, Sheet | list[Level]]] = []
     for row in form.texts(side):
         name, levels = form.text(f"{row}-name"), levels_from(form, f"{row}-levels")
         file = upload_from(form, f"{row}-file", folder)
@@ -98,7 +92,11 @@ def _typed_side(form: Form, folder: Folder, side: str) -> list[dict[str, Upload 
         if levels:
             with blaming(f"{row}-levels"):
                 typed_factor(name, levels, ())
-        factors.append({name: file or levels})
+            factors.append({name: levels})
+        else:
+            reading = reading_from(form, f"{row}-file")
+            with blaming(f"{row}-file", reading_fields(f"{row}-file")), text_encoding(reading["encoding"]):
+                factors.append({name: read_sheet(file, [*ID_HEADERS, name], reading["sheet"])})
     if not factors:
         raise FormError({f"{side}-0-name": "name at least one factor here"})
     return factors

@@ -1,17 +1,17 @@
 """Groups of fields that several forms have: a readout, an aim, a file, and some levels of a factor."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from pairbandit._warnings import warn
 from pairbandit.app.folder import Folder, Upload
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.campaign.store import Store
-from pairbandit.screens.factors import Factor, Level, listed_levels, typed_levels
+from pairbandit.screens.factors import Factor, Level, typed_levels
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space
 
-#: What in the library's message shows that a field of the aim is at fault.
-AIM_CLUES = {"threshold": "threshold", "aim": r"\baim\b"}
-ND_CLUE = r"n\.d\. (?:mean|cannot)"
+#: The fields of an aim are named as the library's arguments are.
+AIM_FIELDS = {name: name for name in ("aim", "threshold", "target", "tolerance")}
 _REPEATS = {"never": False, "freely": True}
 
 
@@ -29,25 +29,18 @@ def aim_from(form: Form) -> Aim:
     return Aim(name, threshold, form.text("target") if name == "selective" else None)
 
 
-def readout_from(form: Form, prefix: str, name: str) -> Readout:
+def readout_from(form: Form, prefix: str, name: str, empty_unit: str | None = None) -> Readout:
+    """An `empty_unit` of '' clears the unit of a readout that exists."""
     low, high, at_least, at_most, weight, noise = (
         form.number(f"{prefix}-{key}") for key in ("low", "high", "at_least", "at_most", "weight", "noise")
     )
     if low is not None and high is not None and low >= high:
         raise FormError({f"{prefix}-high": "the highest possible value must be above the lowest"})
-    clues = {
-        "nd": ND_CLUE,
-        "noise": "noise",
-        "weight": "weight",
-        "high": "bound",
-        "at_least": "at_least",
-        "at_most": "at.most",
-    }
-    with blaming(f"{prefix}-goal", {f"{prefix}-{key}": pattern for key, pattern in clues.items()}):
+    with blaming(f"{prefix}-goal", readout_fields(prefix)):
         return Readout(
             name,
             form.text(f"{prefix}-goal", "maximise"),
-            unit=form.text(f"{prefix}-unit") or None,
+            unit=form.text(f"{prefix}-unit") or empty_unit,
             bounds=None if low is high is None else (low, high),
             scale=form.text(f"{prefix}-scale", "linear"),
             at_least=at_least,
@@ -56,6 +49,21 @@ def readout_from(form: Form, prefix: str, name: str) -> Readout:
             nd=form.text(f"{prefix}-nd") or None,
             noise=noise,
         )
+
+
+def readout_fields(prefix: str) -> dict[str, str]:
+    """The field that stands for each argument of a `Readout`."""
+    names = ("nd", "noise", "weight", "at_least", "at_most", "unit", "scale")
+    return {name: f"{prefix}-{name}" for name in names} | {"bounds": f"{prefix}-high"}
+
+
+def reading_from(form: Form, name: str) -> dict[str, Any]:
+    """The sheet and the encoding that go with a file's field, as the library's arguments."""
+    return {argument: form.text(field) or None for argument, field in reading_fields(name).items()}
+
+
+def reading_fields(name: str) -> dict[str, str]:
+    return {"sheet": f"{name}-sheet", "encoding": f"{name}-encoding"}
 
 
 def repeats_from(form: Form) -> bool | None:
@@ -68,10 +76,11 @@ def upload_from(form: Form, name: str, folder: Folder) -> Upload | None:
 
 
 def levels_from(form: Form, name: str) -> list[Level]:
-    """Typed one on each line or, on a single line, with commas or semicolons between them."""
+    """One on each line. A comma never parts them, as it is in names such as 1,10-phenanthroline, and in 22,5."""
     lines = [line.strip() for line in form.text(name).replace("\t", "\n").splitlines() if line.strip()]
-    with blaming(name):
-        return listed_levels(lines[0]) if len(lines) == 1 else typed_levels(lines)
+    if len(lines) == 1 and (", " in lines[0] or ";" in lines[0] or lines[0].count(",") > 1):
+        warn(f"{lines[0]!r} is taken for one level; if it is several, go back and put each on a line of its own")
+    return typed_levels(lines)
 
 
 def levels_in_play(store: Store, space: Space) -> list[list[int]]:
@@ -85,11 +94,9 @@ def levels_in_play(store: Store, space: Space) -> list[list[int]]:
 
 def picked_levels(form: Form, name: str, factor: Factor) -> list[str]:
     """Those that were ticked or, where there are too many to tick, typed one on each line."""
-    ticked = set(form.texts(name))
     with blaming(f"{name}-typed"):
         lines = filter(None, map(str.strip, form.text(f"{name}-typed").splitlines()))
-        typed = [factor.ids[factor.index.row(line)] for line in lines]
-    return [level for row, level in enumerate(factor.ids) if str(row) in ticked] + typed
+        return [factor.ids[factor.index.row(text)] for text in (*form.texts(name), *lines)]
 
 
 def picked_by_factor(form: Form, prefix: str, space: Space) -> dict[str, list[str]]:

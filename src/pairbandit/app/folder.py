@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import threading
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -19,7 +20,7 @@ MOST_UPLOAD_MB = 50
 #: Older uploads are dropped.
 _UPLOADS_KEPT = 40
 _SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_SCRATCH = ".pairbandit-app"
+_SCRATCH, _PUT_AWAY = ".pairbandit-app", "Put away"
 #: What some system does not allow in a file's name.
 _UNFIT = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
@@ -57,12 +58,14 @@ class Folder:
     def close(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def campaigns(self) -> dict[str, Path]:
-        """By file name. A link may lead out of the folder, so it is no campaign."""
-        with explained("read", self.path):
+    def campaigns(self, put_away: bool = False) -> dict[str, Path]:
+        """By file name, those in use or those that are `put_away`. A link may lead out of the folder, so it is none."""
+        place = self.path / _PUT_AWAY if put_away else self.path
+        with explained("read", place):
+            paths = place.iterdir() if place.is_dir() and not place.is_symlink() else ()
             return {
                 path.name: path
-                for path in sorted(self.path.iterdir(), key=lambda path: path.name.casefold())
+                for path in sorted(paths, key=lambda path: path.name.casefold())
                 if path.suffix.lower() in _SUFFIXES and path.name.isprintable() and not path.name.startswith(".")
                 if path.is_file() and not path.is_symlink()
             }
@@ -90,6 +93,22 @@ class Folder:
     def take_in(self, draft: Path, name: str) -> Path:
         with self._lock, explained("write", name):
             return draft.rename(self.new_campaign(name))
+
+    def rename(self, campaign: Path, name: str) -> Path:
+        is_respelt = name.casefold() == campaign.stem.casefold()  # then its name is taken, but only by itself
+        if not is_respelt or (name != campaign.stem and campaign.with_stem(name).name in os.listdir(self.path)):
+            return self.take_in(campaign, name)
+        with self._lock, explained("rename", campaign.name):
+            return campaign.rename(campaign.with_stem(name))
+
+    def put_away(self, campaign: Path) -> None:
+        """Move it into a folder within this one, from which `take_in` brings it back."""
+        if (place := self.path / _PUT_AWAY).is_symlink():
+            raise InvalidInputError(f"{_PUT_AWAY} is a link, which may lead out of the folder; remove it")
+        with self._lock, explained("put away", campaign.name):
+            stems = (campaign.stem if number == 1 else f"{campaign.stem} {number}" for number in count(1))
+            paths = (make_folder(place) / f"{stem}{campaign.suffix}" for stem in stems)
+            campaign.rename(next(path for path in paths if not os.path.lexists(path)))
 
     def scratch_file(self, suffix: str) -> Path:
         return self.scratch / f"{secrets.token_hex(16)}{suffix}"

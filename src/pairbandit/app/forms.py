@@ -3,31 +3,44 @@
 import hashlib
 import json
 import math
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pairbandit.errors import PairBanditError
+from pairbandit.errors import PairBanditError, Read, SeveralBlocksError
 from pairbandit.tables.numbers import value_of
 
 
 class FormError(Exception):
-    """A message for each field that is at fault. The field '' is the form as a whole."""
+    """A message for each field that is at fault. The field '' is the form as a whole.
 
-    def __init__(self, by_field: Mapping[str, str]) -> None:
+    `blocks` are those of an instrument's export, if the user must choose among them.
+    """
+
+    def __init__(self, by_field: Mapping[str, str], blocks: Sequence[Read] = ()) -> None:
         super().__init__(by_field)
-        self.by_field = dict(by_field)
+        self.by_field, self.blocks = dict(by_field), blocks
 
 
 @contextmanager
-def blaming(name: str, clues: Mapping[str, str] | None = None) -> Iterator[None]:
-    """Show the library's error beside this field, or beside the first whose pattern in `clues` is in the message."""
+def blaming(
+    name: str, fields: Mapping[str, str] | None = None, quoted: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """Show the library's error beside a field.
+
+    Args:
+        name: The field, unless one of the others fits.
+        fields: The field that stands for each of the library's arguments.
+        quoted: For some fields, what they hold, such as a column's header. An error that quotes it is about that field.
+    """
     try:
         yield
     except PairBanditError as error:
-        hinted = (other for other, pattern in (clues or {}).items() if re.search(pattern, str(error)))
-        raise FormError({next(hinted, name): str(error)}) from None
+        mentioned = (field for field, text in (quoted or {}).items() if text and text in error.cause)
+        at_fault = (fields or {}).get(error.argument or "") or next(mentioned, name)
+        raise FormError(
+            {at_fault: error.cause}, error.blocks if isinstance(error, SeveralBlocksError) else ()
+        ) from None
 
 
 @dataclass(frozen=True)

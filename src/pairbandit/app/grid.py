@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
+from pairbandit._warnings import collected_warnings
 from pairbandit.app.forms import Form, FormError
 from pairbandit.app.plates import Plate
 from pairbandit.campaign.report.words import level_names
@@ -15,13 +16,13 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.screens.qualifiers import Qualifiers
 from pairbandit.screens.space import Space
 from pairbandit.screens.values import read_values, stated_units, unit_of
-from pairbandit.tables.sheet import Sheet, collected_warnings
+from pairbandit.tables.sheet import Sheet
 
 NAME = "typed results"
 
 
 class GridRow(NamedTuple):
-    """`stored` has the text of each learned readout's result. A row may have no trial and no well.
+    """`stored` has the text of each learned readout's result. A row without a trial has its `run`, or is a control.
 
     The form carries each row, so that it means the same whatever has happened to the campaign since.
     """
@@ -30,6 +31,12 @@ class GridRow(NamedTuple):
     well: str
     levels: list[str]
     stored: list[str]
+    run: str = ""
+
+    @property
+    def key(self) -> str:
+        """What it is known by, wherever it stands in a grid."""
+        return self.trial or self.run or self.well
 
     @property
     def is_control(self) -> bool:
@@ -37,6 +44,8 @@ class GridRow(NamedTuple):
 
     @property
     def label(self) -> str:
+        if self.well and not self.trial and self.run:
+            return f"well {self.well}, further run {self.run}"
         return f"well {self.well}" if self.well else f"trial {self.trial}" if self.trial else ", ".join(self.levels)
 
 
@@ -69,10 +78,11 @@ def plate_rows(plate: Plate) -> list[GridRow]:
 def result_rows(results: pd.DataFrame, space: Space) -> list[GridRow]:
     """From the table that `Campaign.results` gives."""
     rows, named = [], zip(*(level_names(factor, results[factor.name]) for factor in space.factors))
-    for result, levels in zip(results.to_dict("records"), named):
+    runs = [results.attrs["runs"][place] for place in results.index]
+    for result, levels, run in zip(results.to_dict("records"), named, runs):
         stored = [_text(result[space.readouts[index].name]) for index in space.learned]
         stored[0] = "failed" if result["status"] == "failed" else stored[0]
-        rows.append(GridRow(_text(result["trial"]), _text(result.get("well")), list(levels), stored))
+        rows.append(GridRow(_text(result["trial"]), _text(result.get("well")), list(levels), stored, run))
     return rows
 
 
@@ -98,11 +108,11 @@ def typed_results(form: Form, space: Space) -> Typed:
                 _check_cell(text, stored, space, space.learned[column])
             except InvalidInputError as error:
                 problems[name] = re.sub(
-                    rf"^{NAME}[,:] | in row 1, column {re.escape(repr(readout.name))}", "", str(error)
+                    rf"^{NAME}[,:] | in row 1, column {re.escape(repr(readout.name))}", "", error.cause
                 )
             cells[column] = text
         if any(cells):
-            lines.append([row.trial, *row.levels, *cells, row.well * row.is_control])
+            lines.append([row.trial or row.run, *row.levels, *cells, row.well * row.is_control])
             numbers.append(place + 1)
     if problems or not lines:
         raise FormError(problems or {"grid": "no result was typed or changed"})

@@ -1,15 +1,18 @@
 """Work that a form starts. It runs beside the pages, and only once however often the form is sent."""
 
 import logging
+import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pairbandit._warnings import collected_warnings
 from pairbandit.app.forms import Form, FormError
-from pairbandit.errors import PairBanditError
-from pairbandit.tables.sheet import collected_warnings
+from pairbandit.errors import PairBanditError, Read
+
+_TICKETS_SHOWN = 50
 
 
 class Outcome(NamedTuple):
@@ -31,7 +34,10 @@ class Progress(NamedTuple):
 
 @dataclass
 class Job:
-    """It ends with an `outcome` or with `problems`, which the form at `back` shows."""
+    """It ends with an `outcome` or with `problems`, which the form at `back` shows, with any `blocks` to choose from.
+
+    A job that made a draft `is_done` only once the draft is stored.
+    """
 
     title: str
     form: Form
@@ -39,13 +45,12 @@ class Job:
     outcome: Outcome | None = None
     problems: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    blocks: Sequence[Read] = ()
+    is_done: bool = False
+    key: str = field(default_factory=lambda: secrets.token_hex(16))
     counts: tuple[int, int] = (0, 0)
     started: float = field(default_factory=time.monotonic)
     finished: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def key(self) -> str:
-        return self.form.digest
 
     @property
     def progress(self) -> Progress:
@@ -61,14 +66,23 @@ Work = Callable[[Job], Outcome]
 class Jobs:
     def __init__(self) -> None:
         self._by_key: dict[str, Job] = {}
+        self._by_form: dict[str, Job] = {}
+        self._lock = threading.Lock()
 
     def start(self, job: Job, work: Work) -> Job:
-        """Or give the job that the same form started before."""
-        first = self._by_key.setdefault(job.key, job)
-        if first is job:
-            # A change to a campaign is one transaction, so the app may end in the middle of it.
-            threading.Thread(target=_run, args=(job, work), daemon=True).start()
-        return first
+        """Or give the job that the same form started before, unless that ended without changing anything."""
+        with self._lock:
+            earlier = self._by_form.get(job.form.digest)
+            if earlier and (not earlier.finished.is_set() or earlier.is_done):
+                return earlier
+            self._by_key[job.key] = self._by_form[job.form.digest] = job
+        # A change to a campaign is one transaction, so the app may end in the middle of it.
+        threading.Thread(target=_run, args=(job, work), daemon=True).start()
+        return job
+
+    def done_tickets(self) -> list[str]:
+        """Of the latest forms whose work is done, so that the browser can drop what it kept of them."""
+        return [job.form.text("once") for job in list(self._by_key.values()) if job.is_done][-_TICKETS_SHOWN:]
 
     def get(self, key: str | None) -> Job | None:
         return self._by_key.get(key or "")
@@ -80,7 +94,7 @@ class Jobs:
 def _explanation(error: Exception) -> str:
     """Of an error that no field is to blame for."""
     if isinstance(error, PairBanditError | OSError):
-        return str(error)
+        return error.cause if isinstance(error, PairBanditError) else str(error)
     if isinstance(error, MemoryError):
         return "the computer ran out of memory"
     logging.getLogger("pairbandit").error("The app met a fault of its own", exc_info=error)
@@ -91,8 +105,9 @@ def _run(job: Job, work: Work) -> None:
     try:
         with collected_warnings(job.warnings):
             job.outcome = work(job)
+        job.is_done = job.outcome.draft is None
     except FormError as error:
-        job.problems = error.by_field
+        job.problems, job.blocks = error.by_field, error.blocks or job.blocks
     except Exception as error:
         job.problems = {"": _explanation(error)}
     finally:

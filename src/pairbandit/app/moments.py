@@ -44,31 +44,34 @@ class Moment:
 
     def __init__(self, store: Store, revision: str, turns: Turns) -> None:
         self.revision, self.state, self.status = revision, Snapshot(store), status_of(store)
+        self.seed = store.setting("seed")
         self.sections, self.turns = Sections(self.state), turns
         self.is_past, self.started = False, time.monotonic()
-        self._futures: dict[str, Future[Markup]] = {}
+        self._futures: dict[tuple[str, int], Future[Markup]] = {}
         self._lock = threading.Lock()
 
-    def section(self, name: str) -> Future[Markup]:
+    def section(self, name: str, readout: int = 0) -> Future[Markup]:
         """The first that is asked for sets off all of them, so that the other pages are ready when they are opened."""
         with self._lock:
-            if name not in self._futures:
-                self._futures |= {step: Future() for step in STEPS}
+            if not self._futures:
+                steps = [(step, own) for step in STEPS for own in self.sections.readouts_of(step)]
+                self._futures = {step: Future() for step in sorted(steps, key=lambda step: step[1])}
                 self.started = time.monotonic()
                 threading.Thread(target=self._work, daemon=True).start()
-        return self._futures[name]
+        return self._futures[name, readout]
 
     @property
     def is_ready(self) -> bool:
-        return are_ready([self.section(name) for name in STEPS])
+        return are_ready([self.section("answer"), *self._futures.values()])
 
     @property
     def progress(self) -> Progress:
-        done = sum(self.section(name).done() for name in STEPS) % len(STEPS)
-        return Progress(list(STEPS.values())[done], time.monotonic() - self.started, done, len(STEPS))
+        steps = list(self._futures)
+        done = sum(future.done() for future in self._futures.values()) % len(steps)
+        return Progress(STEPS[steps[done][0]], time.monotonic() - self.started, done, len(steps))
 
     def _work(self) -> None:
-        for name, future in self._futures.items():
+        for step, future in self._futures.items():
             with self.turns.lock:
                 if self.is_past:
                     future.cancel()
@@ -78,7 +81,7 @@ class Moment:
                     if self.turns.last_used and self.turns.last_used is not self.sections:
                         self.state.reuse_fit(self.turns.last_used.state)
                     self.turns.last_used = self.sections
-                    future.set_result(self.sections[name])
+                    future.set_result(self.sections.section(*step))
                 except Exception as error:
                     future.set_exception(error)
 

@@ -46,6 +46,11 @@ class Plate:
     trials: list[Trial]
     layout: Layout | None
     controls: dict[str, list[str]]
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"Plate {self.number}" + f": {self.name}" * bool(self.name)
 
     @property
     def counts(self) -> Counter[str]:
@@ -92,7 +97,9 @@ def plates_of(store: Store) -> dict[int, Plate]:
         if row.batch not in plates:
             kept = layouts[row.batch].controls if row.batch in layouts else []
             controls = {well: [readings.get((row.batch, well, index), "") for index in space.learned] for well in kept}
-            plates[row.batch] = Plate(row.batch, [], layouts.get(row.batch), controls)
+            plates[row.batch] = Plate(
+                row.batch, [], layouts.get(row.batch), controls, store.plate_names().get(row.batch, "")
+            )
         plates[row.batch].trials.append(trial)
     return plates
 

@@ -19,6 +19,7 @@ from pairbandit.campaign.status import status_of
 from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError
 from pairbandit.models.far_values import far_values
+from pairbandit.screens.exports import BlockChoice
 from pairbandit.screens.readouts import Scale
 from pairbandit.tables.numbers import value_of
 from pairbandit.tables.sheet import Sheet
@@ -34,14 +35,16 @@ class Order(NamedTuple):
     nd: str | None = None
     replicates: bool = False
     batch: int | None = None
-    sheet: str | None = None
     column: str | None = None
+    block: BlockChoice = None
+    sheet: str | None = None
+    encoding: str | None = None
 
     def carry_out(self, campaign: Campaign) -> Recording:
-        """Corrections are always made, as the user has been shown them."""
+        """Unless these are further runs, corrections are made, as the user has been shown them."""
         return campaign.record(
-            self.table, reward_column=self.column, replicates=self.replicates, correct=True, batch=self.batch,
-            sheet=self.sheet, nd=self.nd,
+            self.table, reward_column=self.column, replicates=self.replicates, correct=not self.replicates,
+            batch=self.batch, block=self.block, sheet=self.sheet, encoding=self.encoding, nd=self.nd,
         )  # fmt: skip
 
 
@@ -89,7 +92,7 @@ def rehearse(path: Path, order: Order) -> Rehearsal:
 
 
 def _standing(store: Store) -> object:
-    return status_of(store), list(store.recordings())
+    return status_of(store), list(store.recordings()), [trial.id for trial in store.pending()], store.removals()
 
 
 def _surprises(results: list[float | None], forecasts: list[list[float] | None], scale: Scale) -> list[bool]:

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from pairbandit.app.folder import Folder
 from pairbandit.app.guard import guarded
-from pairbandit.app.messages import in_own_words
+from pairbandit.app.messages import as_sentence
 from pairbandit.app.routes import ROUTERS
 from pairbandit.app.visit import Site, Visit
 from pairbandit.campaign.report.templating import STATIC
@@ -62,7 +62,7 @@ def _error_page(request: Request, error: Exception) -> Response:
     elif isinstance(error, RequestValidationError):
         status, message = 404, _NO_PAGE
     elif isinstance(error, PairBanditError):
-        status, message = 409, in_own_words(str(error), request.app.state.site.folder)
+        status, message = 409, as_sentence(error.cause, request.app.state.site.folder)
     else:
         status, message = 500, "The app met a fault of its own. The window that it was started from has the details."
     return Visit(request).page("error.html", status_code=status, message=message)

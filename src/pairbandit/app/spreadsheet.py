@@ -2,20 +2,20 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from pairbandit.app.folder import Upload
 from pairbandit.campaign.report.structures import can_draw
 from pairbandit.errors import InvalidInputError, TooLargeError
-from pairbandit.screens.flat import guessed_columns
+from pairbandit.screens.guesses import guessed_columns, headed_table, header_words
 from pairbandit.screens.headers import split_header, stem
 from pairbandit.screens.readouts import POTENCY, USUALLY_MINIMISED, Readout
-from pairbandit.tables.files import file_cells
+from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.id_column import is_row_index
+from pairbandit.tables.layout import folded
 from pairbandit.tables.molecules import holds_smiles
 from pairbandit.tables.numbers import is_result, value_of
-from pairbandit.tables.sheet import Sheet, read_sheet
+from pairbandit.tables.sheet import Pages, Sheet, read_pages, read_sheet
 
 MOST_COLUMNS = 2000
 _ROWS_SHOWN = 5
@@ -43,10 +43,16 @@ class Spreadsheet:
     file: Upload
     sheets: list[str]
     sheet: str | None
+    encoding: str | None
     rows: int
     head: list[list[str]]
     columns: list[Column]
     lacks_rdkit: bool
+
+    @property
+    def has_result(self) -> bool:
+        """Whether any column is a good guess for it."""
+        return any(column.role == "readout" for column in self.columns)
 
     @property
     def aim(self) -> str:
@@ -55,14 +61,15 @@ class Spreadsheet:
         return "general" if any(map(_SUBSTRATE.search, left)) else "pairs"
 
 
-def read_spreadsheet(file: Upload, title: str | None) -> Spreadsheet:
+def read_spreadsheet(file: Upload, title: str | None, encoding: str | None) -> Spreadsheet:
     """Of a workbook's sheets, the largest is read unless one is named."""
-    pages = file_cells(Path(file), None)
-    sheets = list(pages) if len(pages) > 1 else []
-    title = title if title in sheets else max(sheets, key=lambda own: _size(file, own), default=None)
-    sheet = read_sheet(file, (), title)
-    if len(sheet) == 0:
-        raise InvalidInputError(f"{file} has a header but no rows")
+    with text_encoding(encoding):
+        pages = read_pages(file)
+    by_title = {own: Pages(pages.name, {own: cells}) for own, cells in pages.by_title.items()}
+    sheets = list(by_title) if len(by_title) > 1 else []
+    named = [own for own in sheets if folded(own) == folded(title or "")]
+    title = max(named or sheets, key=lambda own: _size(by_title[own]), default=None)
+    sheet = headed_table(pages if title is None else by_title[title], None)
     if len(sheet.header) > MOST_COLUMNS:
         raise TooLargeError(f"{file} has {len(sheet.header):,} columns, past the limit of {MOST_COLUMNS:,}")
     kept = [place for place, header in enumerate(sheet.header) if header and not is_row_index(sheet, place)]
@@ -73,12 +80,12 @@ def read_spreadsheet(file: Upload, title: str | None) -> Spreadsheet:
     columns = [_column(sheet, place, roles.get(sheet.header[place])) for place in kept]
     head = sheet.with_rows(range(min(len(sheet), _ROWS_SHOWN)))
     rows = [list(row) for row in zip(*map(head.texts, kept))]
-    return Spreadsheet(file, sheets, title, len(sheet), rows, columns, any(c.role == "note" for c in columns))
+    return Spreadsheet(file, sheets, title, encoding, len(sheet), rows, columns, any(c.role == "note" for c in columns))
 
 
-def _size(file: Upload, title: str) -> int:
+def _size(pages: Pages) -> int:
     try:
-        sheet = read_sheet(file, (), title)
+        sheet = read_sheet(pages, ())
     except InvalidInputError:
         return 0
     return len(sheet) * len(sheet.header)
@@ -90,15 +97,11 @@ def _column(sheet: Sheet, place: int, role: str | None) -> Column:
     readout = _readout(title, texts) if holds_results or role == "readout" else None
     if role is None and holds_smiles(title, texts) and not can_draw():
         role = "note"
-    elif (
-        role is None and readout and len(texts) > 1 and (readout.goal == "minimise" or _SHARE.fullmatch(_words(title)))
-    ):
-        role = "readout"
     return Column(title, len(texts), texts[:4], role or "other", readout, bool(texts) and all(map(str.isdigit, texts)))
 
 
 def _readout(title: str, texts: list[str]) -> Readout:
-    name, unit = _words(title), split_header(title)[1] or None
+    name, unit = header_words(title), split_header(title)[1] or None
     values = [value for text in texts if (value := value_of(text)) is not None]
     least, most = min(values, default=0), max(values, default=100)
     if POTENCY.fullmatch(name):
@@ -107,7 +110,3 @@ def _readout(title: str, texts: list[str]) -> Readout:
     if _SHARE.fullmatch(name) and unit in (None, "%") and least > -5 and 1.5 < most < 115:
         return Readout(title, unit="%", bounds=(0, 100))
     return Readout(title, "minimise" if _BURDEN.search(name) else "maximise", unit=unit)
-
-
-def _words(title: str) -> str:
-    return stem(title).replace("_", " ")

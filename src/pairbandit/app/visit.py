@@ -1,5 +1,6 @@
 """One request: the form that it brings, the campaign that it is about, and the page or the work that answers it."""
 
+import hashlib
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,8 +16,9 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from pairbandit.app.folder import MOST_UPLOAD_MB, Folder
 from pairbandit.app.forms import Form, FormError
+from pairbandit.app.heat_maps import heat_map
 from pairbandit.app.jobs import Job, Jobs, Outcome, Work
-from pairbandit.app.messages import in_own_words
+from pairbandit.app.messages import as_sentence
 from pairbandit.app.moments import Moments
 from pairbandit.campaign.campaign import Campaign
 from pairbandit.campaign.report.templating import environment
@@ -38,7 +40,8 @@ class Site:
         self.folder, self.jobs, self.moments = folder, Jobs(), Moments()
         self.secret = secrets.token_hex(16)
         self.templates = environment(Path(__file__).parent / "templates")
-        self.templates.filters["own_words"] = partial(in_own_words, folder=folder)
+        self.templates.filters["as_sentence"] = partial(as_sentence, folder=folder)
+        self.templates.filters["heat_map"] = heat_map
         self.templates.filters["as_choices"] = lambda names: {name: name for name in names}
         self.templates.globals |= {"once": self.ticket, "most_upload_mb": MOST_UPLOAD_MB, "address_of": address_of}
         self.templates.globals |= {"minimised": USUALLY_MINIMISED.pattern, "nd_taken": ND_TAKEN}
@@ -62,8 +65,12 @@ class Visit:
             "form": self.sent.form if self.sent else Form(),
             "problems": self.sent.problems if self.sent else {},
             "after": self.after if self.after and self.after.outcome else None,
+            "sent": self.sent,
             "campaign": None,
             "waiting": None,
+            "path": self.request.url.path,
+            "scope": _digest(self.folder.path),
+            "done_tickets": self.site.jobs.done_tickets(),
         }
         return HTMLResponse(self.site.templates.get_template(template).render(usual | shown), status_code)
 
@@ -88,6 +95,13 @@ class CampaignVisit(Visit):
         self.moment = self.site.moments.of(path)
         self.space, self.status = self.moment.state.space, self.moment.status
 
+    def draft(self, key: str, kind: type[Draft]) -> tuple[Job, Draft]:
+        """Only one that was made for this campaign."""
+        job, draft = super().draft(key, kind)
+        if getattr(draft, "campaign", None) != self.path:
+            raise HTTPException(404)
+        return job, draft
+
     def open(self) -> Campaign:
         return Campaign.open(self.path)
 
@@ -100,12 +114,19 @@ class CampaignVisit(Visit):
         own: dict[str, object] = {
             "campaign": self.path.stem,
             "here": self.address,
+            "path": self.request.url.path.removeprefix(f"/campaigns/{self.path.name}"),
+            "scope": _digest(self.folder.path, self.path.name, self.moment.seed),
             "space": self.space,
             "status": self.status,
             "question": question_in_words(self.space, self.moment.state.question),
             "running": [job for job in self.site.jobs.running() if job.back.startswith(f"{self.address}/")],
         }
         return super().page(template, status_code=status_code, **own | shown)
+
+
+def _digest(*parts: object) -> str:
+    """Under this name the browser keeps what was typed, apart from that of other folders and campaigns."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def site_of(request: Request) -> Site:

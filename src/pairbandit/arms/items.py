@@ -105,6 +105,7 @@ class Items:
         ignore: Sequence[str] = (),
         categories: Sequence[str] = (),
         sheet: str | None = None,
+        encoding: str | None = None,
     ) -> Items:
         """Encode a CSV, TSV, xlsx, xls, ods or Parquet file, or a DataFrame, with an item in each row.
 
@@ -112,15 +113,18 @@ class Items:
         `like` takes earlier items, or their `encoding`, and puts the new ones in the same space.
         `categories` names columns that are labels even though they look like numbers.
         `sheet` names a workbook's sheet; without it, the one that fits is read.
+        `encoding` is that of a text file that is not Unicode, such as "shift_jis".
         """
+        from pairbandit.tables.delimited import text_encoding
         from pairbandit.tables.encoding import Encoding, encode_items
 
-        encoding = like.encoding if isinstance(like, Items) else like
-        if like is not None and not isinstance(encoding, Encoding):
+        rules = like.encoding if isinstance(like, Items) else like
+        if like is not None and not isinstance(rules, Encoding):
             raise InvalidInputError("like= takes items that came from a table, or their encoding")
-        ids, features, encoding = encode_items(table, encoding, id_column, ignore, categories, sheet)
+        with text_encoding(encoding):
+            ids, features, rules = encode_items(table, rules, id_column, ignore, categories, sheet)
         items = cls(features, ids)
-        items._encoding = encoding
+        items._encoding = rules
         return items
 
     @property

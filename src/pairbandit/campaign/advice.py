@@ -1,6 +1,5 @@
 """What new results should make the experimenter look at: a value far from the others, or a scale that does not suit."""
 
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,15 +7,23 @@ import numpy as np
 from pairbandit._types import Array
 from pairbandit.campaign.entries import Entry
 from pairbandit.campaign.store import ResultRow
+from pairbandit.errors import PairBanditWarning
 from pairbandit.models.far_values import far_values
+from pairbandit.screens.headers import stem
 from pairbandit.screens.readouts import Readout, Scale
 from pairbandit.screens.space import Space
+from pairbandit.screens.values import unit_of
 
 #: Values span orders of magnitude if their extremes, and their first and last deciles, are this many times apart.
 _WHOLE_SPAN, _INNER_SPAN, _FEWEST_VALUES = 1000, 50, 5
+#: Measured percentages stray past 0 and 100, but seldom by this much.
+_PERCENT_SLACK = 30
+_MOST_QUESTIONED = 20
 
 
-def advice_on(space: Space, source: str, old: Sequence[ResultRow], new: Sequence[tuple[Entry, ResultRow]]) -> list[str]:
+def advice_on(
+    space: Space, source: str, old: Sequence[ResultRow], new: Sequence[tuple[Entry, ResultRow]]
+) -> list[PairBanditWarning]:
     advice = []
     for index, readout in enumerate(space.readouts):
         fresh = [(entry, row.value) for entry, row in new if row.readout == index and row.value is not None]
@@ -25,20 +32,37 @@ def advice_on(space: Space, source: str, old: Sequence[ResultRow], new: Sequence
         if _wants_log(readout, values):
             if not _wants_log(readout, before):
                 advice.append(
-                    f"{readout.name} spans orders of magnitude, from {values.min():.3g} to {values.max():.3g}, so the "
-                    f"log scale would suit it: pairbandit readout DB {shlex.quote(f'{readout.name}:scale=log')}"
+                    PairBanditWarning(
+                        f"{readout.name} spans orders of magnitude, from {values.min():.3g} to {values.max():.3g}, so "
+                        f"the log scale would suit it; change the readout to {readout.name}:scale=log"
+                    )
                 )
             continue
-        far = far_values(Scale(readout).to_model(values))
-        for place in np.flatnonzero(far[len(before) :]):
+        far, unlikely = far_values(Scale(readout).to_model(values)), _is_no_percentage(readout, values)
+        for place in np.flatnonzero((far | unlikely)[len(before) :])[:_MOST_QUESTIONED]:
             entry, value = fresh[place]
             left, right = (side.ids[row] for side, row in zip(space.sides, entry.place))
+            usual = (
+                "0 to 100%"
+                if unlikely[len(before) + place]
+                else f"all the other values ({values[~far].min():.4g} to {values[~far].max():.4g})"
+            )
             advice.append(
-                f"{source}, row {entry.row_number}: {value:.14g} for {left} x {right} is far from all the other values "
-                f"({values[~far].min():.4g} to {values[~far].max():.4g}). It is stored; if it is a slip, record the "
-                "right value with --correct, or undo"
+                PairBanditWarning(
+                    f"{source}, row {entry.row_number}: {value:.14g} for {left} x {right} is far from {usual}; "
+                    "if it is a slip, correct it",
+                    "correct",
+                )
             )
     return advice
+
+
+def _is_no_percentage(readout: Readout, values: Array) -> Array:
+    """Which values are far outside 0 to 100, for a readout in % whose bounds do not already say so."""
+    # An enantiomeric or a diastereomeric excess has a sign.
+    lowest = -100 - _PERCENT_SLACK if stem(readout.name) in ("ee", "de") else -_PERCENT_SLACK
+    is_share = unit_of(readout) == "%" and readout.bounds is None
+    return is_share & ((values < lowest) | (values > 100 + _PERCENT_SLACK))
 
 
 def _wants_log(readout: Readout, values: Array) -> bool:

@@ -14,7 +14,8 @@ from pairbandit._files import write_text
 from pairbandit._progress import reporting_if_slow
 from pairbandit._sqlite import ReadOnlyError
 from pairbandit._types import OnProgress, PathLike
-from pairbandit.campaign import levels, plates, recording, settings
+from pairbandit._warnings import warn
+from pairbandit.campaign import levels, plates, recording, renaming, settings
 from pairbandit.campaign.answer import answered, check_has_results
 from pairbandit.campaign.export import controls_table, results_table
 from pairbandit.campaign.levels import Chosen, listed
@@ -26,17 +27,19 @@ from pairbandit.campaign.recording import Recording
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.spaces import load_space, save_space
 from pairbandit.campaign.status import status_of
-from pairbandit.campaign.store import Store
+from pairbandit.campaign.store import ResultRow, Store, TrialRow
 from pairbandit.campaign.store_file import check_free
-from pairbandit.campaign.trial_names import trial_number
+from pairbandit.campaign.trial_names import trial_name
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.screens.crossed import Options
+from pairbandit.screens.exports import BlockChoice
+from pairbandit.screens.factors import Level
 from pairbandit.screens.measurements import Measurements, Reading, read_measurements
 from pairbandit.screens.opening import Readouts, opened_screen
 from pairbandit.screens.question import Question
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space, Where
-from pairbandit.tables.sheet import warn
+from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.writing import check_suffix, write_table
 
 Names = str | Iterable[str] | None
@@ -72,6 +75,7 @@ class Campaign:
         related: Any = None,
         levels_only: bool = False,
         sheet: str | None = None,
+        encoding: str | None = None,
         nd: str | None = None,
         goal: str | None = None,
         policy: str = "kernel-ucb",
@@ -90,13 +94,15 @@ class Campaign:
         With `table`, `left` and `right` name its columns, and its results are recorded unless `levels_only` is set.
         Otherwise a side is a table of items, or factors to cross: {"ligand": "ligands.csv", "temperature": [40, 60]}.
         `left_id` and `right_id` name the id columns. `ignore` and `categories` name columns of any of the tables.
-        See `set_aim` for `aim`, `threshold`, `target` and `tolerance`, `relate` for `related`, and `record` for `nd`.
+        See `set_aim` for `aim`, `threshold`, `target` and `tolerance`, `relate` for `related`, and `record` for `nd`
+        and `encoding`.
         """
         check_free(path)
         seed = secrets.randbits(63) if seed is None else _checks.whole_number("seed", seed, least=0)
         new_policy(policy, seed)
         options = Options((left_id, right_id), listed(ignore), listed(categories), sheet)
-        space, body = opened_screen(left, right, table, readouts, goal, options)
+        with text_encoding(encoding):
+            space, body = opened_screen(left, right, table, readouts, goal, options)
         first = None
         with Store.creating(path) as store:
             with store.writing():
@@ -105,9 +111,9 @@ class Campaign:
                 settings.set_aim(store, Question(aim, threshold, target, tolerance))
             if body is not None and not levels_only:
                 reading = Reading(nd=nd, starts_campaign=True)
-                first = cls(store)._record(read_measurements(body, space, reading).as_history())
+                first = cls(store)._record(read_measurements(body, space, reading).as_history(), removals=0)
             for earlier in related if isinstance(related, list | tuple) else [] if related is None else [related]:
-                cls(store).relate(earlier)
+                cls(store).relate(earlier, encoding=encoding)
         campaign = cls.open(path)
         campaign._first_recording = first
         return campaign
@@ -148,11 +154,32 @@ class Campaign:
             settings.set_aim(self._store, Question(aim, threshold, target, tolerance))
 
     def set_readout(self, readout: Readout | str) -> None:
-        """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states."""
+        """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states.
+
+        An empty unit, as in "yield:unit=", clears the one that it had.
+        """
         with self._store.writing():
             warnings = settings.set_readout(self._store, readout)
         for message in warnings:
             warn(message)
+
+    def rename(self, old: Level, new: Level, *, factor: str | None = None) -> None:
+        """Rename a level of `factor` or, without one, a factor, a readout or a related screen. Every result stays.
+
+        Tables that are recorded afterwards must use the new name, or else give trials or wells alone.
+        """
+        with self._store.writing():
+            renaming.rename(self._store, str(old), str(new), factor)
+
+    def remove(self, name: Level, *, factor: str | None = None) -> None:
+        """Remove a level of `factor` or, without one, a readout. One that has trials or results is refused."""
+        with self._store.writing():
+            renaming.remove(self._store, str(name), factor)
+
+    def name_plate(self, batch: int, name: str) -> None:
+        """Give a plate a name, such as its barcode, which the app shows beside its number. An empty one clears it."""
+        with self._store.writing():
+            plates.name_plate(self._store, _checks.whole_number("batch", batch), str(name))
 
     def relate(
         self,
@@ -160,6 +187,7 @@ class Campaign:
         *,
         name: str | None = None,
         sheet: str | None = None,
+        encoding: str | None = None,
         nd: str | None = None,
         remove: bool = False,
     ) -> int:
@@ -169,9 +197,9 @@ class Campaign:
         never the best. It replaces one of the same `name`, which is by default the file's. See `record` for `nd`.
         """
         name = name or (Path(table).name if isinstance(table, str | os.PathLike) else "related")
-        space = self._space()
-        found = None if remove else self._read(table, space, Reading(sheet=sheet, nd=nd, skips_unknown_levels=True))
-        with self._store.writing():
+        with self._store.writing(), text_encoding(encoding):
+            space = load_space(self._store)
+            found = None if remove else self._read(table, space, Reading(sheet=sheet, nd=nd, skips_unknown_levels=True))
             return settings.set_related(self._store, name, None if found is None else found.findings(space))
 
     def suggest(
@@ -223,28 +251,31 @@ class Campaign:
 
     def pending(self, batch: int | None = None, *, out: Out = None) -> pd.DataFrame:
         """The trials that await results, of one batch or of all, as a plate."""
-        _check_out(out)
         batch = None if batch is None else _checks.whole_number("batch", batch)
         with self._store.reading():
-            space, layouts = load_space(self._store), self._store.layouts()
             trials = [trial for trial in self._store.pending() if batch in (None, trial.batch)]
-        plate = plate_table(space, trials)
-        if callable(out):
-            out(plate)
-        elif out is not None:
-            write_table(plate, out, bench_sheets(space, trials, layouts))
-        return plate
+        return self._bench_table(trials, [], out)
 
-    def cancel(self, trials: str | Iterable[str]) -> int:
-        """Give up pending trials, so that their pairs can be suggested again. Returns how many."""
+    def plate(self, batch: int, *, out: Out = None) -> pd.DataFrame:
+        """A whole plate, with the results that are recorded for it. Trials that were given up are left out."""
+        with self._store.reading():
+            given_up, results = {trial.id for trial in self._store.given_up()}, self._store.results()
+            trials = [trial for trial in self._store.trials() if trial.batch == batch]
+        if not trials:
+            raise InvalidInputError(f"there is no plate {batch}", argument="batch")
+        return self._bench_table([trial for trial in trials if trial.id not in given_up], results, out)
+
+    def cancel(self, trials: Names = None, *, batch: int | None = None, restore: bool = False) -> int:
+        """Give up pending trials, so that their pairs can be suggested again. Returns how many.
+
+        Name the `trials`, or a `batch` for all of its own. With `restore`, trials that were given up are pending again.
+        """
+        if (trials is None) == (batch is None):
+            raise InvalidInputError("name either trials or a batch")
         with self._store.writing():
-            pending = {trial.id for trial in self._store.pending()}
-            numbers = {trial_number(name) or 0: name for name in listed(trials)}
-            for number, name in numbers.items():
-                if number not in pending:
-                    raise InvalidInputError(f"{name!r} is not a pending trial")
-            self._store.cancel(numbers)
-        return len(numbers)
+            among = self._store.given_up() if restore else self._store.pending()
+            names = listed(trials) + [trial_name(trial.id) for trial in among if trial.batch == batch]
+            return plates.set_given_up(self._store, names, not restore)
 
     def record(
         self,
@@ -255,24 +286,34 @@ class Campaign:
         correct: bool = False,
         batch: int | None = None,
         sheet: str | None = None,
+        block: BlockChoice = None,
+        encoding: str | None = None,
         nd: str | None = None,
     ) -> Recording:
-        """Store a table of results: all of it, or none.
+        """Store a table of results: all of it, or none. What is already stored is skipped.
 
-        Its rows are known by trial, by well or by their factors; or it is a matrix, or a grid in the plate's shape.
-        `batch` says which plate the wells are of, if several could be.
-        The first n.d. of a readout is refused until `nd` says what it means: "zero", "worst" or "failed". That is kept.
+        Args:
+            table: Rows that are known by trial, by well or by their factors; a matrix; or an instrument's export.
+            reward_column: The header of the first readout or, for a matrix or a grid, the readout that it holds.
+            replicates: The rows are further runs of pairs that have results, and both are kept.
+            correct: A changed value replaces the stored one. Without this or `replicates`, it is an error.
+            batch: The plate that the results are of. A row of any other is refused.
+            sheet: The workbook's sheet.
+            block: Which of an export's blocks of readings to read, from 1; or one for each readout, as in
+                {"yield": 1, "purity": 3}. The choice is remembered for later exports of the same layout.
+            encoding: That of a text file that is not Unicode, such as "shift_jis".
+            nd: What n.d. means: "zero", "worst" or "failed". A readout's first n.d. needs it, and the reply is kept.
 
-        What is already stored is skipped. With `replicates`, rows without a trial id are further runs of their
-        pairs. With `correct`, a changed value replaces the stored one; without it, that is an error.
+        Raises:
+            SeveralBlocksError: If an export has several blocks and none was chosen. It lists them.
         """
         batch = None if batch is None else _checks.whole_number("batch", batch)
         with self._store.reading():
-            space, layouts = load_space(self._store), self._store.layouts()
-            waiting = {trial.batch for trial in self._store.pending()} if batch is None else {batch}
-        kept = {well for own, layout in layouts.items() if own in (waiting or layouts) for well in layout.controls}
-        reading = Reading(reward_column, sheet, nd, has_plates=bool(layouts), control_wells=kept)
-        return self._record(self._read(table, space, reading), batch, replicates, correct)
+            space, removals = load_space(self._store), self._store.removals()
+            reading = recording.with_plates(Reading(reward_column, sheet, nd, block=block), self._store, batch)
+        with text_encoding(encoding):
+            measurements = self._read(table, space, reading)
+        return self._record(measurements, removals, batch, replicates, correct)
 
     def undo(self, number: int | None = None) -> Recording:
         """Take back a recording, by default the last. Its trials are pending again, and what it corrected returns."""
@@ -280,7 +321,10 @@ class Campaign:
             return recording.undo(self._store, number)
 
     def results(self) -> pd.DataFrame:
-        """Every recorded experiment, with its notes. `status` is "measured" or, with no value, "failed"."""
+        """Every recorded experiment, with its notes. `status` is "measured" or, with no value, "failed".
+
+        `attrs["runs"]` has a name for each row. In a table's column `trial`, it names that run for a correction.
+        """
         with self._store.reading():
             return results_table(self._store)
 
@@ -288,9 +332,9 @@ class Campaign:
         """Every reading of a blank or a standard: plate, well, name, kind, readout and value."""
         return controls_table(self._snapshot())
 
-    def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None) -> int:
+    def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None, encoding: str | None = None) -> int:
         """Add items from a table like the first, or levels by factor, as in {"solvent": ["DMF"]}. Returns how many."""
-        with self._store.writing():
+        with self._store.writing(), text_encoding(encoding):
             space = before = load_space(self._store)
             for axis, given in _given(left, right).items():
                 for source in given if isinstance(given, list | tuple) else [given]:
@@ -312,7 +356,13 @@ class Campaign:
         return len(chosen)
 
     def forbid(
-        self, table: Any = None, *, where: Where | None = None, restore: bool = False, sheet: str | None = None
+        self,
+        table: Any = None,
+        *,
+        where: Where | None = None,
+        restore: bool = False,
+        sheet: str | None = None,
+        encoding: str | None = None,
     ) -> int:
         """Never suggest some pairs or, with `restore`, allow them again. Returns how many pairs that changed.
 
@@ -322,21 +372,23 @@ class Campaign:
         if (table is None) == (where is None):
             raise InvalidInputError("give either a table of pairs, or with where the levels that never go together")
         self._check_other(table)
-        pairs, combinations = levels.forbidden_by(self._space(), table if where is None else where, sheet)
-        with self._store.writing():
+        with self._store.writing(), text_encoding(encoding):
+            pairs, combinations = levels.forbidden_by(load_space(self._store), table if where is None else where, sheet)
             before = Snapshot(self._store).unforbidden()
             self._store.set_forbidden_pairs(pairs.tolist(), not restore)
             if not self._store.set_forbidden_levels(combinations, not restore) and combinations and restore:
-                raise InvalidInputError("those levels were never forbidden together; status lists the ones that are")
+                raise InvalidInputError("those levels were never forbidden together")
             return int(np.count_nonzero(before != Snapshot(self._store).unforbidden()))
 
-    def best(self, count: int = 10) -> dict[str, pd.DataFrame]:
+    def best(self, count: int = 10, *, readout: str | None = None) -> dict[str, pd.DataFrame]:
         """DataFrames named measured, untried, left_partners, right_partners, left_overall and right_overall.
 
-        They are for the first readout. With factors or readouts, `effects` has each level's effect on each readout.
+        They are for `readout`, by default the first.
+        With factors or readouts, `effects` has each level's effect on each readout.
         """
         state = self._snapshot()
         check_has_results(state, "nothing is best")
+        state = state if readout is None else state.for_readout(settings.measured_readout(readout, state.space))
         if len(state.first.values) == 0:
             raise InvalidInputError(f"there are no results yet for {state.scale.readout.name}, so nothing is best")
         return best_tables(state, _checks.whole_number("count", count))
@@ -385,11 +437,29 @@ class Campaign:
         self._check_other(table)
         return read_measurements(table, space, reading)
 
+    def _bench_table(self, trials: list[TrialRow], results: list[ResultRow], out: Out) -> pd.DataFrame:
+        _check_out(out)
+        with self._store.reading():
+            space, layouts = load_space(self._store), self._store.layouts()
+        plate = plate_table(space, trials, results)
+        if callable(out):
+            out(plate)
+        elif out is not None:
+            write_table(plate, out, bench_sheets(space, trials, layouts))
+        return plate
+
     def _record(
-        self, table: Measurements, batch: int | None = None, replicates: bool = False, correct: bool = False
+        self,
+        table: Measurements,
+        removals: int,
+        batch: int | None = None,
+        replicates: bool = False,
+        correct: bool = False,
     ) -> Recording:
-        """Items and readouts keep their numbers for good, so a table that was read without the lock still holds."""
+        """The table was read without the lock, when the campaign had seen so many `removals`."""
         with self._store.writing():
+            if removals != self._store.removals():
+                raise InvalidInputError(f"a level or a readout was removed as {table.name} was read; record it again")
             summary, warnings = recording.record(
                 self._store, load_space(self._store), table, batch, replicates, correct
             )

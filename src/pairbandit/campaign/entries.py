@@ -1,6 +1,7 @@
 """The rows of a table of results, each tied to its pair and, if it names one by its id or its well, its trial."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from pairbandit._text import first_few
 from pairbandit._types import Array
 from pairbandit.campaign.store import Place, ResultRow, Store, TrialRow
-from pairbandit.campaign.trial_names import trial_name, trial_number
+from pairbandit.campaign.trial_names import run_number, trial_name, trial_number
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.controls import Control
 from pairbandit.screens.headers import OWN_HEADERS, is_control, plate_named
@@ -38,44 +39,59 @@ class Value(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """`values` is by readout."""
+    """One row of a table. `values` is by readout.
+
+    It `names_trial` if the table gives its trial's id, rather than its well or its levels.
+    `run` is set if it names a stored run, to correct it. It `is_rerun` if it repeats a trial that has results.
+    """
 
     row_number: int
     trial: int | None
     place: Place
     values: dict[int, Value]
     notes: dict[str, str]
+    names_trial: bool = False
+    run: int | None = None
+    is_rerun: bool = False
 
 
 class Entries:
     """`rows` has those that hold anything. `batch` is the plate of the wells.
 
+    If a `batch` is given, every row must be of that plate.
     Of the wells that hold no trial, `controls` has those that the plate keeps for them, and `stray_wells` the others.
     """
 
     def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
         self._table, self._space, self.batch = table, space, batch
         self._trials = {trial.id: trial for trial in store.trials()}
+        if batch is not None and all(trial.batch != batch for trial in self._trials.values()):
+            raise InvalidInputError(f"there is no plate {batch}", argument="batch")
         self._layouts = store.layouts()
         self._wells: dict[tuple[int, str | None], TrialRow] = {
             (trial.batch, trial.well): trial for trial in self._trials.values() if trial.well
         }
         self._pending = {trial.id for trial in store.pending()}
-        self.controls, self.stray_wells = list(table.controls), list[str]()
+        self._stored: dict[tuple[int | None, int], ResultRow] = {
+            (result.trial, result.readout): result for result in store.results() if result.trial
+        }
+        self.controls, self.stray_wells, self.warnings = list(table.controls), list[str](), list[str]()
         identity, filled = table.identity, np.flatnonzero(table.filled.any(axis=1))
+        self._named_trials = set(map(trial_number, set(identity.trials)))
         self.empty = len(table.row_numbers) - len(filled)
         is_named = (identity.levels != NOT_GIVEN).all(axis=1)
         places = np.zeros((len(is_named), 2), np.int64)
         places[is_named] = identity.pairs(space, is_named)
         values = dict(zip(filled.tolist(), _values(table, filled)))
         if by_well := {row: own for row, own in values.items() if not (is_named[row] or identity.trials[row])}:
-            self.batch = self._plate_of(by_well, store)
+            self.batch = self._plate_of(by_well)
         notes = {_note_name(title, space): texts for title, texts in table.notes.items()}
         self.rows: list[Entry] = []
         for (row, own), number, pair in zip(
             values.items(), table.row_numbers[filled].tolist(), places[filled].tolist()
         ):
-            trial = self._trial_of(row, (pair[0], pair[1]) if is_named[row] else None)
+            run = run_number(identity.trials[row]) if identity.trials[row] and is_named[row] else None
+            trial = None if run else self._trial_of(row, (pair[0], pair[1]) if is_named[row] else None)
             if trial is None and not is_named[row]:
                 self._set_aside(row, own)
                 continue
@@ -83,7 +99,62 @@ class Entries:
             if identity.wells[row] and not (trial and trial.well):
                 texts["well"] = identity.wells[row]
             place = (trial.left_row, trial.right_row) if trial else (pair[0], pair[1])
-            self.rows.append(Entry(number, trial.id if trial else None, place, own, texts))
+            self.rows.append(Entry(number, trial and trial.id, place, own, texts, bool(identity.trials[row]), run))
+        if batch is not None:
+            self._keep_to_plate(batch)
+
+    def as_further_runs(self, corrects: bool) -> bool:
+        """Make new runs of the rows whose trials already have results. Returns whether there were any.
+
+        Rows that give their trials' ids are so only if most of them differ from what is stored, and none `corrects`.
+        """
+        stored = [
+            [
+                own.is_in(self._stored[entry.trial, r])
+                for r, own in entry.values.items()
+                if (entry.trial, r) in self._stored
+            ]
+            for entry in self.rows
+        ]
+        same = [all(own) for entry, own in zip(self.rows, stored) if entry.names_trial and own]
+        is_rerun = not corrects and 2 * sum(same) < len(same)
+        again = [row for row, own in enumerate(stored) if own and (is_rerun or not self.rows[row].names_trial)]
+        for row in again:
+            entry = self.rows[row]
+            well = self._trials[entry.trial].well
+            self.rows[row] = entry._replace(
+                trial=None, is_rerun=True, notes=entry.notes | ({"well": well} if well else {})
+            )
+        return bool(again)
+
+    def _keep_to_plate(self, batch: int) -> None:
+        """Give each row that is known by its levels a trial of this plate: one with its values, or one that waits."""
+        free: dict[Place, list[int | None]] = defaultdict(list)
+        taken = {entry.trial for entry in self.rows}
+        for trial in self._trials.values():
+            if trial.batch == batch and trial.id not in taken:
+                free[trial.left_row, trial.right_row].append(trial.id)
+
+        def agrees(entry: Entry, trial: int | None) -> bool:
+            stored = {readout: self._stored.get((trial, readout)) for readout in entry.values}
+            return all(result and entry.values[readout].is_in(result) for readout, result in stored.items())
+
+        for suits in (agrees, lambda _, trial: trial in self._pending, lambda *_: True):
+            for row, entry in enumerate(self.rows):
+                if not entry.trial and (trial_id := next((t for t in free[entry.place] if suits(entry, t)), None)):
+                    free[entry.place].remove(trial_id)
+                    self.rows[row] = entry._replace(trial=trial_id)
+        for entry in self.rows:
+            if not entry.trial or self._trials[entry.trial].batch != batch:
+                cause = (
+                    f"its trial is on plate {self._trials[entry.trial].batch}, not"
+                    if entry.trial
+                    else "no trial is left for its pair"
+                )
+                raise InvalidInputError(
+                    f"{self._table.name}, row {entry.row_number}: {cause} on plate {batch}; "
+                    "record it without naming a plate"
+                )
 
     def _set_aside(self, row: int, values: dict[int, Value]) -> None:
         assert self.batch is not None
@@ -107,7 +178,9 @@ class Entries:
         elif place is not None:
             batches = reversed(self._layouts) if self.batch is None else [self.batch]
             there = (self._wells.get((batch, well_name(well))) for batch in batches) if well else ()
-            return next((trial for trial in there if trial and (trial.left_row, trial.right_row) == place), None)
+            fitting = (trial for trial in there if trial and (trial.left_row, trial.right_row) == place)
+            # If another row names that trial, this one is a further run in the same well.
+            return next((trial for trial in fitting if trial.id not in self._named_trials), None)
         elif (trial := self._in_well(row, well)) is None:
             return None
         given, (left, right) = self._table.identity.levels[row], self._space.sides
@@ -125,19 +198,16 @@ class Entries:
                 raise self._error(row, f"plate {self.batch}, of {size} wells, has no well {well!r}", False)
         return trial
 
-    def _plate_of(self, rows: dict[int, dict[int, Value]], store: Store) -> int:
-        name, wells = self._table.name, self._table.identity.wells
+    def _plate_of(self, rows: dict[int, dict[int, Value]]) -> int:
+        name, wells, stored = self._table.name, self._table.identity.wells, self._stored
         for row in rows:
             if not wells[row]:
                 raise self._error(row, "there is a result, but no trial, well or pair for it", False)
         if self.batch is not None and self.batch not in self._layouts:
-            raise InvalidInputError(f"{name} names wells, but there is no batch {self.batch} that has any")
+            raise InvalidInputError(f"{name} names wells, but plate {self.batch} has none", argument="batch")
         if not self._layouts:
             raise InvalidInputError(f"{name} names only wells, but no plate was given any; name the trials instead")
-        if self.batch is not None:
-            return self.batch
         # An earlier plate's table, given again, must not fill the wells of the next plate.
-        stored = {(result.trial, result.readout): result for result in store.results()}
         for batch in reversed(self._layouts):
             trials = ((self._wells.get((batch, well_name(wells[row]))), own) for row, own in rows.items())
             both = [
@@ -146,7 +216,13 @@ class Entries:
             ]  # fmt: skip
             same = [value for value, result in both if value.is_in(result) and value.number]
             if len(set(same)) >= _TELLING_VALUES and 2 * len(same) > sum(bool(value.number) for value, _ in both):
-                return batch
+                if self.batch in (None, batch):
+                    return batch
+                self.warnings.append(
+                    f"{name} has the very values that are stored for plate {batch}; is it the right file?"
+                )
+        if self.batch is not None:
+            return self.batch
         readouts = {readout for own in rows.values() for readout in own}
         recorded = {trial for trial, _ in stored}
         waiting = sorted(
@@ -159,7 +235,7 @@ class Entries:
         )
         if len(waiting or self._layouts) > 1:
             plates = first_few([str(batch) for batch in waiting or self._layouts], 8, ", ")
-            raise InvalidInputError(f"{name} names only wells; say which plate it is of with --batch: {plates}")
+            raise InvalidInputError(f"{name} names only wells; say which plate it is of: {plates}", "batch")
         return max(waiting or self._layouts)
 
     def _error(self, row: int, cause: str, can_do_without: bool) -> InvalidInputError:

@@ -6,8 +6,15 @@ import pandas as pd
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.spaces import load_space
 from pairbandit.campaign.store import ResultRow, Store
-from pairbandit.campaign.trial_names import trial_name
+from pairbandit.campaign.trial_names import run_name, trial_name
 from pairbandit.screens.factors import as_number
+
+
+class RunNames(tuple[str, ...]):
+    """pandas copies a table's `attrs` in depth at every step, which these, being immutable, can spare it."""
+
+    def __deepcopy__(self, memo: object) -> "RunNames":
+        return self
 
 
 def results_table(store: Store) -> pd.DataFrame:
@@ -42,7 +49,9 @@ def results_table(store: Store) -> pd.DataFrame:
         table[f"{name} (note)" if name in table else name] = (
             pd.array(column, "Int64") if has_gaps_among_counts else column
         )
-    return pd.DataFrame(table).infer_objects()
+    frame = pd.DataFrame(table).infer_objects()
+    frame.attrs["runs"] = RunNames(map(run_name, runs))
+    return frame
 
 
 def _has_failed(run: dict[int, ResultRow]) -> bool:

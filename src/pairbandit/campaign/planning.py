@@ -57,7 +57,8 @@ def planned_pairs(state: Snapshot, wishes: Wishes, on_progress: OnProgress | Non
         cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
         raise InvalidInputError(
             f"only {left:,} pairs are left to suggest, not {wishes.count:,}; the others are {cause}"
-            + f". Ask for {left * wishes.replicates:,} trials or fewer with -n" * bool(left)
+            + f". Ask for {left * wishes.replicates:,} trials or fewer" * bool(left),
+            *["count"] * bool(left),
         )
     if state.failing:
         with suppress(InvalidInputError):  # the plate may not be possible without them
@@ -88,7 +89,7 @@ def _within_wishes(state: Snapshot, wishes: Wishes, free: Array, on_progress: On
             return _chosen(state, wishes, held, on_progress)
         except CapsError as error:
             failure = f"with the same {' and '.join(wishes.same)} throughout, {error}"
-    raise InvalidInputError(failure)
+    raise InvalidInputError(failure, argument="where")
 
 
 def _held_constant(state: Snapshot, wishes: Wishes, free: Array) -> Iterator[Array]:

@@ -1,4 +1,4 @@
-"""Pending trials as the tables that go to the bench."""
+"""Trials as the tables that go to the bench."""
 
 import json
 from collections import Counter
@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from pairbandit.campaign.plates import forecast_headers
-from pairbandit.campaign.store import Layout, TrialRow
+from pairbandit.campaign.store import Layout, ResultRow, TrialRow
 from pairbandit.campaign.trial_names import trial_name
 from pairbandit.screens.headers import MAP_SHEET, REAGENTS_SHEET
 from pairbandit.screens.space import Space
 from pairbandit.tables.wells import ROW_NAMES, SHAPES
 
 
-def plate_table(space: Space, trials: Sequence[TrialRow]) -> pd.DataFrame:
+def plate_table(space: Space, trials: Sequence[TrialRow], results: Sequence[ResultRow] = ()) -> pd.DataFrame:
+    """A row for each trial, with its forecasts, and with those of the `results` that are its own."""
     rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials], np.int64).reshape(-1, 2).T
     table: dict[str, object] = {"trial": [trial_name(trial.id) for trial in trials]}
     if any(trial.well for trial in trials):
@@ -28,10 +29,10 @@ def plate_table(space: Space, trials: Sequence[TrialRow]) -> pd.DataFrame:
         is_plain = not space.named and space.readouts[0].scale == "linear" and space.readouts[0].bounds is None
         for header in headers[: 2 if is_plain else None]:
             table[header] = [_rounded(own.get(header), own.get(headers[1])) for own in forecasts]
+    cells = {(own.trial, own.readout): own.text if own.censoring or own.value is None else own.value for own in results}
     for index, readout in enumerate(space.readouts):
-        table[readout.name] = (
-            np.full(len(rows), np.nan) if index in space.learned else space.known(readout)[rows, columns]
-        )
+        recorded = [cells.get((trial.id, index), np.nan) for trial in trials]
+        table[readout.name] = recorded if index in space.learned else space.known(readout)[rows, columns]
     return pd.DataFrame(table)
 
 

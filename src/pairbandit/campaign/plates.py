@@ -12,6 +12,7 @@ from pairbandit.campaign.levels import listed
 from pairbandit.campaign.planning import Wishes, planned_pairs
 from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.store import Layout, Store, TrialRow
+from pairbandit.campaign.trial_names import trial_number
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.policies.protocol import capabilities_of
 from pairbandit.screens.headers import FORECAST_HEADERS
@@ -66,7 +67,10 @@ def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: 
         forecasts = _forecasts(state, pairs)
         with store.writing():
             now = Snapshot(store)
-            if (now.untried() | (now.repeatable() & state.repeatable()))[*pairs.T].all():
+            if (
+                now.removals == state.removals
+                and (now.untried() | (now.repeatable() & state.repeatable()))[*pairs.T].all()
+            ):
                 trials = [
                     TrialRow(
                         None,
@@ -82,6 +86,23 @@ def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: 
                 ]
                 store.add_batch(trials, layout)
                 return now.batch, int(np.count_nonzero(~state.untried()[*pairs.T]))
+
+
+def set_given_up(store: Store, names: Iterable[str], given_up: bool) -> int:
+    """Give up pending trials, or make those that were given up pending again. Returns how many."""
+    allowed = {trial.id for trial in (store.pending() if given_up else store.given_up())}
+    numbers = {trial_number(name) or 0: name for name in names}
+    for number, name in numbers.items():
+        if number not in allowed:
+            raise InvalidInputError(f"{name!r} is not {'a pending trial' if given_up else 'a trial that was given up'}")
+    store.set_cancelled(numbers, given_up)
+    return len(numbers)
+
+
+def name_plate(store: Store, batch: int, name: str) -> None:
+    if not 0 < batch <= store.last_batch():
+        raise InvalidInputError(f"there is no plate {batch}", argument="batch")
+    store.configure(plate_names=[own for own in (store.plate_names() | {batch: name.strip()}).items() if own[1]])
 
 
 def forecast_headers(readout: int, name: str) -> list[str]:

@@ -85,7 +85,7 @@ def _pairs(state: Snapshot, rows: Array, columns: Array) -> pd.DataFrame:
 def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataFrame:
     side, sds = state.space.sides[axis], np.full(len(items), np.nan)
     if len(items) and not state.policy_predicts:
-        score = state.beliefs.score_of(0, state.active_arms)
+        score = state.beliefs.score_of(state.readout, state.active_arms)
         sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
     estimate, results = (
         state.scale.around(means, sds),

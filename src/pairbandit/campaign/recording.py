@@ -1,18 +1,20 @@
 """Recording a table of results, and taking one back."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pairbandit._text import counted, first_few
 from pairbandit.campaign.advice import advice_on
 from pairbandit.campaign.controls import sorted_controls
 from pairbandit.campaign.entries import Entries
-from pairbandit.campaign.settings import keep_as_read
+from pairbandit.campaign.settings import earlier_blocks, keep_as_read, remember_blocks
 from pairbandit.campaign.sorting import Change, Sorter
+from pairbandit.campaign.spaces import load_space
 from pairbandit.campaign.store import Store
-from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.errors import InvalidInputError, PairBanditWarning, TooLargeError
 from pairbandit.models.kernel.model import MAX_RESULTS
-from pairbandit.screens.measurements import Measurements
+from pairbandit.screens.exports import Chosen
+from pairbandit.screens.measurements import Measurements, Reading
 from pairbandit.screens.space import Space
 
 
@@ -25,6 +27,7 @@ class Recording:
     `nd` counts the cells that said n.d., and `nd_meant` has what that was taken for, by readout.
     `named_by` has the columns that identified the rows, and `batch` the plate that their wells were taken to be of.
     `converted` has the unit of each readout for which the table gave another, and `assumed` for which it gave none.
+    `plates` are those whose trials the rows are of. `blocks` says which were read, of an instrument's export.
     """
 
     number: int | None = None
@@ -43,16 +46,33 @@ class Recording:
     assumed: dict[str, str] = field(default_factory=dict)
     standards: int = 0
     nd_meant: dict[str, str] = field(default_factory=dict)
+    plates: tuple[int, ...] = ()
+    blocks: Chosen | None = None
+
+
+def with_plates(reading: Reading, store: Store, batch: int | None) -> Reading:
+    """With what is known of the plates that a table may be of: this batch, or else those that await results."""
+    layouts = store.layouts()
+    waiting = {trial.batch for trial in store.pending()} if batch is None else {batch}
+    likely = {own: layout for own, layout in layouts.items() if own in waiting} or layouts
+    return replace(
+        reading,
+        wells=max((layout.wells for layout in likely.values()), default=None),
+        kept_wells={well for layout in likely.values() for well in layout.controls},
+        trial_wells={trial.well for trial in store.trials() if trial.well and trial.batch in likely},
+        earlier_blocks=earlier_blocks(store),
+    )
 
 
 def record(
     store: Store, space: Space, table: Measurements, batch: int | None, replicates: bool, correct: bool
-) -> tuple[Recording, list[str]]:
+) -> tuple[Recording, list[str | PairBanditWarning]]:
     """What was done, and the warnings to give once it is safely stored."""
     entries = Entries(store, space, table, batch)
+    is_rerun = replicates and entries.as_further_runs(correct)
     sorter = Sorter(store, table.name, entries.rows, replicates)
     changes = [_described(change, space) for change in sorter.changes]
-    controls, corrections = sorted_controls(store, entries.controls, sorter.plates, entries.batch)
+    controls, corrections = sorted_controls(store, entries.controls, sorter.plates, None if is_rerun else entries.batch)
     changes += [
         f"row {own.row_number}: {own.name or 'the control'} was {old:.15g}, now {row.value:.15g}"
         for own, row, old in corrections
@@ -60,19 +80,27 @@ def record(
     if changes and not correct:
         raise InvalidInputError(
             f"{table.name} differs from what is stored: {first_few(changes)}. Nothing was recorded. "
-            "Give --correct to replace the old values or, for further runs of a pair without a trial id, --replicates"
+            "Say whether these correct the old values, or are further runs",
+            "correct",
+            "replicates",
         )
     replaced = Counter(change.old[0].id for change in sorter.changes)
     for text, change in zip(changes, sorter.changes):
         if len(change.old) > 1 or replaced[change.old[0].id] > 1:
-            raise InvalidInputError(f"{table.name}, {text}: it is unclear which value replaces which; use undo")
+            raise InvalidInputError(
+                f"{table.name}, {text}: it is unclear which value replaces which; "
+                "correct it among all the results, or undo its recording"
+            )
     if len(sorter.stored) + len(sorter.new) > MAX_RESULTS:
         raise TooLargeError(f"{table.name} would take the campaign past its limit of {MAX_RESULTS:,} results")
     new = [*sorter.new, *((change.entry, change.new) for change in sorter.changes)]
-    number, warnings = None, keep_as_read(store, space, table)
+    warnings: list[str | PairBanditWarning]
+    number, warnings = None, [*entries.warnings, *keep_as_read(store, space, table)]
     if new or sorter.notes or controls or corrections:
         readings = [*controls, *(row for _, row, _ in corrections)]
         number = store.add_recording(table.name, (result for _, result in new), replaced, sorter.notes, readings)
+    if table.chosen and table.chosen.how == "asked":
+        remember_blocks(store, table.chosen, number)
     as_read = {space.readouts[index].name: own for index, own in table.as_read.items()}
     converted = {name: own.kept for name, own in as_read.items() if own.kept and set(own.stated) - {own.kept}}
     assumed = {name: own.kept for name, own in as_read.items() if own.kept and not own.stated}
@@ -80,13 +108,15 @@ def record(
     summary = Recording(
         number, sorter.added, sorter.failed, sorter.skipped, entries.empty, tuple(changes), table.headers,
         tuple(table.notes), len(entries.controls) + len(entries.stray_wells), int(table.values.nd.sum()), entries.batch,
-        tuple(table.named_by), converted, assumed, len(controls), nd_meanings,
+        tuple(table.named_by), converted, assumed, len(controls), nd_meanings, sorter.batches, table.chosen,
     )  # fmt: skip
-    warnings += advice_on(space, table.name, [result for result in sorter.stored if result.id not in replaced], new)
+    warnings += advice_on(
+        load_space(store), table.name, [result for result in sorter.stored if result.id not in replaced], new
+    )
     if replicates and sorter.repeats_all:
         warnings.append(
-            f"{table.name} holds only values that were already stored, and they now count twice; "
-            f"if it was given twice by mistake, undo recording {number}"
+            f"{table.name} holds only values that were already stored, so as recording {number} they count twice; "
+            "was it given twice by mistake?"
         )
     if stray := entries.stray_wells:
         warnings.append(

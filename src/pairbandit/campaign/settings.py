@@ -11,6 +11,7 @@ from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.beliefs import Findings
 from pairbandit.screens.crossed import check_known, check_names
+from pairbandit.screens.exports import Chosen, Earlier
 from pairbandit.screens.headers import split_header, stem
 from pairbandit.screens.measurements import Measurements
 from pairbandit.screens.question import Question
@@ -18,6 +19,8 @@ from pairbandit.screens.readouts import Readout, check_goal, parsed_readout
 from pairbandit.screens.space import Space
 from pairbandit.screens.values import unit_of
 from pairbandit.tables.layout import folded
+
+_CHOICES_KEPT = 40
 
 
 def start(store: Store, space: Space, nd: str | None) -> None:
@@ -52,6 +55,7 @@ def set_readout(store: Store, given: Readout | str) -> list[str]:
         readouts[index] = replace(given if isinstance(given, Readout) else old, **stated | {"name": old.name})
         if readouts[index].unit is None:  # the stored results are still in the old one
             readouts[index] = replace(readouts[index], unit=old.unit)
+        readouts[index] = replace(readouts[index], unit=readouts[index].unit or None)
         if old.nd != "zero" or readouts[index].can_be_zero:  # the reply is asked for only once
             readouts[index] = replace(readouts[index], nd=readouts[index].nd or old.nd)
         _check_stored_values(store, index, old, readouts[index])
@@ -90,6 +94,22 @@ def keep_as_read(store: Store, space: Space, table: Measurements) -> list[str]:
     return warnings
 
 
+def remember_blocks(store: Store, chosen: Chosen, recording: int | None) -> None:
+    """Keep a choice of blocks for later exports of the same layout, for as long as its recording stands."""
+    choices = [[chosen.layout, readout, number, recording] for readout, number in chosen.numbers.items()]
+    store.configure(blocks=[*store.optional_setting("blocks", []), *choices][-_CHOICES_KEPT:])
+
+
+def earlier_blocks(store: Store) -> list[Earlier]:
+    """The last choice for each layout and readout, oldest first."""
+    standing, latest = {None, *store.recordings()}, dict[object, Earlier]()
+    for layout, readout, number, recording in store.optional_setting("blocks", []):
+        if recording in standing:
+            latest.pop(key := (tuple(layout), readout), None)
+            latest[key] = Earlier(layout, readout, number)
+    return list(latest.values())
+
+
 def set_related(store: Store, name: str, findings: Findings | None) -> int:
     """With no findings, it is removed."""
     known = store.related_counts()
@@ -103,6 +123,14 @@ def set_related(store: Store, name: str, findings: Findings | None) -> int:
         raise InvalidInputError(f"{name} has no result for this campaign's levels")
     store.set_related(name, np.column_stack(findings[:4]).tolist())
     return len(findings.values)
+
+
+def measured_readout(name: str, space: Space) -> int:
+    """The place of a readout that is measured, by its name."""
+    if (index := _place_of(name, space)) is None or index not in space.learned:
+        names = ", ".join(space.readouts[own].name for own in space.learned)
+        raise InvalidInputError(f"no measured readout is named {name!r}; they are {names}", argument="readout")
+    return index
 
 
 def _place_of(name: str, space: Space) -> int | None:
@@ -123,9 +151,14 @@ def _ask(store: Store, space: Space, asked: Question) -> None:
 def _check_stored_values(store: Store, index: int, old: Readout, new: Readout) -> None:
     values = store.values_ever(index)
     if values and unit_of(old) and unit_of(new) and unit_of(old) != unit_of(new):
-        raise InvalidInputError(f"the results of {old.name} are stored in {unit_of(old)}, so its unit cannot change")
+        raise InvalidInputError(
+            f"the results of {old.name} are stored in {unit_of(old)}, so its unit cannot change; "
+            "if that unit was a slip, clear it first",
+            argument="unit",
+        )
     if values and new.scale == "log" and min(values) <= 0:
         raise InvalidInputError(
             f"{old.name} cannot be on the log scale, as it has the result {min(values):g}; "
-            "undo that recording, and record a limit such as <0.1 in its place"
+            "undo that recording, and record a limit such as <0.1 in its place",
+            argument="scale",
         )

@@ -1,5 +1,6 @@
 """A campaign at one moment, as arrays, and what its results lead one to believe."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -31,11 +32,14 @@ _MOST_WELLS = 20_000
 
 
 class Snapshot:
-    """Pairs are arrays with a (left row, right row) in each row. `first` has the first readout's findings."""
+    """Pairs are arrays with a (left row, right row) in each row.
+
+    It is about one `readout`, by default the first: `first` has that one's findings, and `scale` is its own.
+    """
 
     def __init__(self, store: Store) -> None:
         self.space, self.question = load_space(store), load_question(store)
-        self.scale = Scale(self.space.readouts[0])
+        self.removals = store.removals()
         self.repeats, self.policy_name = store.setting("repeats"), store.setting("policy")
         self.batch = store.last_batch() + 1
         self.seed = int(np.random.SeedSequence([store.setting("seed"), self.batch]).generate_state(1)[0])
@@ -56,18 +60,33 @@ class Snapshot:
         )
         self.layouts, self.wells = store.layouts(), store.latest_wells(_MOST_WELLS)
         everything = Findings.from_rows(rows[:, :5])._replace(plates=self.plates.of_runs)
-        has_failed, is_first = np.isnan(everything.values) & (everything.censoring != WORST), everything.readouts == 0
+        has_failed = np.isnan(everything.values) & (everything.censoring != WORST)
         self.run_pairs, self.runs, self.failures = everything.pairs, len(np.unique(runs)), int(has_failed.sum())
         self.findings = everything.with_values(self.space.readouts)
-        self.first = self.findings.of(0)
-        self._attempts, self._has_failed = everything.part(is_first), has_failed[is_first]
+        self._rows = everything, has_failed, runs, batches
+        self._turn_to(0)
+
+    def for_readout(self, readout: int) -> "Snapshot":
+        """The same moment, with the same models, about another measured readout."""
+        if readout == self.readout:
+            return self
+        other = copy(self)
+        for name in ("failing", "check", "scores", "_forecast"):
+            vars(other).pop(name, None)
+        vars(other)["beliefs"] = self.beliefs
+        other._turn_to(readout)
+        return other
+
+    def _turn_to(self, readout: int) -> None:
+        everything, has_failed, runs, batches = self._rows
+        self.readout, self.scale, self.first = readout, Scale(self.space.readouts[readout]), self.findings.of(readout)
+        is_own = everything.readouts == readout
+        self._attempts, self._has_failed = everything.part(is_own), has_failed[is_own]
         failed = self._attempts.pairs[self._has_failed]
-        #: The pairs that have only ever failed, by the first readout.
+        #: The pairs that have only ever failed, by this readout.
         self.failed = failed[self.first.counts_at(*failed.T) == 0]
-        #: The run of each of the first readout's findings, and its batch; 0 for a pair that was never suggested.
-        self.first_runs, self.batches = (
-            own[is_first & ~has_failed][: len(self.first.values)] for own in (runs, batches)
-        )
+        #: The run of each of this readout's findings, and its batch; 0 for a pair that was never suggested.
+        self.first_runs, self.batches = (own[is_own & ~has_failed][: len(self.first.values)] for own in (runs, batches))
 
     @cached_property
     def active(self) -> list[Array]:
@@ -192,7 +211,7 @@ class Snapshot:
     @property
     def policy_predicts(self) -> bool:
         """If not, the kernel model does."""
-        return not self.uses_kernel and "predict" in capabilities_of(self.policy)
+        return self.readout == 0 and not self.uses_kernel and "predict" in capabilities_of(self.policy)
 
     def next_results(self, pairs: Array) -> Estimate:
         """Of the first readout."""
@@ -202,7 +221,7 @@ class Snapshot:
         return self.scale.estimate(estimate_of(self.scale.link, guess.mean, guess.sd**2, guess.noise_sd**2, True))
 
     def prediction(self, rows: Array, columns: Array) -> Estimate:
-        """Of the first readout's values, for these pairs. The rows and columns broadcast."""
+        """Of the readout's values, for these pairs. The rows and columns broadcast."""
         cells = rows * self.space.shape[1] + columns
         return self.scale.estimate(
             Estimate(*(own.reshape(cells.shape) for own in self._forecast.estimate(cells.ravel())))
@@ -210,18 +229,18 @@ class Snapshot:
 
     @cached_property
     def scores(self) -> Array:
-        """The table of the first readout's predicted values, on the models' scale."""
+        """The table of the readout's predicted values, on the models' scale."""
         return by_blocks(self.space.shape, lambda rows, columns: self._forecast.part(rows, columns).moments().mean)
 
     def best_results(self, count: int) -> Findings:
-        """The first readout's best, among the pairs that keep the limits."""
+        """The readout's best, among the pairs that keep the limits."""
         kept = self.first.part(keeps_limits(self.space, self.findings, self.first.pairs))
         return kept.part(np.argsort(-self.scale.sign * kept.values, kind="stable")[:count])
 
     @cached_property
     def _forecast(self) -> Forecast:
         if not self.policy_predicts:
-            return self.beliefs.forecast(0, self.space.arms)
+            return self.beliefs.forecast(self.readout, self.space.arms)
         guess = self.trained().predict(self.space.arms)
         return Forecast.known(guess.mean, guess.sd**2, self.scale.link)
 

@@ -1,7 +1,7 @@
 """What in a table of results is new, what is a repeat, and what would change a stored value."""
 
 from collections import Counter, defaultdict
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from pairbandit.campaign.controls import Origin
@@ -52,6 +52,7 @@ class Sorter:
         for trial in store.pending():
             self._pending[trial.left_row, trial.right_row].append(trial.id)
         self._claimed: set[int] = set()
+        self._differing: list[Entry] = []
         self.new: list[tuple[Entry, ResultRow]] = []
         self.changes: list[Change] = []
         self.notes: list[tuple[int, str, str]] = []
@@ -62,7 +63,13 @@ class Sorter:
         for entry in _one_a_trial(source, [entry for entry in entries if entry.trial]):
             self._pending[entry.place] = [trial for trial in self._pending[entry.place] if trial != entry.trial]
             self._enter(entry, [self._of_trial.get(entry.trial, {})])
-        unnamed = [entry for entry in entries if not entry.trial]
+        for entry in (entry for entry in entries if entry.run):
+            if not (run := runs.get(entry.run or 0, {})) or (_any(run).left_row, _any(run).right_row) != entry.place:
+                raise InvalidInputError(
+                    f"{source}, row {entry.row_number}: that run is not stored; it may have been undone"
+                )
+            self._enter(entry, [run])
+        unnamed = [entry for entry in entries if not (entry.trial or entry.run)]
         self.repeats_all = bool(unnamed) and all(self._agreeing(entry) for entry in unnamed)
         # The rows that no trial awaits show which earlier plates, if any, the table is of.
         certain = (self._continued(entry) for entry in unnamed if not self._pending.get(entry.place))
@@ -70,10 +77,17 @@ class Sorter:
         self._row_counts = Counter(entry.place for entry in unnamed)
         for entry in unnamed:
             self._without_trial(entry, replicates)
+        # A changed row is of a run that no other row stands for, which is known only now.
+        for entry in self._differing:
+            sharing = [run for run in self._of_pair[entry.place] if not run.keys().isdisjoint(entry.values)]
+            unclaimed = [run for run in sharing if _any(run).run not in self._claimed]
+            self._enter(entry, (unclaimed or sharing)[:_MOST_SHOWN])
+        self.batches = tuple(sorted({batch for _, (batch, _) in self.plates if batch}))
         self.skipped = len(entries) - self.added - self.failed - self._only_changed()
 
     def _without_trial(self, entry: Entry, replicates: bool) -> None:
-        stored, pending = [] if replicates else self._of_pair.get(entry.place, []), self._pending.get(entry.place)
+        stored = [] if replicates else self._of_pair.get(entry.place, [])
+        pending = None if entry.is_rerun else self._pending.get(entry.place)
         if pending:
             # The pair is being run again, and may well give the same values. The row is an earlier run's only if the
             # table has other rows of that run's plate, or the trial that waits is on that plate too.
@@ -87,9 +101,10 @@ class Sorter:
                 self._enter(entry._replace(trial=pending.pop(0)), [{}])
         elif stored and (run := self._continued(entry)):
             self._enter(entry, [run])
-        elif not (stored and self._agreeing(entry)):
-            differing = (run for run in stored if not run.keys().isdisjoint(entry.values))
-            self._enter(entry, list(islice(differing, _MOST_SHOWN)) or [{}])
+        elif all(run.keys().isdisjoint(entry.values) for run in stored):
+            self._enter(entry, [{}])
+        elif not self._agreeing(entry):
+            self._differing.append(entry)
 
     def _continued(self, entry: Entry) -> Run | None:
         """A stored run that no other row has taken, and that has the row's values or lacks all of its readouts."""

@@ -23,7 +23,7 @@ def load_space(store: Store) -> Space:
 
 
 def save_space(store: Store, space: Space) -> None:
-    """Levels and items are only ever added."""
+    """Levels and items that are already stored are left as they are."""
     sides = [side.name for side in space.sides for _ in side.factors]
     for number, (side, factor) in enumerate(zip(sides, space.factors)):
         encoding = json.dumps([factor.encoding._id_column, factor.encoding._rules])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from pairbandit.campaign.store_file import StoreFile
+from pairbandit.campaign.store_edits import EditableStore
 
 SIDES = ("left", "right")
 #: What goes before a value, by its censoring.
@@ -94,13 +94,25 @@ class Layout(NamedTuple):
 _TRIAL, _RESULT = ", ".join(TrialRow._fields), ", ".join(ResultRow._fields)
 
 
-class Store(StoreFile):
+class Store(EditableStore):
     def setting(self, name: str) -> Any:
         return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name))
+
+    def optional_setting(self, name: str, default: Any) -> Any:
+        rows = self.rows("SELECT value FROM settings WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else default
 
     def configure(self, **settings: object) -> None:
         entries = ((name, json.dumps(value)) for name, value in settings.items())
         self.each("INSERT OR REPLACE INTO settings VALUES (?, ?)", entries)
+
+    def removals(self) -> int:
+        """How many levels and readouts have been removed. While that stays the same, so do the others' numbers."""
+        return self.optional_setting("removals", 0)
+
+    def plate_names(self) -> dict[int, str]:
+        """By batch, for the plates that the user has named."""
+        return dict(self.optional_setting("plate_names", []))
 
     # Factors and items
 
@@ -192,8 +204,12 @@ class Store(StoreFile):
         self.rows("DELETE FROM trials WHERE id IN (SELECT id FROM pending WHERE batch = ?)", batch)
         self.rows("DELETE FROM layouts WHERE batch NOT IN (SELECT batch FROM trials)")
 
-    def cancel(self, trials: Iterable[int]) -> None:
-        self.each("UPDATE trials SET cancelled = 1 WHERE id = ?", ((trial,) for trial in trials))
+    def given_up(self) -> list[TrialRow]:
+        unrecorded = "NOT EXISTS (SELECT 1 FROM results WHERE trial = trials.id)"
+        return [TrialRow(*row) for row in self.rows(f"SELECT {_TRIAL} FROM trials WHERE cancelled AND {unrecorded}")]
+
+    def set_cancelled(self, trials: Iterable[int], cancelled: bool) -> None:
+        self.each("UPDATE trials SET cancelled = ? WHERE id = ?", ((cancelled, trial) for trial in trials))
 
     # Results
 

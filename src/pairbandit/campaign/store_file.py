@@ -45,7 +45,7 @@ class StoreFile(Database):
             check_free(path)
 
     def _checked_version(self) -> int:
-        foreign = FileFormatError(f"{self.name} is not a pairbandit campaign; `pairbandit init` makes one")
+        foreign = FileFormatError(f"{self.name} is not a pairbandit campaign")
         try:
             with self.reading():
                 version = self.value("PRAGMA user_version")

@@ -53,9 +53,13 @@ class CrossValidation:
         return guesses
 
 
-def cross_validate(beliefs: Beliefs) -> CrossValidation | None:
-    """Of the first measured readout that counts. A pair's repeats are left out together. None if pairs are too few."""
-    readout = next((index for index in beliefs.counting if index in beliefs.models), 0)
+def cross_validate(beliefs: Beliefs, readout: int | None = None) -> CrossValidation | None:
+    """By default of the first measured readout that counts. None if pairs are too few.
+
+    A pair's repeats are left out together.
+    """
+    if readout is None:
+        readout = next((index for index in beliefs.counting if index in beliefs.models), 0)
     findings, scale = beliefs.findings.of(readout), beliefs.scales[readout]
     if findings.pair_numbers.max(initial=-1) + 1 < LEAST_PAIRS:
         return None

@@ -19,8 +19,9 @@ from pairbandit.cli import (
     experiments,
     serving,
 )
+from pairbandit.cli.options import flag
 from pairbandit.cli.printing import note
-from pairbandit.errors import PairBanditError, PairBanditWarning
+from pairbandit.errors import PairBanditError, PairBanditWarning, SeveralBlocksError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 _COMMANDS: list[Any] = [
@@ -52,7 +53,9 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.flush()
         return code or 0
     except (PairBanditError, OSError, MemoryError) as error:
-        note(f"error: {str(error) or 'out of memory'}")
+        note(f"error: {error.worded(flag) if isinstance(error, PairBanditError) else str(error) or 'out of memory'}")
+        for block in error.blocks if isinstance(error, SeveralBlocksError) else ():
+            note(f"  {block}")
         _drop_unwritable_output()
         return 1
     except (KeyboardInterrupt, typer.Abort):
@@ -72,11 +75,11 @@ def _warnings_as_lines() -> Iterator[None]:
         usual = warnings.showwarning
 
         def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-            if not issubclass(category, PairBanditWarning):
+            if not isinstance(message, PairBanditWarning):
                 usual(message, category, *place, **more)
             elif str(message) not in said:
                 said.add(str(message))
-                note(f"warning: {message}")
+                note(f"warning: {message.worded(flag)}")
 
         warnings.showwarning = show
         yield

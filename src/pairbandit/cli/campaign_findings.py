@@ -76,12 +76,17 @@ def answer(
     say(f"Verdict: {table.attrs['verdict']}")
 
 
-def best(database: Database, count: Count = 10, as_json: AsJson = False) -> None:
+def best(
+    database: Database,
+    count: Count = 10,
+    readout: Annotated[str | None, Option(metavar="NAME", help="The readout to rank by; by default the first.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """Show the best pairs and items, measured and predicted, and each factor's effect."""
     from pairbandit.campaign.ranking import TITLES
 
     with pb.Campaign.open(database) as campaign, reporting_if_slow(True, "Weighing the results"):
-        tables = campaign.best(count)
+        tables = campaign.best(count, readout=readout)
     if as_json:
         return print_json({key: records(table) for key, table in tables.items()})
     for key, table in tables.items():

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 def say_how_read(done: "Recording") -> None:
     from pairbandit.screens.not_detected import ND_TAKEN
 
+    if done.blocks and len(done.blocks.among) > 1:
+        for name, number in done.blocks.numbers.items():
+            say(f"Read {name} from block {done.blocks.among[number - 1]}.")
+        if done.blocks.how == "remembered":
+            say("That is the choice that was made for an earlier file of this layout; --block makes another.")
+        elif done.blocks.how == "asked":
+            say("The choice is remembered for the next file of this layout.")
     if list(done.columns.items()) not in ([], [("reward", "reward")]) or done.notes or done.batch:
         if done.columns:
             say(f"Took {', '.join(f'{name} from the column {title!r}' for name, title in done.columns.items())}.")

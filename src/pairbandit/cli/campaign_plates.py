@@ -57,7 +57,7 @@ def suggest(
     noun, blanks = ("pair", "rewards") if "reward" in plate and replicates == 1 else ("trial", "results")
     note(
         f"Suggested {counted(len(plate), noun)}. Fill in the {blanks}, then: "
-        f"pairbandit record {database} {out or 'FILE'}"
+        f"{options.command('record', database, out or 'FILE')}"
     )
 
 
@@ -69,34 +69,51 @@ def pending(database: Database, out: Table = None, batch: Batch = None) -> None:
         note(f"Wrote {counted(len(plate), 'row')} to {out}")
 
 
+def plate(database: Database, batch: Annotated[int, Argument(help="The plate's number.")], out: Table = None) -> None:
+    """Print a whole plate, with what is recorded for it."""
+    with pb.Campaign.open(database) as campaign:
+        table = campaign.plate(batch, out=out or print_csv)
+    if out:
+        note(f"Wrote {counted(len(table), 'row')} to {out}")
+
+
 def cancel(
     database: Database,
     trials: Annotated[list[str] | None, Argument(help="Trial ids, such as T17.")] = None,
     batch: Batch = None,
     everything: Annotated[bool, Option("--all", help="Every pending trial.")] = False,
+    restore: Annotated[bool, Option("--restore", help="Make these trials, or this batch's, pending again.")] = False,
 ) -> None:
     """Give up pending trials."""
     if bool(trials) + (batch is not None) + everything != 1:
         raise InvalidInputError("give one of: trial ids, --batch or --all")
     with pb.Campaign.open(database) as campaign:
-        say(f"Cancelled {counted(campaign.cancel(trials or campaign.pending(batch)['trial']), 'trial')}.")
+        count = campaign.cancel(
+            campaign.pending()["trial"] if everything else trials or None, batch=batch, restore=restore
+        )
+    say(f"{'Restored' if restore else 'Cancelled'} {counted(count, 'trial')}.")
 
 
 def record(
     database: Database,
-    file: Annotated[Path, Argument(help="Rows by trial, by well or by factors; a matrix; or a grid of wells.")],
+    file: Annotated[Path, Argument(help="Rows by trial, by well or by factors; a matrix; or a reader's export.")],
     reward_column: options.RewardColumn = None,
-    replicates: Annotated[bool, Option("--replicates", help="Rows without a trial id are further runs.")] = False,
+    replicates: Annotated[bool, Option("--replicates", help="The rows are further runs; keep both.")] = False,
     correct: Annotated[bool, Option("--correct", help="Changed values replace the stored ones.")] = False,
-    batch: Annotated[int | None, Option(help="The plate that the wells are of, if several could be.")] = None,
+    batch: Annotated[int | None, Option(help="The plate that the results are of.")] = None,
     sheet: options.SheetName = None,
+    block: Annotated[
+        list[str] | None, Option(metavar="K", help="An export's block of readings; or READOUT=K, repeated for more.")
+    ] = None,
+    encoding: options.TextEncoding = None,
     nd: options.Nd = None,
 ) -> None:
     """Store results."""
     with pb.Campaign.open(database) as campaign, reporting_if_slow(True, "Recording"):
         done = campaign.record(
-            file, reward_column=reward_column, replicates=replicates, correct=correct, batch=batch, sheet=sheet, nd=nd
-        )
+            file, reward_column=reward_column, replicates=replicates, correct=correct, batch=batch, sheet=sheet,
+            block=_blocks(block or []), encoding=encoding, nd=nd,
+        )  # fmt: skip
     say_how_read(done)
     for change in done.corrected:
         say(f"Corrected {change}")
@@ -114,6 +131,14 @@ def record(
     )
     if done.empty and not (done.number or done.skipped or sheet) and file.suffix.lower() == ".xlsx":
         note("If the results are on another sheet, such as the map of the wells, name it with --sheet.")
+
+
+def _blocks(entries: list[str]) -> int | dict[str, int] | None:
+    parts = [entry.rpartition("=") for entry in entries]
+    chosen = {name.strip(): int(number) for name, _, number in parts if number.strip().isdecimal()}
+    if len(chosen) < len(entries) or ("" in chosen and len(chosen) > 1):
+        raise InvalidInputError("give --block one number, or one for each readout, as in yield=2")
+    return chosen.get("", chosen or None)
 
 
 def undo(
@@ -151,4 +176,4 @@ def _is_export(path: Path, columns: list[str]) -> bool:
     return sheet.title is None and "recorded_at" in sheet.header and set(sheet.header) <= set(columns)
 
 
-COMMANDS = [suggest, record, pending, cancel, undo, export]
+COMMANDS = [suggest, record, pending, plate, cancel, undo, export]

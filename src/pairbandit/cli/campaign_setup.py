@@ -1,6 +1,5 @@
 """The commands that say what a screen is: its factors, its readouts and its aim."""
 
-import shlex
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +17,7 @@ from pairbandit.cli.printing import say
 
 Ids = Annotated[list[str] | None, Option(metavar="ID", help="An item or a level of this side. Repeat it for more.")]
 New = Annotated[list[str] | None, Option(metavar="FILE", help="A table like the first, NAME=FILE or NAME=A,B.")]
+OfFactor = Annotated[str | None, Option(help="The factor that the level is of.")]
 Restore = Annotated[bool, Option("--restore", help="Allow them again.")]
 
 
@@ -34,6 +34,7 @@ def init(
     related: Annotated[list[Path] | None, Option(help="The results of an earlier, related screen.")] = None,
     levels_only: Annotated[bool, Option("--levels-only", help="Take the table's levels, and not its results.")] = False,
     sheet: options.SheetName = None,
+    encoding: options.TextEncoding = None,
     nd: options.Nd = None,
     goal: options.Goal = None,
     policy: Annotated[str, Option(help="The policy that chooses the plates.")] = "kernel-ucb",
@@ -47,12 +48,12 @@ def init(
     seed: Annotated[int | None, Option(help="The same seed and results give the same plates.")] = None,
 ) -> None:
     """Start a campaign from one table, from two lists or from factors."""
-    options.require_columns(f"init {shlex.quote(str(database))}", table, sheet, left, right, readout)
+    options.require_columns(["init", database], table, sheet, encoding, left, right, readout)
     with pb.Campaign.create(
         database, *options.sides(left, right, table), table=table, readouts=readout or None, aim=aim,
         threshold=threshold, target=target, related=related, levels_only=levels_only, sheet=sheet, nd=nd, goal=goal,
         policy=policy, repeats=repeats, left_id=left_id, right_id=right_id, ignore=ignore, categories=category,
-        tolerance=tolerance, seed=seed,
+        tolerance=tolerance, encoding=encoding, seed=seed,
     ) as campaign:  # fmt: skip
         state = campaign.status()
         sizes = {factor["name"]: factor for factor in state.get("factors", ()) if factor["name"] != factor["side"]}
@@ -74,7 +75,7 @@ def init(
             )
     readouts = state.get("readouts", [{"name": "the reward", "goal": state["goal"]}])
     goals = " and ".join(map(_goal_of, readouts))
-    say(f"Created {database}, to {goals}. Next: pairbandit suggest {database} -n 16 -o plate-1.csv")
+    say(f"Created {database}, to {goals}. Next: {options.command('suggest', database, '-n', 16, '-o', 'plate-1.csv')}")
 
 
 def aim(
@@ -102,24 +103,54 @@ def readout(database: Database, text: Annotated[str, Argument(metavar="READOUT",
     say(f"Added the readout {added[0]}, beside {', '.join(before)}." if added else f"Set {text}.")
 
 
+def rename(
+    database: Database,
+    old: Annotated[str, Argument(help="A factor, a readout or a related screen; with --factor, a level.")],
+    new: Annotated[str, Argument(help="Its new name.")],
+    factor: OfFactor = None,
+) -> None:
+    """Mend a name. Every result stays."""
+    with pb.Campaign.open(database) as campaign:
+        campaign.rename(old, new, factor=factor)
+    say(f"Renamed {old} to {new}.")
+
+
+def remove(
+    database: Database,
+    name: Annotated[str, Argument(help="A readout; with --factor, a level.")],
+    factor: OfFactor = None,
+) -> None:
+    """Remove a level or a readout that has no trials or results."""
+    with pb.Campaign.open(database) as campaign:
+        campaign.remove(name, factor=factor)
+    say(f"Removed {name}.")
+
+
 def relate(
     database: Database,
     file: Annotated[Path, Argument(help="The results of an earlier screen, in any form that names the factors.")],
     sheet: options.SheetName = None,
+    encoding: options.TextEncoding = None,
     nd: options.Nd = None,
     remove: Annotated[bool, Option("--remove", help="Drop the related screen of this name.")] = False,
 ) -> None:
     """Let an earlier, related screen inform the model."""
     with pb.Campaign.open(database) as campaign:
-        count = campaign.relate(file, sheet=sheet, nd=nd, remove=remove)
+        count = campaign.relate(file, sheet=sheet, encoding=encoding, nd=nd, remove=remove)
     say(f"{'Dropped' if remove else 'Brought in'} {counted(count, 'related result')}.")
 
 
-def add(database: Database, left: New = None, right: New = None, sheet: options.SheetName = None) -> None:
+def add(
+    database: Database,
+    left: New = None,
+    right: New = None,
+    sheet: options.SheetName = None,
+    encoding: options.TextEncoding = None,
+) -> None:
     """Add items, or levels of a factor."""
     left_sources, right_sources = ([options.factor(text) for text in side or ()] or None for side in (left, right))
     with pb.Campaign.open(database) as campaign:
-        count = campaign.add(left=left_sources, right=right_sources, sheet=sheet)
+        count = campaign.add(left=left_sources, right=right_sources, sheet=sheet, encoding=encoding)
         say(f"Added {counted(count, _noun(campaign))}.")
 
 
@@ -139,11 +170,12 @@ def forbid(
     where: options.Where = None,
     restore: Restore = False,
     sheet: options.SheetName = None,
+    encoding: options.TextEncoding = None,
 ) -> None:
     """Never suggest some pairs, as in --where solvent=DCM --where temperature=100."""
     with pb.Campaign.open(database) as campaign:
         count = campaign.forbid(
-            file, where=options.by_factor(where, "solvent=DCM") or None, restore=restore, sheet=sheet
+            file, where=options.by_factor(where, "solvent=DCM") or None, restore=restore, sheet=sheet, encoding=encoding
         )
     say(f"{'Allowed' if restore else 'Forbade'} {counted(count, 'more pair')}.")
 
@@ -183,4 +215,4 @@ def _noun(campaign: "pb.Campaign") -> str:
     return "item" if list(campaign.columns()) == ["left", "right"] else "level"
 
 
-COMMANDS = [init, aim, readout, relate, add, retire, forbid, example, fetch]
+COMMANDS = [init, aim, readout, rename, remove, relate, add, retire, forbid, example, fetch]

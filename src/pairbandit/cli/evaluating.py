@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import pairbandit as pb
-from pairbandit.cli.options import Category, Seed
+from pairbandit.cli.options import Category, Seed, TextEncoding
 from pairbandit.cli.printing import AsJson, interval, note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def evaluate(
     offered_column: Column = None,
     left_features: LeftFeatures = None,
     category: Category = None,
+    encoding: TextEncoding = None,
     folds: Annotated[int, Option(help="Parts of the log for cross-fitting.")] = 5,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -42,7 +43,7 @@ def evaluate(
         left, right, log, policy, folds=folds, seed=seed, left_column=left_column, right_column=right_column,
         reward_column=reward_column, propensity_column=propensity_column, position_column=position_column,
         time_column=time_column, offered_column=offered_column, left_features=left_features or (),
-        categories=category or (), progress=True,
+        categories=category or (), encoding=encoding, progress=True,
     )  # fmt: skip
     if as_json:
         alone = {"policy": policy[0]} | result.policies[policy[0]].to_dict()

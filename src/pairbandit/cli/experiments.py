@@ -87,6 +87,7 @@ def backtest(
     goal: options.Goal = None,
     reward_column: options.RewardColumn = None,
     sheet: options.SheetName = None,
+    encoding: options.TextEncoding = None,
     nd: options.Nd = None,
     ignore: options.Ignore = None,
     category: options.Category = None,
@@ -97,7 +98,7 @@ def backtest(
     """Replay a screen whose outcomes are known."""
     from pairbandit.figures.plots import check_picture_path
 
-    options.require_columns(f"backtest --budget {budget or 96}", table, sheet, left, right, readout)
+    options.require_columns(["backtest", "--budget", budget or 96], table, sheet, encoding, left, right, readout)
     if budget is None:
         raise typer.BadParameter("give the number of experiments in each run", param_hint="--budget")
     if plot:
@@ -106,7 +107,8 @@ def backtest(
     result = pb.backtest(
         left_side, right_side, outcomes, policy or "kernel-ucb", budget=budget, table=table, readouts=readout or None,
         aim=aim, threshold=threshold, target=target, batch=batch, runs=runs, seed=seed, goal=goal,
-        reward_column=reward_column, sheet=sheet, nd=nd, ignore=ignore or (), categories=category or (), progress=True,
+        reward_column=reward_column, sheet=sheet, encoding=encoding, nd=nd, ignore=ignore or (),
+        categories=category or (), progress=True,
     )  # fmt: skip
     content = result.to_dict()
     if as_json:

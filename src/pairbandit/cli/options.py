@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +33,22 @@ Goal = Annotated[str | None, Option(help="maximise or minimise. [default: maximi
 RewardColumn = Annotated[str | None, Option(help="The column of the first readout, if it has another name.")]
 Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
+TextEncoding = Annotated[
+    str | None, Option("--encoding", help="The encoding of text files that are not Unicode, such as shift_jis.")
+]
+#: The options that are not spelt as their Python arguments are.
+_FLAGS = {"readouts": "--readout", "categories": "--category", "count": "-n"}
+
+
+def flag(argument: str) -> str:
+    """The option that stands for an argument of the Python interface."""
+    return _FLAGS.get(argument, f"--{argument.replace('_', '-')}")
+
+
+def command(*words: object) -> str:
+    """A command to suggest, quoted so that it can be pasted into this system's shell."""
+    line = ["pairbandit", *map(str, words)]
+    return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
 
 
 def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -> list[Any]:
@@ -64,14 +81,25 @@ def by_factor(entries: list[str] | None, example: str) -> dict[str, str]:
     return values
 
 
-def require_columns(command: str, table: Path | None, sheet: str | None, *named: list[str] | None) -> None:
-    """If a table's columns were not named, show them, with a command to try."""
+def require_columns(
+    start: list[object], table: Path | None, sheet: str | None, encoding: str | None, *named: list[str] | None
+) -> None:
+    """If a table's columns were not named, show them, with a command to try. That begins with the words in `start`."""
     if table is not None and not all(named):
-        from pairbandit.screens.flat import described
+        from pairbandit.screens.guesses import described, guessed_columns, headed_table
+        from pairbandit.tables.delimited import text_encoding
 
-        lines, flags = described(table, sheet)
-        print_table(lines)
-        source = shlex.join(["--table", str(table), *(["--sheet", sheet] if sheet else [])])
+        with text_encoding(encoding):
+            rows = headed_table(table, sheet)
+        print_table(described(rows))
+        left, right, results = (titles or ["COLUMN"] for titles in guessed_columns(rows))
+        flags = [("--left", left[0]), *(("--right", title) for title in right), ("--readout", results[0])]
+        source = [
+            "--table",
+            table,
+            *(["--sheet", sheet] if sheet else []),
+            *(["--encoding", encoding] if encoding else []),
+        ]
         say()
-        say(f"Try: pairbandit {command} {source} {flags}")
-        raise InvalidInputError("name the table's columns with --left, --right and --readout")
+        say(f"Try: {command(*start, *source, *(word for pair in flags for word in pair))}")
+        raise InvalidInputError("name the table's columns", "left", "right", "readouts")

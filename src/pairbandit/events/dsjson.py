@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import Connection
 
 from pairbandit._files import replacing
+from pairbandit._warnings import warn
 from pairbandit.arms.named_features import Flat, flattened
 from pairbandit.events.catalogue import Catalogue, Restrictions
 from pairbandit.events.clock import moment
 from pairbandit.events.entries import Entry, history
 from pairbandit.events.exporting import MOST_LISTED, timestamp
 from pairbandit.events.schema import IMPORTED
-from pairbandit.tables.sheet import warn
 
 SUFFIXES = (".dsjson", ".json", ".jsonl")
 

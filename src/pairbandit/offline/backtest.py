@@ -26,6 +26,7 @@ from pairbandit.screens.measurements import Reading
 from pairbandit.screens.opening import Readouts
 from pairbandit.screens.question import Question
 from pairbandit.screens.readouts import Scale
+from pairbandit.tables.delimited import text_encoding
 
 HIT_SHARE = 0.05
 #: Makes a new policy from a seed.
@@ -103,6 +104,7 @@ def backtest(
     goal: str | None = None,
     reward_column: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     nd: str | None = None,
     ignore: Sequence[str] = (),
     categories: Sequence[str] = (),
@@ -114,7 +116,7 @@ def backtest(
     name the columns of one `table`, as for a campaign. Pairs without an outcome are never offered, and replicates are
     averaged. `policies` are command-line names, or a mapping from labels to functions that make a policy from a seed.
     Each run starts with one uniform batch, the same for every policy that can learn from it, and no pair is pulled
-    twice. `sheet` names the outcomes' sheet in a workbook.
+    twice. `sheet` names the outcomes' sheet in a workbook, and `encoding` is that of text files that are not Unicode.
 
     The name kernel-ucb chooses as a campaign with these `readouts` and this `aim` would. Other policies see the first
     readout alone.
@@ -124,10 +126,11 @@ def backtest(
     factories = _factories(policies, budget)
     ignore, categories = ((names,) if isinstance(names, str) else tuple(names) for names in (ignore, categories))
     options = Options((None, None), ignore, categories, None if table is None else sheet)
-    screen = known_screen(
-        left, right, outcomes, table=table, readouts=readouts, goal=goal, options=options,
-        reading=Reading(reward_column, sheet, nd),
-    )  # fmt: skip
+    with text_encoding(encoding):
+        screen = known_screen(
+            left, right, outcomes, table=table, readouts=readouts, goal=goal, options=options,
+            reading=Reading(reward_column, sheet, nd),
+        )  # fmt: skip
     question, scale = Question.checked(screen.space, aim, threshold, target), Scale(screen.space.readouts[0])
     if budget > len(screen.arms):
         raise InvalidInputError(f"a budget of {budget:,} is more than the {len(screen.arms):,} pairs with an outcome")

@@ -33,6 +33,7 @@ from pairbandit.offline.log_tables import LogColumns, read_log
 from pairbandit.policies.protocol import Policy, teach
 from pairbandit.policies.recommender import Recommender
 from pairbandit.screens.known import items_of
+from pairbandit.tables.delimited import text_encoding
 
 _PREDICTIONS_AT_ONCE = 1 << 20
 
@@ -81,6 +82,7 @@ def evaluate(
     offered_column: str | None = None,
     left_features: str | Sequence[str] = (),
     categories: str | Sequence[str] = (),
+    encoding: str | None = None,
     progress: bool | OnProgress = False,
 ) -> Any:
     """The mean reward that `policy` would have earned on a log's requests, as an `Evaluation`.
@@ -89,7 +91,7 @@ def evaluate(
     the items that were on offer. The arguments that end in `_column` give other headers. `left_features` names its
     columns that describe the user, with * for any text, and `categories` those among them that are labels though they
     look like numbers. `left` or `right` may be None, and is then known from the log alone. With both None,
-    `log` may also be the store of `pairbandit serve`.
+    `log` may also be the store of `pairbandit serve`. `encoding` is that of text files that are not Unicode.
 
     A `policy` that is a command-line name, or a function from a seed to a new policy, learns: each of `folds`
     parts of the log judges a copy trained on the rest, and replay judges one that learns as it goes.
@@ -103,7 +105,8 @@ def evaluate(
     named |= {"position": position_column, "time": time_column, "offered": offered_column}
     columns = LogColumns(named, [left_features] if isinstance(left_features, str) else left_features, categories)
     several = _labelled(policy)
-    logged = _read(left, right, log, columns)
+    with text_encoding(encoding):
+        logged = _read(left, right, log, columns)
     reward = "binary" if np.isin(logged.rewards, (0, 1)).all() else "real"
     candidates = {label: Candidate(own, logged, reward, seed) for label, own in (several or {"": policy}).items()}
     with warnings.catch_warnings(), reporting(progress, "Evaluating") as report:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pairbandit._warnings import warn
 from pairbandit.arms.named_features import Flat, flattened
 from pairbandit.errors import InvalidInputError
 from pairbandit.events.importing import OldDecision, OldResult
@@ -18,7 +19,7 @@ from pairbandit.tables.id_column import is_row_index, read_ids
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.numbers import MISSING, count_numbers, read_numbers
-from pairbandit.tables.sheet import Sheet, read_sheet, warn
+from pairbandit.tables.sheet import Sheet, read_sheet
 
 _ADVICE = ". Correct or empty it, or name the column as a category"
 

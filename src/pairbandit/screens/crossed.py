@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pairbandit._text import nearest_hint
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.screens.factors import KNOWN, Factor, explain_ignored, factor_of, is_table, typed_factor
 from pairbandit.screens.headers import OWN_HEADERS, is_result_like, stem
@@ -15,7 +16,7 @@ from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.encoding import list_sheet
 from pairbandit.tables.id_column import is_unnamed
 from pairbandit.tables.layout import folded
-from pairbandit.tables.sheet import Sheet, read_sheet, warn
+from pairbandit.tables.sheet import Sheet, read_sheet
 
 
 class Options(NamedTuple):
@@ -112,9 +113,18 @@ def _name_of(source: Any, table: Sheet, key: int, side: str, factors: int) -> st
 def _is_result(title: str, readouts: Sequence[Readout], options: Options) -> bool:
     """A result never becomes a feature."""
     if stem(title) == stem(readouts[0].name) and title not in options.ignore:
-        warn(f"the column {title!r} is no feature, as it is what is measured; to bring in its results, use --table")
+        warn(
+            f"the column {title!r} is no feature, as it is what is measured; "
+            "to bring in its results, start from it as one table",
+            "table",
+        )
     elif is_result_like(title) and title not in options.ignore:
-        warn(f"the column {title!r} was taken to describe the items; if it holds results, give --ignore or use --table")
+        warn(
+            f"the column {title!r} was taken to describe the items; "
+            "if it holds results, leave it out, or start from it as one table",
+            "ignore",
+            "table",
+        )
     return any(stem(title) == stem(readout.name) for readout in readouts)
 
 
@@ -125,7 +135,10 @@ def _check_not_one_table(left: Any, right: Any, readouts: Sequence[Readout], opt
             if (is_result_like(title) or stem(title) == stem(readouts[0].name)) and title not in options.ignore:
                 raise InvalidInputError(
                     f"one table with the results {title!r} was given as both sides; "
-                    "give it as --table, and name its factors' columns with --left and --right"
+                    "start from it as one table, and name its factors' columns",
+                    "table",
+                    "left",
+                    "right",
                 )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from pairbandit._text import first_few
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.tables import rules
 from pairbandit.tables.cells import Cell, as_text, cell_of
@@ -19,7 +20,7 @@ from pairbandit.tables.id_column import is_id_like
 from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.layout import folded
 from pairbandit.tables.numbers import count_numbers, value_of
-from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.sheet import Sheet
 
 Level = str | int | float
 KNOWN = "it is a readout, known beforehand"
@@ -73,6 +74,23 @@ class Factor:
                 raise InvalidInputError(f"{sheet.name}, row {number}: the campaign already has {self.ids[row]!r}")
         features, cells = np.vstack([self.features, features]), self.cells + _cells_of(sheet)
         return replace(self, ids=self.ids + ids, features=features, cells=cells)
+
+    def with_level_renamed(self, row: int, name: str) -> "Factor":
+        """If the names are also a feature, as temperatures and SMILES are, the level's feature follows its name."""
+        if self.index.find(name) not in (None, row):
+            raise InvalidInputError(f"{self.name} already has the level {name!r}", argument="new")
+        ids, cells, features, key = list(self.ids), list(self.cells), self.features.copy(), self.encoding._id_column
+        ids[row], cells[row] = name, cells[row] | ({key: name} if key in cells[row] else {})
+        for rule in self.encoding._rules_in_use[:1]:
+            if rule["name"] == key:
+                (values,) = rules.applied(rule, levels_sheet(key, [name]), 0)
+                features[row, : len(values)] = values
+        numbers = self.numbers and not isinstance(as_number(name), str)
+        return replace(self, ids=ids, cells=cells, features=features, numbers=numbers)
+
+    def without_level(self, row: int) -> "Factor":
+        ids, cells = ([*own[:row], *own[row + 1 :]] for own in (self.ids, self.cells))
+        return replace(self, ids=ids, cells=cells, features=np.delete(self.features, row, axis=0))
 
 
 def factor_of(name: str, sheet: Sheet, key: int, ignore: Iterable[str], categories: Iterable[str]) -> Factor:

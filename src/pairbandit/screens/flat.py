@@ -1,7 +1,6 @@
 """A screen's space from one table, with a column for each factor and a row for each experiment."""
 
 import re
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,22 +9,24 @@ import numpy as np
 
 from pairbandit._text import counted, first_few
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.models.kernel.model import MAX_RESULTS
 from pairbandit.screens.crossed import Options, check_names, space_of
 from pairbandit.screens.factors import KNOWN, Factor, explain_ignored, factor_of
+from pairbandit.screens.guesses import check_has_header
 from pairbandit.screens.headers import OWN_HEADERS, PLATE_HEADERS, column_named, is_control, is_result_like, stem
-from pairbandit.screens.qualifiers import qualifiers_of
+from pairbandit.screens.qualifiers import kind_column, qualifiers_of
 from pairbandit.screens.readouts import Readout
 from pairbandit.screens.space import Space, check_size
 from pairbandit.screens.spellings import levels_by_spelling
 from pairbandit.tables.cells import Cell, as_text
-from pairbandit.tables.id_column import is_id_like, is_row_index, is_unnamed
+from pairbandit.tables.id_column import is_id_like, is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.molecules import holds_smiles
-from pairbandit.tables.numbers import MISSING, count_numbers, is_result, value_of
-from pairbandit.tables.sheet import Sheet, check_length, read_sheet, warn
+from pairbandit.tables.numbers import MISSING, count_numbers, value_of
+from pairbandit.tables.sheet import Sheet, check_length, read_sheet
 
 #: These say nothing of a level in one row, where another row may. To have none of something does say something.
 _GAPS = MISSING - {"none"}
@@ -47,6 +48,7 @@ def flat_space(
     keys = [sheet.require(name) if (key := column_named(sheet, name)) is None else key for name in names]
     for name in (*options.ignore, *options.categories):
         sheet.require(name)
+    check_has_header(sheet, keys)
     check_names([left, right], readouts)
     sheet, controls = _apart_from_controls(without_margins(sheet, keys[0]), keys)
     results = [column_named(sheet, name) for name in wanted]
@@ -56,6 +58,7 @@ def flat_space(
     labels = [labels for labels, _ in levels]
     unowned = {*keys, results[0], *(sheet.find(name) for name in options.ignore)}
     unowned.update(other for column in results if column is not None for other in qualifiers_of(sheet, column).columns)
+    unowned.update(kind_column(sheet, column) for column in results if column is not None)
     owners = {
         column: owner
         for column, title in enumerate(sheet.header)
@@ -78,42 +81,6 @@ def flat_space(
         row_numbers=sheet.row_numbers + controls.row_numbers,
     )  # fmt: skip
     return space_of([factors[: len(left)], factors[len(left) :]], readouts, named=True), body
-
-
-def described(table: Any, sheet_name: str | None) -> tuple[list[dict[str, str]], str]:
-    """A line on each column, and the options that seem to fit the table."""
-    sheet = read_sheet(table, (), sheet_name)
-    lines = [
-        {"column": title, "values": f"{len(own):,}", "such as": first_few([text[:24] for text in own], 3, ", ")}
-        for title, own in _distinct_texts(sheet).items()
-    ]
-    left, right, results = (titles or ["COLUMN"] for titles in guessed_columns(sheet))
-    flags = [("--left", left[0]), *(("--right", title) for title in right), ("--readout", results[0])]
-    return lines, shlex.join(word for flag in flags for word in flag)
-
-
-def guessed_columns(sheet: Sheet) -> tuple[list[str], list[str], list[str]]:
-    """Those that seem to be the left factor, the right factors, and results. Any of the lists may be empty."""
-    texts, distinct = {title: sheet.texts(column) for column, title in enumerate(sheet.header)}, _distinct_texts(sheet)
-    numeric = [
-        t for t, own in distinct.items() if own and all(map(is_result, own)) and not is_id_like(t) and "index" not in t
-    ]
-    results = [title for title in numeric if len(distinct[title]) > min(12, len(sheet) / 3)] or numeric[-1:]
-    factors: list[str] = []
-    candidates = [t for t, own in distinct.items() if t not in results and 1 < len(own) <= len(sheet) / 2]
-    for title in sorted(candidates, key=lambda t: (holds_smiles(t, distinct[t]), folded(t).endswith("id"))):
-        if len(set(zip(*(texts[t] for t in (*factors, title))))) > len(set(zip(*(texts[t] for t in factors)))):
-            factors.append(title)
-    factors.sort(key=lambda t: (not re.search("substrate|phile|compound|halide", folded(t)), -len(distinct[t])))
-    return factors[:1], factors[1:], results
-
-
-def _distinct_texts(sheet: Sheet) -> dict[str, list[str]]:
-    return {
-        title: list(dict.fromkeys(filter(None, sheet.texts(column))))
-        for column, title in enumerate(sheet.header)
-        if not is_row_index(sheet, column)
-    }
 
 
 def _columns(sheet: Sheet) -> str:

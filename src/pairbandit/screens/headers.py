@@ -14,8 +14,6 @@ EXPORT_HEADERS = ("status", "batch", "recording", "recorded_at")
 OWN_HEADERS = ("trial", "well", *FORECAST_HEADERS, *EXPORT_HEADERS)
 TRIAL_HEADERS = ("trial", "trial id", "trial_id")
 WELL_HEADERS = ("well", "well id", "well_id", "wellid", "well position", "well_position", "well name")
-#: A well may also be given in two columns.
-ROW_HEADERS, COLUMN_HEADERS = ("row", "well row"), ("column", "col", "well column", "well col")
 PLATE_HEADERS = (
     "plate", "barcode",
     *(f"plate{gap}{word}" for gap in (" ", "_", "") for word in ("id", "name", "barcode", "number", "no", "no.", "#")),
@@ -24,9 +22,11 @@ PLATE_HEADERS = (
 MAP_SHEET, REAGENTS_SHEET = "Map of the wells", "Wells for each reagent"
 
 _UNIT = re.compile(r"(?P<name>.+?)\s*(?:\((?P<a>.*)\)|\[(?P<b>.*)\]|[_ ]?(?P<c>%)|[/,_ ]\s*(?P<d>[^\s/,_]+))")
+#: In a header such as 'Absorbance 450 nm', nm is not the unit of the values.
+_WAVELENGTH = re.compile(r"\d{3}[ _]nm$")
 _CONTROL = re.compile(
     r"(?:(?:pos(?:itive)?|neg(?:ative)?|solvent|vehicle|high|low|[+-])[\s._-]*)?"
-    r"(?:control|ctrl|ctl|blank|blk|empty|standard|std|qc|reference)s?(?:[\s._#(+-]+.*|\d+)?"
+    r"(?:control|ctrl|ctl|blank|blk|empty|standard|std|qc|reference)s?(?:[\s._#(+-]+(?!.*(?:cond|protocol|procedure)).*|\d+)?"
 )
 
 
@@ -35,7 +35,7 @@ def split_header(title: str) -> tuple[str, str]:
     title = unicodedata.normalize("NFKC", title)
     match = _UNIT.fullmatch(title.removeprefix("% "))
     unit = match and (match["a"] or match["b"] or match["c"] or match["d"] or "").strip()
-    if match and unit and is_known_unit(usual_spelling(unit)):
+    if match and unit and is_known_unit(usual_spelling(unit)) and not _WAVELENGTH.search(title):
         return match["name"], usual_spelling(unit)
     return (title[2:], "%") if title.startswith("% ") else (title, "")
 

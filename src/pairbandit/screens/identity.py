@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pairbandit._text import counted, first_few
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens import headers
 from pairbandit.screens.space import Space
@@ -17,12 +17,13 @@ from pairbandit.tables.id_column import is_unnamed
 from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.layout import folded
 from pairbandit.tables.outcomes import holds_ids
-from pairbandit.tables.sheet import Sheet, warn
-from pairbandit.tables.wells import tray_of, well_at, well_name
+from pairbandit.tables.sheet import Sheet
+from pairbandit.tables.wells import tray_of, well_name
 
 NOT_GIVEN = -1
 _TRIAL = re.compile(r"[Tt]\d{1,15}")
-_ROLES = re.compile(r"(?:(?:sample|well)[ _]?)?(?:type|role|content|name|id)|sample")
+_TYPES = re.compile(r"(?:(?:sample|well)[ _]?)?(?:type|role|content)")
+_ROLES = re.compile(rf"{_TYPES.pattern}|(?:(?:sample|well)[ _]?)?(?:name|id)|sample")
 
 
 class Identity(NamedTuple):
@@ -48,39 +49,26 @@ class LevelColumn(NamedTuple):
 
 
 class Columns(NamedTuple):
+    """The columns that identify a table's rows. It `is_whole` if they do so without the wells."""
+
     trial: int | None
     well: int | None
     levels: list[LevelColumn]
+    is_whole: bool
 
     @property
     def used(self) -> list[int]:
         return [column for column in (self.trial, self.well, *(c.column for c in self.levels)) if column is not None]
 
 
-def with_wells_joined(sheet: Sheet, space: Space) -> Sheet:
-    """With a column `well` in place of one of rows and one of columns."""
-    parts = [sheet.find(*titles) for titles in (headers.ROW_HEADERS, headers.COLUMN_HEADERS)]
-    rows, columns = parts
-    if rows is None or columns is None or sheet.find(*headers.WELL_HEADERS) is not None:
-        return sheet
-    if any(sheet.find(name) in parts for name in space.names):
-        return sheet
-    wells = list(map(well_at, sheet.texts(rows), sheet.texts(columns)))
-    kept = [column for column in range(len(sheet.header)) if column not in parts]
-    joined = replace(
-        sheet, header=[*(sheet.header[c] for c in kept), "well"], columns=[*(sheet.columns[c] for c in kept), wells]
-    )
-    return joined if _mostly(joined, len(kept), well_name) else sheet
-
-
-def identity_columns(sheet: Sheet, space: Space) -> Columns:
-    """By their headers or, failing that, as the only ones that hold such names."""
+def identity_columns(sheet: Sheet, space: Space, results: Collection[int] = ()) -> Columns:
+    """By their headers or, failing that, as the only ones besides the `results` that hold such names."""
     # A thermal cycler numbers its wells in one column, and names them in another.
     wells = [column for title in headers.WELL_HEADERS if (column := sheet.find(title)) is not None]
     well = max(wells, key=lambda column: _mostly(sheet, column, well_name), default=None)
     trial = sheet.find(*headers.TRIAL_HEADERS)
     taken = [trial, well, *(headers.column_named(sheet, name) for name in space.names)]
-    taken += [sheet.find("left"), sheet.find("right")]
+    taken += [sheet.find("left"), sheet.find("right"), *results]
 
     def only(holds: Callable[[int], bool]) -> int | None:
         free = [c for c, title in enumerate(sheet.header) if c not in taken and not is_unnamed(title)]
@@ -121,16 +109,22 @@ def identity_columns(sheet: Sheet, space: Space) -> Columns:
                 "down the side and across the top, nor a grid with a plate's letters and numbers; "
                 f"its columns are {first_few(sheet.header, 8, ', ')}"
             )
-    return Columns(trial, well, levels)
+    return Columns(trial, well, levels, trial is not None or not missing)
 
 
 def read_identity(
-    sheet: Sheet, space: Space, columns: Columns, skips_unknown_levels: bool, control_wells: Collection[str] = ()
+    sheet: Sheet,
+    space: Space,
+    columns: Columns,
+    skips_unknown_levels: bool,
+    control_wells: Collection[str] = (),
+    trial_wells: Collection[str] = (),
 ) -> tuple[Sheet, Identity, Sheet]:
     """The sheet without its controls and blanks, who its rows are, and the controls and blanks."""
     for column in columns.used:
         sheet.check_saved(column)
-    controls = _controls(sheet, columns, control_wells)
+    _check_has_header(sheet, columns)
+    controls = _controls(sheet, columns, control_wells, trial_wells)
     unknown = (
         set().union(*(_unknown(sheet, named) for named in columns.levels)) - controls if skips_unknown_levels else set()
     )
@@ -159,6 +153,21 @@ def control_name(cells: Mapping[str, str], naming: Collection[str] = ()) -> str:
     return ", ".join(dict.fromkeys(words))
 
 
+def _check_has_header(sheet: Sheet, columns: Columns) -> None:
+    """A first row that names an experiment and has a number is a result, which must not be lost as the header."""
+    is_result = [own.ids.find(sheet.header[own.column]) is not None for own in columns.levels]
+    is_result += [
+        bool(well_name(sheet.header[c]) or _TRIAL.fullmatch(sheet.header[c]))
+        for c in (columns.trial, columns.well)
+        if c is not None
+    ]
+    if is_result and all(is_result):
+        raise InvalidInputError(
+            f"{sheet.name} has no header: its first row, {first_few(sheet.header, 4, ', ')}, is like the others; "
+            "add a row above it that names each column"
+        )
+
+
 def _check_one_plate(sheet: Sheet, rows: list[int], wells: list[str]) -> None:
     """These rows have only their wells to go by, and all are taken to be of one plate."""
     if len(trays := sorted({tray_of(wells[row]) for row in rows} - {""})) > 1:
@@ -169,7 +178,7 @@ def _check_one_plate(sheet: Sheet, rows: list[int], wells: list[str]) -> None:
     if column is not None and len({as_text(sheet.columns[column][row]) for row in rows if wells[row]} - {""}) > 1:
         warn(
             f"{sheet.name}: {sheet.header[column]!r} names several plates, but its wells are taken to be of one; "
-            "if that is wrong, undo, and give each plate's rows in their own file"
+            "if that is wrong, give each plate's rows in their own file"
         )
 
 
@@ -181,10 +190,11 @@ def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
             raise InvalidInputError(f"{sheet.name}: {sheet.header[column]!r} is not in {own}, as {name} is")
 
 
-def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str]) -> set[int]:
+def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str], trial_wells: Collection[str]) -> set[int]:
     """Rows with a control's word in place of a level or a trial or, if they name neither, in a column of roles.
 
     A control may also go by its own name, such as DMSO, if its role or its well shows it to be one.
+    In the well of a trial, only a sample's type can say so, and not its name.
     """
     controls, is_named = set(), np.zeros(len(sheet), bool)
     naming = [(named.column, named.ids) for named in columns.levels]
@@ -208,7 +218,12 @@ def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str]) ->
     if naming:
         is_named |= np.all([[text != "" for text in sheet.texts(column)] for column, _ in naming], axis=0)
     anywhere = range(len(sheet.header)) if columns.well is None else roles
-    return controls | {row for row in np.flatnonzero(~is_named).tolist() if says_control(row, anywhere)}
+    types = [column for column in roles if _TYPES.fullmatch(folded(sheet.header[column]))]
+    wells = [""] * len(sheet) if columns.well is None else sheet.texts(columns.well)
+    unnamed = np.flatnonzero(~is_named).tolist()
+    return controls | {
+        row for row in unnamed if says_control(row, types if well_name(wells[row]) in trial_wells else anywhere)
+    }
 
 
 def _unknown(sheet: Sheet, named: LevelColumn) -> set[int]:

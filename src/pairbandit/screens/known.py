@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pairbandit._types import EXACT, Array
+from pairbandit._warnings import warn
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError, TooLargeError
@@ -17,7 +18,6 @@ from pairbandit.screens.measurements import Reading, read_measurements
 from pairbandit.screens.opening import Readouts, opened_screen
 from pairbandit.screens.readouts import Scale, readouts_from
 from pairbandit.screens.space import Side, Space
-from pairbandit.tables.sheet import warn
 
 MAX_PAIRS = 25_000_000
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -10,32 +11,35 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._text import first_few, nearest_hint
 from pairbandit._types import EXACT, WORST, Array
+from pairbandit._warnings import collected_warnings, warn
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.models.kernel.model import MAX_RESULTS
 from pairbandit.screens import headers
 from pairbandit.screens.beliefs import Findings
 from pairbandit.screens.controls import Control
+from pairbandit.screens.exports import BlockChoice, Chosen, Earlier, choose_blocks, joined_blocks
 from pairbandit.screens.identity import (
     Columns,
     Identity,
     control_name,
     identity_columns,
     read_identity,
-    with_wells_joined,
 )
 from pairbandit.screens.not_detected import with_reply
-from pairbandit.screens.qualifiers import Qualifiers, qualifiers_of
+from pairbandit.screens.qualifiers import Qualifiers, check_one_kind, kind_column, qualifiers_of
 from pairbandit.screens.readouts import ND_REPLIES
 from pairbandit.screens.space import Space
 from pairbandit.screens.values import Values, has_nd, read_values, stated_units, unit_of
 from pairbandit.tables.cells import ID_HEADERS, Cell, as_text
-from pairbandit.tables.grids import cut_to_grid, grid_as_list, is_grid
+from pairbandit.tables.exports.page import Expected
+from pairbandit.tables.exports.search import Found, find_blocks, is_searchable
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import is_summary, without_margins
 from pairbandit.tables.numbers import FAILURES, is_number, is_result
 from pairbandit.tables.outcomes import LONG_HEADERS, Matrix, as_matrix, ids_in, warn_of_other_factors
-from pairbandit.tables.sheet import Sheet, check_length, read_sheet, warn
+from pairbandit.tables.sheet import Pages, Sheet, check_length, read_pages, read_sheet
+from pairbandit.tables.wells import row_label
 
 #: Headers that are never taken for a readout unasked.
 _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|entry|rep(licate|eat)?|run")
@@ -54,7 +58,10 @@ class AsRead(NamedTuple):
 
 @dataclass(frozen=True)
 class Measurements:
-    """The tables of `values` have a column for each readout. `headers` says where each readout was found, if it was."""
+    """The tables of `values` have a column for each readout. `headers` says where each readout was found, if it was.
+
+    `chosen` is set if they are from blocks of an instrument's export.
+    """
 
     name: str
     row_numbers: Array
@@ -65,6 +72,7 @@ class Measurements:
     controls: Sequence[Control] = ()
     named_by: Sequence[str] = ()
     as_read: dict[int, AsRead] = field(default_factory=dict)
+    chosen: Chosen | None = None
 
     @property
     def filled(self) -> Array:
@@ -90,10 +98,15 @@ class Measurements:
 
 @dataclass(frozen=True)
 class Reading:
-    """`column` names the first readout's column or, for a matrix or a grid, the readout that it holds.
+    """How to read a table of results.
 
-    Only where the campaign `has_plates` with wells is a grid sought among other rows. A row in one of the
-    `control_wells` may name a level that the campaign does not have.
+    Attributes:
+        column: The header of the first readout's column or, for a matrix or a grid, the readout that it holds.
+        wells: The size of the plate that it may be of. Without one, it is not searched for blocks of readings.
+        kept_wells: The wells for controls. A row there may name a level that the campaign does not have.
+        trial_wells: The wells that hold trials.
+        block: The block of an instrument's export that the user chose.
+        earlier_blocks: The blocks that were chosen in earlier exports.
     """
 
     column: str | None = None
@@ -101,8 +114,11 @@ class Reading:
     nd: str | None = None
     skips_unknown_levels: bool = False
     starts_campaign: bool = False
-    has_plates: bool = False
-    control_wells: Collection[str] = ()
+    wells: int | None = None
+    kept_wells: Collection[str] = ()
+    trial_wells: Collection[str] = ()
+    block: BlockChoice = None
+    earlier_blocks: Sequence[Earlier] = ()
 
     def __post_init__(self) -> None:
         if self.nd is not None:
@@ -110,21 +126,17 @@ class Reading:
 
 
 def read_measurements(source: Any, space: Space, reading: Reading) -> Measurements:
-    indexes = [side.index for side in space.sides]
+    """Read an instrument's export, a matrix, or rows that name their trials or their levels."""
     check_length(source, MAX_RESULTS)
-    sheet = read_sheet(
-        source, (*LONG_HEADERS, *ID_HEADERS, *headers.WELL_HEADERS, *space.names), reading.sheet,
-        fits=lambda table: _holds_results(table, space), distinct_headers=False,
-        beside=(headers.MAP_SHEET, headers.REAGENTS_SHEET),
-        cut=cut_to_grid if reading.has_plates else lambda cells: cells,
-    )  # fmt: skip
-    if is_grid(sheet) and not as_matrix(sheet, *indexes):
-        sheet, reading = grid_as_list(sheet, _grid_title(sheet, space, reading)), replace(reading, column=None)
-    elif is_grid(sheet) and reading.has_plates:
-        warn(
-            f"{sheet.name} was read as left by right items, not as a plate's wells; "
-            "if it is of wells, undo, and list them in a column 'well'"
-        )
+    pages = source if isinstance(source, Sheet) else read_pages(source, reading.sheet)
+    if isinstance(pages, Pages) and (found := _blocks_in(pages, space, reading)):
+        chosen = choose_blocks(found, space, reading.block, reading.column, reading.earlier_blocks)
+        sheet, columns = joined_blocks(found, chosen, space)
+        return replace(_from_rows(sheet, space, reading, columns), chosen=chosen)
+    if reading.block is not None:
+        raise InvalidInputError(f"{pages.name} has no block of a plate's wells to choose", argument="block")
+    indexes, sheet = [side.index for side in space.sides], _table_in(pages, space)
+    sheet.check_has_rows()
     known = [*indexes, *(factor.index for factor in space.factors)]
     sheet = without_margins(
         sheet, sheet.find(space.factors[0].name) or 0,
@@ -132,23 +144,62 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
     )  # fmt: skip
     is_long = all(sheet.find(factor.name) is not None for factor in space.factors)
     if not is_long and sheet.find(reading.column or "trial") is None and (matrix := as_matrix(sheet, *indexes)):
+        if reading.wells and all(map(row_label, sheet.texts(matrix.key))):
+            warn(
+                f"{sheet.name} was read as a table of combinations, not as a plate's wells; "
+                "if it is of wells, give it as block 1",
+                "block",
+            )
         return _from_matrix(sheet, matrix, space, reading)
     sheet.check_distinct_headers()
-    return _from_rows(with_wells_joined(sheet, space) if reading.has_plates else sheet, space, reading)
+    return _from_rows(sheet, space, reading)
 
 
-def _holds_results(sheet: Sheet, space: Space) -> bool:
-    try:
-        is_spread = is_grid(sheet) or as_matrix(sheet, *(side.index for side in space.sides))
-        return bool(is_spread or identity_columns(with_wells_joined(sheet, space), space))
-    except InvalidInputError:
-        return False
+def _table_in(pages: Pages | Sheet, space: Space) -> Sheet:
+    return read_sheet(
+        pages, (*LONG_HEADERS, *ID_HEADERS, *headers.WELL_HEADERS, *space.names),
+        fits=lambda table: _names_experiments(table, space), distinct_headers=False,
+        beside=(headers.MAP_SHEET, headers.REAGENTS_SHEET),
+    )  # fmt: skip
 
 
-def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
-    named = identity_columns(sheet, space)
-    sheet, identity, controls = read_identity(sheet, space, named, reading.skips_unknown_levels, reading.control_wells)
-    columns = _readout_columns(sheet, space, named.used, reading)
+def _names_experiments(sheet: Sheet, space: Space) -> bool:
+    """Whether the table says by itself, without a plate's wells, what each result is of."""
+    with suppress(InvalidInputError):
+        return bool(as_matrix(sheet, *(side.index for side in space.sides))) or identity_columns(sheet, space).is_whole
+    return False
+
+
+def _blocks_in(pages: Pages, space: Space, reading: Reading) -> Found | None:
+    """The blocks of readings, if the file is to be read by its wells."""
+    if reading.wells is None or not is_searchable(pages):
+        return None
+    with suppress(InvalidInputError), collected_warnings([]):
+        table = _table_in(pages, space)
+        has_split_wells = table.find("trial") is None and table.find("column", "col") is not None
+        if reading.block is None and _names_experiments(table, space) and not has_split_wells:
+            return None
+    readouts = {headers.stem(own) for own in (reading.column, *(space.readouts[i].name for i in space.learned)) if own}
+    others = {headers.stem(own) for own in (*space.names, *headers.OWN_HEADERS, "left", "right")}
+    found = find_blocks(
+        pages,
+        Expected(
+            reading.wells, lambda title: headers.stem(title) in readouts, lambda title: headers.stem(title) in others,
+            headers.is_control,
+        ),
+    )  # fmt: skip
+    if found.has_map and not found.blocks:
+        raise InvalidInputError(f"{pages.name} has a grid of wells, but it holds no reading; export the results too")
+    return found if found.blocks else None
+
+
+def _from_rows(sheet: Sheet, space: Space, reading: Reading, columns: dict[int, int] | None = None) -> Measurements:
+    """`columns` has that of each readout, if they are known."""
+    named = identity_columns(sheet, space, (columns or {}).values())
+    sheet, identity, controls = read_identity(
+        sheet, space, named, reading.skips_unknown_levels, reading.kept_wells, reading.trial_wells
+    )
+    columns = columns or _readout_columns(sheet, space, named.used, reading)
     parts, units, used = {}, {}, [*named.used, *columns.values(), *_own_columns(sheet, space)]
     _check_count(sheet, list(columns.values()))
     whole, control_rows = _joined(sheet, controls, columns.values()), range(len(sheet), len(sheet) + len(controls))
@@ -156,6 +207,8 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading) -> Measurements:
         qualifiers = qualifiers_of(sheet, column) if space.named else Qualifiers()
         parts[index], units[index] = _read(whole, [column], qualifiers, space, index, reading, control_rows)
         used += qualifiers.columns
+        if (kinds := kind_column(sheet, column)) not in (None, *named.used):
+            check_one_kind(sheet, kinds or 0, ~np.isnan(parts[index].rewards[:, 0]))
     values = _side_by_side(parts, len(whole), len(space.readouts))
     readings = _controls(controls, named, values.rewards[len(sheet) :])
     values = Values(*(table[: len(sheet)] for table in values))
@@ -260,26 +313,21 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], reading: R
                 f"{sheet.name} has no column {names[0]!r}, so {sheet.header[(numeric or others)[0]]!r} was taken for it"
             )
         return {0: (numeric or others)[0]}
-    option = "--readout" if reading.starts_campaign else "--reward-column"
-    way_out = f"give {option} one of {first_few(titles, 8, ', ')}" if others else "add it, with the results"
-    way_out += ", or give --levels-only" * reading.starts_campaign
-    raise InvalidInputError(f"{sheet.name} has no column {names[0]!r}{nearest_hint(names[0], titles)}; {way_out}")
-
-
-def _grid_title(sheet: Sheet, space: Space, reading: Reading) -> str:
-    """Its corner, if that names a readout, since it may also give the unit."""
-    corner = sheet.header[0]
-    named = [index for index in space.learned if headers.stem(space.readouts[index].name) == headers.stem(corner)]
-    index = named[0] if len(named) == 1 and reading.column is None else _only_readout(sheet, space, reading)
-    return corner if index in named else space.readouts[index].name
+    way_out = f"say which holds the results: {first_few(titles, 8, ', ')}" if others else "add it, with the results"
+    remedies = ["readouts", "levels_only"] if reading.starts_campaign else ["reward_column"] * bool(others)
+    raise InvalidInputError(
+        f"{sheet.name} has no column {names[0]!r}{nearest_hint(names[0], titles)}; {way_out}"
+        + "; or take only its levels" * reading.starts_campaign,
+        *remedies,
+    )
 
 
 def _only_readout(sheet: Sheet, space: Space, reading: Reading) -> int:
     names = {folded(space.readouts[index].name): index for index in space.learned}
-    if len(names) == 1 and (reading.column is None or is_grid(sheet)):
+    if len(names) == 1 and reading.column is None:
         return 0
     if folded(reading.column or "") not in names:
-        raise InvalidInputError(f"{sheet.name} holds one readout; say which with --reward-column: {', '.join(names)}")
+        raise InvalidInputError(f"{sheet.name} holds one readout; say which: {', '.join(names)}", "reward_column")
     return names[folded(reading.column or "")]
 
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from pairbandit import _checks
+from pairbandit._warnings import warn
 from pairbandit.screens.readouts import ND_REPLIES, Readout
-from pairbandit.tables.sheet import warn
 
 ND_WORDS = frozenset(["n.d.", "n.d", "nd", "n. d.", "n/d", "not detected"])
 #: What each reply takes it for.
@@ -24,9 +24,7 @@ def nd_meanings(readout: Readout) -> dict[str, str]:
 
 def nd_question(readout: Readout) -> str:
     meanings = " ".join(f"{reply.title()}: {meaning}." for reply, meaning in nd_meanings(readout).items())
-    return (
-        f"What does n.d. mean for {readout.name}? {meanings} Reply with --nd, or in Python nd=, and the reply is kept"
-    )
+    return f"What does n.d. mean for {readout.name}? {meanings} Say which, and the reply is kept"
 
 
 def with_reply(readout: Readout, reply: str | None, is_only_readout: bool) -> Readout:

@@ -35,8 +35,11 @@ class Question:
     def checked(cls, space: Space, aim: str, threshold: float | None, target: object) -> Self:
         aim, right = checked_aim(aim, threshold, target), space.sides[1]
         if aim == "selective" and len(right) < 2:
-            raise InvalidInputError("the aim selective needs a right item besides the target")
-        name = None if target is None else str(right.ids[right.index.row(str(target))])
+            raise InvalidInputError("the aim selective needs a right item besides the target", argument="aim")
+        try:
+            name = None if target is None else str(right.ids[right.index.row(str(target))])
+        except InvalidInputError as error:
+            raise InvalidInputError(error.cause, argument="target") from None
         question = cls(aim, None if threshold is None else float(threshold), name)
         question.roles(space.readouts)
         return question
@@ -52,12 +55,15 @@ class Question:
         if self.threshold is not None:
             if sum(map(bool, weights)) != 1:
                 raise InvalidInputError(
-                    "a threshold needs just one readout that is no constraint; otherwise give each its at_least or "
-                    "at_most, and general counts the left items that keep them all"
+                    "a threshold needs just one readout that is no constraint; otherwise give each a lowest or "
+                    "highest acceptable value, and general counts the left items that keep them all",
+                    argument="threshold",
                 )
             index = weights.index(max(weights))
             if readouts[index].scale == "log" and self.threshold <= 0:
-                raise InvalidInputError(f"{readouts[index].name} is on the log scale, so a threshold must be above 0")
+                raise InvalidInputError(
+                    f"{readouts[index].name} is on the log scale, so a threshold must be above 0", argument="threshold"
+                )
             is_least = readouts[index].goal == "maximise"
             weights[index] = 0.0
             limits[index] = (self.threshold, limits[index][1]) if is_least else (limits[index][0], self.threshold)
@@ -77,11 +83,14 @@ class Question:
         tolerance, (kind, objectives) = _checks.non_negative("tolerance", tolerance), self.tolerance_kind(readouts)
         if kind == "ratio" and tolerance < 1:
             raise InvalidInputError(
-                f"on the log scale the tolerance is a ratio, such as 2 for twofold, not {tolerance:g}"
+                f"on the log scale the tolerance is a ratio, such as 2 for twofold, not {tolerance:g}",
+                argument="tolerance",
             )
         if kind == "share" and tolerance > 1:
             whole = "each readout's range" if objectives else "the left items"
-            raise InvalidInputError(f"the tolerance is a share of {whole}, such as 0.05, not {tolerance:g}")
+            raise InvalidInputError(
+                f"the tolerance is a share of {whole}, such as 0.05, not {tolerance:g}", argument="tolerance"
+            )
         return replace(self, tolerance=float(tolerance))
 
     def is_plain(self, readouts: Sequence[Readout]) -> bool:

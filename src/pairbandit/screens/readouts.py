@@ -61,11 +61,15 @@ class Readout:
         checks = {"at_least": limit, "at_most": limit, "weight": _checks.non_negative, "noise": _checks.non_negative}
         for key, check in checks.items():
             if getattr(self, key) is not None:
-                checked[key] = check(f"{self.name}'s {key}", getattr(self, key))
+                checked[key] = check(key, getattr(self, key))
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
-            raise InvalidInputError(f"{self.name} cannot be at least {self.at_least} and at most {self.at_most}")
+            raise InvalidInputError(
+                f"{self.name} cannot be at least {self.at_least} and at most {self.at_most}", argument="at_least"
+            )
         if checked["scale"] == "log" and _checks.bounds(self.bounds)[1] <= 0:
-            raise InvalidInputError(f"{self.name} is on the log scale, so its highest bound must be above 0")
+            raise InvalidInputError(
+                f"{self.name} is on the log scale, so its highest bound must be above 0", argument="bounds"
+            )
         if self.nd is not None:
             checked["nd"] = _checks.one_of("nd", str(self.nd).strip().lower(), ND_REPLIES)
         self.__dict__.update(checked, name=self.name.strip())
@@ -74,7 +78,7 @@ class Readout:
                 "is on the log scale" if self.scale == "log" else "would then be best where there is no effect at all"
             )
             raise InvalidInputError(
-                f"n.d. cannot mean zero, as {self.name} {cause}; say that it means worst, or failed"
+                f"n.d. cannot mean zero, as {self.name} {cause}; say that it means worst, or failed", argument="nd"
             )
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 
 from pairbandit._text import first_few
 from pairbandit._types import EXACT, WORST, Array
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError
 from pairbandit.screens.headers import split_header
 from pairbandit.screens.not_detected import ND_WORDS, nd_question
@@ -15,7 +16,7 @@ from pairbandit.screens.qualifiers import Qualifiers, censoring_in, units_in
 from pairbandit.screens.readouts import Readout
 from pairbandit.tables.layout import folded
 from pairbandit.tables.numbers import FAILURES, MISSING, read_numbers, unit_of_cell
-from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.sheet import Sheet
 from pairbandit.tables.units import conversion, is_known_unit, usual_spelling
 
 _NO_RESULT = MISSING | ND_WORDS | {"pending"}
@@ -83,7 +84,7 @@ def read_values(
         return first_few([sheet.cell_at(row, columns[place]) for row, place in np.argwhere(marked)[:1000].tolist()])
 
     if nd.any() and readout.nd is None:
-        raise InvalidInputError(f"{sheet.name} has {places(nd)}. {nd_question(readout)}")
+        raise InvalidInputError(f"{sheet.name} has {places(nd)}. {nd_question(readout)}", "nd")
     if readout.nd == "zero":
         rewards[nd], failed[nd] = 0.0, False
     elif readout.nd == "worst":

@@ -72,12 +72,13 @@ class Merge(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """`typed` says that the first row is known to be the header."""
+    """`typed` says that the first row is known to be the header. `text` is the whole of a text file."""
 
     rows: list[list[Cell]]
     separator: str | None = None
     typed: bool = False
     merges: Sequence[Merge] = ()
+    text: str = ""
 
 
 @dataclass(frozen=True)

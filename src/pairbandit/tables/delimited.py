@@ -4,36 +4,99 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
 
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError
 from pairbandit.tables.cells import ID_HEADERS, Cell, Cells, check_size, is_past_limit
 
 _SEPARATORS = "\t;,|"
 _DECLARED = re.compile(r'"?sep=(.)"?\s*?[\r\n]')
+_ONLY_NUMBERS = re.compile(r"\s*[-+.]?\d[-+.,\deE\s]*")
 _SAMPLE = 200_000
 _CHUNK = 1 << 20
+_encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
+
+
+@contextmanager
+def text_encoding(encoding: str | None) -> Iterator[None]:
+    """Within this block, text files that are not Unicode are read in this encoding."""
+    try:
+        "".encode(encoding or "utf-8")
+    except (LookupError, TypeError):
+        raise InvalidInputError(
+            f"there is no encoding {encoding!r}; give one such as cp1252, cp1251, gbk or shift_jis", "encoding"
+        ) from None
+    token = _encoding.set(encoding or _encoding.get())
+    try:
+        yield
+    finally:
+        _encoding.reset(token)
 
 
 def text_cells(content: bytes, path: Path) -> Cells:
-    import ftfy
-
     if is_past_limit(len(content)):  # a cell takes a byte at least
         _check_size_unparsed(content, path)
-    not_text = InvalidInputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV UTF-8")
-    try:
-        text = ftfy.guess_bytes(content)[0].lstrip("\ufeff")
-    except UnicodeError:
-        raise not_text from None
-    if "\0" in text:
-        raise not_text
+    text, assumed = _decoded(content, path)
     declared = _DECLARED.match(text)
     separator = declared[1] if declared else _separator(text[:_SAMPLE])
     rows = _rows(_lines(text), separator, path)
-    return Cells([[], *rows[1:]] if declared else rows, separator)
+    if assumed:
+        sample = next((cell for row in (*rows[1:], *rows[:1]) for cell in map(str, row) if not cell.isascii()), "")
+        warn(
+            f"{path} is not Unicode, so it was read as {assumed}, which gives {sample[:40]!r}; "
+            "if that is garbled, save the file as CSV UTF-8, or name its encoding",
+            "encoding",
+        )
+    return Cells([[], *rows[1:]] if declared else rows, separator, text=text)
+
+
+def other_splits(cells: Cells) -> Iterator[Cells]:
+    """A text file's cells by each separator that it has but was not split at, and last by runs of spaces.
+
+    An instrument's export is often mostly prose, so the separator that suits the file may not suit its numbers.
+    """
+    lines = _lines(cells.text)
+    for separator in _SEPARATORS:
+        if separator != cells.separator and separator in cells.text:
+            with suppress(InvalidInputError):
+                yield Cells(_rows(lines, separator, Path()), separator)
+    if lines:
+        yield Cells(list(_split_at_spaces(lines)), " ")
+
+
+def _split_at_spaces(lines: Iterable[str]) -> Iterator[list[Cell]]:
+    """A line of only numbers lacks the label that others start with, unless it is as wide as a header above it."""
+    header: list[str] = []
+    for line in lines:
+        words, is_numbers = line.split(), bool(_ONLY_NUMBERS.fullmatch(line))
+        if not is_numbers:
+            header = [] if any(map(_ONLY_NUMBERS.fullmatch, words)) else words
+        yield [*[""] * (is_numbers and len(words) != len(header)), *words]
+
+
+def _decoded(content: bytes, path: Path) -> tuple[str, str | None]:
+    """The text and, if it is not Unicode and no encoding was named, the one that was assumed."""
+    import ftfy
+
+    named = _encoding.get()
+    try:
+        text, found = ftfy.guess_bytes(content)
+        if named and (not found.startswith("utf") or "\0" in text):
+            text = content.decode(named)
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InvalidInputError(
+            f"{path} is not text in {named or 'a usual encoding'}; save it as CSV UTF-8, or name its encoding",
+            "encoding",
+        )
+    return text.lstrip("\ufeff"), None if named or found.startswith("utf") else found.removeprefix("sloppy-")
 
 
 def _check_size_unparsed(content: bytes, path: Path) -> None:

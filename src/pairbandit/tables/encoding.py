@@ -7,6 +7,7 @@ import numpy as np
 
 from pairbandit._stored import Stored
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError, MissingExtraError, TooLargeError
 from pairbandit.tables import rules
 from pairbandit.tables.cells import ID_HEADERS, MAX_CELLS
@@ -15,7 +16,7 @@ from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.molecules import holds_smiles
 from pairbandit.tables.rules import Rule
-from pairbandit.tables.sheet import Sheet, read_sheet, warn
+from pairbandit.tables.sheet import Sheet, read_sheet
 
 MAX_FEATURES = 10_000
 

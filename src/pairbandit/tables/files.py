@@ -13,6 +13,12 @@ from pairbandit.tables.cells import MAX_FILE_BYTES, Cells, Page, check_size, fra
 from pairbandit.tables.delimited import text_cells
 
 _SIGNATURES = {b"PK\x03\x04": "zip", b"\xd0\xcf\x11\xe0": "xls", b"PAR1": "parquet"}
+#: The first bytes of files that are often chosen by mistake.
+_NO_TABLES = {
+    "a picture": (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*", b"RIFF"),
+    "a PDF": (b"%PDF-",),
+    "a database, such as a campaign": (b"SQLite format 3\0",),
+}
 
 
 def file_cells(path: Path, sheet: str | None) -> dict[str, Cells]:
@@ -23,7 +29,9 @@ def file_cells(path: Path, sheet: str | None) -> dict[str, Cells]:
         content = path.read_bytes()
     kind = _kind(content, path)
     if sheet is not None and kind in ("text", "parquet"):
-        raise InvalidInputError(f"{path} is not a workbook, so it has no sheet {sheet!r}; name no sheet")
+        raise InvalidInputError(
+            f"{path} is not a workbook, so it has no sheet {sheet!r}; name no sheet", argument="sheet"
+        )
     if kind == "text":
         return {"": text_cells(content, path)}
     try:
@@ -57,6 +65,9 @@ def _kind(content: bytes, path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix in (".numbers", ".xlsb") or (suffix == ".xls" and content[:200].lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"<"):
         raise InvalidInputError(f"{path} is in a format that cannot be read; save it as xlsx or CSV")
+    for what, starts in _NO_TABLES.items():
+        if content.startswith(starts):
+            raise InvalidInputError(f"{path} is {what}, not a table; choose the spreadsheet, saved as xlsx or CSV")
     kind = _SIGNATURES.get(content[:4])
     if kind == "parquet" and not content.endswith(b"PAR1"):  # also the name of a receptor
         kind = None
@@ -83,7 +94,7 @@ def _wanted(pages: Sequence[Page], sheet: str | None, path: Path) -> list[Page]:
     named = [page for page in pages if page.title.strip().casefold() == str(sheet).strip().casefold()]
     if not named:
         titles = first_few([repr(page.title) for page in pages], 8, ", ")
-        raise InvalidInputError(f"{path} has no sheet {sheet!r}; its sheets are {titles}")
+        raise InvalidInputError(f"{path} has no sheet {sheet!r}; its sheets are {titles}", argument="sheet")
     return named
 
 
@@ -94,4 +105,4 @@ def _parquet_cells(content: bytes, path: Path) -> Cells:
     groups = [file.metadata.row_group(index) for index in range(file.metadata.num_row_groups)]
     # Each entry of a list counts.
     check_size(path, sum(group.column(index).num_values for group in groups for index in range(group.num_columns)))
-    return frame_cells(file.read().to_pandas())
+    return frame_cells(file.read().to_pandas(integer_object_nulls=True))

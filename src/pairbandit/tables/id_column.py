@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection
 
 from pairbandit._text import first_few
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError
 from pairbandit.tables.cells import ID_HEADERS, Date
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import is_summary
 from pairbandit.tables.molecules import is_structure
 from pairbandit.tables.numbers import is_number
-from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.sheet import Sheet
 
 _UNNAMED = re.compile(r"(?:Unnamed: \d+(?:\.\d+)?|\.\.\.\d+)?")  # as pandas and R rename an empty header
 _ID_LIKE = re.compile(r"(?i:(?:.*[\W_])?(?:c?ids?|name|item|user|identifier|sku|code|key|no\.?|number))|.*[a-z]I[dD]")
@@ -45,6 +46,12 @@ def find_id_column(sheet: Sheet, earlier: str | None, features: Collection[str])
             f"{sheet.name} seems to have no header: its first row, which starts with {sheet.header[0]!r}, "
             "looks like an item; add one, with 'id' above the ids"
         )
+    for title, cells in zip(sheet.header[1:], sheet.columns[1:]):
+        if title in cells and not is_number(title) and not is_id_like(sheet.header[0]) and not is_unnamed(title):
+            raise InvalidInputError(
+                f"{sheet.name} seems to have no header, as {title!r} is also a value of its column; "
+                "add one, with 'id' above the ids"
+            )
     if _is_split_by_spaces(sheet):
         raise InvalidInputError(
             f"{sheet.name} seems to have only spaces between its columns, as in {sheet.header[0]!r}; "
@@ -69,7 +76,10 @@ def read_ids(sheet: Sheet, column: int) -> list[str]:
         if text == "":
             raise InvalidInputError(f"{sheet.name}, row {row}: there is no id in column {sheet.header[column]!r}")
         if text in rows:
-            raise InvalidInputError(f"{sheet.name}: the id {text!r} is in both row {rows[text]} and row {row}")
+            raise InvalidInputError(
+                f"{sheet.name}: the id {text!r} is in both row {rows[text]} and row {row}. Each item has one row, so "
+                "remove or rename one; if the rows are experiments, start from it as one table"
+            )
         rows[text] = row
     _check_dates(sheet, column)
     if totals := [f"{text!r} in row {row}" for text, row in rows.items() if is_summary(text)]:

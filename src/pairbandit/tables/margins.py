@@ -1,13 +1,14 @@
-"""Rows that are no part of a table's body: units under the header, and totals or notes at the foot."""
+"""Rows that are no part of a table's body: units or types under the header, and totals or notes at the foot."""
 
 import re
 from collections.abc import Callable
 
 from pairbandit._text import first_few
+from pairbandit._warnings import warn
 from pairbandit.tables.cells import as_text
 from pairbandit.tables.layout import folded
 from pairbandit.tables.numbers import BLANKS, MISSING, count_numbers, is_number
-from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.sheet import Sheet
 from pairbandit.tables.units import is_known_unit
 
 _MOST_FOOTER_ROWS = 12
@@ -17,6 +18,10 @@ _STATISTICS = r"median|min(?:imum)?|max(?:imum)?|count|n|s\.?d\.?|sem|std?\.? ?d
 _SUMMARY = re.compile(rf"(?:{_TOTALS}) ?(?:[:(].*)?")
 _LIKELY_SUMMARY = re.compile(rf"(?:{_TOTALS}|{_STATISTICS})(?:[ :(].*)?")
 _NOTE = re.compile(r"[#*]+ .*|#\S+ .*|[\W_]{3,}|(?:notes?|source|comments?|legend): .*|\(?\d+ (?:rows?|records?)\b.*")
+_TYPE = re.compile(
+    r"<?(?:str(?:ing)?|te?xt|cha?r(?:acter)?|varchar|object|categor(?:y|ical)|factor|fct|num(?:ber|eric)?|float|double"
+    r"|dbl|real|decimal|u?int(?:eger)?|bool(?:ean)?|logical|lgl|date(?:time)?|continuous|discrete)(?:\d+|\(.*\))?>?"
+)
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 
 
@@ -26,12 +31,13 @@ def is_summary(text: str) -> bool:
 
 def without_margins(sheet: Sheet, key: int, is_id: Callable[[str], bool] = lambda text: False) -> Sheet:
     """The table's body, with a warning for what is left out. A row with a known id always stays."""
-    start = int(has_units_row(sheet) and not _names_an_item(sheet, 0, key, is_id))
+    held = "types" if _has_types_row(sheet) else "units" if has_units_row(sheet) else None
+    start = int(held is not None and not _names_an_item(sheet, 0, key, is_id))
     end = len(sheet)
     while end > start + 1 and _is_footer(sheet, end - 1, key) and not _names_an_item(sheet, end - 1, key, is_id):
         end -= 1
     if start:
-        warn(f"{sheet.name}: row {sheet.row_numbers[0]} was left out, as it holds units and no values")
+        warn(f"{sheet.name}: row {sheet.row_numbers[0]} was left out, as it holds {held} and no values")
     if end < len(sheet):
         rows = [f"row {sheet.row_numbers[row]}, {_label(sheet, row, key)!r}" for row in range(end, len(sheet))]
         warn(f"{sheet.name}: left out as a note or a total: {first_few(rows)}. If that is wrong, move the row up")
@@ -56,6 +62,14 @@ def has_units_row(sheet: Sheet) -> bool:
             return False
         found |= above_numbers or (unnamed and not below)
     return found
+
+
+def _has_types_row(sheet: Sheet) -> bool:
+    """Whether the first row, unlike the second, has only words such as string and float."""
+    firsts = [
+        all(_TYPE.fullmatch(folded(as_text(cell))) for cell in sheet.row(row)) for row in range(min(len(sheet), 2))
+    ]
+    return len(sheet.header) > 1 and firsts == [True, False]
 
 
 def _label(sheet: Sheet, row: int, key: int) -> str:

@@ -9,13 +9,14 @@ import numpy as np
 
 from pairbandit._text import first_few
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.tables.cells import as_text
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import is_summary, without_margins
 from pairbandit.tables.numbers import count_numbers, is_result
-from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.sheet import Sheet
 
 LONG_HEADERS = ("trial", "left", "right", "reward")
 #: Headers of columns in which true replicates differ.

@@ -13,15 +13,17 @@ import numpy as np
 
 from pairbandit._text import counted
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.tables.cells import Cell, as_text
 from pairbandit.tables.layout import folded
 from pairbandit.tables.molecules import count_lookalikes, holds_smiles, molecule_features, rdkit_version
 from pairbandit.tables.numbers import MISSING, count_numbers, read_numbers
 from pairbandit.tables.sequences import holds_sequences, sequence_features
 from pairbandit.tables.several import holds_vectors, is_list, tags_in, vector_features
-from pairbandit.tables.sheet import Sheet, warn
+from pairbandit.tables.sheet import Sheet
 
-MAX_LEVELS = 200
+#: A column has a feature for each level: this many at most, and fewer where so many items would take too much memory.
+MAX_LEVELS, _MOST_LEVEL_CELLS = 5000, 10_000_000
 #: A column's "name", its "kind", and what that kind needs. Plain values, fit for JSON.
 Rule = dict[str, Any]
 _ADVICE = ". Correct or empty it, or name the column as a category or as one to ignore"
@@ -46,7 +48,14 @@ def fitted(sheet: Sheet, column: int, is_category: bool = False) -> tuple[Rule, 
         return ignored(sheet, column, "it is empty")
     if max(counts.values()) == 1 and len(sheet) > 2 and kind == "category" and not is_category:
         return ignored(sheet, column, "a different text in each row")
-    levels = sorted(level for level, _ in counts.most_common(MAX_LEVELS))
+    levels = sorted(
+        level for level, _ in counts.most_common(min(MAX_LEVELS, max(_MOST_LEVEL_CELLS // len(sheet), 200)))
+    )
+    if len(levels) < len(counts):
+        warn(
+            f"{sheet.name}: {sheet.header[column]!r} has {len(counts):,} levels, "
+            f"and only the {len(levels):,} commonest describe the items"
+        )
     rule = {"name": sheet.header[column], "kind": kind, "levels": levels}
     return rule, applied(rule, sheet, column)
 

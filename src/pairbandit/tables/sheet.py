@@ -1,42 +1,23 @@
 """The one reader of tables: from a path or a DataFrame to named columns."""
 
 import os
-import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex
 
 from pairbandit._text import first_few, nearest_hint
-from pairbandit.errors import InvalidInputError, PairBanditWarning, TooLargeError, WrongTypeError
+from pairbandit._warnings import warn
+from pairbandit.errors import InvalidInputError, TooLargeError, WrongTypeError
 from pairbandit.tables.cells import ID_HEADERS, Cell, Cells, UnsavedFormula, as_text, frame_cells
 from pairbandit.tables.files import file_cells, has_more_rows
 from pairbandit.tables.layout import folded, laid_out
+from pairbandit.tables.safe_text import unguarded
 
 #: A plate's forecasts, which a hint must not pass off as measurements.
 _NEVER_HINTED = ("predicted", "sd")
 _UNSAVED = "is a formula with no saved value; open the file in a spreadsheet and save it again"
-_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
-
-
-def warn(message: str) -> None:
-    if (collected := _collected.get()) is not None:
-        collected.append(message)
-    else:
-        warnings.warn(message, PairBanditWarning, stacklevel=2)
-
-
-@contextmanager
-def collected_warnings(messages: list[str]) -> Iterator[None]:
-    """This thread's go into the list instead. Python's own way to catch warnings is not safe among threads."""
-    token = _collected.set(messages)
-    try:
-        yield
-    finally:
-        _collected.reset(token)
 
 
 @dataclass(frozen=True)
@@ -100,6 +81,10 @@ class Sheet:
             if isinstance(cell, UnsavedFormula):
                 raise InvalidInputError(f"{self.name}: row {number}, column {self.header[column]!r} {_UNSAVED}")
 
+    def check_has_rows(self) -> None:
+        if len(self) == 0:
+            raise InvalidInputError(f"{self.name} has a header but no rows; add them below it")
+
     def check_distinct_headers(self) -> None:
         for title, count in Counter(self.header).items():
             if count > 1:
@@ -113,6 +98,24 @@ def check_length(source: Any, most: int) -> None:
         raise TooLargeError(f"{source if is_path else 'the table'} is past the limit of {most:,} rows of results")
 
 
+class Pages(NamedTuple):
+    """The cells of a file, by the title of their sheet. A file without sheets has the one title ''."""
+
+    name: str
+    by_title: dict[str, Cells]
+
+
+def read_pages(source: Any, sheet: str | None = None) -> Pages:
+    """The cells of a DataFrame or a file. Of a workbook, the named sheet is read, or else every visible one."""
+    if isinstance(source, str | os.PathLike):
+        return Pages(str(source), file_cells(Path(source), sheet))
+    if not (hasattr(source, "columns") and hasattr(source, "notna")):
+        raise WrongTypeError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}")
+    if sheet is not None:
+        raise InvalidInputError(f"a DataFrame has no sheet {sheet!r}; name no sheet", argument="sheet")
+    return Pages("the table", {"": frame_cells(source)})
+
+
 def read_sheet(
     source: Any,
     known_headers: Collection[str] = ID_HEADERS,
@@ -121,28 +124,20 @@ def read_sheet(
     fits: Callable[[Sheet], bool] | None = None,
     distinct_headers: bool = True,
     beside: Collection[str] = (),
-    cut: Callable[[Cells], Cells] = lambda cells: cells,
 ) -> Sheet:
-    """Read a path or a DataFrame. `known_headers` help to tell the header from a title above it.
+    """Read a path, a DataFrame or their `Pages`. `known_headers` help to tell the header from a title above it.
 
     Of a workbook, `sheet` is read, or else the one that `fits`: by default, the one with a known header.
-    Sheets with a title in `beside` only ever go with another, so they are passed over. `cut` trims each page.
+    Sheets with a title in `beside` only ever go with another, so they are passed over.
     """
     if isinstance(source, Sheet):
         return source
-    if isinstance(source, str | os.PathLike):
-        name, pages = str(source), file_cells(Path(source), sheet)
-    elif not (hasattr(source, "columns") and hasattr(source, "notna")):
-        raise WrongTypeError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}")
-    elif sheet is not None:
-        raise InvalidInputError(f"a DataFrame has no sheet {sheet!r}; name no sheet")
-    else:
-        name, pages = "the table", {"": frame_cells(source)}
+    name, pages = source if isinstance(source, Pages) else read_pages(source, sheet)
     pages = {title: cells for title, cells in pages.items() if title not in beside} or pages
     tables = {
-        title: Sheet(name, list(map(as_text, layout.header)), layout.columns, layout.row_numbers, cells.separator)
+        title: Sheet(name, titles_of(layout.header), layout.columns, layout.row_numbers, cells.separator)
         for title, cells in pages.items()
-        if (layout := laid_out(name, cut(cells), known_headers))
+        if (layout := laid_out(name, cells, known_headers))
     }
     if not tables:
         raise InvalidInputError(f"{name} is empty" if sheet is None else f"the sheet {sheet!r} of {name} is empty")
@@ -154,6 +149,11 @@ def read_sheet(
     return table
 
 
+def titles_of(header: Sequence[Cell]) -> list[str]:
+    """A header's cells as text, without the apostrophe that keeps a spreadsheet from taking one for a formula."""
+    return [cell if isinstance(cell, UnsavedFormula) else unguarded(as_text(cell)) for cell in header]
+
+
 def _chosen(name: str, tables: dict[str, Sheet], fits: Callable[[Sheet], bool]) -> Sheet:
     if len(tables) == 1:
         return next(iter(tables.values()))
@@ -162,12 +162,14 @@ def _chosen(name: str, tables: dict[str, Sheet], fits: Callable[[Sheet], bool]) 
     candidates = [title for title in fitting if title in wide] or fitting or wide or list(tables)
     if len(candidates) > 1:
         raise InvalidInputError(
-            f"{name} has tables on several sheets ({', '.join(candidates)}); "
-            "name one with --sheet, or save it by itself"
+            f"{name} has tables on several sheets ({', '.join(candidates)}); say which to read", "sheet"
         )
     (chosen,) = candidates
     if others := [repr(title) for title in tables if title != chosen and title in (*wide, *fitting)]:
-        warn(f"{name}: the sheet {chosen!r} was read, and not {first_few(others, 5, ', ')}; --sheet picks another")
+        warn(
+            f"{name}: the sheet {chosen!r} was read, and not {first_few(others, 5, ', ')}; you can name another",
+            "sheet",
+        )
     return replace(tables[chosen], title=chosen)
 
 

@@ -1,13 +1,18 @@
 """Microplates: the names of their wells."""
 
 import re
+from collections.abc import Collection
 from string import ascii_uppercase
 
 from pairbandit.errors import InvalidInputError
 
 SHAPES = {24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24), 1536: (32, 48)}
 ROW_NAMES = [*ascii_uppercase, *(f"A{letter}" for letter in "ABCDEF")]
-_WELL = re.compile(r"(?:(?P<tray>[Pp]?\d{1,2})[:\-])?(?P<row>[A-Za-z]{1,2})[\s:.\-_/]?0*(?P<column>[1-9]\d?)")
+_WELL = re.compile(r"(?:(?P<tray>[Pp]?\d{1,2})[:\-])?(?P<row>[A-Za-z]{1,2})[\s:.\-_/]?0*(?P<column>[1-9]\d?):?")
+#: Some readers name the 32 rows of a 1,536-well plate by a row of a 96-well plate and a quarter of it: Aa to Hd.
+_QUARTER_ROWS = [row + quarter for row in "ABCDEFGH" for quarter in "ABCD"]
+_DOUBLED_ROWS = [*ascii_uppercase, *(2 * letter for letter in "ABCDEF")]
+_ROW_LABELS = frozenset([*ROW_NAMES, *_QUARTER_ROWS, *_DOUBLED_ROWS])
 
 
 def well_names(wells: int) -> list[str]:
@@ -30,7 +35,38 @@ def tray_of(text: str) -> str:
     return match["tray"].upper() if match and match["tray"] else ""
 
 
-def well_at(row: str, column: str) -> str:
-    """From a row's letter or its number from 1. What is no well is left for a message to show."""
-    is_numbered = row.isdecimal() and 1 <= int(row) <= len(ROW_NAMES)
-    return well_name(f"{ROW_NAMES[int(row) - 1] if is_numbered else row}{column}") or f"{row} {column}".strip()
+def well_parts(text: str) -> tuple[str, int] | None:
+    """A well's row as it is spelt, and its column; or None if the text is no well in any maker's spelling."""
+    match = _WELL.fullmatch(text.strip())
+    return (match["row"], int(match["column"])) if match and row_label(match["row"]) else None
+
+
+def row_label(text: str) -> str | None:
+    """The letters of a row's label, such as 'B', 'b:' or 'Row B', or None if it is none."""
+    letters = text.removesuffix(":").removeprefix("Row ") if len(text) < 8 else ""
+    return letters if letters.upper() in _ROW_LABELS and letters.isascii() else None
+
+
+def row_step(above: str, below: str) -> int:
+    """How many rows of the plate one label comes after another, or 0 if they are not of one spelling."""
+    for names in (ROW_NAMES, _QUARTER_ROWS, _DOUBLED_ROWS):
+        if above.upper() in names and below.upper() in names:
+            return 1 if (above, below) == ("Z", "a") else names.index(below.upper()) - names.index(above.upper())
+    return 0
+
+
+def usual_rows(labels: Collection[str], wells: int) -> dict[str, str] | None:
+    """The usual name of each of a plate's row labels, or None if they could mean several things.
+
+    A label cannot be read alone: on a plate of 1,536 `wells`, e is row E, or row AE if other rows are in capitals.
+    """
+    singles, doubles = ({label for label in labels if len(label) == size} for size in (1, 2))
+    small = {label for label in singles if label.islower()}
+    if wells == 1536 and small and small <= set("abcdef"):
+        is_plain = bool(singles - small) and not doubles
+        return {label: "A" * (label in small) + label.upper() for label in labels} if is_plain else None
+    by_quarters = not singles and any(label[1].islower() and label[0].isupper() for label in doubles)
+    for names in [_QUARTER_ROWS] * by_quarters + [ROW_NAMES, _DOUBLED_ROWS if singles else _QUARTER_ROWS]:
+        if all(label.upper() in names for label in labels):
+            return {label: ROW_NAMES[names.index(label.upper())] for label in labels}
+    return None

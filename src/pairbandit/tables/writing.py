@@ -1,26 +1,29 @@
 """Tables out: CSV, TSV, xlsx or Parquet, by the file's suffix."""
 
 import csv
-import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from pairbandit._files import replacing
 from pairbandit._types import PathLike
 from pairbandit.errors import InvalidInputError
-from pairbandit.tables.safe_text import guarded, printable
+from pairbandit.tables.safe_text import guarded
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
+#: A workbook holds these control characters as codes, such as _x000D_.
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
 def csv_text(frame: Any, separator: str = ",") -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
-    for row in _rows(frame):
-        writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
-    return text.getvalue()
+    lines: list[str] = []
+    # The writer quotes a carriage return in a cell only if it also ends its lines with one.
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=separator, lineterminator="\r\n")
+    writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in _rows(frame))
+    return "".join(f"{line[:-2]}\n" for line in lines)
 
 
 def check_suffix(path: PathLike) -> str:
@@ -69,7 +72,7 @@ def _fill(sheet: Any, frame: Any) -> None:
             if not isinstance(value, str):
                 sheet.cell(number, column, value)
                 continue
-            shown = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub(lambda match: printable(match[0]), value)
+            shown = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
             if len(shown) > _XLSX_CELL:
                 raise InvalidInputError(
                     f"row {number:,} has a text of {len(shown):,} letters, too long for xlsx; write CSV"

@@ -11,8 +11,10 @@ from xml.etree.ElementTree import iterparse
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+from openpyxl.utils.escape import unescape
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
+from pairbandit.errors import InvalidInputError
 from pairbandit.tables.cells import (
     UNSAVED,
     Cell,
@@ -34,6 +36,8 @@ def xlsx_pages(content: bytes, path: Path) -> list[Page]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         _check_size_unparsed(archive, path)
         settings = archive.read("xl/workbook.xml") if "xl/workbook.xml" in archive.namelist() else b""
+    if b"purl.oclc.org/ooxml" in settings:
+        raise InvalidInputError(f"{path} is in Strict Open XML; save it as an ordinary Excel workbook, or as CSV")
     uncalculated = re.search(rb'fullCalcOnLoad="(1|true)"', settings) is not None
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions that are not read
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
@@ -72,7 +76,7 @@ def _cells(sheet: ReadOnlyWorksheet, uncalculated: bool, path: Path) -> Cells:
 def _cell(cell: ReadOnlyCell) -> Cell:
     if type(cell.value) in (int, float):
         return formatted_number(cell.value, cell.number_format or "")
-    return cell_of(cell.value)
+    return cell_of(unescape(cell.value) if isinstance(cell.value, str) else cell.value)
 
 
 def _merges_and_formulas(sheet: ReadOnlyWorksheet) -> tuple[list[Merge], dict[tuple[int, int], str | None]]:

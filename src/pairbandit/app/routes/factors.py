@@ -1,14 +1,32 @@
 """Adding levels, retiring them, and ruling out those that never go together."""
 
 import json
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from operator import methodcaller
+from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, Response
 
 from pairbandit._text import counted
-from pairbandit.app.fields import levels_from, levels_in_play, picked_by_factor, picked_levels, upload_from
+from pairbandit._warnings import collected_warnings
+from pairbandit.app.fields import (
+    levels_from,
+    levels_in_play,
+    picked_by_factor,
+    picked_levels,
+    reading_fields,
+    reading_from,
+    upload_from,
+)
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
-from pairbandit.app.visit import InCampaign, Sent
+from pairbandit.app.visit import InCampaign, Sent, with_job
+from pairbandit.campaign.campaign import Campaign
+from pairbandit.campaign.spaces import load_space
+from pairbandit.campaign.store import SIDES, Store
 
 router = APIRouter(prefix="/campaigns/{name}/factors")
 
@@ -19,8 +37,18 @@ def factors(visit: InCampaign) -> Response:
         return visit.page("factors.html", in_play=levels_in_play(store, visit.space))
 
 
+@dataclass(frozen=True)
+class NewLevels:
+    """Levels that await the user's word. `names` are as the campaign understood them, and `add` adds them."""
+
+    campaign: Path
+    factor: str
+    names: list[str]
+    add: Callable[[Campaign], int]
+
+
 @router.post("/add")
-def add(visit: InCampaign, form: Sent) -> Response:
+def check_levels(visit: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
         place = form.place("factor", len(visit.space.factors))
         factor, (axis, _) = visit.space.factors[place], visit.space.labels[place]
@@ -28,12 +56,36 @@ def add(visit: InCampaign, form: Sent) -> Response:
         levels, table = levels_from(form, typed), upload_from(form, file, visit.folder)
         if bool(levels) == bool(table):
             raise FormError({typed: "give either typed levels or a table of them"})
-        new = {factor.name: levels or table}
-        with visit.open() as campaign, blaming(typed if levels else file):
-            count = campaign.add(right=new) if axis else campaign.add(left=new)
-        return Outcome(job.back, f"Added {counted(count, 'level')} of {factor.name}.")
+        arguments: dict[str, Any] = {SIDES[axis]: {factor.name: levels or table}} | reading_from(form, file)
+        add = methodcaller("add", **arguments)
+        with closing(Store.open(visit.path)) as copy, copy.moving_to_memory():
+            with blaming(typed if levels else file, reading_fields(file)):
+                count = add(Campaign(copy))
+            with copy.reading():
+                names = load_space(copy).factors[place].ids[-count:]
+        return Outcome(f"{visit.address}/factors/add/{job.key}", draft=NewLevels(visit.path, factor.name, names, add))
 
-    return visit.submit(form, "Adding the levels", work, f"{visit.address}/factors")
+    return visit.submit(form, "Checking the levels", work, f"{visit.address}/factors")
+
+
+@router.get("/add/{key}")
+def review_levels(visit: InCampaign, key: str) -> Response:
+    job, new = visit.draft(key, NewLevels)
+    return visit.page("review_levels.html", new=new, job=job, back=with_job(job.back, "sent", job), after=None)
+
+
+@router.post("/add/{key}")
+def add_levels(visit: InCampaign, key: str, form: Sent) -> Response:
+    source, new = visit.draft(key, NewLevels)
+
+    def work(job: Job) -> Outcome:
+        if not source.is_done:
+            with visit.open() as campaign, collected_warnings([]):  # the review showed them
+                new.add(campaign)
+            source.is_done = True
+        return Outcome(source.back, f"Added {counted(len(new.names), 'level')} of {new.factor}.")
+
+    return visit.submit(form, "Adding the levels", work, f"{visit.address}/factors/add/{key}")
 
 
 @router.post("/retire")

@@ -17,7 +17,7 @@ router = APIRouter()
 @router.get("/")
 def home(visit: Anywhere) -> Response:
     listed = [_listed(path) for path in visit.folder.campaigns().values()]
-    return visit.page("home.html", campaigns=listed)
+    return visit.page("home.html", campaigns=listed, put_away=list(visit.folder.campaigns(put_away=True).values()))
 
 
 @router.get("/progress/{key}")
@@ -34,4 +34,4 @@ def _listed(path: Path) -> dict[str, object]:
         with closing(Store.open(path)) as store, store.reading():
             return {"path": path, "status": status_of(store), "changed": datetime.fromtimestamp(path.stat().st_mtime)}
     except PairBanditError as error:
-        return {"path": path, "status": None, "error": str(error)}
+        return {"path": path, "status": None, "error": error.cause}

@@ -35,13 +35,13 @@ def suggest(visit: InCampaign, form: Sent) -> Response:
         controls = _controls(form)
         if controls and not wells:
             raise FormError({"controls": "only a plate with wells can keep some for controls"})
-        with blaming("controls", {"wells": "a plate has"}):
+        with blaming("controls" if wells in SHAPES else "wells"):
             layout = layout_of(wells, controls)
         with blaming("count"):
             pairs_for(count, replicates, layout)
         same = [factor.name for place, factor in enumerate(visit.space.factors) if form.text(f"same-{place}")]
         caps, where = _caps(form, visit.space, replicates), picked_by_factor(form, "only", visit.space)
-        with visit.open() as campaign, blaming("count", {"constraints": "^no level of|cap"}):
+        with visit.open() as campaign, blaming("count", {"where": "constraints"}):
             planned = campaign.suggest(
                 count, wells=wells, same=same, where=where, max_per=caps, replicates=replicates, controls=controls,
                 progress=job.advance,
@@ -69,11 +69,11 @@ def plate(visit: InCampaign, number: int) -> Response:
     return visit.page("plate.html", plate=shown, numerals=numerals)
 
 
-@router.get("/plates/{number}/pending.{suffix}")
+@router.get("/plates/{number}/plate.{suffix}")
 def plate_file(visit: InCampaign, number: int, suffix: TableFormat) -> Response:
     _numbered(visit, number)
     with visit.open() as campaign:
-        content = written(visit.folder, suffix, lambda path: campaign.pending(number, out=path))
+        content = written(visit.folder, suffix, lambda path: campaign.plate(number, out=path))
     return download(f"{visit.path.stem} plate {number}.{suffix}", content)
 
 
@@ -81,10 +81,32 @@ def plate_file(visit: InCampaign, number: int, suffix: TableFormat) -> Response:
 def cancel(visit: InCampaign, number: int, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
         with visit.open() as campaign:
-            count = campaign.cancel(campaign.pending(number)["trial"])
-        return Outcome(f"{visit.address}/plates", f"Gave up {counted(count, 'trial')} of plate {number}.")
+            count = campaign.cancel(batch=number)
+        return Outcome(
+            f"{visit.address}/plates",
+            f"Gave up {counted(count, 'trial')} of plate {number}. Its page can bring them back.",
+        )
 
     return visit.submit(form, "Giving up the trials", work, f"{visit.address}/plates/{number}")
+
+
+@router.post("/plates/{number}/restore")
+def restore(visit: InCampaign, number: int, form: Sent) -> Response:
+    def work(job: Job) -> Outcome:
+        with visit.open() as campaign:
+            return Outcome(job.back, f"Brought back {counted(campaign.cancel(batch=number, restore=True), 'trial')}.")
+
+    return visit.submit(form, "Bringing the trials back", work, f"{visit.address}/plates/{number}")
+
+
+@router.post("/plates/{number}/name")
+def name_plate(visit: InCampaign, number: int, form: Sent) -> Response:
+    def work(job: Job) -> Outcome:
+        with visit.open() as campaign:
+            campaign.name_plate(number, form.text("name"))
+        return Outcome(job.back, "Saved the plate's name.")
+
+    return visit.submit(form, "Naming the plate", work, f"{visit.address}/plates/{number}")
 
 
 def _numbered(visit: CampaignVisit, number: int) -> Plate:

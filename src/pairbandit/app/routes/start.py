@@ -15,6 +15,7 @@ from pairbandit.app import designs, example
 from pairbandit.app.fields import upload_from
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
+from pairbandit.app.routes.filing import is_campaign, opened
 from pairbandit.app.spreadsheet import Spreadsheet, read_spreadsheet
 from pairbandit.app.visit import Anywhere, Sent, Visit, address_of, with_job
 from pairbandit.campaign.campaign import Campaign
@@ -44,17 +45,21 @@ def upload(visit: Anywhere, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
         if (file := upload_from(form, "file", visit.folder)) is None:
             raise FormError({"file": "choose a file"})
-        with blaming("file"):
-            return Outcome(f"/new/columns/{job.key}", draft=read_spreadsheet(file, form.text("sheet")))
+        with blaming("file", {"encoding": "file-encoding"}):
+            if is_campaign(file):
+                return opened(file, visit.folder)
+            table = read_spreadsheet(file, form.text("sheet"), form.text("file-encoding") or None)
+        return Outcome(f"/new/columns/{job.key}", draft=table)
 
-    return visit.submit(form, "Reading the spreadsheet", work, "/")
+    again = visit.site.jobs.get(form.text("again"))
+    return visit.submit(form, "Reading the spreadsheet", work, f"/new/columns/{again.key}" if again else "/")
 
 
 @router.get("/columns/{key}")
 def columns(visit: Anywhere, key: str) -> Response:
-    _, table = visit.draft(key, Spreadsheet)
+    job, table = visit.draft(key, Spreadsheet)
     name = visit.folder.free_name(table.file.path.stem)
-    return visit.page("columns.html", table=table, name=name, blank=Readout("result"))
+    return visit.page("columns.html", table=table, name=name, blank=Readout("result"), after=job, key=key)
 
 
 @router.post("/columns/{key}")
@@ -97,10 +102,11 @@ def review(visit: Anywhere, key: str) -> Response:
 
 @router.post("/review/{key}")
 def store(visit: Anywhere, key: str, form: Sent) -> Response:
-    _, draft = visit.draft(key, NewCampaign)
+    source, draft = visit.draft(key, NewCampaign)
 
     def work(job: Job) -> Outcome:
         draft.stored = draft.stored or visit.folder.take_in(draft.path, draft.name)
+        source.is_done = True
         with Campaign.open(draft.stored) as campaign:
             page = "" if campaign.status()["results"] else "/plan"
         return Outcome(address_of(draft.stored) + page, f"Stored the campaign as {draft.stored.name}.")

@@ -25,7 +25,7 @@ function checkUpload(input) {
 function addRow(rows) {
   const template = rows.querySelector("template");
   template.insertAdjacentHTML("beforebegin", template.innerHTML.replaceAll("-NEW", `-${all(".entry", rows).length}`));
-  template.previousElementSibling.querySelector("[type=text]").focus();
+  return template.previousElementSibling;
 }
 
 /** Word the aims with the names that the user has given so far. */
@@ -42,8 +42,11 @@ function nameSides() {
 }
 
 document.addEventListener("change", ({target}) => target.type === "file" ? checkUpload(target) : nameSides());
+document.addEventListener("change", ({target}) => target.form?.matches(".sends-itself") && target.form.requestSubmit());
+document.addEventListener("restored", nameSides);
+addEventListener("pageshow", () => all(".sends-itself").forEach(form => form.reset()));
 document.addEventListener("click", ({target}) => {
-  if (target.matches("[data-adds]")) addRow(target.parentElement);
+  if (target.matches("[data-adds]")) addRow(target.parentElement).querySelector("[type=text]").focus();
   if (target.matches("[data-prints]")) print();
 });
 document.addEventListener("submit", ({submitter}) => submitter?.setAttribute("aria-busy", "true"));

@@ -7,6 +7,7 @@ for (const grid of all("[data-grid]")) {
   const isChanged = input => input.value.trim() !== input.dataset.stored;
   const mark = input => input.classList.toggle("changed", isChanged(input));
   const fill = (input, text) => { input.value = text.trim(); complain(input); mark(input); };
+  const announce = () => cells[0][0].dispatchEvent(new Event("input", {bubbles: true}));  // so that drafts.js keeps them
 
   /** The block's values by well, if it has the plate's shape, with or without its row letters and column numbers. */
   function byWell(block) {
@@ -32,6 +33,7 @@ for (const grid of all("[data-grid]")) {
     if (!/[\t\r\n]/.test(text) || !event.target.matches("input")) return;
     event.preventDefault();
     paste(event.target, text.split(/\r\n|\r|\n/).map(line => line.split("\t")));
+    announce();
   });
   grid.addEventListener("keydown", event => {
     const step = {Enter: event.shiftKey ? -1 : 1, ArrowDown: 1, ArrowUp: -1}[event.key];
@@ -44,10 +46,7 @@ for (const grid of all("[data-grid]")) {
   grid.addEventListener("input", ({target}) => mark(target));
   document.querySelector("[data-fills]")?.addEventListener("click", () => {
     for (const input of cells.flat()) if (!input.value && input.dataset.example) fill(input, input.dataset.example);
+    announce();
   });
-  cells.flat().forEach(mark);
-
-  let isSent = false;
-  grid.closest("form").addEventListener("submit", () => isSent = true);
-  addEventListener("beforeunload", event => { if (!isSent && cells.flat().some(isChanged)) event.preventDefault(); });
+  grid.closest("form").addEventListener("restored", () => cells.flat().forEach(mark));
 }

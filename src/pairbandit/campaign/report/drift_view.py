@@ -55,7 +55,7 @@ class DriftView(NamedTuple):
 
 
 def drift_view(state: Snapshot) -> DriftView:
-    model, scale, first = state.beliefs.models[0], state.scale, state.first
+    model, scale, first = state.beliefs.models[state.readout], state.scale, state.first
     offsets, expected = model.residuals()
     offsets, errors = scale.sign * offsets, scale.sign * (scale.to_model(first.values) - expected.mean)
     results = pd.DataFrame({"plate": first.plates, "offset": offsets, "residual": errors + offsets})

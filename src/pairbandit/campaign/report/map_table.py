@@ -1,6 +1,7 @@
 """The map as a table, with every name and every number, for a screen that is small enough."""
 
-from itertools import groupby
+import math
+from itertools import groupby, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from pairbandit.campaign.store import LIMIT_SIGNS
 from pairbandit.screens.space import Side
 
 _MOST_PAIRS, _MOST_COLUMNS = 6000, 40
-#: In pixels: the page, a character of a number and of a name, and the widest that names run before they wrap.
-_PAGE, _DIGIT, _LETTER, _WIDEST_NAME = 950, 6.5, 6.2, 190
-_NARROWEST_CELL, _WIDEST_CELL, _GAP = 20, 40, 10
+#: In pixels: a printed page, a character of a number and of a name, and the widest that names run before they wrap.
+_PAGE, _DIGIT, _LETTER, _WIDEST_NAME = 810, 7, 6.2, 150
+_NARROWEST_CELL, _WIDEST_CELL, _GAP, _FEWEST_COLUMNS = 20, 44, 10, 4
 
 
 class Cell(NamedTuple):
@@ -36,11 +37,11 @@ class MapRow(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """So many `layers` go side by side, with cells of this width in pixels, and all at a `scale` that fits the page."""
+    """So many `layers` go side by side, with so many `columns` in each, and cells of this width in pixels."""
 
     layers: int
+    columns: int
     cell: int
-    scale: float
 
 
 class MapTable(NamedTuple):
@@ -59,33 +60,37 @@ def fits_table(state: Snapshot) -> bool:
 
 
 def map_tables(state: Snapshot, layers: list[Layer]) -> list[MapTable]:
-    """The layers side by side if they fit, and otherwise one after another. The longer side runs down."""
+    """The layers side by side if they fit a page, or else one after another, each in as many parts as it needs.
+
+    The longer side runs down.
+    """
     orders, step = item_orders(state), 1 if state.space.shape[0] >= state.space.shape[1] else -1
     (down, across), (rows, columns) = state.space.sides[::step], orders[::step]
     cells = [_cells(state, layer)[np.ix_(*orders)].transpose((0, 1)[::step]).tolist() for layer in layers]
-    heads = {f.name: list(own.values()) for f, own in zip(across.factors, _labels(across, columns))}
     labels = _labels(down, rows)
     starts = [*labels[0], len(rows)] if len(down.factors) > 1 else [0, len(rows)]
     fit = _fit(down, len(columns), len(layers), max(len(cell.text) for table in cells for row in table for cell in row))
     tables = []
-    for first in range(0, len(layers), fit.layers):
-        part = slice(first, first + fit.layers)
+    for first, left in product(range(0, len(layers), fit.layers), range(0, len(columns), fit.columns)):
+        shown, part = slice(first, first + fit.layers), slice(left, left + fit.columns)
+        heads = {f.name: list(own.values()) for f, own in zip(across.factors, _labels(across, columns[part]))}
         lines = [
-            MapRow([own[row] for own in labels if row in own], [table[row] for table in cells[part]])
+            MapRow([own[row] for own in labels if row in own], [table[row][part] for table in cells[shown]])
             for row in range(len(rows))
         ]
-        groups = [lines[start:end] for start, end in zip(starts, starts[1:])]  # noqa: RUF007
-        tables.append(MapTable(layers[part], [f.name for f in down.factors], heads, groups, len(columns), fit))
+        groups = [lines[start:end] for start, end in pairwise(starts)]
+        tables.append(MapTable(layers[shown], [f.name for f in down.factors], heads, groups, len(columns[part]), fit))
     return tables
 
 
 def _fit(down: Side, columns: int, layers: int, digits: int) -> Fit:
     names = sum(min(_LETTER * max(map(len, [f.name, *f.ids])) + 10, _WIDEST_NAME) for f in down.factors)
-    cell = max(_DIGIT * digits + 2, _NARROWEST_CELL)
-    together = layers if names + layers * (columns * cell + _GAP) <= 1.15 * _PAGE else 1
-    room = _PAGE - names - together * _GAP
-    cell = max(cell, min(room / (together * columns), _WIDEST_CELL))
-    return Fit(together, int(cell), round(min(_PAGE / (_PAGE - room + together * columns * cell), 1), 2))
+    cell = max(_DIGIT * digits + 4, _NARROWEST_CELL)
+    together = layers if names + layers * (columns * cell + _GAP) <= _PAGE else 1
+    room = (_PAGE - names) / together - _GAP
+    parts = math.ceil(columns / max(room // cell, _FEWEST_COLUMNS))
+    each = math.ceil(columns / parts)
+    return Fit(together, each, int(max(cell, min(room / each, _WIDEST_CELL))))
 
 
 def _labels(side: Side, items: Array) -> list[dict[int, Label]]:

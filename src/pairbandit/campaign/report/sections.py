@@ -19,8 +19,11 @@ from pairbandit.campaign.report.progress_view import leaders, progress_chart
 from pairbandit.campaign.report.structures import can_draw, galleries
 from pairbandit.campaign.report.templating import TEMPLATES
 from pairbandit.campaign.snapshot import Snapshot
-from pairbandit.campaign.trust import LEAST_PAIRS
+from pairbandit.campaign.trust import LEAST_PAIRS, cross_validate
 from pairbandit.errors import InvalidInputError
+
+#: The sections that each measured readout has its own of.
+_BY_READOUT = ("map", "check", "drift", "progress")
 
 
 class Sections:
@@ -28,15 +31,26 @@ class Sections:
 
     def __init__(self, state: Snapshot) -> None:
         self.state = state
-        self._made: dict[str, Markup] = {}
+        self._made: dict[tuple[str, int], Markup] = {}
+        self._states: dict[int, Snapshot] = {}
 
-    def __getitem__(self, name: str) -> Markup:
-        if name not in self._made:
-            self._made[name] = self._makers[name]()
-        return self._made[name]
+    @property
+    def readouts(self) -> list[int]:
+        """The first, and the other measured ones that have results."""
+        return [index for index in self.state.space.learned if index == 0 or index in self.state.findings.readouts]
+
+    def readouts_of(self, name: str) -> list[int]:
+        return self.readouts if name in _BY_READOUT else [0]
+
+    def section(self, name: str, readout: int = 0) -> Markup:
+        if (name, readout) not in self._made:
+            if readout not in self._states:
+                self._states[readout] = self.state.for_readout(readout)
+            self._made[name, readout] = self._makers[name](self._states[readout])
+        return self._made[name, readout]
 
     def in_order(self) -> list[Markup]:
-        return [self[name] for name in self._makers]
+        return [self.section(name, readout) for name in self._makers for readout in self.readouts_of(name)]
 
     @cached_property
     def answer(self) -> Answer | InvalidInputError:
@@ -47,7 +61,7 @@ class Sections:
             return error
 
     @property
-    def _makers(self) -> dict[str, Callable[[], Markup]]:
+    def _makers(self) -> dict[str, Callable[[Snapshot], Markup]]:
         """In the report's order."""
         return {
             "answer": self._answer,
@@ -60,49 +74,53 @@ class Sections:
             "progress": self._progress,
         }
 
-    def _answer(self) -> Markup:
+    def _answer(self, state: Snapshot) -> Markup:
         if isinstance(self.answer, InvalidInputError):
-            return self._render("no_answer", reason=str(self.answer))
-        return self._render("answer", answer=AnswerView(*self.answer))
+            return self._render("no_answer", state, reason=str(self.answer))
+        return self._render("answer", state, answer=AnswerView(*self.answer))
 
-    def _effects(self) -> Markup:
-        if len(self.state.findings.values) == 0 or not all(active.any() for active in self.state.active):
+    def _effects(self, state: Snapshot) -> Markup:
+        if len(state.findings.values) == 0 or not all(active.any() for active in state.active):
             return Markup()
-        return self._render("effects", readouts=effects_view(self.state))
+        return self._render("effects", state, readouts=effects_view(state))
 
-    def _map(self) -> Markup:
-        shown, is_table = [order[: map_chart.MOST_ITEMS] for order in item_orders(self.state)], fits_table(self.state)
-        layers = layers_of(self.state, *(map(np.arange, self.state.space.shape) if is_table else shown))
+    def _map(self, state: Snapshot) -> Markup:
+        shown, is_table = [order[: map_chart.MOST_ITEMS] for order in item_orders(state)], fits_table(state)
+        layers = layers_of(state, *(map(np.arange, state.space.shape) if is_table else shown))
         return self._render(
             "map",
+            state,
             layers=layers,
-            tables=map_tables(self.state, layers) if is_table else [],
-            charts=[] if is_table else map_chart.MapCharts(self.state, shown).of(layers),
+            tables=map_tables(state, layers) if is_table else [],
+            charts=[] if is_table else map_chart.MapCharts(state, shown).of(layers),
             most_items=map_chart.MOST_ITEMS,
         )
 
-    def _front(self) -> Markup:
+    def _front(self, state: Snapshot) -> Markup:
         if isinstance(self.answer, InvalidInputError) or not self.answer.units.seeks_front:
             return Markup()
-        return self._render("front", charts=front_charts(self.state, self.answer.table, self.answer.units.objectives))
+        return self._render("front", state, charts=front_charts(state, self.answer.table, self.answer.units.objectives))
 
-    def _structures(self) -> Markup:
-        found = galleries(self.state.space, level_orders(self.state))
-        return self._render("structures", galleries=found, can_draw=can_draw()) if found else Markup()
+    def _structures(self, state: Snapshot) -> Markup:
+        found = galleries(state.space, level_orders(state))
+        return self._render("structures", state, galleries=found, can_draw=can_draw()) if found else Markup()
 
-    def _check(self) -> Markup:
-        check, readouts = self.state.check, self.state.space.readouts
-        return self._render("check", check=check and check_view(check, readouts[check.readout]), least=LEAST_PAIRS)
+    def _check(self, state: Snapshot) -> Markup:
+        check = cross_validate(state.beliefs, state.readout) if len(state.space.learned) > 1 else state.check
+        return self._render("check", state, check=check and check_view(check, state.scale.readout), least=LEAST_PAIRS)
 
-    def _drift(self) -> Markup:
-        if len(self.state.first.values) == 0 or self.state.beliefs.models[0].link.is_yes_no:
+    def _drift(self, state: Snapshot) -> Markup:
+        if len(state.first.values) == 0 or state.beliefs.models[state.readout].link.is_yes_no:
             return Markup()
-        return self._render("drift", drift=drift_view(self.state), ramp=RAMP)
+        return self._render("drift", state, drift=drift_view(state), ramp=RAMP)
 
-    def _progress(self) -> Markup:
-        if len(self.state.first.values) == 0:
+    def _progress(self, state: Snapshot) -> Markup:
+        if len(state.first.values) == 0:
             return Markup()
-        return self._render("progress", chart=progress_chart(self.state), lists=leaders(self.state))
+        return self._render("progress", state, chart=progress_chart(state), lists=leaders(state))
 
-    def _render(self, name: str, **views: object) -> Markup:
-        return Markup(TEMPLATES.get_template(f"sections/{name}.html").render(state=self.state, **views))
+    def _render(self, name: str, state: Snapshot, **views: object) -> Markup:
+        """`suffix` keeps the ids of each readout's sections apart, and `of_readout` their headings."""
+        views["suffix"] = f"-{state.readout}" * bool(state.readout)
+        views["of_readout"] = f": {state.scale.readout.name}" * (len(self.readouts) > 1)
+        return Markup(TEMPLATES.get_template(f"sections/{name}.html").render(state=state, **views))

@@ -45,7 +45,13 @@ def study(
 
 @compiled
 def _learn(
-    table: Arrays, lessons: Arrays, feedback: Array, number: int, scales: Arrays, seen: Array, fading: Fading
+    table: Arrays,
+    lessons: Arrays,
+    feedback: Array,
+    number: int,
+    scales: tuple[Array, Array],
+    seen: Array,
+    fading: Fading,
 ) -> float:
     """It works on flat copies of the lesson's beliefs, so that the divisions are vectorised."""
     records, beliefs, lesson = table[0], table[1], lessons[0][number]

@@ -25,10 +25,17 @@
     setTimeout(drawInTurn);
   }
 
-  document.querySelector(".layered")?.addEventListener("change", ({target, currentTarget}) => {
+  document.querySelectorAll(".layered").forEach(card => card.addEventListener("change", ({target, currentTarget}) => {
     currentTarget.querySelectorAll(".chart").forEach((figure, place) => figure.classList.toggle("later", place !== Number(target.value)));
     drawInTurn();
+  }));
+
+  // A chart is drawn again at the paper's width, since shrinking it would shrink its words too.
+  const plots = () => document.querySelectorAll("figure.chart > .js-plotly-plot");
+  addEventListener("beforeprint", () => {
+    undrawn.forEach(draw);
+    plots().forEach(plot => Plotly.relayout(plot, {width: plot.closest(".halves") ? 380 : 780, height: plot.clientHeight}));
   });
-  addEventListener("beforeprint", () => undrawn.forEach(draw));
+  addEventListener("afterprint", () => plots().forEach(plot => Plotly.relayout(plot, {width: null, autosize: true})));
   document.fonts.ready.then(drawInTurn);  // labels are measured as they are drawn
 })();

@@ -1,0 +1,156 @@
+"""Mending a campaign's names, and removing a level or a readout on which nothing depends."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pairbandit._text import nearest_hint
+from pairbandit.campaign.plates import forecast_headers
+from pairbandit.campaign.policy import check_suits
+from pairbandit.campaign.spaces import load_question, load_space, save_question, save_space
+from pairbandit.campaign.store import Store
+from pairbandit.errors import InvalidInputError
+from pairbandit.screens.crossed import check_names
+from pairbandit.screens.factors import Factor
+from pairbandit.screens.question import Question
+from pairbandit.screens.readouts import Readout
+from pairbandit.screens.space import Side, Space
+from pairbandit.screens.values import unit_of
+from pairbandit.tables.layout import folded
+
+
+def rename(store: Store, old: str, new: str, factor: str | None) -> None:
+    """Rename a level of `factor` or, without one, a factor, a readout or a related screen."""
+    space, new = load_space(store), new.strip()
+    if not new:
+        raise InvalidInputError("give the new name", argument="new")
+    if factor is not None:
+        place = _place_of(factor, [own.name for own in space.factors], "factor")
+        own = space.factors[place]
+        return _save(store, space, _with_factor(space, place, own.with_level_renamed(own.index.row(old), new)), place)
+    related = list(store.related_counts())
+    place = _place_of(old, [*space.names, *related], "factor, readout or related screen")
+    if place >= len(space.names):
+        if new in related and new != old:
+            raise InvalidInputError(f"there is already a related screen named {new!r}", argument="new")
+        return store.rename_related(related[place - len(space.names)], new)
+    if place < len(space.factors):
+        changed = _with_factor(space, place, replace(space.factors[place], name=new))
+    else:
+        changed = _with_readout_renamed(space, index := place - len(space.factors), new)
+        _rename_forecasts(store, index, space.readouts[index].name, new)
+    check_names([[own.name for own in side.factors] for side in changed.sides], changed.readouts)
+    save_space(store, replace(changed, named=True))
+
+
+def remove(store: Store, name: str, factor: str | None) -> None:
+    """Remove a level of `factor` or, without one, a readout. Those after it are numbered anew."""
+    space = load_space(store)
+    if factor is None:
+        _remove_readout(store, space, _place_of(name, [own.name for own in space.readouts], "readout"))
+    else:
+        place = _place_of(factor, [own.name for own in space.factors], "factor")
+        _remove_level(store, space, place, space.factors[place].index.row(name))
+    store.configure(removals=store.removals() + 1)
+
+
+def _remove_readout(store: Store, space: Space, index: int) -> None:
+    name, kept = space.readouts[index].name, [own for place, own in enumerate(space.readouts) if place != index]
+    if store.has_readings_of(index):
+        raise InvalidInputError(f"{name} has results, so it stays; give it the weight 0, and it no longer counts")
+    if not any(own != index for own in space.learned) or (index == 0 and 1 not in space.learned):
+        raise InvalidInputError(f"a campaign starts with a readout that is measured, so rename {name} instead")
+    changed, asked = replace(space, readouts=kept), load_question(store)
+    question = Question.checked(changed, asked.aim, asked.threshold, asked.target)
+    if asked.threshold is not None and Question().roles(space.readouts)[index].weight:
+        raise InvalidInputError(f"the aim's threshold is for {name}; change the aim first")
+    check_suits(store.setting("policy"), changed, question)
+    save_question(store, asked if _objectives(asked, space.readouts) == _objectives(asked, kept) else question)
+    store.remove_readout(index)
+    save_space(store, changed)
+
+
+def _objectives(question: Question, readouts: Sequence[Readout]) -> tuple[str, list[str]]:
+    """What a tolerance would mean."""
+    kind, objectives = question.tolerance_kind(readouts)
+    return kind, [readouts[index].name for index in objectives]
+
+
+def _remove_level(store: Store, space: Space, place: int, row: int) -> None:
+    factor, (axis, labels) = space.factors[place], space.labels[place]
+    side, gone = space.sides[axis], np.flatnonzero(labels == row).tolist()
+    target = load_question(store).target
+    if store.uses_items(side.name, gone):
+        raise InvalidInputError(f"{factor.ids[row]} has trials or results, so it stays; retire it instead")
+    if len(factor.ids) == 1 or (axis == 1 and target in side.ids[gone]):
+        cause = f"the only level of {factor.name}" if len(factor.ids) == 1 else "the aim's target"
+        raise InvalidInputError(f"{factor.ids[row]} is {cause}, so it stays")
+    levels = np.delete(side.levels, gone, axis=0)
+    column = levels[:, place - axis * len(space.sides[0].factors)]
+    column -= column > row
+
+    def moved(own: int, level: int) -> tuple[int, int]:
+        return own, level - (own == place and level > row)
+
+    combinations = store.forbidden_levels()
+    store.set_forbidden_levels(combinations, False)
+    store.set_forbidden_levels(
+        (tuple(moved(*own) for own in rule) for rule in combinations if (place, row) not in rule), True
+    )
+    retired = [moved(*own) for own in store.retired() if own != (place, row)]
+    store.remove_items(side.name, gone)
+    store.clear_levels(place)
+    save_space(store, _with_factor(space, place, factor.without_level(row), levels))
+    store.set_retired(retired, True)
+
+
+def _save(store: Store, before: Space, space: Space, place: int) -> None:
+    """Store a space in which a level of this factor has a new name."""
+    retired, question = store.retired(), load_question(store)
+    store.clear_levels(place)
+    save_space(store, space)
+    store.set_retired(retired, True)
+    if question.target is not None:
+        target = space.sides[1].ids[before.sides[1].index.row(question.target)]
+        save_question(store, replace(question, target=str(target)))
+
+
+def _with_factor(space: Space, place: int, factor: Factor, levels: np.ndarray | None = None) -> Space:
+    old, sides = space.factors[place], list(space.sides)
+    side = sides[axis := space.labels[place][0]]
+    factors = [factor if own is old else own for own in side.factors]
+    sides[axis] = Side(side.name, factors, side.levels if levels is None else levels)
+    return replace(space, sides=(sides[0], sides[1]))
+
+
+def _with_readout_renamed(space: Space, index: int, name: str) -> Space:
+    readouts, unit = list(space.readouts), unit_of(space.readouts[index])
+    readouts[index] = replace(readouts[index], name=name)
+    if unit and unit_of(replace(readouts[index], unit=None)) not in ("", unit):
+        raise InvalidInputError(f"its results are in {unit}, so its name cannot give another unit", argument="new")
+    readouts[index] = replace(readouts[index], unit=readouts[index].unit or unit or None)
+    changed = replace(space, readouts=readouts)
+    check_names([[own.name for own in side.factors] for side in space.sides], readouts)
+    if changed.learned != space.learned:
+        raise InvalidInputError(
+            "a readout that is named after a column of a factor's table takes its values from there, "
+            "so this name would change what it is",
+            argument="new",
+        )
+    return changed
+
+
+def _rename_forecasts(store: Store, index: int, old: str, new: str) -> None:
+    headers = dict(zip(forecast_headers(index, old), forecast_headers(index, new)))
+    store.set_forecasts(
+        (json.dumps({headers.get(key, key): value for key, value in json.loads(trial.forecasts).items()}), trial.id)
+        for trial in store.trials()
+    )
+
+
+def _place_of(name: str, names: Sequence[str], kind: str) -> int:
+    if folded(str(name)) not in map(folded, names):
+        raise InvalidInputError(f"there is no {kind} {name!r}{nearest_hint(str(name), names)}")
+    return list(map(folded, names)).index(folded(str(name)))
