@@ -43,7 +43,7 @@ def _shown(visit: CampaignVisit, name: str) -> int:
 def _findings(visit: CampaignVisit, page: str, futures: list[Future[Markup]], **shown: object) -> Response:
     shown["readouts"] = visit.moment.sections.readouts
     if not are_ready(futures):
-        return visit.page("findings.html", status_code=202, page=page, waiting=visit.moment.progress)
+        return visit.page("findings.html", status_code=202, page=page, waiting=visit.moment.progress, **shown)
     sections = [future.result() for future in futures]
     charted = any(map(has_charts, sections))
     return visit.page("findings.html", status_code=200, page=page, sections=sections, has_charts=charted, **shown)
