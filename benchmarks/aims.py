@@ -8,11 +8,11 @@ from baybe_peer import baybe_run
 from lab import FLAT, REACTIONS, mean_and_error, new_campaign
 
 import pairbandit as pb
+from pairbandit.ingest.known import KnownScreen, known_screen
 from pairbandit.offline.backtest import opening, replay_campaign
 from pairbandit.offline.losses import answer_loss
-from pairbandit.screens.beliefs import Beliefs
-from pairbandit.screens.known import KnownScreen, known_screen
-from pairbandit.screens.question import Question
+from pairbandit.planning.fits import Fits
+from pairbandit.searchspace.question import Question
 
 #: Each task's number of right items that count as correct, and the accuracy that Wang et al. reached.
 PUBLISHED = {
@@ -57,7 +57,7 @@ def correct_answers(name: str, seeds: range) -> np.ndarray:
     for seed in seeds:
         wells = known.arms.offer.random_cells(100, np.random.default_rng(seed))
         for cells in (replay_campaign(known, question, wells[:10], 100, seed), wells):
-            guess = Beliefs(known.space, question, known.findings(cells)).score_of(0, known.space.arms).means
+            guess = Fits(known.space, question, known.findings(cells)).score_of(0, known.space.arms).means
             found.append(means[guess.mean(axis=0).argmax()] >= np.sort(means)[-PUBLISHED[name][0]])
     return np.reshape(found, (-1, 2))
 

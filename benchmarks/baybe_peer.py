@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from pairbandit.screens.factors import Factor
-from pairbandit.screens.known import KnownScreen
+from pairbandit.ingest.known import KnownScreen
+from pairbandit.searchspace.factors import Factor
 
 #: What `screens.py baybe_tuning` chooses among: how levels are described, and the acquisition function.
 SETTINGS = [(levels, rule) for levels in ("one-hot", "components") for rule in ("qLogEI", "qUCB")]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import pairbandit as pb
-from pairbandit.screens.known import known_screen
+from pairbandit.ingest.known import known_screen
 
 REACTIONS = ["ch_arylation", "ni_borylation", "amidation", "deoxyfluorination", "buchwald_hartwig"]
 #: The files of ../shared/data/flat: their left factors, right factors and readouts.

@@ -94,8 +94,8 @@ class VowpalWabbit:
 
 def _lines(items: Any, ids: str, features: str) -> list[str]:
     """Each item with its id in one namespace and its features in another. Numbers are standardised."""
-    if items._named:
-        names, table = [name.replace(" ", "_") for name in items._named.names], items._named.dense()
+    if items.named_features:
+        names, table = [name.replace(" ", "_") for name in items.named_features.names], items.named_features.dense()
         varies = ~np.isin(table, (0, 1)).all(axis=0)
         amounts = np.where(table[:, varies] == 0, np.nan, table[:, varies])
         table[:, varies] = np.nan_to_num((amounts - np.nanmean(amounts, axis=0)) / np.nanstd(amounts, axis=0))
@@ -128,7 +128,7 @@ class WabbitOnIds:
         actions = [self.actions[column] for column in columns.tolist()] if arms.offer.restricted else self.actions
         chances = np.array(self.model.predict([self.users[arms.left.ids[row]], *actions]))
         place = int(np.searchsorted(np.cumsum(chances), self.rng.random() * chances.sum()))
-        return arms.pair(row, int(columns[place]))._with(propensity=chances[place])
+        return arms.pair(row, int(columns[place])).with_fields(propensity=chances[place])
 
     def update(self, pair: Any, reward: float) -> None:
         labelled = self.model.example(f"0:{-reward}:{pair.propensity} {self.lines[pair.right]}")

@@ -26,10 +26,10 @@ from lab import joined
 from screen_baselines import Forest, PlainGP
 
 import pairbandit as pb
-from pairbandit.campaign.trust import row_and_column_means
+from pairbandit.ingest.known import KnownScreen, known_screen
 from pairbandit.offline.backtest import opening, replay_campaign, replay_screen
-from pairbandit.screens.known import KnownScreen, known_screen
-from pairbandit.screens.question import Question
+from pairbandit.planning.cross_validation import row_and_column_means
+from pairbandit.searchspace.question import Question
 
 BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}
 RIVALS = {"kernel-ucb": lambda seed: pb.KernelUCB(seed=seed), "forest": Forest, "plain GP": PlainGP}

@@ -11,6 +11,7 @@ from sqlalchemy import Engine, event
 from sqlalchemy.ext.compiler import compiles
 
 import pairbandit as pb
+from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.events.catalogue import Listing, change_items
 from pairbandit.events.database import Database, now
 from pairbandit.events.learning import Lease
@@ -19,8 +20,7 @@ from pairbandit.events.rewards import Reward
 from pairbandit.models.feedback import UNKNOWN, feedback_of, final_feedback
 from pairbandit.models.results import Results
 from pairbandit.policies.impressions import Impressions, token_of
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.service.desk import Desk, Ranking
+from pairbandit.service.group_commit import GroupCommit, Ranking
 from pairbandit.service.learner import Learner
 from pairbandit.service.messages import RankRequest
 from pairbandit.service.ranking import Ranker
@@ -48,7 +48,7 @@ class Service:
         self._settings, self._database = Settings(path, prepare(path, None), **flags), Database(path)
         self._ranker, self._rng = Ranker(self._settings, self._database), np.random.default_rng([seed, 2])
         self._desk, self._columns = (
-            Desk(self._database, self._ranker),
+            GroupCommit(self._database, self._ranker),
             {n: i for i, n in enumerate(self._films.film_ids)},
         )
         self._start_learner()
@@ -78,7 +78,7 @@ class Service:
         if now % 2 == 0:
             self._learner.publish()
             self._ranker.refresh()
-            self._ranker.policy._reseed(self._rng)
+            self._ranker.policy.reseed(self._rng)
 
     def rank(self, now: float, numbers: list[int], users: list[int]) -> list[list[int]]:
         people = [{"id": self._films.user_ids[user], "features": self._films.user_features[user]} for user in users]
@@ -123,7 +123,9 @@ class ToldAll(_InLibrary):
     def tell(self, user: int, films: list[int], rewards: np.ndarray) -> None:
         feedback = final_feedback(rewards)
         feedback["maturity"] = np.where(rewards, 1.0, SEEN)
-        self.policy._take(Results(self.arms, np.full(len(films), user), np.array(films), rewards, feedback=feedback))
+        self.policy.learn_results(
+            Results(self.arms, np.full(len(films), user), np.array(films), rewards, feedback=feedback)
+        )
 
 
 class PerItem(_InLibrary):
@@ -151,7 +153,7 @@ class PerItem(_InLibrary):
     def _learn(self, changes: list[Any]) -> None:
         feedback = feedback_of((pair.token[1], new, old) for pair, new, old in changes)
         columns = np.array([change.pair.right for change in changes], int)
-        self.policy._take(Results(self.arms, 0 * columns, columns, feedback["reward"], feedback=feedback))
+        self.policy.learn_results(Results(self.arms, 0 * columns, columns, feedback["reward"], feedback=feedback))
 
 
 class Popularity(_InLibrary):
@@ -205,5 +207,5 @@ class Wabbit(_InLibrary):
         while self._waiting and self._waiting[0][0] + self._patience <= now:
             _, number, user, films, chances = self._waiting.popleft()
             for place, film in enumerate(films):
-                pair = self.arms.pair(user, film)._with(propensity=chances[place] if self._is_weighted else 1.0)
+                pair = self.arms.pair(user, film).with_fields(propensity=chances[place] if self._is_weighted else 1.0)
                 self.peer.update(pair, float((number, place) in self._clicks))

@@ -18,7 +18,7 @@ from pairbandit.cli import app, main
 from pairbandit.saving.fields import fill, trees_of
 from pairbandit.tables.writing import write_table
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 WITH_DOCTESTS = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text("utf-8")]
 NEW_RULE = """
@@ -70,7 +70,8 @@ def test_the_windows_commands_are_the_posix_ones():
 
 
 @pytest.mark.parametrize("path", WITH_DOCTESTS, ids=lambda path: path.name)
-def test_the_docstrings_examples_run(path):
+def test_the_docstrings_examples_run(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     module = importlib.import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
@@ -89,26 +90,36 @@ def test_the_example_policy_runs_in_its_spec_and_keeps_the_contract(tmp_path, mo
     pb.testing.check_policy(lambda seed: importlib.import_module("epsilon_greedy").EpsilonGreedy(seed=seed))
 
 
-def test_the_code_map_s_rule_is_one_file_and_one_line_and_keeps_the_contract(tmp_path, monkeypatch):
-    text = (ROOT / "docs" / "code-map.md").read_text("utf-8")
+def test_the_contributors_policy_is_one_file_and_its_listing_and_keeps_the_contract(tmp_path, monkeypatch):
+    text = (ROOT / "CONTRIBUTING.md").read_text("utf-8")
     (line,) = re.findall(r"^    (from pairbandit\.policies\.kernel_greedy .*\n)", text, re.MULTILINE)
     policies = shutil.copytree(PACKAGE, tmp_path / "pairbandit") / "policies"
     (policies / "kernel_greedy.py").write_text(BLOCK.findall(text)[0][1])
     registry = policies / "registry.py"
     registry.write_text(registry.read_text("utf-8").replace("\nfrom ", f"\n{line}from ", 1), "utf-8")
+    with (policies.parent / "__init__.pyi").open("a") as names:
+        names.write(line.replace("from pairbandit.", "from ."))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     assert python(NEW_RULE, cwd=tmp_path) == "['kernel-greedy:epsilon=0.2'] 0\n"
 
 
-def test_the_code_map_s_declared_fields_are_saved_as_it_says():
+def test_the_contributors_declared_fields_are_saved_as_it_says():
     names = {}
-    for _, code in BLOCK.findall((ROOT / "docs" / "code-map.md").read_text("utf-8")):
+    for _, code in BLOCK.findall((ROOT / "CONTRIBUTING.md").read_text("utf-8")):
         exec(code, names)
     used, loaded = names["Tally"](2), names["Tally"](2)
     used.rewards, used.turn = np.arange(3.0), 3
     evidence, resume = trees_of(used)
     fill(loaded, evidence, None)
     assert (loaded.rewards.tolist(), loaded.turn, resume) == ([0, 1, 2], 0, {"turn": 3})
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/code-map.md"])
+def test_the_files_that_contributors_are_pointed_to_exist(page):
+    paths = re.findall(r"`(\w+/[\w/]*(?:\.pyi?)?)`", (ROOT / page).read_text("utf-8"))
+    assert len(paths) > 5
+    found = [path for path in paths if (ROOT / path).exists() or list(PACKAGE.glob(f"**/{path}"))]
+    assert set(paths) - set(found) <= {"policies/kernel_greedy.py"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

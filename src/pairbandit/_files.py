@@ -51,3 +51,8 @@ def make_folder(path: PathLike) -> Path:
     with explained("create the folder", path):
         Path(path).mkdir(parents=True, exist_ok=True)
     return Path(path)
+
+
+def check_free(path: PathLike) -> None:
+    if os.path.lexists(path):
+        raise FileAccessError(f"{path} already exists and may hold results, so it is left alone; choose another name")

@@ -3,14 +3,15 @@
 Such a file is touched only through SQLite: on POSIX, closing any other handle to it drops all of the process's locks.
 """
 
+import copy
 import logging
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, Self
 
 from pairbandit._files import PathLike, explained
 from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
@@ -71,18 +72,28 @@ class Database:
         with self._translated():
             check_whole(self._connection, self.path)
 
-    def copy_to(self, path: PathLike) -> None:
-        with self.reading(), closing(_connection(os.fspath(path))) as copy:
-            self._connection.backup(copy)
+    def copied(self, path: PathLike | None) -> Self:
+        """A copy in a new file, or in memory."""
+        twin = copy.copy(self)
+        twin.path = self.path if path is None else os.path.abspath(path)
+        with self.reading():
+            twin._connection, twin._one_thread = (
+                _connection(":memory:" if path is None else twin.path),
+                threading.RLock(),
+            )
+            self._connection.backup(twin._connection)
+        return twin
+
+    def file_stamp(self) -> tuple[int, int, int]:
+        file = os.stat(self.path)
+        return file.st_ino, file.st_mtime_ns, file.st_size
 
     @contextmanager
     def moving_to_memory(self) -> Iterator[None]:
         """Go on with a copy, which only this block may change."""
-        copy = _connection(":memory:")
-        with self.reading():
-            self._connection.backup(copy)
+        in_memory = self.copied(None)
         self._connection.close()
-        self._connection = copy
+        self._connection = in_memory._connection
         yield
         self.rows("PRAGMA query_only = ON")
 

@@ -42,13 +42,13 @@ class Stored:
     def __getstate__(self) -> dict[str, Any]:
         return {name: None if name in self._caches else value for name, value in vars(self).items()}
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         """Called as each field is loaded, in the order of declaration, to make room for those that follow.
 
         It may raise ValueError to refuse a field that the declaration cannot check.
         """
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         """Work out whatever was not stored. Unless `resumed`, that includes the `Resume` fields."""
 
 

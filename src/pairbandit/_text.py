@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
+#: What goes before a value, by its censoring.
+LIMIT_SIGNS = ("", "<", ">")
+
 
 def nearest_hint(name: str, valid: Iterable[str]) -> str:
     """' (did you mean ...?)', or nothing if no valid name is near."""

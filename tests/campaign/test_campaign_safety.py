@@ -16,7 +16,7 @@ import pytest
 from support import EXAMPLE, filled, python
 
 import pairbandit as pb
-from pairbandit.models.kernel import process
+from pairbandit.models.gp import process
 
 resource = pytest.importorskip("resource", reason="these tests use POSIX signals, limits and locks")
 

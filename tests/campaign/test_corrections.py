@@ -69,7 +69,7 @@ def test_renaming_keeps_every_result_and_what_refers_to_the_name(start):
     renamed = before.replace({"ligand": {"XPhos": "X-Phos"}, "temperature": {40: 45}})
     pd.testing.assert_frame_equal(campaign.results(), renamed.rename(columns={"cost": "price", "solvent": "medium"}))
     assert campaign.status()["target"] == "X-Phos | THF | 45" and campaign.status()["factors"][1]["retired"] == 1
-    assert campaign._space().factors[3].features.ravel().tolist() == [45, 60, 100]
+    assert campaign.space().factors[3].features.ravel().tolist() == [45, 60, 100]
     assert campaign.pending()["predicted price"].equals(forecasts.rename("predicted price"))
     for old, new, factor, cause in [
         ("SPhos", "PPH3", "ligand", "already has"), (60, "hot", "temperature", "not a number"),

@@ -9,7 +9,7 @@ import pytest
 from support import screen, shared_data
 
 from pairbandit.cli import main
-from pairbandit.screens.known import known_screen
+from pairbandit.ingest.known import known_screen
 
 
 class Quiet(SimpleHTTPRequestHandler):

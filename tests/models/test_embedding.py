@@ -77,7 +77,7 @@ def test_passes_over_a_log_agree_with_plain_expectation_propagation(monkeypatch)
 
 
 def test_old_lessons_are_dropped_and_the_rest_still_teach(monkeypatch):
-    monkeypatch.setattr("pairbandit.models.embedding.lessons._MOST_ENTRIES", 300)
+    monkeypatch.setattr("pairbandit.models.embedding.training_rows._MOST_ENTRIES", 300)
     policy, arms = pb.Recommender(), pb.PairArms(pb.Items(None, range(4)), pb.Items(None, range(4)))
     for step in range(800):
         policy.update(arms.pair(step % 4, step // 4 % 4), step % 2 == step // 4 % 2)

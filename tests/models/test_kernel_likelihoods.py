@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import pairbandit as pb
 from pairbandit._types import ABOVE, BELOW, EXACT
-from pairbandit.models.kernel.covariance import Cells
-from pairbandit.models.kernel.model import KernelModel
+from pairbandit.models.gp.covariance import Cells
+from pairbandit.models.gp.model import GaussianProcessModel
 from pairbandit.models.links import Link
 from pairbandit.models.results import Results
 
@@ -24,7 +24,7 @@ def test_a_link_s_moments_are_those_of_sampled_results(mean, sd, link):
 
 def test_the_posterior_with_limits_is_that_of_the_draws_which_keep_them():
     rng = np.random.default_rng(0)
-    arms, model = pb.PairArms(rng.standard_normal((3, 2)), rng.standard_normal((3, 2))), KernelModel((2, 2))
+    arms, model = pb.PairArms(rng.standard_normal((3, 2)), rng.standard_normal((3, 2))), GaussianProcessModel((2, 2))
     cells, values = np.array([0, 1, 2, 4, 5, 5, 7]), np.array([1.0, 2.0, 0.5, 0.5, 0.5, 0.5, 1.5])
     censoring = np.array([EXACT, EXACT, BELOW, BELOW, BELOW, BELOW, ABOVE])
     model.log.add(Results(arms, *np.divmod(cells, 3), values, None, censoring))

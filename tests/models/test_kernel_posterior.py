@@ -7,12 +7,12 @@ import pytest
 from scipy.stats import multivariate_normal
 
 import pairbandit as pb
-from pairbandit.models.kernel import fitting
-from pairbandit.models.kernel.iterative import SampledPosterior
-from pairbandit.models.kernel.model import KernelModel
-from pairbandit.models.kernel.noise import repeats_loss, with_noise
-from pairbandit.models.kernel.plates import Contrasts, Standards, standards_loss
-from pairbandit.models.kernel.process import Assay
+from pairbandit.models.gp import fitting
+from pairbandit.models.gp.iterative import SampledPosterior
+from pairbandit.models.gp.model import GaussianProcessModel
+from pairbandit.models.gp.noise import repeats_loss, with_noise
+from pairbandit.models.gp.plates import Contrasts, Standards, standards_loss
+from pairbandit.models.gp.process import Assay
 from pairbandit.models.lazy_table import LazyTable
 from pairbandit.models.results import Results
 
@@ -29,7 +29,7 @@ class World:
         values = truth.flat[self.cells] + self.offsets[self.plates] + 2 * rng.standard_normal(count)
         plates, samples = np.divmod(np.arange(8), 2)
         standards = Standards(plates, samples, 20 + 40 * samples + self.offsets[plates] + rng.standard_normal(8))
-        self.model = KernelModel((2, 3), assay=Assay(self.plates, standards, noise))
+        self.model = GaussianProcessModel((2, 3), assay=Assay(self.plates, standards, noise))
         self.model.log.add(Results(self.arms, *np.divmod(self.cells, shape[1]), values))
         self.process, self.sides = self.model.process(), self.model._points(self.arms)
         self.values = (values - self.process.centre) / self.process.unit
@@ -60,7 +60,7 @@ class World:
 @pytest.mark.parametrize("shape", [(12, 7), (7, 12)])
 @pytest.mark.parametrize("listed_work", [0, 1e9], ids=["by-rows", "listed"])
 def test_the_table_equals_the_plain_gaussian_process_also_with_pending_trials(shape, listed_work, monkeypatch):
-    monkeypatch.setattr("pairbandit.models.kernel.table_covariance._LISTED_WORK", listed_work)
+    monkeypatch.setattr("pairbandit.models.gp.table_covariance._LISTED_WORK", listed_work)
     world = World(shape)
     (means, covariance), view, cells = world.posterior(), world.model.view(world.arms, ()), np.arange(84)
     np.testing.assert_allclose(world.process.offsets[world.process.rows], means[84:][world.plates], atol=1e-6)
@@ -75,7 +75,7 @@ def test_the_table_equals_the_plain_gaussian_process_also_with_pending_trials(sh
             np.testing.assert_allclose(view.covariances_of_sums(weights), sums @ covariance @ sums.T, atol=1e-3)
             np.testing.assert_allclose(view.shifts(cells) @ view.shifts(cells).T, before - covariance, atol=1e-5)
             np.testing.assert_allclose(view.shifts_of_sums(weights), sums @ view.shifts(cells), atol=1e-6)
-        view.expect(cell)
+        view.condition_on(cell)
         covariance -= np.outer(covariance[cell], covariance[cell]) / (covariance[cell, cell] + view.noise)
 
 

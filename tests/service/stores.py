@@ -14,7 +14,7 @@ from pairbandit.events.schema import decisions, state
 from pairbandit.events.snapshots import latest_snapshot
 from pairbandit.events.totals import status_of
 from pairbandit.saving.files import from_bytes
-from pairbandit.service.desk import Desk, Ranking
+from pairbandit.service.group_commit import GroupCommit, Ranking
 from pairbandit.service.learner import Learner
 from pairbandit.service.messages import RankRequest
 from pairbandit.service.ranking import Ranker
@@ -26,7 +26,7 @@ class Store:
         self.address, self.database = str(address), Database(str(address))
         self.settings = Settings(self.address, prepare(self.address, policy), **flags)
         self.ranker = Ranker(self.settings, self.database)
-        self.desk = Desk(self.database, self.ranker)
+        self.desk = GroupCommit(self.database, self.ranker)
         self._refresh()
 
     def __enter__(self):
@@ -82,7 +82,7 @@ class Store:
 
     def _refresh(self):
         self.ranker.refresh()
-        self.ranker.policy._reseed(self.status()["decisions"])
+        self.ranker.policy.reseed(self.status()["decisions"])
 
     def status(self):
         with self.database.reading() as connection:

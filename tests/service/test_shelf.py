@@ -26,12 +26,12 @@ def test_joined_lists_score_as_one(restrictions, tmp_path):
             films[name], values[name] = None if step % 5 == 4 else {"year": 2000 + step}, step or None
             store.stock({name: films[name]}, values)
             store.rank(f"e{step}")
-            lengths.add(len(store.ranker.shelf.items._parts[0]))
+            lengths.add(len(store.ranker.shelf.items.parts[0]))
     shelf = store.ranker.shelf
     columns, names = shelf.columns(restrictions), shelf.catalogue.offered(restrictions)
     joined = policy._model.worth(offered(user, shelf.items, None, columns)).means[0]
     whole = pb.Items([films[name] for name in names], names, values=[*map(values.get, names)])
     plain = policy._model.worth(pb.PairArms(user, whole)).means[0]
-    ids = [shelf.items._id_at(column) for column in columns]
+    ids = [shelf.items.id_at(column) for column in columns]
     assert dict(zip(ids, joined)) == pytest.approx(dict(zip(names, plain)), abs=1e-4)
-    assert len(lengths) <= 2 and 1 < len(shelf.items._parts) <= 3  # the long list was hardly ever laid out again
+    assert len(lengths) <= 2 and 1 < len(shelf.items.parts) <= 3  # the long list was hardly ever laid out again

@@ -132,7 +132,7 @@ def items(run, options):
     if status:
         return None, said
     with pb.Campaign.open("c.db") as campaign:
-        ids = campaign._space().factors[0].ids
+        ids = campaign.space().factors[0].ids
     Path("c.db").unlink()
     return ids, said
 

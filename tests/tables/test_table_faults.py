@@ -10,9 +10,9 @@ from support import ROOT
 
 import pairbandit as pb
 from pairbandit.cli import main
+from pairbandit.ingest.measurements import Reading, read_measurements
 from pairbandit.offline.log_tables import LogColumns, read_log
-from pairbandit.screens.measurements import Reading, read_measurements
-from pairbandit.screens.space import Side, Space
+from pairbandit.searchspace.space import Side, Space
 from pairbandit.tables.encoding import Encoding
 from pairbandit.tables.ids import IdIndex
 

@@ -16,8 +16,8 @@ from pairbandit.app.folder import Folder
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.spreadsheet import Spreadsheet
 from pairbandit.campaign.campaign import Campaign
-from pairbandit.screens.factors import Level, typed_factor
-from pairbandit.screens.readouts import Readout
+from pairbandit.searchspace.factors import Level, typed_factor
+from pairbandit.searchspace.readouts import Readout
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.sheet import Sheet, read_sheet

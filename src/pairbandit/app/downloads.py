@@ -3,7 +3,6 @@
 import io
 import zipfile
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
@@ -11,12 +10,11 @@ from urllib.parse import quote
 import pandas as pd
 from fastapi import Response
 
+from pairbandit.app.cache import CachedFindings
 from pairbandit.app.folder import Folder
-from pairbandit.app.moments import Moment
-from pairbandit.campaign.answer import Answer
 from pairbandit.campaign.campaign import Campaign
-from pairbandit.campaign.report.page import report_page
-from pairbandit.campaign.store import Store
+from pairbandit.planning.answer import Answer
+from pairbandit.report.page import report_page
 from pairbandit.tables.writing import write_table
 
 TableFormat = Literal["csv", "xlsx"]
@@ -40,25 +38,25 @@ def table_file(folder: Folder, table: pd.DataFrame, suffix: TableFormat) -> byte
     return written(folder, suffix, lambda path: write_table(table, path))
 
 
-def report_file(path: Path, moment: Moment) -> bytes:
-    return report_page(moment.sections, moment.status, path.stem).encode()
+def report_file(path: Path, findings: CachedFindings) -> bytes:
+    return report_page(findings.sections, findings.status, path.stem).encode()
 
 
-def archive_file(folder: Folder, path: Path, moment: Moment) -> bytes:
+def archive_file(folder: Folder, path: Path, findings: CachedFindings) -> bytes:
     with Campaign.open(path) as campaign:
         tables = {"results": campaign.results(), "pending": campaign.pending()}
         if len(controls := campaign.controls()):
             tables["controls"] = controls
-    if isinstance(moment.sections.answer, Answer):
-        tables["answer"] = moment.sections.answer.table
-    for place, factor in enumerate(moment.state.space.factors, 1):
+    if isinstance(findings.sections.answer, Answer):
+        tables["answer"] = findings.sections.answer.table
+    for place, factor in enumerate(findings.state.space.factors, 1):
         # A factor's name may not be fit for a file's, so it heads the first column instead.
         rows = [{factor.name: level} | cells for level, cells in zip(factor.ids, factor.cells)]
         tables[f"factor-{place}"] = pd.DataFrame(rows)
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive, closing(Store.open(path)) as store:
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive, Campaign.open(path) as campaign:
         for name, table in tables.items():
             archive.writestr(f"{name}.csv", table_file(folder, table, "csv"))
-        archive.writestr("report.html", report_file(path, moment))
-        archive.writestr(path.name, written(folder, "db", store.copy_to))
+        archive.writestr("report.html", report_file(path, findings))
+        archive.writestr(path.name, written(folder, "db", lambda copy: campaign.copy(copy).close()))
     return content.getvalue()

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from pairbandit.campaign.campaign import Campaign
-from pairbandit.screens.readouts import Readout
-from pairbandit.screens.space import Space
+from pairbandit.searchspace.readouts import Readout
+from pairbandit.searchspace.space import Space
 
 _FOLDER = Path(__file__).parent.parent / "campaign" / "example"
 _LEFT = {"substrate": _FOLDER / "substrates.csv"}

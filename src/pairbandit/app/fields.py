@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 from pairbandit._warnings import warn
 from pairbandit.app.folder import Folder, Upload
 from pairbandit.app.forms import Form, FormError, blaming
-from pairbandit.campaign.store import Store
-from pairbandit.screens.factors import Factor, Level, typed_levels
-from pairbandit.screens.readouts import Readout
-from pairbandit.screens.space import Space
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.factors import Factor, Level, typed_levels
+from pairbandit.searchspace.readouts import Readout
+from pairbandit.searchspace.space import Space
 
 #: The fields of an aim are named as the library's arguments are.
 AIM_FIELDS = {name: name for name in ("aim", "threshold", "target", "tolerance")}
@@ -83,12 +83,12 @@ def levels_from(form: Form, name: str) -> list[Level]:
     return typed_levels(lines)
 
 
-def levels_in_play(store: Store, space: Space) -> list[list[int]]:
+def levels_in_play(state: Snapshot) -> list[list[int]]:
     """For each factor, the rows of those that are not retired."""
-    retired = set(store.retired())
+    retired = set(state.history.retired)
     return [
         [row for row in range(len(factor.ids)) if (place, row) not in retired]
-        for place, factor in enumerate(space.factors)
+        for place, factor in enumerate(state.space.factors)
     ]
 
 

@@ -10,12 +10,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from pairbandit._warnings import collected_warnings
 from pairbandit.app.forms import Form, FormError
-from pairbandit.app.plates import Plate
-from pairbandit.campaign.report.words import level_names
+from pairbandit.campaign.plate_views import Plate
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.qualifiers import Qualifiers
-from pairbandit.screens.space import Space
-from pairbandit.screens.values import read_values, stated_units, unit_of
+from pairbandit.ingest.qualifiers import Qualifiers
+from pairbandit.ingest.values import read_values, stated_units, unit_of
+from pairbandit.report.words import level_names
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.sheet import Sheet
 
 NAME = "typed results"

@@ -16,10 +16,10 @@ from starlette.exceptions import HTTPException
 from pairbandit.app.folder import Folder
 from pairbandit.app.guard import guarded
 from pairbandit.app.messages import as_sentence
+from pairbandit.app.request_context import RequestContext, Site
 from pairbandit.app.routes import ROUTERS
-from pairbandit.app.visit import Site, Visit
-from pairbandit.campaign.report.templating import STATIC
 from pairbandit.errors import FileAccessError, PairBanditError
+from pairbandit.report.templating import STATIC
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8710
 _NO_PAGE = "There is no such page."
@@ -65,7 +65,7 @@ def _error_page(request: Request, error: Exception) -> Response:
         status, message = 409, as_sentence(error.cause, request.app.state.site.folder)
     else:
         status, message = 500, "The app met a fault of its own. The window that it was started from has the details."
-    return Visit(request).page("error.html", status_code=status, message=message)
+    return RequestContext(request).page("error.html", status_code=status, message=message)
 
 
 def _listening(port: int | None) -> socket.socket:

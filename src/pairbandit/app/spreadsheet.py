@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pairbandit.app.folder import Upload
-from pairbandit.campaign.report.structures import can_draw
 from pairbandit.errors import InvalidInputError, TooLargeError
-from pairbandit.screens.guesses import guessed_columns, headed_table, header_words
-from pairbandit.screens.headers import split_header, stem
-from pairbandit.screens.readouts import POTENCY, USUALLY_MINIMISED, Readout
+from pairbandit.ingest.guesses import guessed_columns, headed_table, header_words
+from pairbandit.ingest.headers import split_header, stem
+from pairbandit.report.structures import can_draw
+from pairbandit.searchspace.readouts import POTENCY, USUALLY_MINIMISED, Readout
 from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.id_column import is_row_index
 from pairbandit.tables.layout import folded

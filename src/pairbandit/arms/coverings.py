@@ -84,10 +84,10 @@ def _cover_pairs(arms: PairArms, epsilon: float) -> PairArms:
 def _cover_matrices(arms: MatrixArms, epsilon: float) -> MatrixArms:
     limit = min(MAX_COVERING, MAX_MATRIX_ENTRIES // math.prod(arms.dimensions))
     if arms._rank is None:
-        parts = arms._parts or (arms.matrices,)
+        parts = arms.parts or (arms.matrices,)
         _check_size(lambda at: math.prod(len(net(part, at)) for part in parts), epsilon, limit)
         covered = [part[net(part, epsilon)] for part in parts]
-        return MatrixArms.from_factors(*covered) if arms._parts else MatrixArms(covered[0])
+        return MatrixArms.from_factors(*covered) if arms.parts else MatrixArms(covered[0])
     rank = arms._rank
 
     def size_at(at: float) -> float:
@@ -121,12 +121,12 @@ def place_in(arms: MatrixArms, covering: MatrixArms, choice: MatrixArm) -> int |
         return None
     if covering._count == arms._count:
         return choice.index
-    if arms._parts is None or covering._parts is None:
+    if arms.parts is None or covering.parts is None:
         return int((arms.matrices == choice.matrix).all(axis=(1, 2)).argmax())
     assert choice.index is not None
-    picks = np.unravel_index(choice.index, [len(part) for part in covering._parts])
+    picks = np.unravel_index(choice.index, [len(part) for part in covering.parts])
     places = [
         (whole == part[pick]).reshape(len(whole), -1).all(axis=1).argmax()
-        for whole, part, pick in zip(arms._parts, covering._parts, picks)
+        for whole, part, pick in zip(arms.parts, covering.parts, picks)
     ]
-    return int(np.ravel_multi_index(places, [len(whole) for whole in arms._parts]))
+    return int(np.ravel_multi_index(places, [len(whole) for whole in arms.parts]))

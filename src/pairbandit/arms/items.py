@@ -65,7 +65,7 @@ class Items:
     `Recommender` and `ItemThompson` then rank the items by the chance of a reward times the value.
     """
 
-    _values: Array | None = None
+    item_values: Array | None = None
 
     def __init__(
         self, features: Any, ids: Iterable[ItemId] | None = None, *, values: Iterable[float | None] | None = None
@@ -73,27 +73,27 @@ class Items:
         if isinstance(ids, str):
             raise WrongTypeError("ids must be a list with one id for each item")
         self._ids = None if ids is None else tuple(map(checked_id, ids))
-        self._named: NamedFeatures | None = None
+        self.named_features: NamedFeatures | None = None
         if isinstance(features, Mapping):
             raise WrongTypeError("features must be a list with one dictionary for each item")
         if isinstance(features, list | tuple) and features and isinstance(features[0], Mapping):
-            self._named, features = NamedFeatures(features), np.empty((len(features), 0))
+            self.named_features, features = NamedFeatures(features), np.empty((len(features), 0))
         elif features is None:
             features = np.empty((len(self._ids or ()), 0))
         self._features = frozen_array("features", features, 2)
         self._encoding: Encoding | None = None
-        self._factor_widths: tuple[int, ...] = ()  # if the items cross factors, how many features each factor has
+        self.factor_widths: tuple[int, ...] = ()  # if the items cross factors, how many features each factor has
         if len(self._features) == 0:
             raise InvalidInputError("the list of items is empty")
         if self._ids is None:
-            if self.dimension == 0 and self._named is None:
+            if self.dimension == 0 and self.named_features is None:
                 raise InvalidInputError("items without features need ids")
         elif len(self._ids) != len(self):
             raise InvalidInputError(f"there are {len(self._ids)} ids for {len(self)} items")
         elif len(set(self._ids)) < len(self):
             raise InvalidInputError(f"the id {Counter(self._ids).most_common(1)[0][0]!r} is used twice")
         if values is not None:
-            self._values = _checked_values(values, len(self))
+            self.item_values = _checked_values(values, len(self))
 
     @classmethod
     def from_table(
@@ -147,62 +147,70 @@ class Items:
 
     def row_of(self, item_id: ItemId) -> int:
         """The row of the item with this id."""
-        if item_id not in self._rows_by_id:
-            hint = nearest_hint(str(item_id), map(str, self._rows_by_id))
+        if item_id not in self.rows_by_id:
+            hint = nearest_hint(str(item_id), map(str, self.rows_by_id))
             raise InvalidInputError(f"no item has the id {item_id!r}{hint}")
-        return self._rows_by_id[item_id]
+        return self.rows_by_id[item_id]
 
     def __len__(self) -> int:
         return len(self._features)
 
     def __repr__(self) -> str:
-        return f"Items({len(self)} items, {len(self._named.names) if self._named else self.dimension} features)"
+        return f"Items({len(self)} items, {len(self.named_features.names) if self.named_features else self.dimension} features)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = {"_encoding": self._encoding, "_factor_widths": self._factor_widths, "_named": self._named}
-        return Items._arrivals, (self._features, self._ids), state | {"_values": self._values}
+        state = {
+            "_encoding": self._encoding,
+            "factor_widths": self.factor_widths,
+            "named_features": self.named_features,
+        }
+        return Items.arrivals, (self._features, self._ids), state | {"item_values": self.item_values}
 
     @classmethod
-    def _arrivals(cls, features: Array | NamedFeatures, ids: Sequence[ItemId | None] | None) -> Items:
+    def arrivals(cls, features: Array | NamedFeatures, ids: Sequence[ItemId | None] | None) -> Items:
         """Checked users as they came: an id may come again with other features, and may be None."""
         items = object.__new__(cls)
-        items._named = features if isinstance(features, NamedFeatures) else None
+        items.named_features = features if isinstance(features, NamedFeatures) else None
         items._features = np.empty((len(features), 0)) if isinstance(features, NamedFeatures) else features
         items._features.flags.writeable = False
         items._ids = None if ids is None or all(item_id is None for item_id in ids) else tuple(ids)  # type: ignore[arg-type]
-        items._encoding, items._factor_widths = None, ()
+        items._encoding, items.factor_widths = None, ()
         return items
 
-    def _some(self, rows: Sequence[int]) -> Items:
-        features = NamedFeatures([self._named.at(row) for row in rows]) if self._named else self._features[rows]
-        return Items._arrivals(features, [self._id_at(row) for row in rows])
+    def subset(self, rows: Sequence[int]) -> Items:
+        features = (
+            NamedFeatures([self.named_features.at(row) for row in rows])
+            if self.named_features
+            else self._features[rows]
+        )
+        return Items.arrivals(features, [self.id_at(row) for row in rows])
 
     @property
-    def _parts(self) -> Sequence[Items]:
+    def parts(self) -> Sequence[Items]:
         """The lists that this one is joined from. Models cache their work on those."""
         return (self,)
 
     @cached_property
-    def _filled_values(self) -> Array:
+    def filled_values(self) -> Array:
         """An item with no value has the median one."""
-        assert self._values is not None
-        return np.where(np.isnan(self._values), np.nanmedian(self._values), self._values)
+        assert self.item_values is not None
+        return np.where(np.isnan(self.item_values), np.nanmedian(self.item_values), self.item_values)
 
     @property
-    def _has_names(self) -> bool:
-        return self._named is not None and len(self._named.names) > 0
+    def has_named_features(self) -> bool:
+        return self.named_features is not None and len(self.named_features.names) > 0
 
     def _names_at(self, row: int) -> Flat | None:
-        return (self._named and self._named.at(row)) or None
+        return (self.named_features and self.named_features.at(row)) or None
 
-    def _id_at(self, row: int) -> ItemId | None:
+    def id_at(self, row: int) -> ItemId | None:
         return None if self._ids is None else self._ids[row]
 
     def _find(self, item_id: ItemId | None, vector: Array, likely_row: int | None, names: Flat | None) -> int | None:
         """The row of an item that may have come from another list."""
         if self._ids is not None and item_id is not None:
-            return self._rows_by_id.get(item_id)
-        if self._has_names:
+            return self.rows_by_id.get(item_id)
+        if self.has_named_features:
             likely = [likely_row] if likely_row is not None and likely_row < len(self) else []
             return next((row for row in chain(likely, range(len(self))) if self._names_at(row) == names), None)
         if likely_row is not None and likely_row < len(self) and (self._features[likely_row] == vector).all():
@@ -211,16 +219,16 @@ class Items:
         return int(matches[0]) if matches.size else None
 
     @cached_property
-    def _rows_by_id(self) -> dict[ItemId, int]:
+    def rows_by_id(self) -> dict[ItemId, int]:
         return {item_id: row for row, item_id in enumerate(self._ids or ())}
 
     @cached_property
-    def _identities(self) -> Array:
+    def identities(self) -> Array:
         """Numbers that are equal for the same item, even if its features have changed."""
         if self._ids is None:
-            return self._fingerprints
+            return self.fingerprints
         return np.array([identity(item_id) for item_id in self._ids], np.int64)
 
     @cached_property
-    def _fingerprints(self) -> Array:
-        return np.array([fingerprint(self._id_at(row), x) for row, x in enumerate(self._features)], np.int64)
+    def fingerprints(self) -> Array:
+        return np.array([fingerprint(self.id_at(row), x) for row, x in enumerate(self._features)], np.int64)

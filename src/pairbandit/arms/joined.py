@@ -17,13 +17,13 @@ class JoinedItems(Items):
 
     def __init__(self, parts: Sequence[Items]) -> None:
         self._lists, self.starts = tuple(parts), list(accumulate(map(len, parts), initial=0))
-        self._features, self._named = np.empty((self.starts[-1], 0)), None
-        if any(part._values is not None for part in parts):
-            values = [np.full(len(part), np.nan) if part._values is None else part._values for part in parts]
-            self._values = np.concatenate(values)
+        self._features, self.named_features = np.empty((self.starts[-1], 0)), None
+        if any(part.item_values is not None for part in parts):
+            values = [np.full(len(part), np.nan) if part.item_values is None else part.item_values for part in parts]
+            self.item_values = np.concatenate(values)
 
     @property
-    def _parts(self) -> Sequence[Items]:
+    def parts(self) -> Sequence[Items]:
         return self._lists
 
     @cached_property
@@ -31,17 +31,17 @@ class JoinedItems(Items):
         return sum((part.ids or () for part in self._lists), ())
 
     @cached_property
-    def _identities(self) -> Array:
-        return np.concatenate([part._identities for part in self._lists])
+    def identities(self) -> Array:
+        return np.concatenate([part.identities for part in self._lists])
 
-    def _some(self, rows: Sequence[int]) -> Items:
+    def subset(self, rows: Sequence[int]) -> Items:
         features = NamedFeatures([self._names_at(row) or {} for row in rows])
-        return Items._arrivals(features, [self._id_at(row) for row in rows])
+        return Items.arrivals(features, [self.id_at(row) for row in rows])
 
     def _names_at(self, row: int) -> Flat | None:
         part = bisect_right(self.starts, row) - 1
         return self._lists[part]._names_at(row - self.starts[part])
 
-    def _id_at(self, row: int) -> ItemId | None:
+    def id_at(self, row: int) -> ItemId | None:
         part = bisect_right(self.starts, row) - 1
-        return self._lists[part]._id_at(row - self.starts[part])
+        return self._lists[part].id_at(row - self.starts[part])

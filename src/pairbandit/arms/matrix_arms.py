@@ -39,7 +39,7 @@ class MatrixArms:
     """
 
     dimensions: tuple[int, ...]
-    _parts: tuple[Array, Array, Array] | None = None
+    parts: tuple[Array, Array, Array] | None = None
     _rank: int | None = None
 
     def __init__(self, matrices: Any) -> None:
@@ -58,7 +58,7 @@ class MatrixArms:
         if not (us.size and spectra.size and vs.size):
             raise InvalidInputError("a list of factors is empty")
         arms = object.__new__(cls)
-        arms._parts, arms.dimensions = (us, spectra, vs), (us.shape[1], vs.shape[1])
+        arms.parts, arms.dimensions = (us, spectra, vs), (us.shape[1], vs.shape[1])
         return arms
 
     @classmethod
@@ -78,18 +78,18 @@ class MatrixArms:
                 f"listing these {self._count:,} matrices takes {entries:,} numbers, past the limit of "
                 f"{MAX_MATRIX_ENTRIES:,}; EpsilonFALB with a larger epsilon plays a covering of them"
             )
-        assert self._parts is not None
-        products = np.einsum("aik,bk,cjk->abcij", *self._parts)
+        assert self.parts is not None
+        products = np.einsum("aik,bk,cjk->abcij", *self.parts)
         return frozen_array("matrices", products.reshape(-1, *self.dimensions), 3)
 
     def arm(self, index: int) -> MatrixArm:
         """The arm at this place in a finite set."""
         if whole_number("index", index, least=0) >= self._count:
             raise InvalidInputError(f"there is no matrix {index}: the places are 0 to {self._count - 1}")
-        if self._parts is None:
+        if self.parts is None:
             return self._at(index)
-        places = np.unravel_index(index, [len(part) for part in self._parts])
-        u, spectrum, v = (part[place] for part, place in zip(self._parts, places))
+        places = np.unravel_index(index, [len(part) for part in self.parts])
+        u, spectrum, v = (part[place] for part, place in zip(self.parts, places))
         return MatrixArm(index=int(index), matrix=(u * spectrum) @ v.T)
 
     def __repr__(self) -> str:
@@ -100,9 +100,9 @@ class MatrixArms:
     def _count(self) -> int:
         if self._rank is not None:
             raise InvalidInputError("this set of matrices is infinite; pb.cover gives a finite one")
-        if self._parts is None:
+        if self.parts is None:
             return len(self.matrices)
-        return len(self._parts[0]) * len(self._parts[1]) * len(self._parts[2])
+        return len(self.parts[0]) * len(self.parts[1]) * len(self.parts[2])
 
     @property
     def is_finite(self) -> bool:

@@ -17,7 +17,7 @@ from pairbandit.errors import InvalidInputError
 class Choice:
     """What `Pair` and `MatrixArm` share. To a linear model, either is the vector kron(*_factors)."""
 
-    _factors: tuple[Array, Array]
+    factors: tuple[Array, Array]
     _shape: tuple[int, ...]
     propensity: float | None
     token: Any
@@ -34,7 +34,7 @@ class Choice:
         except TypeError as error:
             raise InvalidInputError(f"this is not what {cls.__name__}.to_dict wrote: {error}") from None
 
-    def _with(self, **changes: Any) -> Self:
+    def with_fields(self, **changes: Any) -> Self:
         """A copy with trusted changes, at a fraction of the cost of `dataclasses.replace`."""
         copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__, **changes)
@@ -44,7 +44,7 @@ class Choice:
         return isinstance(other, type(self)) and self.to_dict() == other.to_dict()
 
     def __hash__(self) -> int:
-        return hash(tuple(fingerprint(None, factor) for factor in self._factors))
+        return hash(tuple(fingerprint(None, factor) for factor in self.factors))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_dict, (self.to_dict(),)
@@ -95,7 +95,7 @@ class Pair(Choice):
         return f"Pair({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     @cached_property
-    def _fingerprints(self) -> tuple[int, int]:
+    def fingerprints(self) -> tuple[int, int]:
         return fingerprint(self.left_id, self.x), fingerprint(self.right_id, self.z)
 
 

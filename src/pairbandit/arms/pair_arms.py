@@ -70,7 +70,7 @@ class PairArms:
                 ("right", offer.columns, right, self._right),
             )
         )
-        cells = np.union1d(offer.excluded, self._cells_of(exclude))
+        cells = np.union1d(offer.excluded, self.cells_of_pairs(exclude))
         if cells.size and (len(rows), len(columns)) != self.shape:
             cells = cells[np.isin(cells // self.shape[1], rows) & np.isin(cells % self.shape[1], columns)]
         cells.flags.writeable = False
@@ -91,7 +91,7 @@ class PairArms:
         limits = (offer.rows, offer.columns, offer.excluded) if offer.restricted else ()
         return offered, (self._left, self._right, *limits)
 
-    def _cells_of(self, pairs: Pairs) -> Array:
+    def cells_of_pairs(self, pairs: Pairs) -> Array:
         """The cells of (left, right) tuples, and of `Pair`s whose two items are in these lists."""
         if not isinstance(pairs, Iterable):
             raise WrongTypeError(_NOT_PAIRS)
@@ -166,9 +166,9 @@ def _pair_maker(left: Items, right: Items) -> Callable[[int], Pair]:
             row, column = divmod(int(cell), len(right))
             _row("left", row, left)
             x, z = left.features[row].copy(), right.features[column].copy()
-            pair = trusted_pair(x, z, row, column, left._id_at(row), right._id_at(column))
-            if left._named or right._named:
-                pair = pair._with(left_features=left._names_at(row), right_features=right._names_at(column))
+            pair = trusted_pair(x, z, row, column, left.id_at(row), right.id_at(column))
+            if left.named_features or right.named_features:
+                pair = pair.with_fields(left_features=left._names_at(row), right_features=right._names_at(column))
             if len(kept) >= _PAIRS_KEPT:
                 kept.clear()
             kept[cell] = pair

@@ -8,11 +8,11 @@ from pairbandit._types import Array
 from pairbandit.campaign.entries import Entry
 from pairbandit.campaign.store import ResultRow
 from pairbandit.errors import PairBanditWarning
-from pairbandit.models.far_values import far_values
-from pairbandit.screens.headers import stem
-from pairbandit.screens.readouts import Readout, Scale
-from pairbandit.screens.space import Space
-from pairbandit.screens.values import unit_of
+from pairbandit.ingest.headers import stem
+from pairbandit.ingest.values import unit_of
+from pairbandit.models.outliers import find_outliers
+from pairbandit.searchspace.readouts import Readout, Scale
+from pairbandit.searchspace.space import Space
 
 #: Values span orders of magnitude if their extremes, and their first and last deciles, are this many times apart.
 _WHOLE_SPAN, _INNER_SPAN, _FEWEST_VALUES = 1000, 50, 5
@@ -38,7 +38,7 @@ def advice_on(
                     )
                 )
             continue
-        far, unlikely = far_values(Scale(readout).to_model(values)), _is_no_percentage(readout, values)
+        far, unlikely = find_outliers(Scale(readout).to_model(values)), _is_no_percentage(readout, values)
         for place in np.flatnonzero((far | unlikely)[len(before) :])[:_MOST_QUESTIONED]:
             entry, value = fresh[place]
             left, right = (side.ids[row] for side, row in zip(space.sides, entry.place))
@@ -70,5 +70,5 @@ def _wants_log(readout: Readout, values: Array) -> bool:
     if readout.scale == "log" or is_share or len(values) < _FEWEST_VALUES or values.min() <= 0:
         return False
     low, high = np.quantile(values, (0.1, 0.9), method="nearest")
-    usual = values[~far_values(np.log(values))]
+    usual = values[~find_outliers(np.log(values))]
     return bool(usual.max() >= _WHOLE_SPAN * usual.min() and high >= _INNER_SPAN * low)

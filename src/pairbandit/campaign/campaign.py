@@ -10,35 +10,40 @@ import numpy as np
 import pandas as pd
 
 from pairbandit import _checks
-from pairbandit._files import write_text
+from pairbandit._files import check_free, write_text
 from pairbandit._progress import reporting_if_slow
 from pairbandit._sqlite import ReadOnlyError
 from pairbandit._types import OnProgress, PathLike
 from pairbandit._warnings import warn
-from pairbandit.campaign import levels, plates, recording, renaming, settings
-from pairbandit.campaign.answer import answered, check_has_results
-from pairbandit.campaign.export import controls_table, results_table
-from pairbandit.campaign.levels import Chosen, listed
-from pairbandit.campaign.planning import Wishes
+from pairbandit.acquisition.function import AcquisitionFunction
+from pairbandit.campaign import levels, recording, renaming, settings
+from pairbandit.campaign.export import controls_table, recordings_table, results_table
+from pairbandit.campaign.history import load_snapshot
 from pairbandit.campaign.plate_tables import bench_sheets, plate_table
-from pairbandit.campaign.policy import new_policy
-from pairbandit.campaign.ranking import best_tables
+from pairbandit.campaign.plate_views import Plate, plates_of
+from pairbandit.campaign.plates import add_plate, layout_of, name_plate, pairs_for, set_given_up
+from pairbandit.campaign.policy import method_of
 from pairbandit.campaign.recording import Recording
-from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.spaces import load_space, save_space
 from pairbandit.campaign.status import status_of
 from pairbandit.campaign.store import ResultRow, Store, TrialRow
-from pairbandit.campaign.store_file import check_free
 from pairbandit.campaign.trial_names import trial_name
 from pairbandit.errors import InvalidInputError, WrongTypeError
-from pairbandit.screens.crossed import Options
-from pairbandit.screens.exports import BlockChoice
-from pairbandit.screens.factors import Level
-from pairbandit.screens.measurements import Measurements, Reading, read_measurements
-from pairbandit.screens.opening import Readouts, opened_screen
-from pairbandit.screens.question import Question
-from pairbandit.screens.readouts import Readout
-from pairbandit.screens.space import Space, Where
+from pairbandit.ingest.crossed import Options
+from pairbandit.ingest.exports import BlockChoice
+from pairbandit.ingest.measurements import Measurements, Reading, read_measurements
+from pairbandit.ingest.opening import Readouts, opened_screen
+from pairbandit.models.surrogate import Surrogate
+from pairbandit.planning.answer import answered, check_has_results
+from pairbandit.planning.fits import Method
+from pairbandit.planning.plates import PlateRequest
+from pairbandit.planning.ranking import best_tables
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.factors import Level
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.readouts import Readout
+from pairbandit.searchspace.selection import Chosen, levels_chosen, listed
+from pairbandit.searchspace.space import Space, Where
 from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.writing import check_suffix, write_table
 
@@ -54,10 +59,10 @@ class Campaign:
     is one transaction, so several processes can share a file.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, method: Method | None = None) -> None:
+        self._store, self._method = store, method or Method()
         #: What `create` made of its table's results.
-        self._first_recording: Recording | None = None
+        self.first_recording: Recording | None = None
 
     @classmethod
     def create(
@@ -85,6 +90,8 @@ class Campaign:
         ignore: Names = None,
         categories: Names = None,
         seed: int | None = None,
+        surrogate: Surrogate | None = None,
+        acquisition: AcquisitionFunction | None = None,
     ) -> Self:
         """Start a campaign in a new file.
 
@@ -99,7 +106,7 @@ class Campaign:
         """
         check_free(path)
         seed = secrets.randbits(63) if seed is None else _checks.whole_number("seed", seed, least=0)
-        new_policy(policy, seed)
+        method_of(policy, Method.checked(surrogate, acquisition))
         options = Options((left_id, right_id), listed(ignore), listed(categories), sheet)
         with text_encoding(encoding):
             space, body = opened_screen(left, right, table, readouts, goal, options)
@@ -114,13 +121,30 @@ class Campaign:
                 first = cls(store)._record(read_measurements(body, space, reading).as_history(), removals=0)
             for earlier in related if isinstance(related, list | tuple) else [] if related is None else [related]:
                 cls(store).relate(earlier, encoding=encoding)
-        campaign = cls.open(path)
-        campaign._first_recording = first
+        campaign = cls.open(path, surrogate=surrogate, acquisition=acquisition)
+        campaign.first_recording = first
         return campaign
 
     @classmethod
-    def open(cls, path: PathLike) -> Self:
-        return cls(Store.open(path))
+    def open(
+        cls, path: PathLike, *, surrogate: Surrogate | None = None, acquisition: AcquisitionFunction | None = None
+    ) -> Self:
+        """Open a campaign's file. One of an earlier format is upgraded.
+
+        Args:
+            path: The file.
+            surrogate: Models each readout, in place of the Gaussian process.
+            acquisition: Chooses the plates, in place of the aim's own acquisition function. Neither is stored, since
+                opening a file must never run code that it names; so give them each time.
+        """
+        method = Method.checked(surrogate, acquisition)
+        return cls(Store.open(path), method)
+
+    def copy(self, path: PathLike | None = None) -> Self:
+        """Return a copy in a new file or, without a `path`, in memory, where a change can be tried out."""
+        if path is not None:
+            check_free(path)
+        return type(self)(self._store.copied(path), self._method)
 
     def close(self) -> None:
         self._store.close()
@@ -133,7 +157,7 @@ class Campaign:
 
     def columns(self) -> dict[str, dict[str, str]]:
         """For each factor, how each column of its table was understood. Two lists are named left and right."""
-        return {factor.name: factor.encoding.describe() for factor in self._space().factors}
+        return {factor.name: factor.encoding.describe() for factor in self.space().factors}
 
     def status(self) -> dict[str, Any]:
         """The settings, counts of items and results, and the best result."""
@@ -179,7 +203,7 @@ class Campaign:
     def name_plate(self, batch: int, name: str) -> None:
         """Give a plate a name, such as its barcode, which the app shows beside its number. An empty one clears it."""
         with self._store.writing():
-            plates.name_plate(self._store, _checks.whole_number("batch", batch), str(name))
+            name_plate(self._store, _checks.whole_number("batch", batch), str(name))
 
     def relate(
         self,
@@ -227,26 +251,26 @@ class Campaign:
         The factors in `same` have one level throughout. `where`, `left` and `right` keep to some levels or items, and
         `max_per` caps the trials for each level of a factor. Each pair gets `replicates` trials. `controls` are wells
         to keep free, or their number. If writing to `out` fails, nothing becomes pending.
-        The trials are in random order, and `attrs["repeats"]` counts those whose pair has been run before.
+        The trials are in random order, and `attrs` has the plate's `batch` and how many are `repeats` of earlier pairs.
         """
         _check_out(out)
         if not isinstance(max_per or {}, Mapping):
             raise WrongTypeError(f"give max_per by factor, as in {{'ligand': 4}}, not {max_per!r}")
-        layout, replicates = plates.layout_of(wells, controls), _checks.whole_number("replicates", replicates)
-        pairs = plates.pairs_for(count, replicates, layout)
-        wishes = Wishes(
+        layout, replicates = layout_of(wells, controls), _checks.whole_number("replicates", replicates)
+        pairs = pairs_for(count, replicates, layout)
+        request = PlateRequest(
             pairs, replicates, left, right, where or {}, listed(same), max_per_left, max_per_right, max_per or {}
         )
         # The trials are stored first, so that no plate can exist that the campaign does not know.
         with reporting_if_slow(progress, "Choosing") as on_progress:
-            batch, repeats = plates.add_plate(self._store, wishes, layout, on_progress)
+            batch, repeats = add_plate(self._store, self._method, request, layout, on_progress)
         try:
             plate = self.pending(batch, out=out)
         except Exception:
             with self._store.writing():
                 self._store.withdraw(batch)
             raise
-        plate.attrs["repeats"] = repeats
+        plate.attrs |= {"batch": batch, "repeats": repeats}
         return plate
 
     def pending(self, batch: int | None = None, *, out: Out = None) -> pd.DataFrame:
@@ -275,7 +299,7 @@ class Campaign:
         with self._store.writing():
             among = self._store.given_up() if restore else self._store.pending()
             names = listed(trials) + [trial_name(trial.id) for trial in among if trial.batch == batch]
-            return plates.set_given_up(self._store, names, not restore)
+            return set_given_up(self._store, names, not restore)
 
     def record(
         self,
@@ -330,7 +354,7 @@ class Campaign:
 
     def controls(self) -> pd.DataFrame:
         """Every reading of a blank or a standard: plate, well, name, kind, readout and value."""
-        return controls_table(self._snapshot())
+        return controls_table(self.snapshot())
 
     def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None, encoding: str | None = None) -> int:
         """Add items from a table like the first, or levels by factor, as in {"solvent": ["DMF"]}. Returns how many."""
@@ -349,9 +373,9 @@ class Campaign:
         """Stop suggesting these items or levels or, with `restore`, start again. Results stay. Returns how many."""
         with self._store.writing():
             space = load_space(self._store)
-            chosen = levels.levels_chosen(space, None, where) if where else set()
+            chosen = levels_chosen(space, None, where) if where else set()
             for axis, names in ({} if where and left is right is None else _given(left, right)).items():
-                chosen |= levels.levels_chosen(space, axis, names)
+                chosen |= levels_chosen(space, axis, names)
             self._store.set_retired(chosen, not restore)
         return len(chosen)
 
@@ -374,11 +398,11 @@ class Campaign:
         self._check_other(table)
         with self._store.writing(), text_encoding(encoding):
             pairs, combinations = levels.forbidden_by(load_space(self._store), table if where is None else where, sheet)
-            before = Snapshot(self._store).unforbidden()
+            before = load_snapshot(self._store).unforbidden()
             self._store.set_forbidden_pairs(pairs.tolist(), not restore)
             if not self._store.set_forbidden_levels(combinations, not restore) and combinations and restore:
                 raise InvalidInputError("those levels were never forbidden together")
-            return int(np.count_nonzero(before != Snapshot(self._store).unforbidden()))
+            return int(np.count_nonzero(before != load_snapshot(self._store).unforbidden()))
 
     def best(self, count: int = 10, *, readout: str | None = None) -> dict[str, pd.DataFrame]:
         """DataFrames named measured, untried, left_partners, right_partners, left_overall and right_overall.
@@ -386,7 +410,7 @@ class Campaign:
         They are for `readout`, by default the first.
         With factors or readouts, `effects` has each level's effect on each readout.
         """
-        state = self._snapshot()
+        state = self.snapshot()
         check_has_results(state, "nothing is best")
         state = state if readout is None else state.for_readout(settings.measured_readout(readout, state.space))
         if len(state.first.values) == 0:
@@ -402,7 +426,7 @@ class Campaign:
         its reason and whether to stop; the confidence and the tolerance; and the gain expected of another
         `plate_size` trials, by default as many as on the last plate.
         """
-        state = self._snapshot()
+        state = self.snapshot()
         if tolerance is not None:
             state.question = state.question.within(tolerance, state.space.readouts)
         answer = answered(state, plate_size).table
@@ -416,22 +440,39 @@ class Campaign:
 
     def report(self, path: PathLike) -> None:
         """Write one HTML file that needs no network."""
-        from pairbandit.campaign.report.page import report_page
-        from pairbandit.campaign.report.sections import Sections
+        from pairbandit.report.page import report_page
+        from pairbandit.report.sections import Sections
 
         if Path(path).suffix.lower() not in (".html", ".htm") or self._store.is_at(path):
             raise InvalidInputError(f"a report is a file of its own whose name ends with .html, not {path}")
         with self._store.reading():
-            state, status = Snapshot(self._store), status_of(self._store)
+            state, status = load_snapshot(self._store, self._method), status_of(self._store)
         write_text(path, report_page(Sections(state), status, Path(self._store.name).stem))
 
-    def _space(self) -> Space:
+    def space(self) -> Space:
+        """The search space: its `factors`, each with its levels' `ids`, and its `readouts`."""
         with self._store.reading():
             return load_space(self._store)
 
-    def _snapshot(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
+        """The campaign as it stands, from which the answer and the report are made. Later changes do not reach it."""
         with self._store.reading():
-            return Snapshot(self._store)
+            return load_snapshot(self._store, self._method)
+
+    def plates(self) -> dict[int, Plate]:
+        """Each plate by its number, with its `name`, its `layout`, and its `trials` with their states and results."""
+        with self._store.reading():
+            return plates_of(self._store)
+
+    def recordings(self) -> pd.DataFrame:
+        """Each recording's number, time, source and count of runs, oldest first."""
+        with self._store.reading():
+            return recordings_table(self._store)
+
+    def revision(self) -> str:
+        """Text that differs after any change to the campaign, by any program."""
+        with self._store.reading():
+            return repr([self._store.file_stamp(), status_of(self._store), list(self._store.recordings())])
 
     def _read(self, table: Any, space: Space, reading: Reading) -> Measurements:
         self._check_other(table)

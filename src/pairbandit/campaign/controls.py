@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pairbandit.campaign.entries import SAME
 from pairbandit.campaign.store import ControlRow, Store
-from pairbandit.screens.controls import Control
+from pairbandit.ingest.controls import Control
 from pairbandit.tables.layout import folded
 from pairbandit.tables.wells import well_name
 

@@ -12,11 +12,11 @@ from pairbandit._types import Array
 from pairbandit.campaign.store import Place, ResultRow, Store, TrialRow
 from pairbandit.campaign.trial_names import run_number, trial_name, trial_number
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.controls import Control
-from pairbandit.screens.headers import OWN_HEADERS, is_control, plate_named
-from pairbandit.screens.identity import NOT_GIVEN, control_name
-from pairbandit.screens.measurements import Measurements
-from pairbandit.screens.space import Space
+from pairbandit.ingest.controls import Control
+from pairbandit.ingest.headers import OWN_HEADERS, is_control, plate_named
+from pairbandit.ingest.identity import NOT_GIVEN, control_name
+from pairbandit.ingest.measurements import Measurements
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.layout import folded
 from pairbandit.tables.wells import well_name, well_names
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.spaces import load_space
 from pairbandit.campaign.store import ResultRow, Store
 from pairbandit.campaign.trial_names import run_name, trial_name
-from pairbandit.screens.factors import as_number
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.factors import as_number
 
 
 class RunNames(tuple[str, ...]):
@@ -73,3 +73,11 @@ def controls_table(state: Snapshot) -> pd.DataFrame:
         for own in state.plates.readings
     ]  # fmt: skip
     return pd.DataFrame(rows, columns=["plate", "well", "name", "kind", "readout", "value"])
+
+
+def recordings_table(store: Store) -> pd.DataFrame:
+    sources = store.recording_sources()
+    rows = [
+        (number, time, sources[number], sum(store.run_counts(number))) for number, time in store.recordings().items()
+    ]
+    return pd.DataFrame(rows, columns=["recording", "recorded_at", "source", "runs"])

@@ -10,8 +10,8 @@ import pandas as pd
 from pairbandit.campaign.plates import forecast_headers
 from pairbandit.campaign.store import Layout, ResultRow, TrialRow
 from pairbandit.campaign.trial_names import trial_name
-from pairbandit.screens.headers import MAP_SHEET, REAGENTS_SHEET
-from pairbandit.screens.space import Space
+from pairbandit.ingest.headers import MAP_SHEET, REAGENTS_SHEET
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.wells import ROW_NAMES, SHAPES
 
 
@@ -26,7 +26,11 @@ def plate_table(space: Space, trials: Sequence[TrialRow], results: Sequence[Resu
     for index in space.learned:
         headers = forecast_headers(index, space.readouts[index].name)
         # Without names of its own a plate has no interval, unless one that is not symmetric needs showing.
-        is_plain = not space.named and space.readouts[0].scale == "linear" and space.readouts[0].bounds is None
+        is_plain = (
+            space.names == ["left", "right", "reward"]
+            and space.readouts[0].scale == "linear"
+            and space.readouts[0].bounds is None
+        )
         for header in headers[: 2 if is_plain else None]:
             table[header] = [_rounded(own.get(header), own.get(headers[1])) for own in forecasts]
     cells = {(own.trial, own.readout): own.text if own.censoring or own.value is None else own.value for own in results}
@@ -38,7 +42,7 @@ def plate_table(space: Space, trials: Sequence[TrialRow], results: Sequence[Resu
 
 def bench_sheets(space: Space, trials: Sequence[TrialRow], layouts: dict[int, Layout]) -> dict[str, pd.DataFrame]:
     """The map of the wells, if the trials are of one plate, and how many need each level."""
-    if not trials or not (space.named or any(trial.well for trial in trials)):
+    if not trials:
         return {}
     rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials]).T
     levels = space.named_pairs(rows, columns)

@@ -8,24 +8,23 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array, OnProgress
-from pairbandit.campaign.levels import listed
-from pairbandit.campaign.planning import Wishes, planned_pairs
-from pairbandit.campaign.snapshot import Snapshot
+from pairbandit.campaign.history import load_snapshot
 from pairbandit.campaign.store import Layout, Store, TrialRow
 from pairbandit.campaign.trial_names import trial_number
 from pairbandit.errors import InvalidInputError, TooLargeError
-from pairbandit.policies.protocol import capabilities_of
-from pairbandit.screens.headers import FORECAST_HEADERS
+from pairbandit.ingest.headers import FORECAST_HEADERS
+from pairbandit.planning.fits import Method
+from pairbandit.planning.plates import MAX_PLATE, USUAL_PLATE, PlateRequest, planned_pairs
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.selection import listed
 from pairbandit.tables.wells import well_name, well_names
-
-MAX_PLATE, USUAL_PLATE = 5000, 16
 
 
 def layout_of(wells: int | None, controls: int | str | Iterable[str]) -> Layout | None:
     """A number of controls takes the last wells."""
     if wells is None:
         if controls:
-            raise InvalidInputError("wells for controls need a plate's size: give wells too")
+            raise InvalidInputError("wells for controls need a plate's size: give wells too", argument="controls")
         return None
     names = well_names(_checks.whole_number("wells", wells))
     if not isinstance(controls, Iterable):
@@ -33,7 +32,9 @@ def layout_of(wells: int | None, controls: int | str | Iterable[str]) -> Layout 
     given = [part.strip() for entry in listed(controls) for part in str(entry).split(",")]
     for text in given:
         if well_name(text) not in names:
-            raise InvalidInputError(f"a plate of {wells} has no well {text!r}; its wells are A1 to {names[-1]}")
+            raise InvalidInputError(
+                f"a plate of {wells} has no well {text!r}; its wells are A1 to {names[-1]}", argument="controls"
+            )
     return Layout(len(names), [name for name in names if name in set(map(well_name, given))])
 
 
@@ -52,29 +53,31 @@ def pairs_for(count: int | None, replicates: int, layout: Layout | None) -> int:
     return count // replicates
 
 
-def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: OnProgress) -> tuple[int, int]:
+def add_plate(
+    store: Store, method: Method, request: PlateRequest, layout: Layout | None, on_progress: OnProgress
+) -> tuple[int, int]:
     """Choose a batch, and store its trials. Returns its number, and how many of them repeat an earlier pair.
 
     The choosing holds no lock. If another command has meanwhile taken one of the pairs, it starts again.
     """
     while True:
         with store.reading():
-            state = Snapshot(store)
-        pairs = np.repeat(planned_pairs(state, wishes, on_progress), wishes.replicates, axis=0)
+            state, removals = load_snapshot(store, method), store.removals()
+        pairs = np.repeat(planned_pairs(state, request, on_progress), request.replicates, axis=0)
         # In any other order, a cold edge or a slow hour would pass for the effect of the reagents that were there.
         pairs = np.random.default_rng(state.seed).permutation(pairs)
         wells = [name for name in well_names(layout.wells) if name not in layout.controls] if layout else repeat(None)
         forecasts = _forecasts(state, pairs)
         with store.writing():
-            now = Snapshot(store)
+            now, batch = load_snapshot(store, method), store.last_batch() + 1
             if (
-                now.removals == state.removals
+                store.removals() == removals
                 and (now.untried() | (now.repeatable() & state.repeatable()))[*pairs.T].all()
             ):
                 trials = [
                     TrialRow(
                         None,
-                        now.batch,
+                        batch,
                         row,
                         column,
                         well,
@@ -85,7 +88,7 @@ def add_plate(store: Store, wishes: Wishes, layout: Layout | None, on_progress: 
                     for (row, column), well, own in zip(pairs.tolist(), wells, forecasts)
                 ]
                 store.add_batch(trials, layout)
-                return now.batch, int(np.count_nonzero(~state.untried()[*pairs.T]))
+                return batch, int(np.count_nonzero(~state.untried()[*pairs.T]))
 
 
 def set_given_up(store: Store, names: Iterable[str], given_up: bool) -> int:
@@ -111,9 +114,9 @@ def forecast_headers(readout: int, name: str) -> list[str]:
 
 def _forecasts(state: Snapshot, pairs: Array) -> list[dict[str, float]]:
     columns: dict[str, list[float]] = {}
-    for index in state.space.learned if "predict" in capabilities_of(state.policy) else ():
+    for index in state.space.learned if state.policy_predicts or not state.method.baseline else ():
         if index in state.findings.readouts:
-            estimate = state.beliefs.next_results(index, pairs) if index else state.next_results(pairs)
+            estimate = state.fits.next_results(index, pairs) if index else state.next_results(pairs)
             headers = forecast_headers(index, state.space.readouts[index].name)
             columns |= {header: values.tolist() for header, values in zip(headers, estimate)}
     return [{header: values[row] for header, values in columns.items()} for row in range(len(pairs))]

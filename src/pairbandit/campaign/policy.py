@@ -1,14 +1,17 @@
 """The policies that a campaign can use, and what for."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pairbandit.errors import InvalidInputError, UnsupportedError
+from pairbandit.planning.fits import Method
 from pairbandit.policies.kernel_ucb import KernelUCB
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import capabilities_of
 from pairbandit.policies.registry import NAMES
-from pairbandit.screens.question import Question
-from pairbandit.screens.space import Space
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.space import Space
 
 #: The horizon that the paper's policies are told, since a campaign has none.
 _HORIZON = 1000
@@ -24,6 +27,15 @@ def new_policy(name: str, seed: int) -> Any:
     if not {"select_batch", "update_many"} <= capabilities_of(policy):
         raise InvalidInputError(f"{named.name} cannot choose batches or learn from old results; kernel-ucb can")
     return policy
+
+
+def method_of(name: str, own: Method) -> Method:
+    """kernel-ucb stands for the planner itself. Any other policy chooses in its place."""
+    if isinstance(policy := new_policy(name, 0), KernelUCB):
+        return replace(own, exploration=policy.exploration)
+    if own.acquisition is not None:
+        raise UnsupportedError(f"{name} chooses in its own way, so it takes no acquisition function")
+    return replace(own, baseline=partial(new_policy, name))
 
 
 def check_suits(name: str, space: Space, question: Question) -> None:

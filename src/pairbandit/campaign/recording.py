@@ -12,10 +12,10 @@ from pairbandit.campaign.sorting import Change, Sorter
 from pairbandit.campaign.spaces import load_space
 from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError, PairBanditWarning, TooLargeError
-from pairbandit.models.kernel.model import MAX_RESULTS
-from pairbandit.screens.exports import Chosen
-from pairbandit.screens.measurements import Measurements, Reading
-from pairbandit.screens.space import Space
+from pairbandit.ingest.exports import Chosen
+from pairbandit.ingest.measurements import Measurements, Reading
+from pairbandit.models.surrogate import MAX_RESULTS
+from pairbandit.searchspace.space import Space
 
 
 @dataclass

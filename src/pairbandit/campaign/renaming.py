@@ -12,12 +12,12 @@ from pairbandit.campaign.policy import check_suits
 from pairbandit.campaign.spaces import load_question, load_space, save_question, save_space
 from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.crossed import check_names
-from pairbandit.screens.factors import Factor
-from pairbandit.screens.question import Question
-from pairbandit.screens.readouts import Readout
-from pairbandit.screens.space import Side, Space
-from pairbandit.screens.values import unit_of
+from pairbandit.ingest.crossed import check_names
+from pairbandit.ingest.values import unit_of
+from pairbandit.searchspace.factors import Factor
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.readouts import Readout
+from pairbandit.searchspace.space import Side, Space
 from pairbandit.tables.layout import folded
 
 
@@ -42,7 +42,7 @@ def rename(store: Store, old: str, new: str, factor: str | None) -> None:
         changed = _with_readout_renamed(space, index := place - len(space.factors), new)
         _rename_forecasts(store, index, space.readouts[index].name, new)
     check_names([[own.name for own in side.factors] for side in changed.sides], changed.readouts)
-    save_space(store, replace(changed, named=True))
+    save_space(store, changed)
 
 
 def remove(store: Store, name: str, factor: str | None) -> None:

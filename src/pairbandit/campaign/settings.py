@@ -9,15 +9,15 @@ from pairbandit.campaign.policy import check_suits, require_kernel
 from pairbandit.campaign.spaces import load_question, load_space, save_question, save_space
 from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.beliefs import Findings
-from pairbandit.screens.crossed import check_known, check_names
-from pairbandit.screens.exports import Chosen, Earlier
-from pairbandit.screens.headers import split_header, stem
-from pairbandit.screens.measurements import Measurements
-from pairbandit.screens.question import Question
-from pairbandit.screens.readouts import Readout, check_goal, parsed_readout
-from pairbandit.screens.space import Space
-from pairbandit.screens.values import unit_of
+from pairbandit.ingest.crossed import check_known, check_names
+from pairbandit.ingest.exports import Chosen, Earlier
+from pairbandit.ingest.headers import split_header, stem
+from pairbandit.ingest.measurements import Measurements
+from pairbandit.ingest.values import unit_of
+from pairbandit.searchspace.findings import Findings
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.readouts import Readout, check_goal, parsed_readout
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.layout import folded
 
 _CHOICES_KEPT = 40
@@ -66,7 +66,7 @@ def set_readout(store: Store, given: Readout | str) -> list[str]:
             f"the tolerance of {question.tolerance:g} would now mean something else, so it is the usual one"
         )
         question = replace(question, tolerance=None)
-    space = replace(space, readouts=readouts, named=space.named or len(readouts) > 1)
+    space = replace(space, readouts=readouts)
     check_known(space)
     _ask(store, space, question)
     save_space(store, space)

@@ -9,7 +9,7 @@ from pairbandit.campaign.entries import SAME, Entry
 from pairbandit.campaign.store import Place, ResultRow, Store
 from pairbandit.campaign.trial_names import trial_name
 from pairbandit.errors import InvalidInputError
-from pairbandit.screens.headers import plate_named
+from pairbandit.ingest.headers import plate_named
 from pairbandit.tables.layout import folded
 
 #: One experiment's results, by readout.

@@ -6,10 +6,10 @@ from dataclasses import asdict
 import numpy as np
 
 from pairbandit.campaign.store import SIDES, FactorRow, Store
-from pairbandit.screens.factors import Factor
-from pairbandit.screens.question import Question
-from pairbandit.screens.readouts import Readout
-from pairbandit.screens.space import Side, Space
+from pairbandit.searchspace.factors import Factor
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.readouts import Readout
+from pairbandit.searchspace.space import Side, Space
 from pairbandit.tables.encoding import Encoding
 
 
@@ -19,14 +19,14 @@ def load_space(store: Store) -> Space:
         Side(side, [factor for own, factor in factors if own == side], np.array(store.items(side), np.int64))
         for side in SIDES
     )
-    return Space((left, right), [Readout(**fields) for fields in store.setting("readouts")], store.setting("named"))
+    return Space((left, right), [Readout(**fields) for fields in store.setting("readouts")])
 
 
 def save_space(store: Store, space: Space) -> None:
     """Levels and items that are already stored are left as they are."""
     sides = [side.name for side in space.sides for _ in side.factors]
     for number, (side, factor) in enumerate(zip(sides, space.factors)):
-        encoding = json.dumps([factor.encoding._id_column, factor.encoding._rules])
+        encoding = json.dumps([factor.encoding.id_column, factor.encoding.rules])
         store.add_factor(FactorRow(number, side, factor.name, encoding, factor.numbers))
         store.add_levels(
             (number, row, factor.ids[row], factor.features[row].astype("<f8").tobytes(), json.dumps(factor.cells[row]))
@@ -34,7 +34,7 @@ def save_space(store: Store, space: Space) -> None:
         )
     for own in space.sides:
         store.add_items(own.name, own.levels.tolist())
-    store.configure(readouts=[_stated(readout) for readout in space.readouts], named=space.named)
+    store.configure(readouts=[_stated(readout) for readout in space.readouts])
 
 
 def load_question(store: Store) -> Question:

@@ -1,13 +1,31 @@
 """Where a campaign stands, from counts alone. Like the store, it imports nothing heavy, unless a readout has limits."""
 
 import math
+import os
+from contextlib import closing
 from typing import Any
 
-from pairbandit.campaign.store import LIMIT_SIGNS, SIDES, FactorRow, Store
+from pairbandit._text import LIMIT_SIGNS
+from pairbandit.campaign.store import SIDES, FactorRow, Store
+
+
+def read_status(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return a campaign's `status()` without loading NumPy or pandas, which takes most of a second.
+
+    Args:
+        path: The campaign's file.
+
+    >>> import pairbandit as pb
+    >>> pb.Campaign.create("quick.db", {"substrate": ["a", "b"]}, {"base": ["x", "y", "z"]}).close()
+    >>> pb.read_status("quick.db")["right_items"]
+    3
+    """
+    with closing(Store.open(path)) as store, store.reading():
+        return status_of(store)
 
 
 def status_of(store: Store) -> dict[str, Any]:
-    """Keys for factors, readouts, aims and related screens are there only if the campaign has such."""
+    """Keys for forbidden levels and related screens are there only if the campaign has such."""
     readouts, question, factors = store.setting("readouts"), store.setting("question"), store.factors()
     status = {"goal": readouts[0]["goal"]} | {name: store.setting(name) for name in ("policy", "repeats")}
     counts = [store.level_counts(factor.id) for factor in factors]
@@ -16,12 +34,11 @@ def status_of(store: Store) -> dict[str, Any]:
         status |= {f"{side}_items": in_play, f"{side}_retired": total - in_play}
     status |= dict(zip(("results", "failed"), store.run_counts()))
     status |= {"best": _best(store, factors, readouts)} | store.counts() | {"batches": store.last_batch()}
-    if store.setting("named") or question != {"aim": "pairs"} or set(readouts[0]) - {"name", "goal"}:
-        status |= question | {"readouts": readouts}
-        status["factors"] = [
-            {"name": factor.name, "side": factor.side, "levels": in_play, "retired": total - in_play}
-            for factor, (in_play, total) in zip(factors, counts)
-        ]
+    status |= question | {"readouts": readouts}
+    status["factors"] = [
+        {"name": factor.name, "side": factor.side, "levels": in_play, "retired": total - in_play}
+        for factor, (in_play, total) in zip(factors, counts)
+    ]
     combinations = [
         {factors[factor].name: store.level_id(factor, row) for factor, row in combination}
         for combination in store.forbidden_levels()
@@ -33,9 +50,9 @@ def status_of(store: Store) -> dict[str, Any]:
 def _best(store: Store, factors: list[FactorRow], readouts: list[dict[str, Any]]) -> dict[str, Any] | None:
     """Among the pairs that keep the limits."""
     if any(readout.keys() & {"at_least", "at_most"} for readout in readouts):
-        from pairbandit.campaign.snapshot import Snapshot
+        from pairbandit.campaign.history import load_snapshot
 
-        best = Snapshot(store).best_results(1)
+        best = load_snapshot(store).best_results(1)
         value, censoring, *pair = (*best.values.tolist(), *best.censoring.tolist(), *best.pairs.ravel().tolist()) or (
             None,
             0,
@@ -50,4 +67,4 @@ def _best(store: Store, factors: list[FactorRow], readouts: list[dict[str, Any]]
     found["reward"] = value
     if censoring:
         found["limit"] = LIMIT_SIGNS[censoring]
-    return found | {"levels": levels} if store.setting("named") else found
+    return found | {"levels": levels}

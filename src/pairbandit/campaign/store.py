@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from pairbandit._text import LIMIT_SIGNS
 from pairbandit.campaign.store_edits import EditableStore
 
 SIDES = ("left", "right")
-#: What goes before a value, by its censoring.
-LIMIT_SIGNS = ("", "<", ">")
 #: A left row and a right row.
 Place = tuple[int, int]
 #: Levels that never go together, each as (factor, row).

@@ -1,14 +1,13 @@
 """Making, opening and upgrading a campaign file."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Self
 
-from pairbandit._files import PathLike, replacing
+from pairbandit._files import PathLike, check_free, replacing
 from pairbandit._sqlite import Database, NotADatabaseError, ReadOnlyError
 from pairbandit.campaign.schema import FORMAT_VERSION, MIGRATIONS, SCHEMA
-from pairbandit.errors import FileAccessError, FileFormatError
+from pairbandit.errors import FileFormatError
 
 _APPLICATION_ID = int.from_bytes(b"PrBd")
 
@@ -70,8 +69,3 @@ class StoreFile(Database):
     def _run(self, script: str) -> None:
         for statement in script.split(";"):  # executescript would commit first
             self.rows(statement)
-
-
-def check_free(path: PathLike) -> None:
-    if os.path.lexists(path):
-        raise FileAccessError(f"{path} already exists and may hold results, so it is left alone; choose another name")

@@ -1,6 +1,5 @@
 """The commands that show what a screen has found."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,8 +8,6 @@ from typer import Option
 import pairbandit as pb
 from pairbandit._progress import reporting_if_slow
 from pairbandit._text import counted
-from pairbandit.campaign.status import status_of
-from pairbandit.campaign.store import SIDES, Store
 from pairbandit.cli.options import Database, Tolerance
 from pairbandit.cli.printing import AsJson, print_json, print_table, records, say, shown
 
@@ -18,27 +15,22 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Count = Annotated[int, Option("--count", "-n", help="Rows in each table.")]
+SIDES = ("left", "right")
 _REPEATS = {None: "a few", True: "on", False: "off"}
 
 
 def status(database: Database, as_json: AsJson = False) -> None:
     """Show where a campaign stands."""
-    with closing(Store.open(database)) as store, store.reading():
-        state = status_of(store)
+    state = pb.read_status(database)
     if as_json:
         return print_json(state)
     say(f"Goal: {state['goal']}. Policy: {state['policy']}. Repeats: {_REPEATS[state['repeats']]}.")
-    if "aim" in state:
-        say(
-            f"Aim: {state['aim']}"
-            + "".join(
-                f", {key} {_as_typed(state[key])}" for key in ("threshold", "target", "tolerance") if key in state
-            )
-        )
-        for readout in state["readouts"]:
-            say(f"Readout {readout['name']}: {_settings({k: v for k, v in readout.items() if k != 'name'})}")
+    settings = [f", {key} {_as_typed(state[key])}" for key in ("threshold", "target", "tolerance") if key in state]
+    say(f"Aim: {state['aim']}{''.join(settings)}")
+    for readout in state["readouts"]:
+        say(f"Readout {readout['name']}: {_settings({k: v for k, v in readout.items() if k != 'name'})}")
     for side in SIDES:
-        factors = [f"{f['name']} ({f['levels']})" for f in state.get("factors", ()) if f["side"] == side != f["name"]]
+        factors = [f"{f['name']} ({f['levels']})" for f in state["factors"] if f["side"] == side != f["name"]]
         counts = f"{state[f'{side}_items']:,} in play, {state[f'{side}_retired']:,} retired"
         say(f"{side.title()} items: {counts}" + f"; {' x '.join(factors)}" * bool(factors))
     for key in ("results", "failed", "pending", "forbidden", "batches", "recordings"):
@@ -83,7 +75,7 @@ def best(
     as_json: AsJson = False,
 ) -> None:
     """Show the best pairs and items, measured and predicted, and each factor's effect."""
-    from pairbandit.campaign.ranking import TITLES
+    from pairbandit.planning.ranking import TITLES
 
     with pb.Campaign.open(database) as campaign, reporting_if_slow(True, "Weighing the results"):
         tables = campaign.best(count, readout=readout)

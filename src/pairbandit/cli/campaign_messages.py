@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def say_how_read(done: "Recording") -> None:
-    from pairbandit.screens.not_detected import ND_TAKEN
+    from pairbandit.ingest.not_detected import ND_TAKEN
 
     if done.blocks and len(done.blocks.among) > 1:
         for name, number in done.blocks.numbers.items():

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pairbandit as pb
+from pairbandit._files import check_free
 from pairbandit._progress import reporting_if_slow
 from pairbandit._text import counted
-from pairbandit.campaign.store_file import check_free
 from pairbandit.cli import options
 from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.campaign_setup import Ids

@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pairbandit as pb
-from pairbandit._files import make_folder
+from pairbandit._files import check_free, make_folder
 from pairbandit._text import counted, first_few
-from pairbandit.campaign.store_file import check_free
 from pairbandit.cli import options
 from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.options import Database, Out
@@ -56,7 +55,7 @@ def init(
         tolerance=tolerance, encoding=encoding, seed=seed,
     ) as campaign:  # fmt: skip
         state = campaign.status()
-        sizes = {factor["name"]: factor for factor in state.get("factors", ()) if factor["name"] != factor["side"]}
+        sizes = {factor["name"]: factor for factor in state["factors"] if factor["name"] != factor["side"]}
         for name, columns in campaign.columns().items():
             if name in sizes:
                 say(f"{name} ({sizes[name]['side']}): {counted(sizes[name]['levels'], 'level')}")
@@ -64,7 +63,7 @@ def init(
                 say(f"{name}: {counted(state[f'{name}_items'], 'item')}")
             for meaning in dict.fromkeys(columns.values()):
                 say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
-        if first := campaign._first_recording:
+        if first := campaign.first_recording:
             say_how_read(first)
         if table is not None:
             empty = f"; {first.empty:,} left empty" if first and first.empty else ""
@@ -73,7 +72,7 @@ def init(
                 f"The levels cross to {pairs}. "
                 f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed{empty}."
             )
-    readouts = state.get("readouts", [{"name": "the reward", "goal": state["goal"]}])
+    readouts = state["readouts"]
     goals = " and ".join(map(_goal_of, readouts))
     say(f"Created {database}, to {goals}. Next: {options.command('suggest', database, '-n', 16, '-o', 'plate-1.csv')}")
 
@@ -203,7 +202,7 @@ def fetch(
 
 
 def _readout_names(campaign: "pb.Campaign") -> list[str]:
-    return [readout["name"] for readout in campaign.status().get("readouts", [{"name": "reward"}])]
+    return [readout["name"] for readout in campaign.status()["readouts"]]
 
 
 def _goal_of(readout: dict[str, object]) -> str:

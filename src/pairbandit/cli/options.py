@@ -62,7 +62,7 @@ def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -
 
 
 def factor(text: str) -> Path | dict[str, Any]:
-    from pairbandit.screens.factors import listed_levels, names_levels
+    from pairbandit.searchspace.factors import listed_levels, names_levels
 
     name, equals, source = text.partition("=")
     if not equals or os.path.exists(text) or os.sep in name:
@@ -86,7 +86,7 @@ def require_columns(
 ) -> None:
     """If a table's columns were not named, show them, with a command to try. That begins with the words in `start`."""
     if table is not None and not all(named):
-        from pairbandit.screens.guesses import described, guessed_columns, headed_table
+        from pairbandit.ingest.guesses import described, guessed_columns, headed_table
         from pairbandit.tables.delimited import text_encoding
 
         with text_encoding(encoding):

@@ -21,7 +21,7 @@ _CREATION_LOCK = 0x5072_4264
 
 
 def new_policy(name: str) -> BasePolicy:
-    named, able = NamedPolicy.parse(name), [own for own, (kind, _) in NAMES.items() if kind._takes_names]
+    named, able = NamedPolicy.parse(name), [own for own, (kind, _) in NAMES.items() if kind.takes_named_features]
     if named.name not in able:
         raise InvalidInputError(f"the service runs {', '.join(able)}, and not {named.name!r}")
     if "seed" in named.arguments:
@@ -57,7 +57,7 @@ def prepare(address: str, policy: str | None) -> str:
         _make_if_absent(database, policy or "recommender")
         format_of(database)
         own = new_policy(stored := policy_of(database))
-        if policy and (type(own), own._arguments()) != (type(wanted), wanted._arguments()):
+        if policy and (type(own), own.constructor_arguments()) != (type(wanted), wanted.constructor_arguments()):
             raise InvalidInputError(
                 f"{database.name} has learned with the policy {stored}; for another, export its log, and import that "
                 "into a new store"

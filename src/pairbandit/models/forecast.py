@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.models.interface import ProcessView
+from pairbandit.models.interface import TablePosterior
 from pairbandit.models.lazy_table import LazyTable
 from pairbandit.models.links import Link, Moments
 from pairbandit.models.normal import Z_90
@@ -33,7 +33,7 @@ class Forecast:
     `tail()` says how often results have been far above their forecasts.
     """
 
-    view: ProcessView | None
+    view: TablePosterior | None
     mean_table: LazyTable
     doubt_table: LazyTable
     measured_table: LazyTable

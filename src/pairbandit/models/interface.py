@@ -48,7 +48,7 @@ class SampledModel(Model, Protocol):
     def sample(self, arms: PairArms, rng: np.random.Generator) -> Sample: ...
 
 
-class GaussianView(Protocol):
+class GaussianPosterior(Protocol):
     """Beliefs about an arm set's rewards, which sharpen as results are promised. The means stay as they are."""
 
     @property
@@ -57,15 +57,15 @@ class GaussianView(Protocol):
     def variances(self) -> Array:
         """The table of variances, allowing for every promise. It must not be changed."""
 
-    def expect(self, cell: int) -> None:
+    def condition_on(self, cell: int) -> None:
         """Count on a result for this pair."""
 
 
 class GaussianModel(Model, Protocol):
-    def view(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianView: ...
+    def view(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianPosterior: ...
 
 
-class DivisibleView(GaussianView, Protocol):
+class DivisiblePosterior(GaussianPosterior, Protocol):
     """A view that can be worked out for a part of its table alone."""
 
     def ceilings(self) -> Array:
@@ -75,18 +75,18 @@ class DivisibleView(GaussianView, Protocol):
         """The view of these rows and columns. A promise to either view is one to both."""
 
 
-class ProcessView(DivisibleView, Protocol):
+class TablePosterior(DivisiblePosterior, Protocol):
     """`noise` is a result's variance about its pair's reward. The two tables are `means` and `ceilings()`, lazily."""
 
     noise: float
     mean_table: LazyTable
     variance_table: LazyTable
 
-    def joint(self) -> "JointView":
+    def joint(self) -> "JointPosterior":
         """The same view, with covariances."""
 
 
-class JointView(ProcessView, Protocol):
+class JointPosterior(TablePosterior, Protocol):
     """Covariances allow for every promise. `weights` is a stack of tables, each of which gives a weighted sum of the
     rewards; it is for a table of up to some thousands of pairs.
     """

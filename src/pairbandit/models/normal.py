@@ -28,3 +28,14 @@ def mills_ratio(z: Array) -> Array:
     from scipy.special import erfcx
 
     return np.sqrt(2 / np.pi) / erfcx(-np.minimum(z, 30.0) / np.sqrt(2))
+
+
+def skewness_evidence(values: Array) -> float:
+    """The log odds against these values' being normal noise, as a few hits among many failures are not.
+
+    Under normality n skewness^2 / 6 is chi-squared with one degree of freedom. Up to 4 of it is put down to chance.
+    """
+    if len(values) < 3 or np.ptp(values) == 0:
+        return 0.0
+    skewness = np.mean((values - values.mean()) ** 3) / values.std() ** 3
+    return max(len(values) * float(skewness) ** 2 / 6 - 4, 0.0) / 2

@@ -35,7 +35,7 @@ class PositionBias(Stored):
     def __init__(self) -> None:
         self.tallies, self.seen = np.zeros((0, 2)), np.ones(1)
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         self.seen = _chances_of_being_seen(self.tallies)
 
     def learn_from_log(self, feedback: Array, items: Array) -> None:

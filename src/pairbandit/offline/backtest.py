@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,22 +10,26 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._progress import reporting
 from pairbandit._types import Array, OnProgress, PathLike
+from pairbandit.acquisition.function import AcquisitionFunction
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures.statistics import for_json, standard_error
+from pairbandit.ingest.crossed import Options
+from pairbandit.ingest.known import KnownScreen, known_screen
+from pairbandit.ingest.measurements import Reading
+from pairbandit.ingest.opening import Readouts
+from pairbandit.models.surrogate import Surrogate
 from pairbandit.offline.losses import answer_loss
+from pairbandit.planning.fits import Method
+from pairbandit.planning.history import History
+from pairbandit.planning.plates import PlateRequest, planned_pairs
+from pairbandit.planning.snapshot import Snapshot
 from pairbandit.policies.kernel_ucb import KernelUCB
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.screens.beliefs import Beliefs
-from pairbandit.screens.crossed import Options
-from pairbandit.screens.known import KnownScreen, known_screen
-from pairbandit.screens.measurements import Reading
-from pairbandit.screens.opening import Readouts
-from pairbandit.screens.question import Question
-from pairbandit.screens.readouts import Scale
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.readouts import Scale
 from pairbandit.tables.delimited import text_encoding
 
 HIT_SHARE = 0.05
@@ -108,6 +112,8 @@ def backtest(
     nd: str | None = None,
     ignore: Sequence[str] = (),
     categories: Sequence[str] = (),
+    surrogate: Surrogate | None = None,
+    acquisition: AcquisitionFunction | None = None,
     progress: bool | OnProgress = False,
 ) -> Backtest:
     """Compare policies, and `uniform`, on a screen whose outcomes are known.
@@ -118,12 +124,13 @@ def backtest(
     Each run starts with one uniform batch, the same for every policy that can learn from it, and no pair is pulled
     twice. `sheet` names the outcomes' sheet in a workbook, and `encoding` is that of text files that are not Unicode.
 
-    The name kernel-ucb chooses as a campaign with these `readouts` and this `aim` would. Other policies see the first
+    The name kernel-ucb chooses as a campaign with these `readouts`, `aim`, `surrogate` and `acquisition` would.
+    Other policies see the first
     readout alone.
     """
     budget, batch = _checks.whole_number("budget", budget), _checks.whole_number("batch", batch)
     runs, seed = _checks.whole_number("runs", runs), _checks.whole_number("seed", seed, least=0)
-    factories = _factories(policies, budget)
+    factories, method = _factories(policies, budget), Method.checked(surrogate, acquisition)
     ignore, categories = ((names,) if isinstance(names, str) else tuple(names) for names in (ignore, categories))
     options = Options((None, None), ignore, categories, None if table is None else sheet)
     with text_encoding(encoding):
@@ -143,12 +150,14 @@ def backtest(
             for done, (name, factory) in enumerate(factories.items(), index * len(factories) + 1):
                 policy = factory(policy_seed)
                 if name in as_campaigns and isinstance(policy, KernelUCB):
-                    cells = replay_campaign(screen, question, first, budget, policy_seed, policy.exploration)
+                    cells = replay_campaign(
+                        screen, question, first, budget, policy_seed, replace(method, exploration=policy.exploration)
+                    )
                 else:
                     cells = np.array(replay_screen(policy, screen.arms, modelled, first, budget))
                 rewards[name][index] = screen.values[0].flat[cells]
                 if losses:
-                    losses[name][index] = answer_loss(screen, question, cells)
+                    losses[name][index] = answer_loss(screen, question, cells, method)
                 report(done, runs * len(factories))
     ranked = np.sort(scale.sign * screen.values[0][~np.isnan(modelled)])
     least = ranked[-math.ceil(HIT_SHARE * len(ranked))]
@@ -163,15 +172,18 @@ def opening(screen: KnownScreen, count: int, seed: int, run: int) -> tuple[Array
 
 
 def replay_campaign(
-    screen: KnownScreen, question: Question, first: Array, budget: int, seed: int, exploration: float = 1.0
+    screen: KnownScreen, question: Question, first: Array, budget: int, seed: int, method: Method | None = None
 ) -> Array:
-    """The cells that a campaign would pull, in batches the size of the first."""
-    pulled, rng = first, np.random.default_rng(seed)
+    """The cells that a campaign without repeats would choose, in batches the size of the first."""
+    pulled, unknown = first, np.argwhere(np.isnan(screen.values[0]))
     while len(pulled) < budget:
-        arms = screen.arms.restrict(exclude=np.column_stack(np.divmod(pulled, screen.space.shape[1])))
-        screener = Beliefs(screen.space, question, screen.findings(pulled), (), exploration).screener(arms)
-        request = BatchRequest(arms, min(len(first), budget - len(pulled)))
-        pulled = np.append(pulled, screener.batch(request, rng, screen.arms.offer.allowed))
+        results = screen.findings(pulled)
+        runs, one_plate = results.pair_numbers, np.ones(len(results.values), np.int64)
+        history = History(
+            screen.space, question, results, runs, one_plate, seed, len(pulled), False, forbidden_pairs=unknown
+        )
+        pairs = planned_pairs(Snapshot(history, method), PlateRequest(min(len(first), budget - len(pulled))))
+        pulled = np.append(pulled, pairs @ [screen.space.shape[1], 1])
     return pulled
 
 

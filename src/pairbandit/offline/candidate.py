@@ -30,7 +30,7 @@ class Candidate:
         self._is_logged = isinstance(policy, str) and policy.strip().lower() == LOGGED
         self._learner = None if self._is_logged else _learner(policy, len(log), reward)
         self._whole = self._learner(seed) if self._learner else policy
-        needs_vectors = isinstance(self._whole, BasePolicy) and not self._whole._takes_names
+        needs_vectors = isinstance(self._whole, BasePolicy) and not self._whole.takes_named_features
         self._log = log.with_vectors() if needs_vectors else log
         self._length, self._draws = int(log.places.max()) + 1, min(max(_DRAWS // len(log), 1), 32)
         self.weights, self._robust = np.ones(len(log)), log.rewards.copy()
@@ -102,5 +102,5 @@ def _notes_on_bare_ids(policy: object, log: Log) -> list[str]:
     if not isinstance(policy, LowRankThompson):
         return []
     with warnings.catch_warnings(record=True, action="always", category=PairBanditWarning) as caught:
-        LowRankThompson(seed=0)._check_arms(log.arms)  # a new one, since each warns only once
+        LowRankThompson(seed=0).check_arms(log.arms)  # a new one, since each warns only once
     return [str(warning.message) for warning in caught]

@@ -7,12 +7,12 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array
+from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.protocol import capabilities_of
-from pairbandit.rules.batches import BatchRequest
 
 #: From a user's row, a request and some places: a row for each place, with every right item's probability in it.
 Chances = Callable[[int, PairArms, Array], Array]
@@ -30,14 +30,14 @@ def chances_of(policy: Any, length: int, draws: int) -> Chances:
     def chances(user: int, request: PairArms, places: Array) -> Array:
         table, columns, wanted = np.zeros((len(places), request.shape[1])), request.offer.columns, draws * len(places)
         if isinstance(policy, BasePolicy) and "propensity" in policy.capabilities:
-            policy._admit(request)
+            policy.admit(request)
             batch = BatchRequest(request, min(length, len(columns)))
-            if exact := policy._place_lottery(batch):
+            if exact := policy.place_lottery(batch):
                 for place in set(places.tolist()):
                     own = exact.chances(np.arange(len(columns)), np.full(len(columns), place))
                     table[np.flatnonzero(places == place)[:, None], columns] = own
                 return table
-            lists = policy._lottery(batch, wanted)
+            lists = policy.lottery(batch, wanted)
         else:
             lists = np.array([[pair.right for pair in list_for(policy, request, length)] for _ in range(wanted)])
         if lists is None:

@@ -16,6 +16,7 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError, PairBanditWarning
 from pairbandit.events.address import is_store
 from pairbandit.figures.statistics import for_json
+from pairbandit.ingest.known import items_of
 from pairbandit.offline.candidate import Candidate
 from pairbandit.offline.estimates import (
     Estimate,
@@ -32,7 +33,6 @@ from pairbandit.offline.log import Log
 from pairbandit.offline.log_tables import LogColumns, read_log
 from pairbandit.policies.protocol import Policy, teach
 from pairbandit.policies.recommender import Recommender
-from pairbandit.screens.known import items_of
 from pairbandit.tables.delimited import text_encoding
 
 _PREDICTIONS_AT_ONCE = 1 << 20
@@ -190,7 +190,7 @@ def _by_request(model: Recommender, log: Log, held: Array) -> Iterator[tuple[Arr
     users, starts = np.unique(log.rows[held], return_index=True)
     groups, step = np.split(held, starts[1:]), max(_PREDICTIONS_AT_ONCE // log.arms.shape[1], 1)
     for start in range(0, len(users), step):
-        some = PairArms(log.arms.left._some(users[start : start + step].tolist()), log.arms.right)
+        some = PairArms(log.arms.left.subset(users[start : start + step].tolist()), log.arms.right)
         for entries, expected in zip(groups[start : start + step], model.predict(some).mean):
             for alike in np.split(entries, np.flatnonzero(np.diff(log.offers[entries])) + 1):
                 for first in range(0, len(alike), step):

@@ -43,7 +43,7 @@ class Log:
 
     def request(self, entry: int) -> PairArms:
         """One row's user, against what was on offer."""
-        user, columns = self.arms.left._some([int(self.rows[entry])]), self.items_of(int(self.offers[entry]))
+        user, columns = self.arms.left.subset([int(self.rows[entry])]), self.items_of(int(self.offers[entry]))
         return PairArms(user, self.arms.right) if columns is None else offered(user, self.arms.right, None, columns)
 
     def with_vectors(self) -> "Log":
@@ -52,8 +52,8 @@ class Log:
 
 
 def _as_vectors(items: Items) -> Items:
-    if items._named is None:
+    if items.named_features is None:
         return items
-    if len(items) * len(items._named.names) > MAX_CELLS:
+    if len(items) * len(items.named_features.names) > MAX_CELLS:
         raise TooLargeError(f"{items} would be past {MAX_CELLS:,} values as vectors, which this policy needs")
-    return Items._arrivals(items._named.dense(), items.ids)
+    return Items.arrivals(items.named_features.dense(), items.ids)

@@ -56,7 +56,7 @@ def read_store(address: str) -> Log:
             return np.intersect1d(kept, np.array([columns[name] for name in only if name in columns], np.int64))
         return None if allowed.all() else kept
 
-    left = Items._arrivals(NamedFeatures([json.loads(own) for _, own in users]), [name for name, _ in users])
+    left = Items.arrivals(NamedFeatures([json.loads(own) for _, own in users]), [name for name, _ in users])
     rows, shown, rewards, propensities, places, which = map(np.array, zip(*entries))
     features = [json.loads(listing.features) for listing in listings.values()]
     right = Items(features, listings, values=[listing.value for listing in listings.values()])

@@ -50,6 +50,6 @@ def users_of(
     if listed is None:
         ids = [str(who[first]) or None for first in firsts]
     else:
-        own = listed._named.dense() if listed._named else listed.features
-        vectors, ids = np.hstack([own[rows[firsts]], vectors]), list(map(listed._id_at, rows[firsts]))
-    return Items._arrivals(vectors, ids), users
+        own = listed.named_features.dense() if listed.named_features else listed.features
+        vectors, ids = np.hstack([own[rows[firsts]], vectors]), list(map(listed.id_at, rows[firsts]))
+    return Items.arrivals(vectors, ids), users

@@ -5,47 +5,47 @@ from collections.abc import Sequence
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.aims.front import on_front, weightings
-from pairbandit.aims.score import Score, Term
+from pairbandit.acquisition.pareto import on_pareto_front, weightings
+from pairbandit.acquisition.score import Score, Term
+from pairbandit.ingest.known import KnownScreen
 from pairbandit.models.forecast import Forecast
-from pairbandit.screens.beliefs import Beliefs
-from pairbandit.screens.known import KnownScreen
-from pairbandit.screens.question import Question
+from pairbandit.planning.fits import Fits, Method
+from pairbandit.searchspace.question import Question
 
 
-def answer_loss(screen: KnownScreen, question: Question, cells: Array) -> float:
-    """The kernel model gives the answer, whoever chose the cells.
+def answer_loss(screen: KnownScreen, question: Question, cells: Array, method: Method) -> float:
+    """The surrogate gives the answer, whoever chose the cells.
 
     For the best pairs on a trade-off, it is the share of the front's volume that the cells miss.
     """
-    beliefs, arms = Beliefs(screen.space, question, screen.findings(cells)), screen.space.arms
-    screener, is_known = beliefs.screener(arms), np.array(~np.isnan(screen.values).any(axis=0))
-    tables = [scale.to_model(table) for scale, table in zip(beliefs.scales, screen.values)]
+    fits, arms = Fits(screen.space, question, screen.findings(cells), method), screen.space.arms
+    planner, is_known = fits.planner(arms), np.array(~np.isnan(screen.values).any(axis=0))
+    tables = [scale.to_model(table) for scale, table in zip(fits.scales, screen.values)]
     truths = [
         Term(Forecast.known(np.nan_to_num(table)), table[is_known].min(), table[is_known].max(), *source[1:])
-        for table, source in zip(tables, beliefs.sources)
+        for table, source in zip(tables, fits.sources)
     ]
-    if screener.seeks_front and question.aim == "pairs":
+    if planner.seeks_front and question.aim == "pairs":
         return _volume_missed(truths, is_known, cells)
     guesses = [
-        truth._replace(forecast=beliefs.forecast(index, arms)) for index, truth in enumerate(truths)
+        truth._replace(forecast=fits.forecast(index, arms)) for index, truth in enumerate(truths)
     ]  # fmt: skip
     target = screen.space.sides[1].index.row(question.target) if question.target else 0
     losses = []
-    for terms in weightings(truths, np.random.default_rng(0)) if screener.seeks_front else [truths]:
+    for terms in weightings(truths, np.random.default_rng(0)) if planner.seeks_front else [truths]:
         guess = Score([own._replace(weight=term.weight) for own, term in zip(guesses, terms)]).means
         losses.append(_loss(question.aim, np.where(is_known, Score(terms).means, np.nan), guess, target))
     return float(np.mean(losses))
 
 
-def volume_under(points: Array) -> float:
+def hypervolume(points: Array) -> float:
     """Of the boxes between the origin and the points, by slices along the last axis."""
     if len(points) == 0 or points.shape[1] == 1:
         return float(points.max(initial=0.0))
-    points = points[on_front(points)]
+    points = points[on_pareto_front(points)]
     points = points[np.argsort(-points[:, -1])]
     depths = -np.diff(points[:, -1], append=0.0)
-    return sum(depth * volume_under(points[:count, :-1]) for count, depth in enumerate(depths, 1))
+    return sum(depth * hypervolume(points[:count, :-1]) for count, depth in enumerate(depths, 1))
 
 
 def _loss(aim: str, truth: Array, guess: Array, target: int) -> float:
@@ -70,4 +70,4 @@ def _margins(table: Array, target: int) -> Array:
 def _volume_missed(truths: Sequence[Term], is_known: Array, cells: Array) -> float:
     points = np.column_stack([(term.forecast.means - term.worst).ravel() for term in truths if term.weight])
     counts = is_known.ravel() & np.all([term.within_limits().mean.ravel() > 0.5 for term in truths], axis=0)
-    return 1 - volume_under(points[cells[counts[cells]]]) / (volume_under(points[counts]) or 1.0)
+    return 1 - hypervolume(points[cells[counts[cells]]]) / (hypervolume(points[counts]) or 1.0)

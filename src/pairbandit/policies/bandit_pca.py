@@ -52,12 +52,12 @@ class BanditPCA(BasePolicy):
         if sum(shape) > 20_000:
             raise self._refusal("keep a square matrix of side d1 + d2 > 20,000", "only Uniform")
 
-    def _check_arms(self, arms: Any) -> None:
+    def check_arms(self, arms: Any) -> None:
         if self._symmetric not in (None, isinstance(arms, SymmetricSphereArms)):
             raise self._refusal("move between symmetric and free pairs", "a second BanditPCA")
 
-    def _after_field(self, name: str) -> None:
-        super()._after_field(name)
+    def after_field(self, name: str) -> None:
+        super().after_field(name)
         if name == "symmetric" and self._symmetric is not None:
             self._prepare(self._symmetric)
 
@@ -79,9 +79,9 @@ class BanditPCA(BasePolicy):
         i, j, sign = drawn_index(weights, first), drawn_index(weights, second), 1 if coin < 0.5 else -1
         w = self._vectors[i].copy() if i == j else (self._vectors[i] + sign * self._vectors[j]) * math.sqrt(0.5)
         if self._symmetric:
-            return trusted_pair(w, w)._with(token=[self._stamp, i, j, sign, 1.0])
+            return trusted_pair(w, w).with_fields(token=[self._stamp, i, j, sign, 1.0])
         (x, x_length), (z, z_length) = self._direction(w[: arms.d1]), self._direction(w[arms.d1 :])
-        return trusted_pair(x, z)._with(token=[self._stamp, i, j, sign, 2 * x_length * z_length])
+        return trusted_pair(x, z).with_fields(token=[self._stamp, i, j, sign, 2 * x_length * z_length])
 
     def _direction(self, part: Array) -> tuple[Array, float]:
         length = math.sqrt(part @ part)

@@ -11,6 +11,9 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._stored import Evidence, Resume, Stored
 from pairbandit._types import Array, OnProgress, Seed
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.places import PlaceLottery
+from pairbandit.acquisition.propensity import DRAWS, Lottery, check_floor, choose_by_place, choose_from, drawn_lottery
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair import Choice, Pair
@@ -20,9 +23,6 @@ from pairbandit.models.clock import Clock
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results, checked_results
 from pairbandit.policies.protocol import CAPABILITIES, best_predicted
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.places import PlaceLottery
-from pairbandit.rules.propensity import DRAWS, Lottery, check_floor, choose_by_place, choose_from, drawn_lottery
 
 Arms = PairArms | MatrixArms | RoundArms | SymmetricSphereArms
 #: All that a policy which plays for ever can do.
@@ -41,7 +41,7 @@ class BasePolicy(Stored):
     _raw_units: ClassVar[bool] = False
     _needs_features: ClassVar[bool] = True
     #: Whether it takes items whose features are dictionaries.
-    _takes_names: ClassVar[bool] = False
+    takes_named_features: ClassVar[bool] = False
     #: Whether it reads `Results.feedback`, and so allows for places and for rewards that may still come.
     _takes_feedback: ClassVar[bool] = False
     _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
@@ -66,7 +66,7 @@ class BasePolicy(Stored):
             self._require("propensity")
             return self.select_batch(arms, 1, propensity=propensity, floor=floor)[0]
         if arms is not self._admitted or arms is None:
-            self._admit(arms)
+            self.admit(arms)
         return self._select(arms)
 
     def update(self, pair: Any, reward: float, *, time: float | None = None) -> None:
@@ -108,14 +108,14 @@ class BasePolicy(Stored):
             self._require("propensity")
         request = BatchRequest.checked(arms, count, pending, max_per_left, max_per_right, allow_fewer)
         check_floor(floor, request)
-        self._admit(arms)
+        self.admit(arms)
         if request.count == 0:
             return []
         if not (propensity or floor):
             return self._select_batch(request)
-        if places := self._place_lottery(request, floor):
+        if places := self.place_lottery(request, floor):
             return choose_by_place(places, request, propensity, self._rng)
-        return choose_from(self._lottery(request, DRAWS), request, floor, propensity, self._rng)
+        return choose_from(self.lottery(request, DRAWS), request, floor, propensity, self._rng)
 
     def update_many(
         self,
@@ -133,14 +133,14 @@ class BasePolicy(Stored):
         (done, total).
         """
         self._require("update_many")
-        self._take(checked_results(arms, left_rows, right_rows, rewards, time), progress)
+        self.learn_results(checked_results(arms, left_rows, right_rows, rewards, time), progress)
 
-    def _take(self, results: Results, progress: bool | OnProgress = False) -> None:
+    def learn_results(self, results: Results, progress: bool | OnProgress = False) -> None:
         from pairbandit._progress import reporting
 
         arms = results.arms
         self._check_timing(results.times is not None)
-        self._check_names(arms.left._has_names or arms.right._has_names)
+        self._check_names(arms.left.has_named_features or arms.right.has_named_features)
         self._check_shape(arms.dimensions)
         self._check_results(results)
         if len(results) == 0:
@@ -158,7 +158,7 @@ class BasePolicy(Stored):
         if isinstance(arms, MatrixArms):
             arms = [arms.offer.pair(index) for index in range(len(arms.offer))]
         if isinstance(arms, PairArms):
-            self._check_names(arms.left._has_names or arms.right._has_names)
+            self._check_names(arms.left.has_named_features or arms.right.has_named_features)
             self._check_shape(arms.dimensions)
             if arms.shape[0] * arms.shape[1] > MAX_PREDICTIONS:
                 raise TooLargeError(
@@ -220,14 +220,14 @@ class BasePolicy(Stored):
     def _select_batch(self, request: BatchRequest) -> list[Pair]:
         return [request.arms.offer.pair(cell) for cell in self._batch_cells(request).tolist()]
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         return drawn_lottery(lambda: self._batch_cells(request), self._rng, draws)
 
-    def _place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
+    def place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
         """For a policy that knows its probabilities without drawing lists."""
         return None
 
-    def _forget_users(self, identities: Iterable[int]) -> None:
+    def forget_users(self, identities: Iterable[int]) -> None:
         """For a policy that keeps anything under a left id: drop it, for the ids with these hashes."""
 
     def _chunk_size(self) -> int:
@@ -237,7 +237,7 @@ class BasePolicy(Stored):
     def _check_size(self, shape: tuple[int, ...]) -> None:
         """Refuse dimensions that are too large."""
 
-    def _check_arms(self, arms: Any) -> None:
+    def check_arms(self, arms: Any) -> None:
         """Refuse an arm set that is too large, or wrong in a way that the capabilities do not cover."""
 
     def _check_result(self, pair: Any, reward: float) -> None:
@@ -248,28 +248,28 @@ class BasePolicy(Stored):
 
     # Saving.
 
-    def _holding_still(self) -> AbstractContextManager[object]:
+    def holding_still(self) -> AbstractContextManager[object]:
         """Within it, no other thread changes the evidence."""
         return nullcontext()
 
-    def _arguments(self, **others: Any) -> dict[str, Any]:
+    def constructor_arguments(self, **others: Any) -> dict[str, Any]:
         """What the constructor would take to make this policy anew: `others`, and the attributes of those names."""
         others["half_life"] = self._clock and self._clock.half_life
         names = [name for name in inspect.signature(type(self)).parameters if name != "seed"]
         return {name: others[name] if name in others else getattr(self, name) for name in names}
 
     @classmethod
-    def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
+    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
         return cls(**arguments)
 
-    def _reseed(self, rng: np.random.Generator) -> None:
+    def reseed(self, rng: np.random.Generator) -> None:
         """In place, since its parts may share the generator. Policies within it are reseeded too."""
         self._rng.bit_generator.state = _checks.generator(rng).bit_generator.state
         for part in vars(self).values():
             if isinstance(part, BasePolicy):
-                part._reseed(rng)
+                part.reseed(rng)
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         if name == "dimensions" and self._shape is not None:
             self._check_size(self._shape)
             self._start(self._shape)
@@ -304,17 +304,19 @@ class BasePolicy(Stored):
         if not isinstance(arms, PairArms | MatrixArms):
             raise WrongTypeError(f"{method} takes PairArms or MatrixArms, not {type(arms).__name__}")
         self._check_shape(arms.dimensions)
-        self._check_arms(arms)
+        self.check_arms(arms)
         return self._begun(arms.dimensions)
 
-    def _admit(self, arms: Any) -> None:
+    def admit(self, arms: Any) -> None:
         if not isinstance(arms, Arms):
             raise WrongTypeError(f"select takes an arm set such as pb.PairArms(X, Z), not {type(arms).__name__}")
         kind = "finite" if isinstance(arms, PairArms) else "matrix" if isinstance(arms, MatrixArms) else "continuous"
         self._require(f"{kind}_arms")
-        self._check_names(isinstance(arms, PairArms) and (arms.left._has_names or arms.right._has_names))
+        self._check_names(
+            isinstance(arms, PairArms) and (arms.left.has_named_features or arms.right.has_named_features)
+        )
         self._check_shape(arms.dimensions)
-        self._check_arms(arms)
+        self.check_arms(arms)
         if self._shape is None:
             self._begin(arms.dimensions)
         self._admitted = arms
@@ -328,7 +330,7 @@ class BasePolicy(Stored):
         self._check_shape(pair._shape)
 
     def _check_names(self, has_names: bool) -> None:
-        if has_names and not self._takes_names:
+        if has_names and not self.takes_named_features:
             raise self._refusal("take features as dictionaries", "Recommender")
 
     def _check_shape(self, shape: tuple[int, ...]) -> None:

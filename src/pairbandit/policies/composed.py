@@ -3,13 +3,13 @@
 from typing import Annotated, Generic, TypeVar
 
 from pairbandit._stored import Evidence
+from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.interface import Model
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
-from pairbandit.rules.batches import BatchRequest
 
 OwnModel = TypeVar("OwnModel", bound=Model)
 

@@ -74,11 +74,11 @@ class EpsilonFALB(BasePolicy):
             inherited = frozenset(["matrix_arms", "save", *(["changing_arms"] if base == "suplinucb" else [])])
         self.capabilities = inherited | {"finite_arms", "continuous_arms"}
 
-    def _arguments(self, **others: Any) -> dict[str, Any]:
-        return super()._arguments(base=self._base_name or self._base)
+    def constructor_arguments(self, **others: Any) -> dict[str, Any]:
+        return super().constructor_arguments(base=self._base_name or self._base)
 
     @classmethod
-    def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
+    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
         base = arguments["base"]
         arguments["base"] = base if isinstance(base, str) else lambda: base
         return cls(**arguments)
@@ -91,7 +91,7 @@ class EpsilonFALB(BasePolicy):
         if isinstance(self._base, FiniteArmed):
             check_size("EpsilonFALB", shape)
 
-    def _check_arms(self, arms: Any) -> None:
+    def check_arms(self, arms: Any) -> None:
         if isinstance(arms, SymmetricSphereArms):
             raise self._refusal("keep x = z", "BanditPCA")
         covering = self._covering(arms)
@@ -116,14 +116,14 @@ class EpsilonFALB(BasePolicy):
             note = choice.token
             cell = choice.index if isinstance(covering, MatrixArms) else choice.left * covering.shape[1] + choice.right
         if isinstance(arms, MatrixArms):
-            return choice._with(
+            return choice.with_fields(
                 index=place_in(arms, covering, choice), token=[self._stamp, cell, note, {"index": cell}]
             )
         token = [self._stamp, cell, note, {"left": choice.left, "right": choice.right}]
         return (
-            choice._with(token=token)
+            choice.with_fields(token=token)
             if isinstance(arms, PairArms)
-            else choice._with(left=None, right=None, token=token)
+            else choice.with_fields(left=None, right=None, token=token)
         )
 
     def _chose(self, pair: Any) -> bool:
@@ -137,4 +137,6 @@ class EpsilonFALB(BasePolicy):
         if isinstance(self._base, FiniteArmed):
             self._base.learn(pair, pair.token[1], pair.token[2], reward)
         else:
-            self._base.update(pair._with(token=pair.token[2], **pair.token[3]) if self._chose(pair) else pair, reward)
+            self._base.update(
+                pair.with_fields(token=pair.token[2], **pair.token[3]) if self._chose(pair) else pair, reward
+            )

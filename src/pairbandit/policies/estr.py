@@ -62,8 +62,8 @@ class ESTR(SubspaceUCB):
         self._grid = grid
         self._sums, self._counts = np.zeros((2, len(grid[0]), len(grid[1])))
 
-    def _after_field(self, name: str) -> None:
-        super()._after_field(name)
+    def after_field(self, name: str) -> None:
+        super().after_field(name)
         if name == "items" and self._items is not None and side_widths(self._items) != self._shape:
             raise ValueError(f"the dimensions are {self._shape}")
         if name == "grid":
@@ -71,8 +71,8 @@ class ESTR(SubspaceUCB):
                 raise ValueError("it is not made of the items")
             self._lay_out(self._grid)
 
-    def _check_arms(self, arms: PairArms) -> None:
-        super()._check_arms(arms)
+    def check_arms(self, arms: PairArms) -> None:
+        super().check_arms(arms)
         self._check_unchanged(self._items, arms)
 
     def _select(self, arms: PairArms) -> Pair:

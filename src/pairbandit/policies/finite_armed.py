@@ -33,7 +33,7 @@ class FiniteArmed(Stored):
         """The width of Theorems 4.4 and 4.5, for a union bound over so many events."""
         return self.exploration * (2 * self.noise * math.sqrt(14 * math.log(2 * events / self.delta)) + 1)
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         # Only the product is known, since matrix arms are one side of d1 d2 features.
         if name == "items" and self.items is not None and math.prod(side_widths(self.items)) != math.prod(self.shape):
             raise ValueError(f"the dimensions are {self.shape}")

@@ -64,7 +64,7 @@ class Impressions(Stored):
 
     def add(self, pairs: Sequence[Pair], now: float) -> list[Change]:
         """One list that has just been shown. The changes' pairs have their tokens."""
-        shown = [pair._with(token=[self.count + place, place, now]) for place, pair in enumerate(pairs)]
+        shown = [pair.with_fields(token=[self.count + place, place, now]) for place, pair in enumerate(pairs)]
         self._stages[0] += shown
         self.count += len(shown)
         return [Change(pair, Known(0.0, MATURITIES[0]), NOTHING) for pair in shown]

@@ -44,7 +44,7 @@ class ISSE(SubspaceUCB):
         self._refits = [math.ceil(phases * 2 ** (j / 2)) for j in range(phases)]
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        x, z = pair._factors
+        x, z = pair.factors
         self._ridge.add(x, z, reward)
         self._refit_if_due()
 

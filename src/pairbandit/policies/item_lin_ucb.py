@@ -7,11 +7,11 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._stored import Evidence
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.propensity import Lottery
 from pairbandit.arms.ties import tied_best
 from pairbandit.errors import TooLargeError
 from pairbandit.policies.per_item import PerItemPolicy, grown
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.propensity import Lottery
 
 #: Each item has a square table of this width, plus one.
 MAX_FEATURES = 256
@@ -45,9 +45,9 @@ class ItemLinUCB(PerItemPolicy):
         variances = np.array([(self._inverses[:used].reshape(-1, len(x)) @ x).reshape(used, -1) @ x for x in vectors])
         return (vectors @ self._weights[:used].T + self.exploration * np.sqrt(np.maximum(variances, 0.0)))[:, slots]
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         if request.count > 1:
-            return super()._lottery(request, draws)
+            return super().lottery(request, draws)
         table = request.table
         scores = self._scores(request.arms.left.features[table.rows], self._slots_on_offer(request))
         return table.whole_cells(tied_best(table.masked(scores)))[:, None]

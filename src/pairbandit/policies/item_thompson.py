@@ -8,13 +8,13 @@ from pairbandit import _checks
 from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.propensity import Lottery
 from pairbandit.arms.pair import Pair
 from pairbandit.models.positions import A_LOG, PositionBias, exposures
 from pairbandit.models.results import Results
 from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.per_item import PerItemPolicy, grown
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.propensity import Lottery
 
 
 class ItemThompson(PerItemPolicy):
@@ -26,7 +26,7 @@ class ItemThompson(PerItemPolicy):
 
     reward = "binary"
     _names: ClassVar = {"item-ts": {}}
-    _takes_names = _takes_feedback = True
+    takes_named_features = _takes_feedback = True
     _counts: Annotated[Array, Evidence("clicks_and_misses", grows="slots")]
     _positions: Annotated[PositionBias, Evidence("positions")]
 
@@ -41,12 +41,12 @@ class ItemThompson(PerItemPolicy):
 
     def _worth(self, users: Array, request: BatchRequest) -> Array:
         items, draws = request.arms.right, super()._worth(users, request)
-        return draws if items._values is None else draws * items._filled_values[request.table.columns]
+        return draws if items.item_values is None else draws * items.filled_values[request.table.columns]
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         table = request.table
         if request.capped or len(table.rows) > 1 or len(table.columns) > 10_000:
-            return super()._lottery(request, draws)
+            return super().lottery(request, draws)
         scores = self._worth(np.empty((draws, 0)), request)
         scores[:, table.excluded] = -np.inf
         return table.whole_cells(np.argsort(-scores, axis=1)[:, : request.count])
@@ -57,7 +57,7 @@ class ItemThompson(PerItemPolicy):
     def _update_many(self, results: Results) -> None:
         if results.feedback is None:
             return super()._update_many(results)
-        slots = np.array([self._slot(key) for key in results.arms.right._identities[results.columns].tolist()])
+        slots = np.array([self._slot(key) for key in results.arms.right.identities[results.columns].tolist()])
         feedback, positions = results.feedback, self._positions
         if len(results) >= A_LOG:
             positions.learn_from_log(feedback, slots)
@@ -73,7 +73,7 @@ class ItemThompson(PerItemPolicy):
 
     def _check_results(self, results: Results) -> None:
         check_clicks(results.rewards)
-        self._check_arms(results.arms)
+        self.check_arms(results.arms)
 
 
 @compiled

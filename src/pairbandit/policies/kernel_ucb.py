@@ -6,25 +6,25 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array, Seed
-from pairbandit.aims.names import aim_named, checked_aim
-from pairbandit.aims.standing import USUAL_TOLERANCE
+from pairbandit.acquisition.aims.names import aim_named, checked_aim
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.propensity import Lottery, ties_lottery
+from pairbandit.acquisition.standing import USUAL_TOLERANCE
 from pairbandit.arms.offer import NO_CELLS, Trimmed
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms, Place, rows_in
 from pairbandit.errors import InvalidInputError
-from pairbandit.models.kernel.model import KernelModel, check_limits, single_result
+from pairbandit.models.gp.model import GaussianProcessModel, check_limits, single_result
 from pairbandit.models.links import Link
 from pairbandit.models.results import Results
+from pairbandit.planning.planner import Planner, Source
 from pairbandit.policies.composed import ModelPolicy
-from pairbandit.policies.screener import Screener, Source
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.propensity import Lottery, ties_lottery
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class KernelUCB(ModelPolicy[KernelModel]):
+class KernelUCB(ModelPolicy[GaussianProcessModel]):
     """Plans experiments under a Gaussian process with the covariance c + a K_L + b K_R + g K_L K_R.
 
     Each side's K mixes an RBF kernel on standardised features with the identity, so an item can differ from
@@ -74,30 +74,30 @@ class KernelUCB(ModelPolicy[KernelModel]):
         """
         if self._shape is None or self._model.knows_nothing:
             raise InvalidInputError("there are no results yet, so there is no answer")
-        self._admit(arms)
+        self.admit(arms)
         span = 1.0 if self.threshold is not None else float(np.ptp(self._model.log.rewards))
         tolerance = USUAL_TOLERANCE * span if tolerance is None else _checks.non_negative("tolerance", tolerance)
         table = Trimmed(arms.offer)
-        standing = self._screener(arms).standing(arms, table.allowed(), tolerance, NO_CELLS)
+        standing = self._planner(arms).standing(arms, table.allowed(), tolerance, NO_CELLS)
         names = [np.array(items.ids or range(len(items)), object) for items in (arms.left, arms.right)]
         link = Link(0, 1) if self.threshold is not None else Link() if self.aim == "selective" else self._model.link
         return standing.frame(names[0][table.rows], names[1][table.columns], link.low, link.high)
 
-    def _new_model(self, shape: tuple[int, ...]) -> KernelModel:
-        return KernelModel(shape, self._link)
+    def _new_model(self, shape: tuple[int, ...]) -> GaussianProcessModel:
+        return GaussianProcessModel(shape, self._link)
 
     def _batch_cells(self, request: BatchRequest) -> Array:
-        return self._screener(request.arms).batch(request, self._rng)
+        return self._planner(request.arms).batch(request, self._rng)
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         if request.count == 1 and self._model.knows_nothing and not (request.pending or request.arms.offer.restricted):
             return None
-        optimism = self._screener(request.arms).optimism(request) if request.count == 1 else None
-        return ties_lottery(optimism, request) if optimism else super()._lottery(request, draws)
+        upper_bound = self._planner(request.arms).upper_bound(request) if request.count == 1 else None
+        return ties_lottery(upper_bound, request) if upper_bound else super().lottery(request, draws)
 
-    def _screener(self, arms: PairArms) -> Screener:
+    def _planner(self, arms: PairArms) -> Planner:
         source = Source(self._model) if self.threshold is None else Source(self._model, 0.0, self.threshold)
-        return Screener([source], aim_named(self.aim, self.exploration, self._target_column(arms)))
+        return Planner([source], aim_named(self.aim, self.exploration, self._target_column(arms)))
 
     def _target_column(self, arms: PairArms) -> int:
         if self.target is None:
@@ -107,7 +107,7 @@ class KernelUCB(ModelPolicy[KernelModel]):
             raise InvalidInputError(f"the target {self.target!r} and at least one other right item must be on offer")
         return int(places[0])
 
-    def _check_arms(self, arms: PairArms) -> None:
+    def check_arms(self, arms: PairArms) -> None:
         check_limits(len(arms.offer.rows), len(arms.offer.columns), 0)
         self._target_column(arms)
 
@@ -115,4 +115,4 @@ class KernelUCB(ModelPolicy[KernelModel]):
         self._check_results(single_result(pair, reward))
 
     def _check_results(self, results: Results) -> None:
-        (KernelModel(results.arms.dimensions) if self._shape is None else self._model).check_room(results)
+        (GaussianProcessModel(results.arms.dimensions) if self._shape is None else self._model).check_room(results)

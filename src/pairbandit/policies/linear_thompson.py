@@ -9,13 +9,13 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest, fill_batch
 from pairbandit.arms.continuous import RoundArms
 from pairbandit.arms.pair import trusted_pair
 from pairbandit.arms.ties import best_cell
 from pairbandit.models.ridge.regression import Ridge
 from pairbandit.policies.base import ALL_CAPABILITIES
 from pairbandit.policies.ridge import LEAST_NOISE, RidgePolicy
-from pairbandit.rules.batches import BatchRequest, fill_batch
 
 
 class LinearThompson(RidgePolicy):
@@ -61,12 +61,12 @@ class LinearThompson(RidgePolicy):
 
 @dataclass(frozen=True)
 class _Redrawn:
-    """The outlook that draws afresh for each place in a batch."""
+    """The acquisition that draws afresh for each place in a batch."""
 
     draw: Callable[[], Array]
 
     def scores(self) -> Array:
         return self.draw()
 
-    def expect(self, cell: int) -> None:
+    def condition_on(self, cell: int) -> None:
         """The draws differ anyway."""

@@ -42,7 +42,7 @@ class ListedPolicy(BasePolicy):
         choice = self._choose(arms)
         values = vars(choice)
         cell = values["index"] if isinstance(arms, MatrixArms) else values["left"] * arms.shape[1] + values["right"]
-        return choice._with(token=cell)
+        return choice.with_fields(token=cell)
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
         if math.prod(shape) > MAX_PARAMETERS:
@@ -50,7 +50,7 @@ class ListedPolicy(BasePolicy):
                 f"{type(self).__name__} takes up to d1 * d2 = {MAX_PARAMETERS:,}, not {math.prod(shape):,}"
             )
 
-    def _check_arms(self, arms: Any) -> None:
+    def check_arms(self, arms: Any) -> None:
         if isinstance(arms, MatrixArms) and not arms.is_finite:
             raise self._refusal("search an infinite set of matrices", "EpsilonFALB")
         if (entries := math.prod(arms.offer.shape) * math.prod(arms.dimensions)) > MAX_ENTRIES:

@@ -49,7 +49,7 @@ class LowESTR(SubspaceUCB):
         return arms.random(self._rng) if self._ridge.count < self._rounds else super()._select(arms)
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        x, z = pair._factors
+        x, z = pair.factors
         self._ridge.add(x, z, reward)
         if self._ridge.count == self._rounds:
             theta = nuclear_norm_fit(self._ridge, pair._shape, self.noise / math.sqrt(self._rounds))

@@ -91,8 +91,8 @@ class LowOFUL(SubspaceUCB):
             None if basis is None else _checks.frozen_array("a subspace", basis, 2) for basis in (left, right)
         ]
 
-    def _arguments(self, **others: Any) -> dict[str, Any]:
-        return super()._arguments(left=self._bases[0], right=self._bases[1])
+    def constructor_arguments(self, **others: Any) -> dict[str, Any]:
+        return super().constructor_arguments(left=self._bases[0], right=self._bases[1])
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
         super()._check_size(shape)

@@ -33,7 +33,7 @@ class LowRankPolicy(ModelPolicy[OwnModel], Generic[OwnModel]):
         self._known_shape()
         return self._model.rank()
 
-    def _check_arms(self, arms: Arms) -> None:
+    def check_arms(self, arms: Arms) -> None:
         if isinstance(arms, PairArms):
             self._id_watch.see_items(0, arms.left)
             self._id_watch.see_items(1, arms.right)
@@ -45,4 +45,4 @@ class LowRankPolicy(ModelPolicy[OwnModel], Generic[OwnModel]):
                     self._id_watch.see_bare_id(side, item_id)
 
     def _check_results(self, results: Results) -> None:
-        self._check_arms(results.arms)
+        self.check_arms(results.arms)

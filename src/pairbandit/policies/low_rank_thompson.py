@@ -6,6 +6,8 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.sampling import sampled_batch
 from pairbandit.arms.alternating import best_affine_on_spheres
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.pair import Pair, trusted_pair
@@ -15,8 +17,6 @@ from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, Arms
 from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.low_rank import LowRankPolicy
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.sampling import sampled_batch
 
 
 class LowRankThompson(LowRankPolicy[LowRankModel]):
@@ -61,10 +61,10 @@ class LowRankThompson(LowRankPolicy[LowRankModel]):
     def _batch_cells(self, request: BatchRequest) -> Array:
         return sampled_batch(self._model, request, self._rng)
 
-    def _check_arms(self, arms: Arms) -> None:
+    def check_arms(self, arms: Arms) -> None:
         if isinstance(arms, SymmetricSphereArms):
             raise self._refusal("keep x = z", "BanditPCA")
-        super()._check_arms(arms)
+        super().check_arms(arms)
 
     def _check_result(self, pair: Pair, reward: float) -> None:
         if self.reward == "binary":

@@ -5,6 +5,9 @@ from typing import ClassVar
 
 from pairbandit import _checks
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest, fill_batch
+from pairbandit.acquisition.closing import ClosingUpperBound, Width, best_closing_score, caution, closing_width
+from pairbandit.acquisition.propensity import Lottery, ties_lottery
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.arms.table_search import TIED
@@ -13,9 +16,6 @@ from pairbandit.models.ridge.regression import check_pairs
 from pairbandit.policies.base import Arms
 from pairbandit.policies.low_rank import LowRankPolicy
 from pairbandit.policies.ridge import pairs_in
-from pairbandit.rules.batches import BatchRequest, fill_batch
-from pairbandit.rules.closing import ClosingOptimism, Width, best_closing_score, caution, closing_width
-from pairbandit.rules.propensity import Lottery, ties_lottery
 
 
 class LowRankUCB(LowRankPolicy[GaussianLowRank]):
@@ -53,19 +53,21 @@ class LowRankUCB(LowRankPolicy[GaussianLowRank]):
         return super()._select(arms)
 
     def _batch_cells(self, request: BatchRequest) -> Array:
-        return fill_batch(self._outlook(request), request, self._rng)
+        return fill_batch(self._acquisition(request), request, self._rng)
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        outlook = self._outlook(request)  # any fit that is due comes first, so that every draw meets the same one
-        return super()._lottery(request, draws) if request.count > 1 else ties_lottery(outlook, request)
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
+        acquisition = self._acquisition(
+            request
+        )  # any fit that is due comes first, so that every draw meets the same one
+        return super().lottery(request, draws) if request.count > 1 else ties_lottery(acquisition, request)
 
-    def _outlook(self, request: BatchRequest) -> ClosingOptimism:
+    def _acquisition(self, request: BatchRequest) -> ClosingUpperBound:
         view = self._model.view(request.arms, request.pending, self._rng)
-        return ClosingOptimism(view, self._width())
+        return ClosingUpperBound(view, self._width())
 
     def _width(self) -> Width:
         return closing_width(self._model.results, self.horizon, self._model.freedom, self._model.noise)
 
-    def _check_arms(self, arms: Arms) -> None:
+    def check_arms(self, arms: Arms) -> None:
         check_pairs("LowRankUCB", pairs_in(arms))
-        super()._check_arms(arms)
+        super().check_arms(arms)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pairbandit._stored import Evidence
 from pairbandit._types import Array, ItemId, Seed
+from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.arms.items import Items, fingerprint, identity
 from pairbandit.arms.matching import best_matching
 from pairbandit.arms.pair import Pair
@@ -14,7 +15,6 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.models.key_index import KeyIndex
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
-from pairbandit.rules.batches import BatchRequest
 
 #: The slot of every item that has had no result.
 UNTRIED = 0
@@ -47,7 +47,7 @@ class PerItemPolicy(BasePolicy):
         """Make room for at least this many."""
         raise NotImplementedError
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         self._slots = {key: slot for slot, key in enumerate(self._known, 1)}
 
     def _select(self, arms: PairArms) -> Pair:
@@ -71,7 +71,7 @@ class PerItemPolicy(BasePolicy):
     def _slots_on_offer(self, request: BatchRequest) -> Array:
         items, last = request.arms.right, self._looked_up
         if last is None or last[0] is not items or last[1] != len(self._known):
-            places = KeyIndex(np.array(self._known, np.int64)).find(items._identities)
+            places = KeyIndex(np.array(self._known, np.int64)).find(items.identities)
             last = self._looked_up = items, len(self._known), np.where(places < 0, UNTRIED, places + 1)
         return last[2][request.table.columns]
 
@@ -79,12 +79,12 @@ class PerItemPolicy(BasePolicy):
         self._learn(pair.x, self._slot(_identity(pair.right_id, pair.z)), reward)
 
     def _update_many(self, results: Results) -> None:
-        keys = results.arms.right._identities[results.columns].tolist()
+        keys = results.arms.right.identities[results.columns].tolist()
         for row, key, reward in zip(results.rows.tolist(), keys, results.rewards.tolist()):
             self._learn(results.arms.left.features[row], self._slot(key), reward)
 
-    def _check_arms(self, arms: PairArms) -> None:
-        if arms.right._named and arms.right.ids is None:
+    def check_arms(self, arms: PairArms) -> None:
+        if arms.right.named_features and arms.right.ids is None:
             raise InvalidInputError(f"{type(self).__name__} needs ids for items whose features are dictionaries")
 
     def _slot(self, key: int) -> int:

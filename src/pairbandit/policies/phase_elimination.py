@@ -42,7 +42,7 @@ class PhaseElimination(FiniteArmed):
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         if note == self.phase:
-            x, z = arm._factors
+            x, z = arm.factors
             self.ridge.add(x, z, reward)
 
     def _eliminate(self, arms: Any) -> None:

@@ -55,7 +55,7 @@ def best_predicted(policy: Any, arms: PairArms | MatrixArms) -> Choice:
 def teach(policy: Any, results: Results) -> None:
     """Give any policy many results, in one call if it can take that."""
     if results.feedback is not None and getattr(policy, "_takes_feedback", False):
-        policy._take(results)
+        policy.learn_results(results)
     elif "update_many" in capabilities_of(policy):
         timing = {} if results.times is None else {"time": results.times}
         policy.update_many(results.arms, results.rows, results.columns, results.rewards, **timing)

@@ -114,7 +114,7 @@ class RAGE(ListedPolicy):
         self._surviving = self._surviving[order[~(means[:, None] - means > margins).any(axis=0)[order]]]
         self._begin_phase(measurable)
 
-    def _check_arms(self, arms: Any) -> None:
-        super()._check_arms(arms)
+    def check_arms(self, arms: Any) -> None:
+        super().check_arms(arms)
         if len(arms.offer) > MAX_ARMS:
             raise TooLargeError(f"RAGE takes up to {MAX_ARMS:,} arms, not {len(arms.offer):,}; TopTwo takes more")

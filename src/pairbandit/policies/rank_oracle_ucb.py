@@ -56,8 +56,8 @@ class RankOracleUCB(UCBPolicy):
         self._radius_rule = radius
         super().__init__(noise, delta, exploration, seed, maximiser=maximiser)
 
-    def _arguments(self, **others: Any) -> dict[str, Any]:
-        return super()._arguments(radius=self._radius_rule)
+    def constructor_arguments(self, **others: Any) -> dict[str, Any]:
+        return super().constructor_arguments(radius=self._radius_rule)
 
     def _start(self, shape: tuple[int, ...]) -> None:
         super()._start(shape)
@@ -79,7 +79,7 @@ class RankOracleUCB(UCBPolicy):
         return self._oracle.theta
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        x, z = pair._factors
+        x, z = pair.factors
         self._ridge.add(x, z, reward)
         self._oracle.follow(self._ridge, self._rng)
 

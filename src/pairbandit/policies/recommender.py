@@ -11,6 +11,9 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._stored import Evidence
 from pairbandit._types import Array, OnProgress, Seed
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.places import PlaceLottery
+from pairbandit.acquisition.softmax import Softmax, optimistic_softmax
 from pairbandit.arms.matching import best_matching
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.offer import Trimmed
@@ -24,9 +27,6 @@ from pairbandit.policies.base import MAX_PREDICTIONS
 from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.composed import ModelPolicy
 from pairbandit.policies.impressions import Change, Impressions, token_of
-from pairbandit.rules.batches import BatchRequest
-from pairbandit.rules.places import PlaceLottery
-from pairbandit.rules.softmax import Softmax, optimistic_softmax
 
 
 class Recommender(ModelPolicy[HurdleModel]):
@@ -55,7 +55,7 @@ class Recommender(ModelPolicy[HurdleModel]):
     """
 
     _names: ClassVar = {"recommender": {}}
-    _takes_names = _takes_feedback = True
+    takes_named_features = _takes_feedback = True
     _model: Annotated[HurdleModel, Evidence("model")]
     _impressions: Annotated[Impressions, Evidence("impressions")]
 
@@ -115,7 +115,7 @@ class Recommender(ModelPolicy[HurdleModel]):
             if len(places) != len(results) or (places % 1).any() or ((places < 0) | (places >= 2**31)).any():
                 raise InvalidInputError("position must have a whole number from 1 for each result")
             results = replace(results, feedback=final_feedback(results.rewards, places))
-        self._take(results, progress)
+        self.learn_results(results, progress)
 
     @property
     def position_bias(self) -> Array:
@@ -129,7 +129,7 @@ class Recommender(ModelPolicy[HurdleModel]):
                 self._model.learn_feedback(pair, feedback_of([(place, new, old)]), shown if is_timed else None)
 
     def _recommend(self, arms: PairArms | MatrixArms) -> Choice:
-        if not isinstance(arms, PairArms) or arms.right._values is None:
+        if not isinstance(arms, PairArms) or arms.right.item_values is None:
             return super()._recommend(arms)
         table = Trimmed(arms.offer)
         best = np.array(table.masked(self._model.worth(arms).means).argmax())
@@ -138,10 +138,10 @@ class Recommender(ModelPolicy[HurdleModel]):
     def _start(self, shape: tuple[int, ...]) -> None:
         """The model needs no dimensions, so threads cannot race to make it."""
 
-    def _holding_still(self) -> AbstractContextManager[object]:
+    def holding_still(self) -> AbstractContextManager[object]:
         return self._model.learning
 
-    def _forget_users(self, identities: Iterable[int]) -> None:
+    def forget_users(self, identities: Iterable[int]) -> None:
         self._model.forget_users(identities)
 
     def _chunk_size(self) -> int:
@@ -154,7 +154,7 @@ class Recommender(ModelPolicy[HurdleModel]):
         table = (scores + temperature * self._rng.gumbel(size=len(scores))).reshape(request.table.shape)
         return request.table.whole_cells(best_matching(table, request.count, request.caps(), self._rng))
 
-    def _place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
+    def place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
         return None if request.capped else self._places(request, floor)
 
     def _places(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery:
@@ -163,7 +163,7 @@ class Recommender(ModelPolicy[HurdleModel]):
     def _softmax(self, request: BatchRequest) -> Softmax:
         return optimistic_softmax(*self._model.worth(request.arms), request.table)
 
-    def _check_arms(self, arms: PairArms) -> None:
+    def check_arms(self, arms: PairArms) -> None:
         rows = len(arms.offer.rows)
         if rows > 1 and rows * len(arms.offer.columns) > MAX_PREDICTIONS:
             raise TooLargeError(

@@ -9,6 +9,8 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._stored import Evidence
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest, random_batch
+from pairbandit.acquisition.propensity import Lottery, drawn_lottery
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
@@ -18,8 +20,6 @@ from pairbandit.models.results import Results
 from pairbandit.models.scaling.scales import Scales
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.protocol import Policy, capabilities_of, teach
-from pairbandit.rules.batches import BatchRequest, random_batch
-from pairbandit.rules.propensity import Lottery, drawn_lottery
 
 #: Up to this many results, the scales are revised and the results taught again. By then an sd is known to 2%.
 _REPLAY_LIMIT = 1024
@@ -62,8 +62,8 @@ class Rescaled(BasePolicy):
         self._looked_at: tuple[Items, Items] | None = None
         self._replayable = {"any_pair", "changing_arms"} <= self.capabilities
 
-    def _arguments(self, **others: Any) -> dict[str, Any]:
-        return super()._arguments(policy=self._untrained)
+    def constructor_arguments(self, **others: Any) -> dict[str, Any]:
+        return super().constructor_arguments(policy=self._untrained)
 
     def _start(self, shape: tuple[int, ...]) -> None:
         self._scales = Scales(shape, self.dimension)
@@ -95,27 +95,27 @@ class Rescaled(BasePolicy):
 
     # Choosing.
 
-    def _check_arms(self, arms: PairArms) -> None:
+    def check_arms(self, arms: PairArms) -> None:
         if not isinstance(self.policy, BasePolicy):
             return
         if self._shape is None or not self._scales.has_seen_items:
             widths = [min(self.dimension, (size or self.dimension) + 1) for size in arms.dimensions]
-            self.policy._check_arms(PairArms(*(np.zeros(shape) for shape in zip(arms.shape, widths))))
+            self.policy.check_arms(PairArms(*(np.zeros(shape) for shape in zip(arms.shape, widths))))
         elif "changing_arms" not in self.capabilities:
-            self.policy._check_arms(self._scales.arms(arms))
+            self.policy.check_arms(self._scales.arms(arms))
 
     def _select(self, arms: PairArms) -> Pair:
         inner = self._inner_arms(arms)
         if self._warming_up or self._scales.reward.fitted_on == 0:
             pair = arms.random(self._rng)
-            return pair._with(token="warm-up") if self._warming_up else pair
+            return pair.with_fields(token="warm-up") if self._warming_up else pair
         choice = self.policy.select(inner)
-        return arms.pair(choice.left, choice.right)._with(token=choice.token)
+        return arms.pair(choice.left, choice.right).with_fields(token=choice.token)
 
     def _inner_request(self, request: BatchRequest) -> BatchRequest:
         arms = self._inner_arms(request.arms)
         if isinstance(self.policy, BasePolicy):
-            self.policy._admit(arms)
+            self.policy.admit(arms)
         return replace(request, arms=arms, pending=tuple(map(self._scales.pair, request.pending)))
 
     def _select_batch(self, request: BatchRequest) -> list[Pair]:
@@ -127,13 +127,13 @@ class Rescaled(BasePolicy):
         else:
             caps = {"max_per_left": inner.max_per_left, "max_per_right": inner.max_per_right}
             choices = self.policy.select_batch(inner.arms, inner.count, pending=inner.pending, **caps)
-        return [request.arms.pair(choice.left, choice.right)._with(token=choice.token) for choice in choices]
+        return [request.arms.pair(choice.left, choice.right).with_fields(token=choice.token) for choice in choices]
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         inner = self._inner_request(request)
         if self._scales.reward.fitted_on == 0:
             return drawn_lottery(lambda: random_batch(request, self._rng), self._rng, draws) if request.capped else None
-        return self.policy._lottery(inner, draws)
+        return self.policy.lottery(inner, draws)
 
     # Learning.
 

@@ -53,7 +53,7 @@ class RidgePolicy(BasePolicy):
     def _check_size(self, shape: tuple[int, ...]) -> None:
         check_size(type(self).__name__, shape)
 
-    def _check_arms(self, arms: Any) -> None:
+    def check_arms(self, arms: Any) -> None:
         if isinstance(arms, SymmetricSphereArms):
             raise self._refusal("keep x = z", "BanditPCA")
         if isinstance(arms, MatrixArms) and not arms.is_finite:
@@ -64,7 +64,7 @@ class RidgePolicy(BasePolicy):
         self._ridge = Ridge(shape[0] * shape[1], self._penalty)
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
-        x, z = pair._factors
+        x, z = pair.factors
         if self._clock is None:
             self._ridge.add(x, z, reward)
         else:
@@ -89,7 +89,7 @@ class RidgePolicy(BasePolicy):
         theta, inverse = self._centre(), self._ridge.inverse
         means, variances = [], []
         for start in range(0, len(pairs), 1024):
-            xs, zs = zip(*(pair._factors for pair in pairs[start : start + 1024]))
+            xs, zs = zip(*(pair.factors for pair in pairs[start : start + 1024]))
             features = pair_features(np.array(xs), np.array(zs))
             means.append(features @ theta)
             variances.append(np.maximum(np.sum(features @ inverse * features, axis=1), 0.0))

@@ -53,7 +53,7 @@ class SupLinUCB(FiniteArmed):
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         if note != NO_LEVEL:
-            x, z = arm._factors
+            x, z = arm.factors
             self.levels[note].add(x, z, reward)
             if self._descent is not None:
                 del self._descent[1][note + 1 :]

@@ -6,6 +6,9 @@ import numpy as np
 
 from pairbandit import _checks
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest, fill_batch
+from pairbandit.acquisition.propensity import Lottery, ties_lottery
+from pairbandit.acquisition.ucb import UpperConfidenceBound
 from pairbandit.arms.continuous import RoundArms
 from pairbandit.arms.pair import trusted_pair
 from pairbandit.arms.table_search import ALL_ALLOWED, FEW_CELLS, TIED, best_of_few, best_upper_bound
@@ -13,9 +16,6 @@ from pairbandit.arms.ties import best_cell
 from pairbandit.models.ridge.view import RidgeView
 from pairbandit.policies.base import ALL_CAPABILITIES
 from pairbandit.policies.ridge import RidgePolicy
-from pairbandit.rules.batches import BatchRequest, fill_batch
-from pairbandit.rules.optimism import Optimism
-from pairbandit.rules.propensity import Lottery, ties_lottery
 
 
 class UCBPolicy(RidgePolicy):
@@ -50,8 +50,8 @@ class UCBPolicy(RidgePolicy):
     def _theoretical_radius(self) -> float:
         raise NotImplementedError
 
-    def _arguments(self, **others: Any) -> dict[str, Any]:
-        return super()._arguments(ridge=self._penalty, maximiser=self._maximiser, **others)
+    def constructor_arguments(self, **others: Any) -> dict[str, Any]:
+        return super().constructor_arguments(ridge=self._penalty, maximiser=self._maximiser, **others)
 
     def _select(self, arms: Any) -> Any:
         radius = self.exploration * self._theoretical_radius()
@@ -77,10 +77,12 @@ class UCBPolicy(RidgePolicy):
         return trusted_pair(*search(self.estimate, self._ridge.inverse, radius, self._rng))
 
     def _batch_cells(self, request: BatchRequest) -> Array:
-        return fill_batch(self._outlook(request), request, self._rng)
+        return fill_batch(self._acquisition(request), request, self._rng)
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        return super()._lottery(request, draws) if request.count > 1 else ties_lottery(self._outlook(request), request)
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
+        return (
+            super().lottery(request, draws) if request.count > 1 else ties_lottery(self._acquisition(request), request)
+        )
 
-    def _outlook(self, request: BatchRequest) -> Optimism:
-        return Optimism(RidgeView(self._ridge, self.estimate, request.arms, request.pending), self.radius)
+    def _acquisition(self, request: BatchRequest) -> UpperConfidenceBound:
+        return UpperConfidenceBound(RidgeView(self._ridge, self.estimate, request.arms, request.pending), self.radius)

@@ -3,10 +3,10 @@
 from typing import Any, ClassVar
 
 from pairbandit._types import Array, Seed
+from pairbandit.acquisition.batches import BatchRequest, random_batch
+from pairbandit.acquisition.propensity import Lottery
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
-from pairbandit.rules.batches import BatchRequest, random_batch
-from pairbandit.rules.propensity import Lottery
 
 
 class Uniform(BasePolicy):
@@ -16,7 +16,7 @@ class Uniform(BasePolicy):
     _names: ClassVar = {"uniform": {}}
     _raw_units = True
     _needs_features = False
-    _takes_names = _takes_feedback = True
+    takes_named_features = _takes_feedback = True
 
     def __init__(self, *, seed: Seed = None) -> None:
         super().__init__(seed)
@@ -27,8 +27,8 @@ class Uniform(BasePolicy):
     def _batch_cells(self, request: BatchRequest) -> Array:
         return random_batch(request, self._rng)
 
-    def _lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        return super()._lottery(request, draws) if request.capped else None
+    def lottery(self, request: BatchRequest, draws: int) -> Lottery:
+        return super().lottery(request, draws) if request.capped else None
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
         """Nothing is learned."""

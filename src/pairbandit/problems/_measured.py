@@ -8,11 +8,11 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
+from pairbandit.ingest.crossed import Options
+from pairbandit.ingest.known import known_screen
+from pairbandit.ingest.measurements import Reading
 from pairbandit.problems._parts import checked_student_t
-from pairbandit.screens.crossed import Options
-from pairbandit.screens.known import known_screen
-from pairbandit.screens.measurements import Reading
-from pairbandit.screens.readouts import Scale
+from pairbandit.searchspace.readouts import Scale
 
 
 class Measured:

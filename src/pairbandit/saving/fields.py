@@ -73,11 +73,11 @@ def fill(stored: Stored, evidence: Tree, resume: Tree | None, path: str = "evide
                 raise SchemaError(f"{where} holds NaN")
             setattr(stored, attribute, value)
         with _blaming(where):
-            stored._after_field(field.name)
+            stored.after_field(field.name)
     if unknown := set(evidence) - {field.name for _, _, field in _present(stored)}:
         raise SchemaError(f"{path}.{min(unknown)} is not a field")
     with _blaming(path):
-        stored._after_loading(resume is not None)
+        stored.after_loading(resume is not None)
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class _UnknownClassError(Exception):
 def save(policy: Any, path: PathLike) -> None:
     """Write a built-in policy, or an item table's `encoding`. An existing file is replaced whole or not at all."""
     recipe = _recipe(policy)
-    with policy._holding_still() if isinstance(policy, BasePolicy) else nullcontext(), replacing(path) as scratch:
+    with policy.holding_still() if isinstance(policy, BasePolicy) else nullcontext(), replacing(path) as scratch:
         evidence, state = trees_of(policy)
         _write(recipe | {"evidence": evidence, "resume": {"release": VERSION, "state": state}}, scratch)
 
@@ -71,7 +71,7 @@ def load(path: PathLike, *, seed: Seed = None) -> Any:
     with explained("read", path), open(path, "rb") as file:
         loaded = _read(file, path)
     if rng is not None and isinstance(loaded, BasePolicy):
-        loaded._reseed(rng)
+        loaded.reseed(rng)
     return loaded
 
 
@@ -123,10 +123,10 @@ def _filled(document: Tree, state: Tree | None) -> BasePolicy | Encoding:
 def _recipe(value: object) -> Tree:
     """The class and the constructor's arguments, among which may be another policy."""
     if type(value) is Encoding:
-        return {"class": "Encoding", "arguments": {"id_column": value._id_column, "rules": value._rules}}
+        return {"class": "Encoding", "arguments": {"id_column": value.id_column, "rules": value.rules}}
     if not isinstance(value, BasePolicy) or CLASSES.get(type(value).__name__) is not type(value):
         raise UnsupportedError(f"pb.save stores pairbandit's own policies, not {type(value).__name__}; pickle can")
-    arguments = {name: _recipe(v) if hasattr(v, "select") else v for name, v in value._arguments().items()}
+    arguments = {name: _recipe(v) if hasattr(v, "select") else v for name, v in value.constructor_arguments().items()}
     return {"class": type(value).__name__, "arguments": arguments}
 
 
@@ -137,7 +137,7 @@ def _built(recipe: Tree) -> BasePolicy | Encoding:
     if recipe["class"] not in CLASSES:
         raise _UnknownClassError(recipe["class"])
     arguments = {name: _built(v) if isinstance(v, dict) and "class" in v else v for name, v in given.items()}
-    return CLASSES[recipe["class"]]._from_arguments(arguments)
+    return CLASSES[recipe["class"]].from_arguments(arguments)
 
 
 def _as_json(value: object, arrays: list[Array]) -> object:

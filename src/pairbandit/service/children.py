@@ -20,7 +20,7 @@ from pairbandit.events.database import Database
 from pairbandit.events.opening import new_policy, takes_only_clicks
 from pairbandit.models.feedback import NOTHING, Known
 from pairbandit.saving.files import evidence_bytes, from_bytes
-from pairbandit.service.desk import Desk
+from pairbandit.service.group_commit import GroupCommit
 from pairbandit.service.learner import learn_for_ever
 from pairbandit.service.ranking import Ranker
 from pairbandit.service.routes import create_app
@@ -47,7 +47,7 @@ def work(settings: Settings, listener: socket.socket) -> None:
     _settle(settings)
     database = Database(settings.store)
     ranker = Ranker(settings, database)
-    desk = Desk(database, ranker)
+    desk = GroupCommit(database, ranker)
     ranker.refresh()
     _keep_running(ranker.follow_snapshots)
     sys.setswitchinterval(0.001)  # so that loading a snapshot holds up no request for long

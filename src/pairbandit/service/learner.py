@@ -96,7 +96,7 @@ class Learner:
         """Store a snapshot, if there is anything new. Returns whether there was."""
         erasures = users_to_forget(self._database)
         if has_news := self._has_news or bool(erasures):
-            self._policy._forget_users(erasures.values())
+            self._policy.forget_users(erasures.values())
             self._lease.publish(self._progress, evidence_bytes(self._policy), list(erasures))
             self._has_news = False
         if erasures or not self._is_wal_clean:

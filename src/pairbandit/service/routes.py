@@ -20,7 +20,7 @@ from pairbandit.events.database import Database, UnavailableError
 from pairbandit.events.opening import takes_only_clicks
 from pairbandit.events.schema import LATE, UNKNOWN
 from pairbandit.events.totals import status_of
-from pairbandit.service.desk import Desk
+from pairbandit.service.group_commit import GroupCommit
 from pairbandit.service.guard import HEALTH, Guard, response_for
 from pairbandit.service.health import Health
 from pairbandit.service.messages import (
@@ -57,7 +57,7 @@ class _AnyText(PathConvertor):
 register_url_convertor("any_text", _AnyText())
 
 
-def create_app(settings: Settings, database: Database, desk: Desk) -> FastAPI:
+def create_app(settings: Settings, database: Database, desk: GroupCommit) -> FastAPI:
     app = FastAPI(title="pairbandit", version=VERSION, docs_url=None, redoc_url=None, responses=_PROBLEMS)
     app.add_middleware(Guard, key=settings.key)
     health = Health(database)
@@ -77,7 +77,7 @@ def _declare_key(schema: dict[str, Any], is_needed: bool) -> None:
     schema["paths"][HEALTH]["get"]["security"] = []
 
 
-def _add_decisions(app: FastAPI, desk: Desk, only_clicks: bool) -> None:
+def _add_decisions(app: FastAPI, desk: GroupCommit, only_clicks: bool) -> None:
     @app.post("/v1/rank", response_model=Decision)
     async def rank(request: RankRequest | None = None) -> Response:
         """Choose items for a user. The decision is stored before it is given."""

@@ -39,7 +39,7 @@ class Shelf:
         is_mostly_gone = sum(map(len, self._lists)) > 2 * len(listings)
         while self._lists and (is_mostly_gone or self._live[-1].sum() <= _RATIO * len(names)):
             last = self._lists.pop()
-            names = [str(last._id_at(row)) for row in np.flatnonzero(self._live.pop()).tolist()] + names
+            names = [str(last.id_at(row)) for row in np.flatnonzero(self._live.pop()).tolist()] + names
         if names:
             features = [json.loads(listings[name].features) for name in names]
             self._lists.append(Items(features, names, values=[listings[name].value for name in names]))
@@ -66,7 +66,7 @@ class Shelf:
 
     def _place_of(self, item_id: str) -> tuple[int, int] | None:
         for part, items in enumerate(self._lists):
-            row = items._rows_by_id.get(item_id)
+            row = items.rows_by_id.get(item_id)
             if row is not None and self._live[part][row]:
                 return part, row
         return None

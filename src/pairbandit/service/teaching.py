@@ -53,10 +53,10 @@ def teach(policy: BasePolicy, changes: Sequence[Change], features: Mapping[tuple
     users, rows = _distinct([(change.user_id, change.user_features) for change in changes])
     items, columns = _distinct([(change.listing[1], features[change.listing]) for change in changes])
     feedback = feedback_of((change.place, change.new, change.old) for change in changes)
-    policy._take(Results(PairArms(users, items), rows, columns, feedback["reward"], feedback=feedback))
+    policy.learn_results(Results(PairArms(users, items), rows, columns, feedback["reward"], feedback=feedback))
 
 
 def _distinct(described: Sequence[tuple[str | None, str]]) -> tuple[Items, Array]:
     numbers: dict[tuple[str | None, str], int] = {}
     rows = np.array([numbers.setdefault(own, len(numbers)) for own in described])
-    return Items._arrivals(NamedFeatures([json.loads(own) for _, own in numbers]), [name for name, _ in numbers]), rows
+    return Items.arrivals(NamedFeatures([json.loads(own) for _, own in numbers]), [name for name, _ in numbers]), rows

@@ -25,18 +25,18 @@ class Encoding(Stored):
     """How a table's columns became features. Pass it as `like=` to put later items in the same space."""
 
     def __init__(self, id_column: str, rules: list[Rule]) -> None:
-        self._id_column = id_column
-        self._rules = rules
+        self.id_column = id_column
+        self.rules = rules
 
     def describe(self) -> dict[str, str]:
         """Each column's name, with how it was understood."""
-        meanings = {rule["name"]: rules.described(rule) for rule in self._rules}
-        also = meanings.pop(self._id_column, None)
-        return {self._id_column: f"the ids, and {also}" if also else "the ids"} | meanings
+        meanings = {rule["name"]: rules.described(rule) for rule in self.rules}
+        also = meanings.pop(self.id_column, None)
+        return {self.id_column: f"the ids, and {also}" if also else "the ids"} | meanings
 
     @property
-    def _rules_in_use(self) -> list[Rule]:
-        return [rule for rule in self._rules if rule["kind"] != "ignored"]
+    def rules_in_use(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule["kind"] != "ignored"]
 
 
 def encode_items(
@@ -52,13 +52,13 @@ def encode_items(
 
 def list_sheet(source: Any, like: Encoding | None, id_column: str | None, sheet_name: str | None) -> tuple[Sheet, int]:
     """A list's body, and its column of ids."""
-    named = id_column or (like._id_column if like else None)
+    named = id_column or (like.id_column if like else None)
     names = [named] if named else []
     sheet = read_sheet(source, [*ID_HEADERS, *names], sheet_name)
     if len(sheet) == 0:
         raise InvalidInputError(f"{sheet.name} has a header but no items")
     sheet = without_margins(sheet, sheet.find(*names, "id") or 0)
-    features = [rule["name"] for rule in like._rules_in_use] if like else []
+    features = [rule["name"] for rule in like.rules_in_use] if like else []
     return sheet, sheet.require(id_column) if id_column else find_id_column(sheet, named, features)
 
 
@@ -70,9 +70,9 @@ def encode_sheet(
         fitted = _fitted(sheet, key, ignore, categories)
         like, blocks = Encoding(sheet.header[key], [rule for rule, _ in fitted]), [block for _, block in fitted]
     else:
-        earlier, in_use = like._rules_in_use, [sheet.header[key], *(rule["name"] for rule in like._rules)]
+        earlier, in_use = like.rules_in_use, [sheet.header[key], *(rule["name"] for rule in like.rules)]
         features = [rule["name"] for rule in earlier]
-        columns = [key if name == like._id_column else sheet.require(name, in_use) for name in features]
+        columns = [key if name == like.id_column else sheet.require(name, in_use) for name in features]
         blocks = [rules.applied(rule, sheet, column) for rule, column in zip(earlier, columns)]
     _check_size(sheet, sum(block.shape[1] for block in blocks))
     return ids, np.hstack([np.empty((len(sheet), 0)), *blocks]), like

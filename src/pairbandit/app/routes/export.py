@@ -4,34 +4,34 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from pairbandit.app.downloads import TableFormat, archive_file, download, report_file, table_file
-from pairbandit.app.visit import InCampaign
+from pairbandit.app.request_context import InCampaign
 
 router = APIRouter(prefix="/campaigns/{name}/export")
 
 
 @router.get("")
-def export(visit: InCampaign) -> Response:
+def export(context: InCampaign) -> Response:
     """The results can be had at once, and the rest when the report is ready."""
-    if visit.moment.is_ready:
-        return visit.page("export.html")
-    return visit.page("export.html", status_code=202, waiting=visit.moment.progress)
+    if context.findings.is_ready:
+        return context.page("export.html")
+    return context.page("export.html", status_code=202, waiting=context.findings.progress)
 
 
 @router.get("/results.{suffix}")
-def results(visit: InCampaign, suffix: TableFormat) -> Response:
-    with visit.open() as campaign:
-        return download(f"{visit.path.stem} results.{suffix}", table_file(visit.folder, campaign.results(), suffix))
+def results(context: InCampaign, suffix: TableFormat) -> Response:
+    with context.open() as campaign:
+        return download(f"{context.path.stem} results.{suffix}", table_file(context.folder, campaign.results(), suffix))
 
 
 @router.get("/report.html")
-def report(visit: InCampaign) -> Response:
-    if not visit.moment.is_ready:
-        return RedirectResponse(f"{visit.address}/export", 303)
-    return download(f"{visit.path.stem} report.html", report_file(visit.path, visit.moment))
+def report(context: InCampaign) -> Response:
+    if not context.findings.is_ready:
+        return RedirectResponse(f"{context.address}/export", 303)
+    return download(f"{context.path.stem} report.html", report_file(context.path, context.findings))
 
 
 @router.get("/everything.zip")
-def everything(visit: InCampaign) -> Response:
-    if not visit.moment.is_ready:
-        return RedirectResponse(f"{visit.address}/export", 303)
-    return download(f"{visit.path.stem}.zip", archive_file(visit.folder, visit.path, visit.moment))
+def everything(context: InCampaign) -> Response:
+    if not context.findings.is_ready:
+        return RedirectResponse(f"{context.address}/export", 303)
+    return download(f"{context.path.stem}.zip", archive_file(context.folder, context.path, context.findings))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from operator import methodcaller
 from pathlib import Path
@@ -23,18 +22,16 @@ from pairbandit.app.fields import (
 )
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
-from pairbandit.app.visit import InCampaign, Sent, with_job
+from pairbandit.app.request_context import InCampaign, Sent, with_job
 from pairbandit.campaign.campaign import Campaign
-from pairbandit.campaign.spaces import load_space
-from pairbandit.campaign.store import SIDES, Store
+from pairbandit.searchspace.space import SIDES
 
 router = APIRouter(prefix="/campaigns/{name}/factors")
 
 
 @router.get("")
-def factors(visit: InCampaign) -> Response:
-    with visit.reading() as store:
-        return visit.page("factors.html", in_play=levels_in_play(store, visit.space))
+def factors(context: InCampaign) -> Response:
+    return context.page("factors.html", in_play=levels_in_play(context.findings.state))
 
 
 @dataclass(frozen=True)
@@ -48,83 +45,84 @@ class NewLevels:
 
 
 @router.post("/add")
-def check_levels(visit: InCampaign, form: Sent) -> Response:
+def check_levels(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        place = form.place("factor", len(visit.space.factors))
-        factor, (axis, _) = visit.space.factors[place], visit.space.labels[place]
+        place = form.place("factor", len(context.space.factors))
+        factor, (axis, _) = context.space.factors[place], context.space.labels[place]
         typed, file = f"add-{place}", f"add-{place}-file"
-        levels, table = levels_from(form, typed), upload_from(form, file, visit.folder)
+        levels, table = levels_from(form, typed), upload_from(form, file, context.folder)
         if bool(levels) == bool(table):
             raise FormError({typed: "give either typed levels or a table of them"})
         arguments: dict[str, Any] = {SIDES[axis]: {factor.name: levels or table}} | reading_from(form, file)
         add = methodcaller("add", **arguments)
-        with closing(Store.open(visit.path)) as copy, copy.moving_to_memory():
+        with context.open() as campaign, campaign.copy() as copy:
             with blaming(typed if levels else file, reading_fields(file)):
-                count = add(Campaign(copy))
-            with copy.reading():
-                names = load_space(copy).factors[place].ids[-count:]
-        return Outcome(f"{visit.address}/factors/add/{job.key}", draft=NewLevels(visit.path, factor.name, names, add))
+                count = add(copy)
+            names = copy.space().factors[place].ids[-count:]
+        return Outcome(
+            f"{context.address}/factors/add/{job.key}", draft=NewLevels(context.path, factor.name, names, add)
+        )
 
-    return visit.submit(form, "Checking the levels", work, f"{visit.address}/factors")
+    return context.submit(form, "Checking the levels", work, f"{context.address}/factors")
 
 
 @router.get("/add/{key}")
-def review_levels(visit: InCampaign, key: str) -> Response:
-    job, new = visit.draft(key, NewLevels)
-    return visit.page("review_levels.html", new=new, job=job, back=with_job(job.back, "sent", job), after=None)
+def review_levels(context: InCampaign, key: str) -> Response:
+    job, new = context.draft(key, NewLevels)
+    return context.page("review_levels.html", new=new, job=job, back=with_job(job.back, "sent", job), after=None)
 
 
 @router.post("/add/{key}")
-def add_levels(visit: InCampaign, key: str, form: Sent) -> Response:
-    source, new = visit.draft(key, NewLevels)
+def add_levels(context: InCampaign, key: str, form: Sent) -> Response:
+    source, new = context.draft(key, NewLevels)
 
     def work(job: Job) -> Outcome:
         if not source.is_done:
-            with visit.open() as campaign, collected_warnings([]):  # the review showed them
+            with context.open() as campaign, collected_warnings([]):  # the review showed them
                 new.add(campaign)
             source.is_done = True
         return Outcome(source.back, f"Added {counted(len(new.names), 'level')} of {new.factor}.")
 
-    return visit.submit(form, "Adding the levels", work, f"{visit.address}/factors/add/{key}")
+    return context.submit(form, "Adding the levels", work, f"{context.address}/factors/add/{key}")
 
 
 @router.post("/retire")
-def retire(visit: InCampaign, form: Sent) -> Response:
+def retire(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        place, restore = form.place("factor", len(visit.space.factors)), bool(form.text("restore"))
-        factor, name = visit.space.factors[place], f"{'restore' if restore else 'retire'}-{place}"
+        place, restore = form.place("factor", len(context.space.factors)), bool(form.text("restore"))
+        factor, name = context.space.factors[place], f"{'restore' if restore else 'retire'}-{place}"
         if not (levels := picked_levels(form, name, factor)):
             raise FormError({name: "choose at least one level"})
-        with visit.open() as campaign, blaming(name):
+        with context.open() as campaign, blaming(name):
             count = campaign.retire(where={factor.name: levels}, restore=restore)
         done = "Brought back" if restore else "Retired"
         return Outcome(job.back, f"{done} {counted(count, 'level')} of {factor.name}. Every result stays.")
 
-    return visit.submit(form, "Changing the levels", work, f"{visit.address}/factors")
+    return context.submit(form, "Changing the levels", work, f"{context.address}/factors")
 
 
 @router.post("/forbid")
-def forbid(visit: InCampaign, form: Sent) -> Response:
+def forbid(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        if len(where := picked_by_factor(form, "never", visit.space)) < 2:
+        if len(where := picked_by_factor(form, "never", context.space)) < 2:
             raise FormError({"never": "choose levels of at least two factors; to stop using one level, retire it"})
-        with visit.open() as campaign, blaming("never"):
+        with context.open() as campaign, blaming("never"):
             return Outcome(job.back, f"Ruled out {counted(campaign.forbid(where=where), 'more combination')}.")
 
-    return visit.submit(form, "Ruling them out", work, f"{visit.address}/factors")
+    return context.submit(form, "Ruling them out", work, f"{context.address}/factors")
 
 
 @router.post("/allow")
-def allow(visit: InCampaign, form: Sent) -> Response:
+def allow(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        rules = visit.status.get("forbidden_levels", [])
+        rules = context.status.get("forbidden_levels", [])
         if (rule := next((own for own in rules if own == _parsed(form.text("rule"))), None)) is None:
             raise FormError({"": "those levels are no longer ruled out"})
-        with visit.open() as campaign:
+        with context.open() as campaign:
             count = campaign.forbid(where={name: [level] for name, level in rule.items()}, restore=True)
         return Outcome(job.back, f"Allowed {counted(count, 'more combination')}.")
 
-    return visit.submit(form, "Allowing them again", work, f"{visit.address}/factors")
+    return context.submit(form, "Allowing them again", work, f"{context.address}/factors")
 
 
 def _parsed(text: str) -> object:

@@ -10,7 +10,7 @@ from pairbandit.app.fields import upload_from
 from pairbandit.app.folder import Folder, Upload
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
-from pairbandit.app.visit import Anywhere, CampaignVisit, InCampaign, Sent, address_of
+from pairbandit.app.request_context import Anywhere, CampaignContext, InCampaign, Sent, address_of
 from pairbandit.campaign.campaign import Campaign
 from pairbandit.errors import FileFormatError, InvalidInputError, TooLargeError
 
@@ -20,51 +20,51 @@ _SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
 @router.post("/new/campaign")
-def upload(visit: Anywhere, form: Sent) -> Response:
+def upload(context: Anywhere, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        if (file := upload_from(form, "campaign", visit.folder)) is None:
+        if (file := upload_from(form, "campaign", context.folder)) is None:
             raise FormError({"campaign": "choose a file"})
         with blaming("campaign"):
-            return opened(file, visit.folder)
+            return opened(file, context.folder)
 
-    return visit.submit(form, "Opening the campaign", work, "/")
+    return context.submit(form, "Opening the campaign", work, "/")
 
 
 @router.get("/campaigns/{name}/file")
-def filing(visit: InCampaign) -> Response:
-    return visit.page("filing.html")
+def filing(context: InCampaign) -> Response:
+    return context.page("filing.html")
 
 
 @router.post("/campaigns/{name}/file/rename")
-def rename(visit: InCampaign, form: Sent) -> Response:
+def rename(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
         with blaming("name"):
-            _check_idle(visit, job)
-            path = visit.folder.rename(visit.path, form.text("name"))
+            _check_idle(context, job)
+            path = context.folder.rename(context.path, form.text("name"))
         return Outcome(f"{address_of(path)}/file", f"Renamed the campaign to {path.stem}.")
 
-    return visit.submit(form, "Renaming the campaign", work, f"{visit.address}/file")
+    return context.submit(form, "Renaming the campaign", work, f"{context.address}/file")
 
 
 @router.post("/campaigns/{name}/file/away")
-def put_away(visit: InCampaign, form: Sent) -> Response:
+def put_away(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        _check_idle(visit, job)
-        visit.folder.put_away(visit.path)
-        return Outcome("/", f"Put {visit.path.stem} away. You can bring it back at the foot of this page.")
+        _check_idle(context, job)
+        context.folder.put_away(context.path)
+        return Outcome("/", f"Put {context.path.stem} away. You can bring it back at the foot of this page.")
 
-    return visit.submit(form, "Putting the campaign away", work, f"{visit.address}/file")
+    return context.submit(form, "Putting the campaign away", work, f"{context.address}/file")
 
 
 @router.post("/back")
-def bring_back(visit: Anywhere, form: Sent) -> Response:
+def bring_back(context: Anywhere, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        if (away := visit.folder.campaigns(put_away=True).get(form.text("file"))) is None:
+        if (away := context.folder.campaigns(put_away=True).get(form.text("file"))) is None:
             raise FormError({"": "that campaign is no longer among those that are put away"})
-        path = visit.folder.take_in(away, visit.folder.free_name(away.stem))
+        path = context.folder.take_in(away, context.folder.free_name(away.stem))
         return Outcome(address_of(path), f"Brought back {path.stem}.")
 
-    return visit.submit(form, "Bringing the campaign back", work, "/")
+    return context.submit(form, "Bringing the campaign back", work, "/")
 
 
 def is_campaign(file: Upload) -> bool:
@@ -99,7 +99,7 @@ def _packed_campaign(file: Upload) -> zipfile.ZipInfo | None:
         return next((own for own in archive.infolist() if Path(own.filename).suffix.lower() in _SUFFIXES), None)
 
 
-def _check_idle(visit: CampaignVisit, own: Job) -> None:
-    for job in visit.site.jobs.running():
-        if job is not own and job.back.startswith(visit.address):
+def _check_idle(context: CampaignContext, own: Job) -> None:
+    for job in context.site.jobs.running():
+        if job is not own and job.back.startswith(context.address):
             raise InvalidInputError(f"wait until this is done: {job.title.lower()}")

@@ -4,13 +4,13 @@ from fastapi import APIRouter, Response
 
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
-from pairbandit.app.visit import InCampaign, Sent
+from pairbandit.app.request_context import InCampaign, Sent
 
 router = APIRouter(prefix="/campaigns/{name}")
 
 
 @router.post("/names")
-def change(visit: InCampaign, form: Sent) -> Response:
+def change(context: InCampaign, form: Sent) -> Response:
     """The form's fields start with its `prefix`, as a page has many such forms."""
     prefix, factor = form.text("prefix"), form.text("factor") or None
 
@@ -18,7 +18,7 @@ def change(visit: InCampaign, form: Sent) -> Response:
         old, new = form.text(f"{prefix}-old"), form.text(f"{prefix}-new")
         if not old:
             raise FormError({f"{prefix}-old": "choose the level"})
-        with visit.open() as campaign, blaming(f"{prefix}-new"):
+        with context.open() as campaign, blaming(f"{prefix}-new"):
             if form.text("remove"):
                 campaign.remove(old, factor=factor)
                 return Outcome(job.back, f"Removed {old}. You can add it again.")
@@ -26,4 +26,4 @@ def change(visit: InCampaign, form: Sent) -> Response:
         return Outcome(job.back, f"Renamed {old} to {new}. Every result stays.")
 
     page = "aim" if form.text("page") == "aim" else "factors"
-    return visit.submit(form, "Changing the name", work, f"{visit.address}/{page}")
+    return context.submit(form, "Changing the name", work, f"{context.address}/{page}")

@@ -13,11 +13,11 @@ from pairbandit.app.folder import Upload
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.grid import plate_rows, rows_from, typed_results
 from pairbandit.app.jobs import Job, Outcome
-from pairbandit.app.plates import forecast_numerals, plates_of
-from pairbandit.app.rehearsal import Order, Rehearsal, rehearse
-from pairbandit.app.visit import InCampaign, Sent, with_job
+from pairbandit.app.preview import Order, Preview, previewed
+from pairbandit.app.request_context import InCampaign, Sent, with_job
+from pairbandit.campaign.plate_views import forecast_numerals
 from pairbandit.campaign.recording import Recording
-from pairbandit.screens.exports import BlockChoice
+from pairbandit.ingest.exports import BlockChoice
 
 router = APIRouter(prefix="/campaigns/{name}")
 _CHECKING = "Checking the results"
@@ -25,52 +25,51 @@ _FILE_FIELDS = {"nd": "file-nd", "batch": "batch", "reward_column": "column", "b
 
 
 @router.get("/record")
-def record(visit: InCampaign, plate: int | None = None) -> Response:
+def record(context: InCampaign, plate: int | None = None) -> Response:
     """With a `plate`, both forms record to that one alone. Without, the grid is of the first that awaits results."""
-    with visit.reading() as store:
-        plates = {number: own for number, own in plates_of(store).items() if own.kept}
+    plates = {number: own for number, own in context.plates().items() if own.kept}
     if plate is not None and plate not in plates:
         raise HTTPException(404, f"This campaign has no plate {plate}, or it was given up.")
     shown = plates[plate] if plate else next((own for own in plates.values() if own.counts["pending"]), None)
-    rows = (visit.sent and rows_from(visit.sent.form)) or (plate_rows(shown) if shown else [])
-    names = [factor.name for factor in visit.space.factors]
-    examples = [made_up_yield(visit.space, dict(zip(names, row.levels))) for row in rows]
-    return visit.page(
+    rows = (context.sent and rows_from(context.sent.form)) or (plate_rows(shown) if shown else [])
+    names = [factor.name for factor in context.space.factors]
+    examples = [made_up_yield(context.space, dict(zip(names, row.levels))) for row in rows]
+    return context.page(
         "record.html", plates=list(plates.values()), plate=shown, is_fixed=plate is not None, rows=rows,
-        examples=examples, blocks=visit.sent.blocks if visit.sent else (),
+        examples=examples, blocks=context.sent.blocks if context.sent else (),
     )  # fmt: skip
 
 
 @router.post("/record/grid")
-def check_grid(visit: InCampaign, form: Sent) -> Response:
+def check_grid(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        typed = typed_results(form, visit.space)
+        typed = typed_results(form, context.space)
         try:
             with blaming("grid", {"nd": "nd"}):
                 batch = form.whole("plate") if "well" in typed.sheet.header else None
-                rehearsal = rehearse(visit.path, Order(typed.sheet, form.text("nd") or None, batch=batch))
+                preview = previewed(context.path, Order(typed.sheet, form.text("nd") or None, batch=batch))
         except FormError as error:
             raise FormError({field: typed.relabelled(text) for field, text in error.by_field.items()}) from None
         job.warnings[:] = map(typed.relabelled, job.warnings)
-        rehearsal.recording.corrected = tuple(map(typed.relabelled, rehearsal.recording.corrected))
-        return Outcome(f"{visit.address}/review/{job.key}", draft=rehearsal)
+        preview.recording.corrected = tuple(map(typed.relabelled, preview.recording.corrected))
+        return Outcome(f"{context.address}/review/{job.key}", draft=preview)
 
     page = "results" if form.text("page") else "record"
     place = urlencode({key: form.text(key) for key in ("plate", "page", "find") if form.text(key)})
-    return visit.submit(form, _CHECKING, work, f"{visit.address}/{page}?{place}")
+    return context.submit(form, _CHECKING, work, f"{context.address}/{page}?{place}")
 
 
 @router.post("/record/file")
-def check_file(visit: InCampaign, form: Sent) -> Response:
+def check_file(context: InCampaign, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        file, pasted = upload_from(form, "file", visit.folder), "".join(form.texts("pasted"))
+        file, pasted = upload_from(form, "file", context.folder), "".join(form.texts("pasted"))
         if file and pasted.strip():
             raise FormError({"pasted": "give a file or a pasted table, not both"})
         if not (file or pasted.strip()):
             raise FormError({"file": "choose a file, or paste a table"})
-        table = file or visit.folder.keep_upload("pasted table", pasted.encode())
+        table = file or context.folder.keep_upload("pasted table", pasted.encode())
         # The blocks that the page showed were of the file that was sent before, and this may be another.
-        shown = visit.site.jobs.get(form.text("blocks-of"))
+        shown = context.site.jobs.get(form.text("blocks-of"))
         is_same = shown is not None and all(
             shown.form.text(name) == form.text(name) for name in ("file", "pasted", "file-sheet")
         )
@@ -80,13 +79,13 @@ def check_file(visit: InCampaign, form: Sent) -> Response:
         )  # fmt: skip
         job.blocks = shown.blocks if shown and is_same else ()
         with blaming("file" if file else "pasted", _FILE_FIELDS):
-            rehearsal = rehearse(visit.path, order)
-        if (chosen := rehearsal.recording.blocks) and len(chosen.among) > 1:
+            preview = previewed(context.path, order)
+        if (chosen := preview.recording.blocks) and len(chosen.among) > 1:
             job.blocks = chosen.among
-        return Outcome(f"{visit.address}/review/{job.key}", draft=rehearsal)
+        return Outcome(f"{context.address}/review/{job.key}", draft=preview)
 
     place = "?" + urlencode({"plate": form.text("plate")}) if form.text("plate") else ""
-    return visit.submit(form, _CHECKING, work, f"{visit.address}/record{place}")
+    return context.submit(form, _CHECKING, work, f"{context.address}/record{place}")
 
 
 def _chosen_blocks(form: Form) -> BlockChoice:
@@ -101,13 +100,13 @@ def _chosen_blocks(form: Form) -> BlockChoice:
 
 
 @router.get("/review/{key}")
-def review(visit: InCampaign, key: str) -> Response:
-    job, rehearsal = visit.draft(key, Rehearsal)
-    return visit.page(
+def review(context: InCampaign, key: str) -> Response:
+    job, preview = context.draft(key, Preview)
+    return context.page(
         "review_results.html",
-        rehearsal=rehearsal,
-        is_file=isinstance(rehearsal.order.table, Upload),
-        numerals=forecast_numerals(visit.space, (row.forecast for row in rehearsal.rows)),
+        preview=preview,
+        is_file=isinstance(preview.order.table, Upload),
+        numerals=forecast_numerals(context.space, (row.forecast for row in preview.rows)),
         warnings=job.warnings,
         back=with_job(job.back, "sent", job),
         after=None,
@@ -115,16 +114,16 @@ def review(visit: InCampaign, key: str) -> Response:
 
 
 @router.post("/review/{key}")
-def store(visit: InCampaign, key: str, form: Sent) -> Response:
-    source, rehearsal = visit.draft(key, Rehearsal)
+def store(context: InCampaign, key: str, form: Sent) -> Response:
+    source, preview = context.draft(key, Preview)
 
     def work(job: Job) -> Outcome:
         with collected_warnings([]):  # the review showed them
-            done = rehearsal.store()
+            done = preview.store()
         source.is_done = True
-        return Outcome(visit.address, _stored(done))
+        return Outcome(context.address, _stored(done))
 
-    return visit.submit(form, "Storing the results", work, f"{visit.address}/review/{key}")
+    return context.submit(form, "Storing the results", work, f"{context.address}/review/{key}")
 
 
 def _stored(done: Recording) -> str:

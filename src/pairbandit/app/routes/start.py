@@ -4,7 +4,6 @@ The campaign is made out of sight, and moves into the folder only once the user 
 """
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,16 +14,13 @@ from pairbandit.app import designs, example
 from pairbandit.app.fields import upload_from
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
+from pairbandit.app.request_context import Anywhere, RequestContext, Sent, address_of, with_job
 from pairbandit.app.routes.filing import is_campaign, opened
 from pairbandit.app.spreadsheet import Spreadsheet, read_spreadsheet
-from pairbandit.app.visit import Anywhere, Sent, Visit, address_of, with_job
 from pairbandit.campaign.campaign import Campaign
 from pairbandit.campaign.recording import Recording
-from pairbandit.campaign.report.words import question_in_words
-from pairbandit.campaign.spaces import load_question, load_space
-from pairbandit.campaign.status import status_of
-from pairbandit.campaign.store import Store
-from pairbandit.screens.readouts import Readout
+from pairbandit.report.words import question_in_words
+from pairbandit.searchspace.readouts import Readout
 
 router = APIRouter(prefix="/new")
 
@@ -41,59 +37,59 @@ class NewCampaign:
 
 
 @router.post("/spreadsheet")
-def upload(visit: Anywhere, form: Sent) -> Response:
+def upload(context: Anywhere, form: Sent) -> Response:
     def work(job: Job) -> Outcome:
-        if (file := upload_from(form, "file", visit.folder)) is None:
+        if (file := upload_from(form, "file", context.folder)) is None:
             raise FormError({"file": "choose a file"})
         with blaming("file", {"encoding": "file-encoding"}):
             if is_campaign(file):
-                return opened(file, visit.folder)
+                return opened(file, context.folder)
             table = read_spreadsheet(file, form.text("sheet"), form.text("file-encoding") or None)
         return Outcome(f"/new/columns/{job.key}", draft=table)
 
-    again = visit.site.jobs.get(form.text("again"))
-    return visit.submit(form, "Reading the spreadsheet", work, f"/new/columns/{again.key}" if again else "/")
+    again = context.site.jobs.get(form.text("again"))
+    return context.submit(form, "Reading the spreadsheet", work, f"/new/columns/{again.key}" if again else "/")
 
 
 @router.get("/columns/{key}")
-def columns(visit: Anywhere, key: str) -> Response:
-    job, table = visit.draft(key, Spreadsheet)
-    name = visit.folder.free_name(table.file.path.stem)
-    return visit.page("columns.html", table=table, name=name, blank=Readout("result"), after=job, key=key)
+def columns(context: Anywhere, key: str) -> Response:
+    job, table = context.draft(key, Spreadsheet)
+    name = context.folder.free_name(table.file.path.stem)
+    return context.page("columns.html", table=table, name=name, blank=Readout("result"), after=job, key=key)
 
 
 @router.post("/columns/{key}")
-def from_spreadsheet(visit: Anywhere, key: str, form: Sent) -> Response:
-    _, table = visit.draft(key, Spreadsheet)
-    return _draft(visit, form, form.text("name"), partial(designs.from_columns, form, table), f"/new/columns/{key}")
+def from_spreadsheet(context: Anywhere, key: str, form: Sent) -> Response:
+    _, table = context.draft(key, Spreadsheet)
+    return _draft(context, form, form.text("name"), partial(designs.from_columns, form, table), f"/new/columns/{key}")
 
 
 @router.get("/factors")
-def factors(visit: Anywhere) -> Response:
-    return visit.page("typed.html", name=visit.folder.free_name("Screen"), blank=Readout("result"))
+def factors(context: Anywhere) -> Response:
+    return context.page("typed.html", name=context.folder.free_name("Screen"), blank=Readout("result"))
 
 
 @router.post("/factors")
-def from_factors(visit: Anywhere, form: Sent) -> Response:
-    return _draft(visit, form, form.text("name"), partial(designs.from_factors, form, visit.folder), "/new/factors")
+def from_factors(context: Anywhere, form: Sent) -> Response:
+    return _draft(context, form, form.text("name"), partial(designs.from_factors, form, context.folder), "/new/factors")
 
 
 @router.post("/example")
-def from_example(visit: Anywhere, form: Sent) -> Response:
-    return _draft(visit, form, visit.folder.free_name("Example"), example.create, "/")
+def from_example(context: Anywhere, form: Sent) -> Response:
+    return _draft(context, form, context.folder.free_name("Example"), example.create, "/")
 
 
 @router.get("/review/{key}")
-def review(visit: Anywhere, key: str) -> Response:
-    job, draft = visit.draft(key, NewCampaign)
-    with closing(Store.open(draft.stored or draft.path)) as made, made.reading():
-        space, question, status = load_space(made), load_question(made), status_of(made)
-    return visit.page(
+def review(context: Anywhere, key: str) -> Response:
+    job, draft = context.draft(key, NewCampaign)
+    with Campaign.open(draft.stored or draft.path) as campaign:
+        state, status = campaign.snapshot(), campaign.status()
+    return context.page(
         "review_campaign.html",
         draft=draft,
-        space=space,
+        space=state.space,
         status=status,
-        question=question_in_words(space, question),
+        question=question_in_words(state.space, state.question),
         warnings=job.warnings,
         back=with_job(job.back, "sent", job),
         after=None,
@@ -101,25 +97,25 @@ def review(visit: Anywhere, key: str) -> Response:
 
 
 @router.post("/review/{key}")
-def store(visit: Anywhere, key: str, form: Sent) -> Response:
-    source, draft = visit.draft(key, NewCampaign)
+def store(context: Anywhere, key: str, form: Sent) -> Response:
+    source, draft = context.draft(key, NewCampaign)
 
     def work(job: Job) -> Outcome:
-        draft.stored = draft.stored or visit.folder.take_in(draft.path, draft.name)
+        draft.stored = draft.stored or context.folder.take_in(draft.path, draft.name)
         source.is_done = True
         with Campaign.open(draft.stored) as campaign:
             page = "" if campaign.status()["results"] else "/plan"
         return Outcome(address_of(draft.stored) + page, f"Stored the campaign as {draft.stored.name}.")
 
-    return visit.submit(form, "Storing the campaign", work, f"/new/review/{key}")
+    return context.submit(form, "Storing the campaign", work, f"/new/review/{key}")
 
 
-def _draft(visit: Visit, form: Form, name: str, create: Callable[[Path], Campaign], back: str) -> Response:
+def _draft(context: RequestContext, form: Form, name: str, create: Callable[[Path], Campaign], back: str) -> Response:
     def work(job: Job) -> Outcome:
         with blaming("name"):
-            place = visit.folder.new_campaign(name)
-        with create(path := visit.folder.scratch_file(".db")) as campaign:
-            draft = NewCampaign(path, place.stem, campaign.columns(), campaign._first_recording or Recording())
+            place = context.folder.new_campaign(name)
+        with create(path := context.folder.scratch_file(".db")) as campaign:
+            draft = NewCampaign(path, place.stem, campaign.columns(), campaign.first_recording or Recording())
         return Outcome(f"/new/review/{job.key}", draft=draft)
 
-    return visit.submit(form, "Setting up the campaign", work, back)
+    return context.submit(form, "Setting up the campaign", work, back)

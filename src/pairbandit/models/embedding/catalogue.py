@@ -22,11 +22,11 @@ class _Layout:
     """`names` lists the common features, which are in `tiles`, and then the rare ones, which are in `sparse`."""
 
     def __init__(self, items: Items) -> None:
-        names, counts, self.tiles, self.sparse = (_of_names if items._named else _of_vectors)(items)
+        names, counts, self.tiles, self.sparse = (_of_names if items.named_features else _of_vectors)(items)
         is_common = counts >= _COMMON * len(items)
         self.names, self.size = np.concatenate([names[is_common], names[~is_common]]), len(items)
         self.among = max(float(counts.sum() / len(items)), 1.0)
-        self.keys = np.empty(0, np.int64) if items.ids is None else _id_keys(items._identities)
+        self.keys = np.empty(0, np.int64) if items.ids is None else _id_keys(items.identities)
         self.by_key = KeyIndex(self.keys)
 
 
@@ -87,7 +87,7 @@ def _of_vectors(items: Items) -> Laid:
 
 
 def _of_names(items: Items) -> Laid:
-    named = items._named
+    named = items.named_features
     assert named is not None
     counts = np.bincount(named.columns, minlength=len(named.names))
     is_common, rows = counts >= _COMMON * len(items), np.repeat(np.arange(len(items)), np.diff(named.starts))

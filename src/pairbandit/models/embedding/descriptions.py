@@ -48,7 +48,7 @@ def sides_of_results(results: Results) -> Sides:
     lists = results.arms.left, results.arms.right
     (rows, lefts), (columns, rights) = (np.unique(own, return_inverse=True) for own in (results.rows, results.columns))
     left, right = described(lists[0], rows), described(lists[1], columns)
-    names = sum(len(items._named.names) if items._named else items.dimension for items in lists)
+    names = sum(len(items.named_features.names) if items.named_features else items.dimension for items in lists)
     return Sides(left, right, min(names, len(left.names) + len(right.names)), np.column_stack([lefts, rights]))
 
 
@@ -63,10 +63,10 @@ def column_names(dimension: int) -> Array:
 
 
 def described(items: Items, rows: Array) -> Described:
-    if items._parts[0] is not items:
-        items, rows = items._some(rows.tolist()), np.arange(len(rows))
-    ids = np.full(len(rows), ANONYMOUS) if items.ids is None else items._identities[rows]
-    if named := items._named:
+    if items.parts[0] is not items:
+        items, rows = items.subset(rows.tolist()), np.arange(len(rows))
+    ids = np.full(len(rows), ANONYMOUS) if items.ids is None else items.identities[rows]
+    if named := items.named_features:
         return Described(ids, *_of_named(named, rows))
     return Described(ids, *_without_zeros(items.features, rows, column_names(items.dimension)))
 

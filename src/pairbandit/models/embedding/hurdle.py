@@ -67,7 +67,7 @@ class HurdleModel(Stored):
         vars(self).update(state)
         self.learning = threading.RLock()
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         if name == "sizes_vary" and self.sizes_vary:
             self.sizes = EmbeddingModel(False, self._clock, self._most_ids)
             self.chances = self.chances if self.separates_zeros else None
@@ -135,7 +135,7 @@ class HurdleModel(Stored):
 
     def worth(self, arms: PairArms) -> Worth:
         """Of the rows and columns on offer, on any scale that keeps their order. Items' values stand for sizes."""
-        values = arms.right._values
+        values = arms.right.item_values
         if values is None and self.sizes and not (self.chances and self.has_zeros):
             return Worth.of(self.sizes.scores(arms))
         if self.chances is None:
@@ -149,9 +149,9 @@ class HurdleModel(Stored):
     def _sizes_on_offer(self, arms: PairArms) -> tuple[Array, Array]:
         """Tables of their means and sds."""
         items, columns = arms.right, arms.offer.columns
-        shape, values = (len(arms.offer.rows), len(columns)), items._values
+        shape, values = (len(arms.offer.rows), len(columns)), items.item_values
         if self.sizes is None:
-            means = np.full(shape, self.usual if values is None else items._filled_values[columns])
+            means = np.full(shape, self.usual if values is None else items.filled_values[columns])
             return means, np.zeros(shape)
         (centre, unit), learned = self.sizes.scale.values[[CENTRE, UNIT]], self.sizes.scores(arms)
         means, sds = centre + unit * learned.means.astype(float), unit * np.sqrt(learned.variances, dtype=float)
@@ -197,4 +197,4 @@ def _sides_of_some(results: Results, which: Array | slice) -> Sides:
 
 
 def _features_each(items: Items) -> float:
-    return (len(items._named.values) if items._named else np.count_nonzero(items.features)) / len(items)
+    return (len(items.named_features.values) if items.named_features else np.count_nonzero(items.features)) / len(items)

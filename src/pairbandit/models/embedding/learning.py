@@ -8,9 +8,9 @@ import numpy as np
 from pairbandit._compiled import compiled, compiled_without_lock
 from pairbandit._types import Array
 from pairbandit.models.embedding.beliefs import LEFT, MEAN, RIGHT, VARIANCE, WIDTH, Fading, write_faded
-from pairbandit.models.embedding.lessons import PRECISION, SHIFT
 from pairbandit.models.embedding.rewards import NOISE, standardised
 from pairbandit.models.embedding.table import Arrays
+from pairbandit.models.embedding.training_rows import PRECISION, SHIFT
 from pairbandit.models.positions import exposures
 
 _single, _unsigned = cast(type[float], np.float32), cast(type[int], np.uint64)

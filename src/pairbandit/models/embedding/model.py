@@ -19,9 +19,9 @@ from pairbandit.models.embedding.catalogue import Catalogue
 from pairbandit.models.embedding.descriptions import Described, Sides, described, sides_of_pair
 from pairbandit.models.embedding.inputs import enrol, inputs_of, summed
 from pairbandit.models.embedding.learning import score_of, study
-from pairbandit.models.embedding.lessons import Lessons
 from pairbandit.models.embedding.rewards import CENTRE, NOISE, UNIT, RewardScale
 from pairbandit.models.embedding.table import BASE, ID, UNKNOWN_ID, Table, key_of, row_or
+from pairbandit.models.embedding.training_rows import TrainingRows
 from pairbandit.models.normal import chance_below, density
 from pairbandit.models.positions import A_LOG, PositionBias
 from pairbandit.models.prediction import Prediction
@@ -54,13 +54,13 @@ class EmbeddingModel(Stored):
 
     table: Annotated[Table, Evidence("table")]
     scale: Annotated[RewardScale, Evidence("reward_scale")]
-    lessons: Annotated[Lessons, Resume("lessons")]
+    lessons: Annotated[TrainingRows, Resume("lessons")]
     _caches = ("_arranging", "_catalogues")
 
     def __init__(
         self, binary: bool, clock: Clock | None, most_ids: int, item_prior: tuple[float, float] = ID_PRIOR
     ) -> None:
-        self.table, self.scale, self.lessons = Table(item_prior), RewardScale(), Lessons()
+        self.table, self.scale, self.lessons = Table(item_prior), RewardScale(), TrainingRows()
         self._binary, self._clock, self._most_ids = binary, clock, most_ids
         self.__setstate__({})
 
@@ -69,7 +69,7 @@ class EmbeddingModel(Stored):
         self._arranging = threading.Lock()
         self._catalogues: WeakKeyDictionary[Items, Catalogue] = WeakKeyDictionary()
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         self.lessons.check_fit(len(self.table))
 
     # Learning.
@@ -100,7 +100,7 @@ class EmbeddingModel(Stored):
             layout = table.layout
             table.forget_stalest(self._most_ids)
         if table.layout != layout:
-            self.lessons = Lessons()
+            self.lessons = TrainingRows()
 
     def forget_users(self, identities: Iterable[int]) -> None:
         """Drop the beliefs of the left ids with these hashes. What their results taught about others stays."""
@@ -109,7 +109,7 @@ class EmbeddingModel(Stored):
             rows = {row_or(records, index, key_of(user, LEFT, ID), UNKNOWN_ID) for user in identities} - {UNKNOWN_ID}
             if rows:
                 self.table.forget(np.array(list(rows)))
-                self.lessons = Lessons()
+                self.lessons = TrainingRows()
 
     @property
     def _fading(self) -> Fading:
@@ -122,7 +122,7 @@ class EmbeddingModel(Stored):
         """Of the rows and columns on offer."""
         offer, users = arms.offer, described(arms.left, arms.offer.rows)
         if len(offer.rows) == 1 and len(offer.columns) >= _FEW * arms.shape[1]:
-            catalogues = [self._catalogue(part) for part in arms.right._parts]
+            catalogues = [self._catalogue(part) for part in arms.right.parts]
             with self._arranging:
                 left = summed(self.table.arrays, users, LEFT, self._fading)
                 parts = [catalogue.scores(self.table, left[0], self._fading) for catalogue in catalogues]

@@ -7,7 +7,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence, Stored
 from pairbandit._types import Array
-from pairbandit.models.far_values import MOST_FAR, far_values
+from pairbandit.models.outliers import MOST_OUTLIERS, find_outliers
 
 CENTRE, UNIT, NOISE = range(3)
 #: The units are settled by this many results that differ from the usual one, which for sales is 0.
@@ -36,10 +36,12 @@ class RewardScale(Stored):
             return  # nothing has varied yet
         differs = early != np.median(early)
         varied = np.count_nonzero(differs)
-        is_one_value = varied <= MOST_FAR and 8 * varied <= len(early)  # so the few others may be slips of the hand
-        usual = early[~differs] if is_one_value else early[~far_values(early)]
+        is_one_value = varied <= MOST_OUTLIERS and 8 * varied <= len(
+            early
+        )  # so the few others may be slips of the hand
+        usual = early[~differs] if is_one_value else early[~find_outliers(early)]
         self.values[CENTRE], self.values[UNIT] = usual.mean(), usual.std() if np.ptp(usual) else abs(usual[0]) or 1.0
-        self.settled = bool(varied >= _ENOUGH or (varied > MOST_FAR and len(early) >= _MOST_KEPT))
+        self.settled = bool(varied >= _ENOUGH or (varied > MOST_OUTLIERS and len(early) >= _MOST_KEPT))
         self.early = np.empty(0) if self.settled else early[-_MOST_KEPT:]
 
 

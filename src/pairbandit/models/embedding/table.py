@@ -82,7 +82,7 @@ class Table(Stored):
         self.index = np.zeros(1 << (2 * len(self.records)).bit_length(), np.int32)
         _index_all(self.records, self.index, len(self))
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         check_rows_in_use(len(self) - FIRST_KEYED, len(self.records) - FIRST_KEYED)
         self._make_index()
 

@@ -118,7 +118,7 @@ class GaussianLowRank(LowRankModel):
             self._square_covariance(), self.noise,
         )  # fmt: skip
         if departures := posterior.departures(rng):
-            keys = pair_key(arms.left._fingerprints[offer.rows, None], arms.right._fingerprints[offer.columns])
+            keys = pair_key(arms.left.fingerprints[offer.rows, None], arms.right.fingerprints[offer.columns])
             view.allow_for(departures, keys)
         for cell, reward in self._claims(arms).items():
             view.means.flat[Trimmed(offer).own_cells(np.array([cell]))] = reward
@@ -131,7 +131,7 @@ class GaussianLowRank(LowRankModel):
         super()._forget(frames)
         self._steps_left = 0
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         size = self._posterior.moments.response.size
         if (len(self._mean), len(self._covariance)) != (size, size**2):
             self._steps_left = 0

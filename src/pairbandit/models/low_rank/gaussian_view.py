@@ -28,7 +28,7 @@ class LowRankView:
             return self._variances
         return self._shares**2 * self._variances + self._shares * self._departure
 
-    def expect(self, cell: int) -> None:
+    def condition_on(self, cell: int) -> None:
         row, column = divmod(cell, len(self._right))
         self.expect_vectors(self._left[row], self._right[column])
 

@@ -12,18 +12,18 @@ from pairbandit.arms.items import Items
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.clock import Clock
-from pairbandit.models.far_values import far_values, is_far
 from pairbandit.models.low_rank.clicks import ClickPosterior
 from pairbandit.models.low_rank.coordinates import Frame
-from pairbandit.models.low_rank.doubts import Doubt, Doubts
 from pairbandit.models.low_rank.ensemble import Ensemble
 from pairbandit.models.low_rank.opening import Opening
+from pairbandit.models.low_rank.outliers import Doubt, Doubts
 from pairbandit.models.low_rank.pair_table import pair_key
 from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
 from pairbandit.models.low_rank.real_rewards import RealPosterior
 from pairbandit.models.low_rank.reduction import Reduction, reductions_for
 from pairbandit.models.low_rank.sample import LowRankSample, Side
 from pairbandit.models.low_rank.tangent import Shape
+from pairbandit.models.outliers import find_outliers, is_outlier
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 
@@ -61,17 +61,17 @@ class LowRankModel(Stored):
         weight = 1.0 if self._clock is None else float(self._faded(None if time is None else np.array([time]), 1)[0])
         posterior, self._ensemble = self._posterior, None
         if self._opening.is_open:
-            rows = Rows(np.array([pair._fingerprints]), pair.x[None], pair.z[None], *np.array([[reward], [weight]]))
+            rows = Rows(np.array([pair.fingerprints]), pair.x[None], pair.z[None], *np.array([[reward], [weight]]))
             if self._learned_again_with(rows, rng):
                 return
         (left, right), reward = self._reductions, reward - self._origin
         x, z = (pair.x, pair.z) if left.projection is right.projection is None else (left(pair.x), right(pair.z))
         if not posterior.lowest < reward < posterior.highest:
-            if self._knows_usual_range() and is_far(reward, posterior.lowest, posterior.highest):
-                return self._doubts.hold(Doubt(pair._fingerprints, x, z, reward, weight), posterior)
+            if self._knows_usual_range() and is_outlier(reward, posterior.lowest, posterior.highest):
+                return self._doubts.hold(Doubt(pair.fingerprints, x, z, reward, weight), posterior)
             posterior.widen(reward, reward)
         posterior.room(rng)
-        key = pair_key(*pair._fingerprints)
+        key = pair_key(*pair.fingerprints)
         posterior.add(key, x, z, reward, weight)
         if self._doubts.held:
             self._doubts.contradict(np.array([key]), posterior)
@@ -81,7 +81,7 @@ class LowRankModel(Stored):
         arms, self._ensemble = results.arms, None
         self._show(arms, rng)
         weights = np.ones(len(results)) if self._clock is None else self._faded(results.times, len(results))
-        fingerprints = [arms.left._fingerprints[results.rows], arms.right._fingerprints[results.columns]]
+        fingerprints = [arms.left.fingerprints[results.rows], arms.right.fingerprints[results.columns]]
         rows = Rows(np.column_stack(fingerprints), *results.vectors(), results.rewards, weights)
         if not (self._opening.is_open and self._learned_again_with(rows, rng)):
             self._add_many(rows, self._far_among(results.rewards - self._origin), rng)
@@ -125,13 +125,13 @@ class LowRankModel(Stored):
 
     def predict_table(self, arms: PairArms) -> Prediction:
         def keys() -> Array:
-            return pair_key(arms.left._fingerprints[:, None], arms.right._fingerprints)
+            return pair_key(arms.left.fingerprints[:, None], arms.right.fingerprints)
 
         return self._predicted(*arms.offer.features, keys, as_table=True)
 
     def predict_pairs(self, pairs: Sequence[Pair]) -> Prediction:
         xs, zs = np.array([pair.x for pair in pairs]), np.array([pair.z for pair in pairs])
-        return self._predicted(xs, zs, lambda: np.array([pair_key(*p._fingerprints) for p in pairs]), as_table=False)
+        return self._predicted(xs, zs, lambda: np.array([pair_key(*p.fingerprints) for p in pairs]), as_table=False)
 
     def _predicted(self, xs: Array, zs: Array, keys: Callable[[], Array], as_table: bool) -> Prediction:
         model = self
@@ -190,8 +190,8 @@ class LowRankModel(Stored):
     def _claims(self, arms: PairArms) -> dict[int, float]:
         claims, offer = {}, arms.offer
         for claim in self._doubts.believed(self._posterior):
-            rows = offer.rows[arms.left._fingerprints[offer.rows] == claim.fingerprints[0]]
-            columns = offer.columns[arms.right._fingerprints[offer.columns] == claim.fingerprints[1]]
+            rows = offer.rows[arms.left.fingerprints[offer.rows] == claim.fingerprints[0]]
+            columns = offer.columns[arms.right.fingerprints[offer.columns] == claim.fingerprints[1]]
             if len(rows) and len(columns):
                 claims[int(rows[0] * offer.shape[1] + columns[0])] = claim.reward
         return claims
@@ -246,8 +246,8 @@ class LowRankModel(Stored):
         if not self._knows_usual_range():
             return np.zeros(len(rewards), bool)
         earlier = np.linspace(posterior.lowest, posterior.highest, _FIRST_RESULTS)  # they stand for the usual range
-        far = far_values(np.append(rewards, earlier))[: len(rewards)]
-        return far & is_far(rewards, posterior.lowest, posterior.highest)
+        far = find_outliers(np.append(rewards, earlier))[: len(rewards)]
+        return far & is_outlier(rewards, posterior.lowest, posterior.highest)
 
     def _add_many(self, rows: Rows, far: Array, rng: np.random.Generator) -> None:
         left, right, posterior = *self._reductions, self._posterior
@@ -266,7 +266,7 @@ class LowRankModel(Stored):
 
 
 def _origin_and_far(rewards: Array) -> tuple[float, Array]:
-    far = far_values(rewards)
+    far = find_outliers(rewards)
     usual = rewards[~far]
     lowest, highest = usual.min(), usual.max()
     is_remote = 0 < _REMOTE * (highest - lowest) < min(abs(lowest), abs(highest))

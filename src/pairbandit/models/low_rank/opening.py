@@ -40,7 +40,7 @@ class Opening(Stored):
         self.is_open, self.size = False, 0
         self._resize(0)
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         if name == "size":
             check_rows_in_use(self.size, len(self.rewards))
 

@@ -65,11 +65,11 @@ class PairTable(Stored):
     def _number_slots(self) -> None:
         self.slots = {key: slot for slot, key in enumerate(self.keys[: self.size].tolist())}
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         if name == "keys" and not len(self.keys):
             raise ValueError("it has no rows")
         if name == "size":
             check_rows_in_use(self.size, min(len(self.keys), CAPACITY))
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         self._number_slots()

@@ -156,7 +156,7 @@ class LowRankPosterior(Stored):
         steps = self._sweeps * sides * self.unswept / (self.results + 4 * sides)
         return int(steps) if steps < _MOST_STEPS else _MOST_STEPS
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         if not resumed and self.results:
             self.sweep(4 * _MOST_STEPS, np.random.default_rng(0))
 

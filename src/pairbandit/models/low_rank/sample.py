@@ -122,7 +122,7 @@ class LowRankSample:
         rewards = self._unit * (values + terms.scales[OFFSET] * terms.left[OFFSET, 0] * terms.right[OFFSET, 0])
         if self._departures is not None:
             rows, columns = np.divmod(self._table.whole_cells(cells), self._arms.shape[1])
-            keys = pair_key(self._arms.left._fingerprints[rows], self._arms.right._fingerprints[columns])
+            keys = pair_key(self._arms.left.fingerprints[rows], self._arms.right.fingerprints[columns])
             rewards += self._departures.drawn(keys, rewards)
         for cell, reward in zip(self._claimed_cells(), self._claims.values()):
             rewards[cells == cell] = reward

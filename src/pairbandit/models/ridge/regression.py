@@ -161,13 +161,13 @@ class Ridge(Stored):
             self._sides = sides
         return self._few
 
-    def _after_field(self, name: str) -> None:
+    def after_field(self, name: str) -> None:
         if name == "penalty":
             penalty, shape = self.penalty, self.moments.shape
             if not (penalty > 0 if isinstance(penalty, float) else penalty.shape == shape and penalty.dtype == float):
                 raise ValueError(f"it is neither a positive number nor float64 of shape {shape}")
 
-    def _after_loading(self, resumed: bool) -> None:
+    def after_loading(self, resumed: bool) -> None:
         if not resumed and (self.count or not isinstance(self.penalty, float)):
             self.solve()
 

@@ -27,7 +27,7 @@ class RidgeView:
     def variances(self) -> Array:
         return self._variances
 
-    def expect(self, cell: int) -> None:
+    def condition_on(self, cell: int) -> None:
         row, column = divmod(cell, len(self._right))
         self._observe(self._left[row], self._right[column])
 

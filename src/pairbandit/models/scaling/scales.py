@@ -63,7 +63,7 @@ class Scales(Stored):
 
     def pair(self, pair: Pair) -> Pair:
         x, z = (side(raw)[0] for side, raw in zip(self.sides, self.raw_pair(pair)))
-        return trusted_pair(x, z, pair.left, pair.right, pair.left_id, pair.right_id)._with(token=pair.token)
+        return trusted_pair(x, z, pair.left, pair.right, pair.left_id, pair.right_id).with_fields(token=pair.token)
 
     def keep(self, raw: list[Array], rewards: Array, times: Array | None) -> None:
         self._left, self._right = np.vstack([self._left, raw[0]]), np.vstack([self._right, raw[1]])

@@ -1,0 +1,1 @@
+"""How to choose pairs, given a posterior: acquisition functions, batches, and the probability of each choice."""

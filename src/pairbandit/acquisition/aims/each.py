@@ -1,0 +1,51 @@
+"""The aim of finding the best right item for every left item."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.acquisition.aims.pairs import fill_to_beat, promise, rivals_among
+from pairbandit.acquisition.filling import Filling
+from pairbandit.acquisition.function import AcquisitionFunction, PosteriorAcquisition
+from pairbandit.acquisition.score import Score, Shortlist
+from pairbandit.acquisition.standing import DRAWS, Field, Standing, Untried, with_surprises
+
+#: A row's rivals: as many as keep the work on all rows to a few seconds, within these limits.
+_FEWEST_RIVALS, _MOST_RIVALS, _RIVALS_IN_ALL = 8, 24, 30_000
+
+
+@dataclass(frozen=True)
+class Each:
+    function: AcquisitionFunction
+
+    def fill(self, score: Score, in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator) -> None:
+        best = score.means.max(axis=1, where=in_play & score.measured, initial=-np.inf)
+        best = np.where(np.isfinite(best), best, score.means.mean(axis=1))
+        fill_to_beat(PosteriorAcquisition(score, self.function, best, np.arange(len(best))), pending, filling, rng)
+
+    def standing(
+        self, score: Score, in_play: Array, tolerance: float, plate: Array, rng: np.random.Generator
+    ) -> Standing:
+        rows, width = np.flatnonzero(np.any(in_play, axis=1)), in_play.shape[1]
+        count = min(max(_RIVALS_IN_ALL // len(rows), _FEWEST_RIVALS), _MOST_RIVALS)
+        draws, sample = DRAWS if len(rows) <= 200 else DRAWS // 4, set(rng.permutation(rows)[:200].tolist())
+        leaders, sampled = [], []
+        for row in rows.tolist():
+            columns = rivals_among(score, row, in_play, count)
+            shortlist = Shortlist(score, row * width + columns)
+            field = Field(shortlist.means, shortlist.covariance, score.highest)
+            surprises = Untried.of(score, row, in_play[row]).count_above(field.means[0] + tolerance)
+            best, close = with_surprises(field.chances(tolerance, rng, draws, of_pairs=True), surprises)
+            leaders.append((columns[0], field.means[0], field.sds[0], best[0], close[0]))
+            sampled += [(row, shortlist, field)] * (row in sample)
+        is_planned = promise(score, plate)
+        gains = [
+            max(
+                field.gain(shortlist.shifts(plate), rng, draws),
+                Untried.of(score, row, is_planned[row]).gain_over(field.means[0]),
+            )
+            for row, shortlist, field in sampled
+        ]
+        columns, means, sds, best, close = map(np.array, zip(*leaders))
+        return Standing(rows, columns, means, sds, best, close, float(close.mean()), float(np.mean(gains)))

@@ -1,0 +1,77 @@
+"""Acquisition functions: what a pair is worth trying, given the posterior of its value."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.acquisition.expected_improvement import ExpectedImprovement
+from pairbandit.errors import InvalidInputError
+from pairbandit.models.interface import DivisiblePosterior
+from pairbandit.models.lazy_table import row_groups
+
+
+class AcquisitionFunction(Protocol):
+    """Says how much each pair is wanted. Give one to `Campaign.create`, `Campaign.open` or `backtest`.
+
+    A plate takes the pair with the highest value, conditions the posterior on that pending trial, which lowers the sds
+    of similar pairs, and goes on. It serves the aims "pairs" and "each".
+
+    >>> def upper_decile(means, sds, best):
+    ...     return means + 1.28 * sds
+    >>> upper_decile(np.array([1.0]), np.array([2.0]), 0.0)
+    array([3.56])
+    """
+
+    def __call__(self, means: Array, sds: Array, best: Array) -> Array:
+        """Return a value for each pair, from that pair's own entries alone.
+
+        Args:
+            means: The posterior means, on a scale where higher is better.
+            sds: The posterior standard deviations, which may be 0.
+            best: The value to beat, which broadcasts with them: the highest mean among the measured pairs or, for
+                the aim "each", among those of the same left item.
+        """
+
+
+@dataclass(frozen=True)
+class PosteriorAcquisition:
+    """An acquisition function over a posterior's table, as a `BoundedAcquisition` that fills batches.
+
+    Row i of the table has best[rivals[i]] to beat. A pending trial raises that by the improvement expected of it.
+    """
+
+    posterior: DivisiblePosterior
+    function: AcquisitionFunction
+    best: Array
+    rivals: Array
+
+    def scores(self) -> Array:
+        return self._values(self.posterior.variances(), slice(None))
+
+    def ceilings(self) -> Array:
+        variances, table = self.posterior.ceilings(), np.empty(self.posterior.means.shape)
+        for rows in row_groups(table.shape):
+            table[rows] = self._values(variances, rows)
+        return table
+
+    def part(self, rows: Array, columns: Array) -> "PosteriorAcquisition":
+        return PosteriorAcquisition(self.posterior.part(rows, columns), self.function, self.best, self.rivals[rows])
+
+    def condition_on(self, cell: int) -> None:
+        self.raise_best(cell, np.sqrt(self.posterior.variances().flat[cell]))
+        self.posterior.condition_on(cell)
+
+    def raise_best(self, cell: int, sd: Array) -> None:
+        own = self.rivals[cell // self.posterior.means.shape[1]]
+        self.best[own] += ExpectedImprovement()(self.posterior.means.flat[cell], sd, self.best[own])
+
+    def _values(self, variances: Array, rows: slice) -> Array:
+        means = self.posterior.means[rows]
+        values = np.asarray(self.function(means, np.sqrt(variances[rows]), self.best[self.rivals[rows], None]), float)
+        if values.shape != means.shape or not np.isfinite(values).all():
+            raise InvalidInputError(
+                "an acquisition function must give a finite value for each pair, even at an sd of 0"
+            )
+        return values

@@ -1,0 +1,62 @@
+"""A batch for when nothing is known: every level of every factor equally often."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.acquisition.filling import Filling
+from pairbandit.arms.ties import best_cell
+
+#: Each pair is chosen among about this many of the least used rows and columns.
+_LOOKED_AT = 48
+#: An uneven level is worse than any number of repeated items, and a repeated item than repeated pairs of levels.
+_LEVEL_COST, _ITEM_COST = 1e8, 1e4
+
+
+def fill_evenly(factors: Sequence[Sequence[Array]], pending: Array, filling: Filling, rng: np.random.Generator) -> None:
+    """`factors` has, for each side, each factor's level of each item. `pending` cells count as used."""
+    uses = _Uses([side or [np.arange(size)] for side, size in zip(factors, filling.open.shape)])
+    for cell in pending.tolist():
+        uses.add(*divmod(cell, filling.open.shape[1]))
+    while filling.wants_more:
+        orders = [np.argsort(cost + rng.random(len(cost))) for cost in uses.costs]
+        size = _LOOKED_AT
+        while not filling.open[np.ix_(orders[0][:size], orders[1][:size])].any():
+            orders = [order[np.any(filling.open, axis=1 - axis)[order]] for axis, order in enumerate(orders)]
+            size *= 2
+        rows, columns = orders[0][:size], orders[1][:size]
+        costs = np.where(filling.open[np.ix_(rows, columns)], uses.of(rows, columns), np.inf)
+        row, column = divmod(best_cell(costs.min() - costs, rng), len(columns))
+        uses.add(int(rows[row]), int(columns[column]))
+        filling.take(int(rows[row]), int(columns[column]))
+
+
+class _Uses:
+    def __init__(self, factors: Sequence[Sequence[Array]]) -> None:
+        self._labels = [(axis, labels) for axis, side in enumerate(factors) for labels in side]
+        self.costs = [np.zeros(len(side[0])) for side in factors]
+        self._taken: list[list[int]] = []
+
+    def add(self, row: int, column: int) -> None:
+        self._taken.append([labels[column if axis else row] for axis, labels in self._labels])
+        for (axis, labels), level in zip(self._labels, self._taken[-1]):
+            self.costs[axis][labels == level] += _LEVEL_COST
+        self.costs[0][row] += _ITEM_COST
+        self.costs[1][column] += _ITEM_COST
+
+    def of(self, rows: Array, columns: Array) -> Array:
+        costs = self.costs[0][rows, None] + self.costs[1][columns]
+        taken = np.reshape(self._taken, (len(self._taken), len(self._labels)))
+        # For each factor: which earlier pairs have the level of each of these rows, or columns.
+        alike = [
+            (axis, (labels[columns if axis else rows, None] == levels) * 1.0)
+            for (axis, labels), levels in zip(self._labels, taken.T)
+        ]
+        for (axis, first), (other_axis, second) in combinations(alike, 2):
+            if axis != other_axis:
+                costs += first @ second.T
+            else:
+                costs += np.expand_dims(np.sum(first * second, axis=1), 1 - axis)
+        return costs

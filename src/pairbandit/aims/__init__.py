@@ -1,1 +1,0 @@
-"""What is wanted: how it fills a plate, and what the answer is."""

@@ -1,0 +1,1 @@
+"""Turning users' tables into factors and results."""

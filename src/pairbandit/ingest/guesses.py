@@ -1,0 +1,115 @@
+"""Guessing which columns of a table of experiments are its factors, and which its results."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from pairbandit._text import first_few
+from pairbandit._warnings import collected_warnings
+from pairbandit.errors import InvalidInputError
+from pairbandit.ingest.headers import stem
+from pairbandit.searchspace.readouts import POTENCY
+from pairbandit.tables.id_column import is_id_like, is_row_index
+from pairbandit.tables.layout import folded
+from pairbandit.tables.margins import without_margins
+from pairbandit.tables.molecules import holds_smiles
+from pairbandit.tables.numbers import is_number, is_result
+from pairbandit.tables.sheet import Sheet, read_sheet
+
+#: Words in the header of a result, the most telling first.
+_RESULT_WORDS = [
+    re.compile(r"\b(?:yields?|ausbeute|rendement|reward|result|outcome)\b"),
+    re.compile(rf"\b(?:conversion|ee|selectivity|activity|inhibition|response|purity|objective)\b|{POTENCY.pattern}"),
+    re.compile(r"\b(?:signal|score|output|value|area|product)\b"),
+]
+#: Words in the header of a number that is set or known beforehand, or that only counts.
+_SETTING_WORDS = re.compile(
+    r"\b(?:entry|index|row|run|exp(?:eriment)?|plate|batch|year|date|temp(?:erature)?|t|time|conc(?:entration)?|eq"
+    r"|equiv(?:alents?)?|loading|pressure|ph|dose|volume|amount|scale|mw|mass|weight|price|cost)\b"
+)
+
+
+class Guess(NamedTuple):
+    """Headers of columns, the likeliest first. Any of the lists may be empty."""
+
+    left: list[str]
+    right: list[str]
+    results: list[str]
+
+
+def headed_table(source: Any, sheet_name: str | None) -> Sheet:
+    """The body of a table whose columns are not yet named by the user. One without a header is refused."""
+    sheet = read_sheet(source, (), sheet_name)
+    sheet.check_has_rows()
+    check_has_header(sheet, range(len(sheet.header)))
+    with collected_warnings([]):  # they are given when the table is read in earnest
+        return without_margins(sheet, 0)
+
+
+def check_has_header(sheet: Sheet, columns: Iterable[int]) -> None:
+    """Refuse a first row that is an experiment: it has a number, and a level that one of these columns has again."""
+    for column in columns if any(map(is_number, sheet.header)) else ():
+        if not is_number(title := sheet.header[column]) and title and title in sheet.columns[column]:
+            raise InvalidInputError(
+                f"{sheet.name} has no header, as {title!r} in its first row is also a value of that column; "
+                "add a row above it that names each column"
+            )
+
+
+def described(sheet: Sheet) -> list[dict[str, str]]:
+    """For each column, its header, its number of distinct values, and some of them."""
+    return [
+        {"column": title, "values": f"{len(own):,}", "such as": first_few([text[:24] for text in own], 3, ", ")}
+        for title, own in _distinct_texts(sheet).items()
+    ]
+
+
+def guessed_columns(sheet: Sheet) -> Guess:
+    """A factor has few values, and tells apart rows that the factors before it do not."""
+    texts, distinct = {title: sheet.texts(column) for column, title in enumerate(sheet.header)}, _distinct_texts(sheet)
+
+    def combinations(*titles: str) -> int:
+        return len(set(zip(*(texts[title] for title in titles))))
+
+    measures = [
+        title
+        for title, own in distinct.items()
+        if len(own) > 1 and sum(map(is_result, own[:200])) >= 0.8 * len(own[:200])
+        if not is_id_like(title) and not _counts_rows(texts[title])
+    ]
+    results = list(dict.fromkeys(t for words in _RESULT_WORDS for t in measures if words.search(header_words(t))))
+    varied = [title for title in measures if len(distinct[title]) > min(12, len(sheet) / 3)]
+    is_measured = [*results, *(title for title in varied if not _SETTING_WORDS.search(header_words(title)))]
+    candidates = [t for t, own in distinct.items() if t not in is_measured and 1 < len(own) <= len(sheet) / 2]
+    factors: list[str] = []
+    for title in sorted(
+        candidates, key=lambda t: (t in measures, holds_smiles(t, distinct[t]), folded(t).endswith("id"))
+    ):
+        if combinations(*factors, title) > combinations(*factors):
+            factors.append(title)
+    factors.sort(key=lambda t: (not re.search("substrate|phile|compound|halide", folded(t)), -len(distinct[t])))
+    if not results:  # then only a lone column of measurements that describes no factor is a good guess
+        results = [t for t in is_measured if all(combinations(own, t) > combinations(own) for own in factors)]
+        results = results if len(results) == 1 else []
+    return Guess(factors[:1], factors[1:], results)
+
+
+def header_words(title: str) -> str:
+    """A header in lower case, without its unit, and with spaces between its words."""
+    return stem(title).replace("_", " ")
+
+
+def _counts_rows(texts: list[str]) -> bool:
+    """Whether they are distinct whole numbers that nearly fill their range, as entries' numbers do."""
+    if not all(map(str.isdecimal, texts)) or len(set(texts)) < len(texts):
+        return False
+    numbers = list(map(int, texts))
+    return numbers == sorted(numbers) and numbers[-1] - numbers[0] < 1.2 * len(numbers)
+
+
+def _distinct_texts(sheet: Sheet) -> dict[str, list[str]]:
+    return {
+        title: list(dict.fromkeys(filter(None, sheet.texts(column))))
+        for column, title in enumerate(sheet.header)
+        if not is_row_index(sheet, column)
+    }

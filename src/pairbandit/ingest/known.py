@@ -1,0 +1,94 @@
+"""A screen whose outcomes are known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pairbandit._types import EXACT, Array
+from pairbandit.arms.items import Items
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.ingest.crossed import Options
+from pairbandit.ingest.measurements import Reading, read_measurements
+from pairbandit.ingest.opening import Readouts, opened_screen
+from pairbandit.searchspace.factors import is_table
+from pairbandit.searchspace.findings import Findings
+from pairbandit.searchspace.readouts import Scale, readouts_from
+from pairbandit.searchspace.space import Side, Space
+
+MAX_PAIRS = 25_000_000
+
+
+@dataclass(frozen=True)
+class KnownScreen:
+    """`values` and `censoring` have a table for each readout. A value is NaN where there is none."""
+
+    space: Space
+    values: Array
+    censoring: Array
+
+    @cached_property
+    def arms(self) -> PairArms:
+        """The pairs that have an outcome of the first readout."""
+        return self.space.arms.restrict(exclude=np.argwhere(np.isnan(self.values[0])))
+
+    def findings(self, cells: Array) -> Findings:
+        learned, pairs = np.array(self.space.learned), np.column_stack(np.divmod(cells, self.space.shape[1]))
+        readouts, pairs = np.repeat(learned, len(cells)), np.tile(pairs, (len(learned), 1))
+        values, censoring = self.values[readouts, *pairs.T], self.censoring[readouts, *pairs.T]
+        found = Findings(pairs, readouts, values, censoring, np.zeros(len(pairs), np.int64))
+        return found.part(~np.isnan(found.values))
+
+
+def known_screen(
+    left: Any, right: Any, outcomes: Any, *, table: Any = None, readouts: Readouts = None, goal: str | None = None,
+    options: Options | None = None, reading: Reading | None = None,
+) -> KnownScreen:  # fmt: skip
+    """Replicates are averaged, on their readout's scale. A pair counts as censored if all of its replicates are."""
+    options, reading = options or Options(), reading or Reading()
+    if (table is None) == (outcomes is None):
+        raise InvalidInputError(
+            "give either outcomes, for two lists of items, or one table with a column for each factor"
+        )
+    are_lists = all(isinstance(side, Items) or is_table(side) for side in (left, right)) and table is None
+    if are_lists and (
+        isinstance(left, Items) or isinstance(right, Items) or (readouts is None and options == Options())
+    ):
+        space = _space_of_lists(left, right, readouts, goal)
+    else:
+        space, body = opened_screen(left, right, table, readouts, goal, options)
+        outcomes = outcomes if body is None else body
+    read = read_measurements(outcomes, space, reading)
+    findings, shape = read.findings(space), (len(space.readouts), *space.shape)
+    values, censoring = np.empty(shape), np.zeros(shape, np.int8)
+    for index, readout in enumerate(space.readouts):
+        if index not in space.learned:
+            values[index] = space.known(readout)
+        elif index not in findings.readouts:
+            raise InvalidInputError(f"{read.name} holds no outcome for {readout.name}")
+        else:
+            values[index], censoring[index] = _averaged(findings.of(index), Scale(readout), space.shape)
+    return KnownScreen(space, values, censoring)
+
+
+def items_of(side: Any) -> Items:
+    return side if isinstance(side, Items) else Items.from_table(side)
+
+
+def _space_of_lists(left: Any, right: Any, readouts: Readouts, goal: str | None) -> Space:
+    sides = Side.of_items("left", items_of(left)), Side.of_items("right", items_of(right))
+    if (pairs := len(sides[0]) * len(sides[1])) > MAX_PAIRS:
+        raise TooLargeError(f"a screen of {pairs:,} pairs is past the backtest's limit of {MAX_PAIRS:,}")
+    return Space(sides, readouts_from("reward" if readouts is None else readouts, goal))
+
+
+def _averaged(findings: Findings, scale: Scale, shape: tuple[int, int]) -> tuple[Array, Array]:
+    cells, firsts, which, counts = np.unique(findings.pairs @ [shape[1], 1], True, True, True)
+    means = scale.from_model(np.bincount(which, scale.to_model(findings.values)) / counts)
+    is_mixed = np.bincount(which, findings.censoring != findings.censoring[firsts][which]) > 0
+    values, censoring = np.full(shape, np.nan), np.zeros(shape, np.int8)
+    values.flat[cells] = np.where(counts == 1, findings.values[firsts], means)
+    censoring.flat[cells] = np.where(is_mixed, EXACT, findings.censoring[firsts])
+    return values, censoring

@@ -1,0 +1,207 @@
+"""The pair kernel's weights, by marginal likelihood under weak log-normal priors."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.models.gp.censoring import matched
+from pairbandit.models.gp.covariance import Cells, Observations, PairKernel, Points, SideKernel
+from pairbandit.models.gp.distances import Geometry
+from pairbandit.models.gp.exact import symmetric_inverse
+from pairbandit.models.gp.noise import NOISE_PRIOR
+from pairbandit.models.gp.plates import standards_loss
+
+# The priors were chosen for hits on the five reaction screens of benchmarks/screens.py, with seeds other than the
+# reported ones. Their medians: rewards have variance 1, and a group's mean squared distance is 1.
+_EFFECT, _INTERACTION, _RESIDUAL = 0.3, 0.3, 0.05
+_DECAY, _LEVEL_DECAY = 0.5, 0.15
+_INDIVIDUALITY_ODDS = 0.22
+#: The priors' standard deviations, in logarithms.
+_SPREAD, _RESIDUAL_SPREAD = 1.0, 1.5
+#: The median and the spread of the offsets' variance. Most plates drift little, and a plate that was merely better
+#: chosen must not pass for one that drifted.
+_PLATE_PRIOR = (0.01, 2.5)
+#: Past `_LARGEST_TILE` pairs, the likelihood is a product over a few tiles of about `_TILE` pairs.
+_TILE, _LARGEST_TILE, _MOST_TILES = 300, 600, 4
+_TURNS = 4
+#: The prior of a related screen's weight: 0 is no use and 1 is a copy, and both are within one sd. Chosen on the
+#: nickel screens of benchmarks/plates.py, true and shuffled, with seeds other than the reported ones.
+TREND_MEAN, _TREND_SPREAD = 0.4, 0.7
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Which of the kernel's weights are fitted. Their logarithms make one vector.
+
+    It has a, b, g and the residual variance; each side's odds of individuality and its decays; and then the noise and
+    the offsets' variance, where those are fitted. The residual is the pairs' own variance if the noise is fitted or
+    known, and otherwise it stands for both, as noise.
+    """
+
+    geometries: list[Geometry]
+    fits_noise: bool = False
+    fits_plates: bool = False
+    known_noise: float | None = None
+
+    def prior(self) -> tuple[Array, Array]:
+        """The means and the sds of the logarithms."""
+        priors = [(_EFFECT, _SPREAD), (_EFFECT, _SPREAD), (_INTERACTION, _SPREAD), (_RESIDUAL, _RESIDUAL_SPREAD)]
+        for side in self.geometries:
+            decays = np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)
+            priors += [(median, _SPREAD) for median in (_INDIVIDUALITY_ODDS, *decays)]
+        medians, spreads = np.transpose(priors + [NOISE_PRIOR] * self.fits_noise + [_PLATE_PRIOR] * self.fits_plates)
+        return np.log(medians), spreads
+
+    def kernel_at(self, logs: Array) -> PairKernel:
+        values = np.exp(logs)
+        *sides, rest = np.split(values[4:], np.cumsum([1 + len(side) for side in self.geometries]))
+        left, right = (
+            SideKernel(side, part[1:], part[0] / (1 + part[0]) if len(side) else 1.0)
+            for side, part in zip(self.geometries, sides)
+        )
+        a, b, g, residual = values[:4].tolist()
+        kernel = PairKernel(left, right, a, b, g, residual, plate=float(rest[-1]) if self.fits_plates else 0.0)
+        noise = float(rest[0]) if self.fits_noise else self.known_noise
+        return kernel if noise is None else replace(kernel, own=kernel.noise, noise=noise)
+
+    def usual_kernel(self) -> PairKernel:
+        return self.kernel_at(self.prior()[0])
+
+
+def fitted_kernel(observed: Observations, weights: Weights) -> PairKernel:
+    """Censored rows' Gaussians and the weights depend on each other, so they are fitted in turns."""
+    kernel, logs, parts = weights.usual_kernel(), weights.prior()[0], some_tiles(observed)
+    for _ in range(_TURNS if observed.censoring.any() else 1):
+        parts = [matched(part, kernel, part.trends.sum(axis=1) * TREND_MEAN) for part in parts]
+        logs = _best_logs([Likelihood(part, weights) for part in parts], logs, weights)
+        kernel = weights.kernel_at(logs)
+    # A variance that is fitted to a few plates is too often too small, so it is widened as Student's t would be.
+    return replace(kernel, plate=kernel.plate * (1 + 2 / max(len(np.unique(observed.plates)) - 1, 1)))
+
+
+def trend_weights(observed: Observations, kernel: PairKernel) -> Array:
+    """How much of each related screen's pattern the results bear out: the posterior mean of its weight."""
+    prior = np.full(observed.trends.shape[1], TREND_MEAN)
+    if observed.trends.size == 0:
+        return prior
+    precision, evidence = np.eye(len(prior)) / _TREND_SPREAD**2, np.zeros(len(prior))
+    for part in some_tiles(observed):
+        part = matched(part, kernel, part.trends @ prior)
+        solved = np.linalg.solve(part.covariance(kernel), part.trends)
+        precision += solved.T @ part.trends
+        evidence += (part.means - part.offsets(kernel).means - part.trends @ prior) @ solved
+    return prior + np.linalg.solve(precision, evidence)
+
+
+def _best_logs(likelihoods: list["Likelihood"], start: Array, weights: Weights) -> Array:
+    from scipy.optimize import minimize
+
+    medians, spreads = weights.prior()
+
+    def objective(logs: Array) -> tuple[float, Array]:
+        kernel, excess = weights.kernel_at(logs), (logs - medians) / spreads
+        losses, slopes = zip(*(tile.loss_and_slope(kernel) for tile in likelihoods))
+        loss, slope = sum(losses) + excess @ excess / 2, sum(slopes) + excess / spreads
+        if weights.fits_plates:
+            own_loss, own_slope = standards_loss(kernel.plate, likelihoods[0].observed.contrasts)
+            loss, slope[-1] = loss + own_loss, slope[-1] + own_slope
+        return loss, slope
+
+    bounds = np.column_stack([medians - 9, medians + 6])
+    options = {"ftol": 1e-5 * len(likelihoods) ** 2, "maxfun": 60}  # with many results, rough weights do as well
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return found.x
+
+
+def some_tiles(observed: Observations) -> list[Observations]:
+    """As many as a fit looks at. Those with repeats come first, as only they show the noise."""
+    pairs = observed.cells.pair_numbers
+    is_repeated = np.bincount(pairs, observed.counts)[pairs] > 1
+    tiles = sorted(tile_rows(observed.cells), key=lambda rows: not is_repeated[rows].any())
+    return [observed.part(rows) for rows in tiles[:_MOST_TILES]]
+
+
+def tile_rows(cells: Cells) -> list[Array]:
+    """All results, in groups from a few rows and columns each, so that within a tile they still share items."""
+    if len(cells) <= _LARGEST_TILE:
+        return [np.arange(len(cells))]
+    wanted, rng = math.ceil(len(cells) / _TILE), np.random.default_rng(0)
+    down = min(max(round(math.sqrt(wanted * len(cells.left) / len(cells.right))), 1), wanted)
+    across = math.ceil(wanted / down)
+    bands = rng.permutation(len(cells.left))[cells.rows] % down
+    labels = bands * across + rng.permutation(len(cells.right))[cells.columns] % across
+    shuffled = rng.permutation(len(cells))
+    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    found = [rows for group in groups for rows in np.array_split(group, math.ceil(len(group) / _LARGEST_TILE))]
+    return [found[index] for index in rng.permutation(len(found))]
+
+
+class Likelihood:
+    """Minus the log marginal likelihood of some results, and its slope in the logarithms of the weights."""
+
+    def __init__(self, observed: Observations, weights: Weights) -> None:
+        cells, (left, right) = observed.cells, weights.geometries
+        self.observed, self._weights, self._same = observed, weights, np.nonzero(cells.same_pairs(cells))
+        self.sides = (_Side(left, cells.left, cells.rows), _Side(right, cells.right, cells.columns))
+
+    def loss_and_slope(self, kernel: PairKernel) -> tuple[float, Array]:
+        from scipy.linalg import blas, lapack
+
+        observed, trends, counts = self.observed, self.observed.trends, self.observed.counts
+        means, scatter = observed.means - TREND_MEAN * trends.sum(axis=1), observed.scatter.sum()
+        left, right = self.sides[0].covariance(kernel.left), self.sides[1].covariance(kernel.right)
+        by_right = kernel.right_effect + kernel.interaction * left  # the covariance's derivatives in the sides' kernels
+        by_left = kernel.left_effect + kernel.interaction * right
+        gram = by_right * right
+        gram += 1 + kernel.left_effect * left
+        gram.flat[:: len(gram) + 1] += observed.variances(kernel.noise)
+        gram[self._same] += kernel.own
+        if trends.size:
+            gram += _TREND_SPREAD**2 * trends @ trends.T
+        if offsets := observed.offsets(kernel) if self._weights.fits_plates else None:
+            gram += offsets.covariance()
+            means = means - offsets.means
+        factor = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)[0]
+        weights = lapack.dpotrs(factor, means, lower=True)[0]
+        each, spare = kernel.noise + observed.extra, counts - 1  # a row's repeats add to the evidence on the noise
+        loss = np.log(factor.diagonal()).sum() + means @ weights / 2
+        loss += (spare @ np.log(each) + scatter / kernel.noise) / 2
+
+        slope = symmetric_inverse(factor)  # becomes the loss's derivative in each covariance
+        blas.dger(-1.0, weights, weights, a=slope.T, overwrite_a=True)
+        slope /= 2
+        with_left = slope * left
+        of_noise = kernel.noise * np.sum(slope.diagonal() / counts + spare / each / 2) - scatter / kernel.noise / 2
+        return loss, np.array(
+            [
+                kernel.left_effect * with_left.sum(),
+                kernel.right_effect * np.vdot(slope, right),
+                kernel.interaction * np.vdot(with_left, right),
+                kernel.own * slope[self._same].sum() if kernel.own else of_noise,
+                *self.sides[0].slopes(kernel.left, slope * by_left),
+                *self.sides[1].slopes(kernel.right, slope * by_right),
+                *[of_noise] * self._weights.fits_noise,
+                *([offsets.slope(slope, weights)] if offsets else []),
+            ]
+        )
+
+
+class _Side:
+    def __init__(self, geometry: Geometry, points: Points, rows: Array) -> None:
+        shape = (len(geometry), len(points), len(points))
+        self.distances = np.reshape(list(geometry.distances(points.blocks, points.blocks)), shape)
+        self.same = points.identities[:, None] == points.identities
+        self.rows, self.membership = rows, np.eye(len(points))[rows]
+
+    def covariance(self, kernel: SideKernel) -> Array:
+        self.decayed = np.exp(-np.tensordot(kernel.weights, self.distances, 1))
+        items = (1 - kernel.individuality) * self.decayed + kernel.individuality * self.same
+        return items.take(self.rows, axis=1)[self.rows]
+
+    def slopes(self, kernel: SideKernel, slope: Array) -> list[float]:
+        by_items, own = self.membership.T @ slope @ self.membership, kernel.individuality
+        decays = -(1 - own) * kernel.weights * np.tensordot(self.distances, by_items * self.decayed)
+        return [own * (1 - own) * float(np.vdot(by_items, self.same - self.decayed)), *decays]

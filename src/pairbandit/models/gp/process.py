@@ -1,0 +1,233 @@
+"""The Gaussian process of a log of results: fitted, and solved by whichever method is quick."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._types import ABOVE, Array
+from pairbandit.models.assay import NO_STANDARDS, Assay
+from pairbandit.models.gp.censoring import censored_normal, matched
+from pairbandit.models.gp.covariance import Cells, Observations, PairKernel, Points
+from pairbandit.models.gp.exact import Conditioning, ExactPosterior
+from pairbandit.models.gp.fitting import Weights, fitted_kernel, some_tiles, tile_rows, trend_weights
+from pairbandit.models.gp.history import ResultLog
+from pairbandit.models.gp.iterative import SampledPosterior
+from pairbandit.models.gp.left_out import left_out
+from pairbandit.models.gp.noise import NoisePosterior, noise_posterior, with_noise
+from pairbandit.models.gp.pending import PendingPoints
+from pairbandit.models.gp.plates import Contrasts
+from pairbandit.models.gp.posteriors import ExactView, Marginals, SampledView
+from pairbandit.models.gp.pure_noise import chance_of_pure_noise
+from pairbandit.models.lazy_table import LazyTable
+
+#: Exact inference on this many results takes about a second.
+_MOST_EXACT = 3500
+#: Multiplications that an exact table of variances may take: a few seconds' worth.
+_MOST_EXACT_WORK = 1e11
+#: Past `_MOST_EXACT`, covariances allow for this many results.
+_NEAREST = 2000
+#: Even exact results get this variance, which keeps their covariance invertible.
+_LEAST_NOISE = 1e-7
+
+
+class LeftOut(NamedTuple):
+    """For each result: the mean and the variance of what it would be, given only the results of other pairs."""
+
+    means: Array
+    variances: Array
+
+
+class Process:
+    """Of (value - centre) / unit. It depends on its arguments alone, and `earlier` only saves work.
+
+    Its prior mean is a weighted sum of the `related` processes' means, which must be over the same items.
+    Unless it `separates_noise`, pairs have no variance of their own.
+    """
+
+    def __init__(
+        self, log: ResultLog, values: Array, censoring: Array, assay: Assay, related: Sequence["Process"],
+        earlier: "Process | None", separates_noise: bool = True,
+    ) -> None:  # fmt: skip
+        self._related, self._results, self._geometries = related, len(values), [side.geometry for side in log.sides]
+        self._assay, self._posteriors = assay, dict[bool, ExactPosterior | SampledPosterior]()
+        #: With its warp. One command looks at the same table many times.
+        self._last_table: tuple[float, Marginals | None] = 1.0, None
+        self._plates = np.zeros(len(values), int) if assay.plates is None or assay.noise == 0 else assay.plates
+        self.centre, self.unit, observed = self._standardised(log, values, censoring)
+        #: Each result's row of `observed`.
+        self.rows = log.rows_of(values, censoring, self._plates)[0]
+
+        # For results that come one at a time, the weights are fitted to all but the last few percent, so that most
+        # rounds need no new fit.
+        dropped = max(len(values).bit_length() - 5, 0) if assay.plates is None else 0
+        kept = slice(len(values) >> dropped << dropped)
+        self._fitted_to = np.append(values[kept], censoring[kept])
+        self._fitted: PairKernel
+        if earlier and earlier._geometries == self._geometries and np.array_equal(earlier._fitted_to, self._fitted_to):
+            self._fitted = earlier._fitted
+        elif len(values) and (np.ptp(values[kept]) or np.ptp(censoring[kept])):
+            _, unit, shown = self._standardised(log, values[kept], censoring[kept])
+            self._fitted = fitted_kernel(shown, self._weights(shown, unit, separates_noise))
+        else:
+            self._fitted = Weights(self._geometries, known_noise=self._known_noise(self.unit)).usual_kernel()
+        self.trend_weights = trend_weights(observed, self._fitted)
+
+        self.kernel, self.noise = self._fitted, NoisePosterior(self._fitted.noise, 0.0, self._fitted.noise)
+        if separates_noise and assay.noise is None:
+            tiles = some_tiles(observed) if observed.has_repeats else []
+            self.noise = noise_posterior(
+                self.kernel, [self._detrended(self._with_gaussians(tile)) for tile in tiles], observed.means
+            )
+            self.kernel = with_noise(self.kernel, max(self.noise.mean, _LEAST_NOISE))
+        self.observed = self._with_gaussians(observed)
+
+    def is_for(self, log: ResultLog) -> bool:
+        return self._results == len(log) and self._geometries == [side.geometry for side in log.sides]
+
+    def at(self, cells: Cells) -> tuple[Array, Array]:
+        """The means and variances of a list of pairs."""
+        means, variances = self._posterior().at(cells)
+        return means + self._trends(cells) @ self.trend_weights, variances
+
+    def view(self, left: Points, right: Points, pending: PendingPoints, warp: float = 1.0) -> ExactView | SampledView:
+        """With a `warp`, the means are of the results put in [0, 1], raised to that power, and standardised again."""
+        posterior, (last_warp, marginals) = self._posterior(len(left) * len(right)), self._last_table
+        if not (marginals and marginals.left.equals(left) and marginals.right.equals(right)):
+            shape = len(left), len(right)
+            variances = LazyTable(shape, lambda rows, columns: posterior.variances(left[rows], right[columns]))
+            marginals = Marginals(left, right, self._means(posterior, left, right, warp), variances)
+        elif warp != last_warp:
+            marginals = marginals._replace(means=self._means(posterior, left, right, warp))
+        self._last_table = warp, marginals
+        if isinstance(posterior, ExactPosterior):
+            return ExactView(Conditioning(posterior, pending), marginals)
+        return SampledView(self.kernel, pending, marginals, self._nearest)
+
+    @cached_property
+    def offsets(self) -> Array:
+        """The posterior mean of each row's plate offset."""
+        prior = self.observed.offsets(self.kernel)
+        return prior.means + prior.times(self._posterior().weights)
+
+    @cached_property
+    def noise_doubts(self) -> Array:
+        """For each row, the variance that its pair's value has because the size of the noise is not known.
+
+        A larger noise, with the same nugget, pulls a measured pair's value from its results towards what the other
+        pairs predict. The derivative of that pull is the pair's total weight over its number of results.
+        """
+        pairs = self.observed.cells.pair_numbers
+        pulls = np.bincount(pairs, self._posterior().weights) / np.bincount(pairs, self.observed.counts)
+        return self.noise.variance * pulls[pairs] ** 2
+
+    @cached_property
+    def pure_noise(self) -> float:
+        """The chance that no pair differs from any other."""
+        if self._assay.noise == 0:
+            return 0.0
+        return chance_of_pure_noise(self._fitted, some_tiles(self.observed), self._known_noise(self.unit))
+
+    @cached_property
+    def left_out(self) -> LeftOut:
+        """With many results, each is predicted only from those of its tile."""
+        observed, posterior = self._detrended(self.observed), self._posterior()
+        errors, variances = np.empty((2, len(observed.means)))
+        if isinstance(posterior, ExactPosterior):
+            errors, variances = left_out(posterior)
+        else:
+            for rows in tile_rows(observed.cells):
+                errors[rows], variances[rows] = left_out(ExactPosterior(self.kernel, observed.part(rows)))
+        variances = np.maximum(variances - observed.variances(self.kernel.noise), 0.0) + self.kernel.noise
+        return LeftOut((self.observed.means - errors)[self.rows], variances[self.rows])
+
+    def _weights(self, observed: Observations, unit: float, separates_noise: bool) -> Weights:
+        known = self._known_noise(unit)
+        fits_noise = separates_noise and known is None and observed.has_repeats
+        return Weights(self._geometries, fits_noise, bool(np.ptp(observed.plates)), known)
+
+    def _known_noise(self, unit: float) -> float | None:
+        return None if self._assay.noise is None else max((self._assay.noise / unit) ** 2, _LEAST_NOISE)
+
+    def _posterior(self, pairs: int = 0) -> ExactPosterior | SampledPosterior:
+        """Of what the trends leave, by the method that suits a table of so many pairs."""
+        cells = self.observed.cells
+        exact = len(cells) <= _MOST_EXACT and pairs * min(len(cells.left), len(cells.right)) ** 2 <= _MOST_EXACT_WORK
+        if exact not in self._posteriors:
+            method = ExactPosterior if exact else SampledPosterior
+            self._posteriors[exact] = method(self.kernel, self._detrended(self.observed))
+        return self._posteriors[exact]
+
+    def _nearest(self, left: Points, right: Points) -> ExactPosterior:
+        """Given all results or, if they are too many, those that share most items with these lists."""
+        if isinstance(posterior := self._posterior(), ExactPosterior):
+            return posterior
+        tried = self.observed.cells
+        shared = np.isin(tried.left.identities, left.identities)[tried.rows] * 1.0
+        shared += np.isin(tried.right.identities, right.identities)[tried.columns]
+        nearest = np.argsort(-shared - np.random.default_rng(0).random(len(shared)) / 2)[:_NEAREST]
+        return ExactPosterior(self.kernel, self.observed.part(nearest))
+
+    def _means(
+        self, posterior: ExactPosterior | SampledPosterior, left: Points, right: Points, warp: float
+    ) -> LazyTable:
+        weights = posterior.weights if warp == 1 or len(self.rows) == 0 else posterior.solved(self._warped(warp))
+        related = [(share, other._posterior()) for share, other in zip(self.trend_weights, self._related)]
+
+        def block(rows: Array, columns: Array) -> Array:
+            table = posterior.means(left[rows], right[columns], weights)
+            for share, other in related:
+                table += share * other.means(left[rows], right[columns], other.weights)
+            return table
+
+        return LazyTable((len(left), len(right)), block)
+
+    def _warped(self, warp: float) -> Array:
+        """The rows' means without their offsets, warped, and less their trends."""
+        stated = self.observed.limits - self.offsets
+        shares = (self.observed.means - self.offsets - stated.min()) / (np.ptp(stated) or 1.0)
+        warped, usual = np.sign(shares) * np.abs(shares) ** warp, np.clip(shares, 0, 1) ** warp
+        return (warped - usual.mean()) / (usual.std() or 1.0) - self.observed.trends @ self.trend_weights
+
+    def _trends(self, cells: Cells) -> Array:
+        means = [other.at(cells)[0] for other in self._related]
+        return np.reshape(means, (len(means), len(cells))).T
+
+    def _detrended(self, observed: Observations) -> Observations:
+        return replace(observed, means=observed.means - observed.trends @ self.trend_weights)
+
+    def _standardised(self, log: ResultLog, values: Array, censoring: Array) -> tuple[float, float, Observations]:
+        centre, unit = _centre_and_unit(log, values, censoring)
+        contrasts = Contrasts.of(self._assay.standards, unit)
+        observed = log.observed((values - centre) / unit, censoring, self._plates[: len(values)], contrasts)
+        return centre, unit, replace(observed, trends=self._trends(observed.cells))
+
+    def _with_gaussians(self, observed: Observations) -> Observations:
+        if not observed.censoring.any():
+            return observed
+        means, extra = observed.means.copy(), observed.extra.copy()
+        for rows in tile_rows(observed.cells):
+            part = matched(observed.part(rows), self.kernel, observed.trends[rows] @ self.trend_weights)
+            means[rows], extra[rows] = part.means, part.extra
+        return replace(observed, means=means, extra=extra)
+
+
+def _centre_and_unit(log: ResultLog, values: Array, censoring: Array) -> tuple[float, float]:
+    """Each pair counts once, or playing the best one again and again would shrink the scale to its noise."""
+    from scipy.special import ndtri
+
+    if len(values) == 0:
+        return 0.0, 1.0
+    if np.ptp(values) == 0:
+        unit = abs(float(values[0])) or 1.0
+        share_above = (np.sum(censoring == ABOVE) + 0.5) / (np.count_nonzero(censoring) + 1)
+        return float(values[0] + unit * ndtri(share_above)), unit
+    one_plate = np.zeros(len(values), int), Contrasts.of(NO_STANDARDS, 1.0)
+    pairs = log.observed((values - values[0]) / np.ptp(values), censoring, *one_plate)
+    mean, sd = (
+        censored_normal(pairs.means, pairs.censoring) if censoring.any() else (pairs.means.mean(), pairs.means.std())
+    )
+    variance = sd**2 + np.mean(pairs.scatter / pairs.counts)
+    return float(values[0] + np.ptp(values) * mean), float(np.ptp(values) * variance**0.5)

@@ -1,0 +1,33 @@
+"""The default surrogate."""
+
+from pairbandit.models.gp.model import GaussianProcessModel
+from pairbandit.models.results import Results
+from pairbandit.models.surrogate import TrainingData
+
+
+class GaussianProcess:
+    """A Gaussian process over pairs, which is a campaign's surrogate unless it is given another.
+
+    A result is f(x, z) + its plate's offset + noise, and f has the covariance
+
+        c + a K_L(x, x') + b K_R(z, z') + g K_L(x, x') K_R(z, z') + a pair's own variance.
+
+    Each side's K mixes a squared-exponential kernel on standardised features with the identity, so a side needs no
+    features. The weights and lengthscales maximise the marginal likelihood, with priors. See Rasmussen and Williams,
+    "Gaussian Processes for Machine Learning" (2006), chapters 2 and 5.
+
+    >>> import numpy as np, pairbandit as pb
+    >>> arms = pb.PairArms([[0.0], [1.0]], [[0.0], [1.0]])
+    >>> data = pb.TrainingData(arms, np.array([[0, 0], [1, 1]]), np.array([1.0, 9.0]), np.zeros(2, np.int8))
+    >>> pb.GaussianProcess().fit(data).forecast(arms).means.shape
+    (2, 2)
+    """
+
+    #: With no results of its own it still has a prior, and perhaps a related screen.
+    fits_no_results = True
+
+    def fit(self, data: TrainingData) -> GaussianProcessModel:
+        """Return the model of these results. The work of fitting is done when it is first asked anything."""
+        model = GaussianProcessModel(data.arms.dimensions, data.link, list(map(self.fit, data.related)), data.assay)
+        model.log.add(Results(data.arms, data.pairs[:, 0], data.pairs[:, 1], data.values, None, data.censoring))
+        return model

@@ -1,0 +1,155 @@
+"""What the planner asks of a surrogate: the model that predicts untried pairs from the results so far.
+
+A `Surrogate` is fitted to one readout's `TrainingData`, and gives a `Posterior`, which need only make joint draws.
+The planner works with a `ReadoutModel`, which has means, variances and covariances over whole tables of pairs.
+`ensemble.EnsembleModel` makes one from any posterior's draws. A surrogate that can do better, as the Gaussian process
+can by using the structure of two lists, returns a `ReadoutModel` itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.arms.items import Items
+from pairbandit.arms.pair import Pair
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.models.assay import Assay
+from pairbandit.models.forecast import Estimate, Forecast
+from pairbandit.models.interface import DivisiblePosterior
+from pairbandit.models.links import Link
+
+MAX_ITEMS, MAX_PAIRS, MAX_RESULTS = 50_000, 25_000_000, 2_000_000
+#: Items without features are told apart by a column each or, past this many, by a random code of this length.
+_MOST_MARKS = 256
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """One readout's results, as a surrogate is given them.
+
+    Attributes:
+        arms: All of the screen's pairs.
+        pairs: The left row and the right row of each result.
+        values: The results, on a scale where higher is better and differences count.
+        censoring: For each, 0 if it is exact, 1 if the truth is below it, and 2 if above.
+        link: The readout's bounds on that scale.
+        assay: Each result's plate, the readings of standards, and the noise if it is known.
+        related: The same readout's results in earlier, related screens.
+
+    >>> import numpy as np, pairbandit as pb
+    >>> arms = pb.PairArms([[1.0], [2.0]], [[10.0], [20.0]])
+    >>> pb.TrainingData(arms, np.array([[1, 0]]), np.array([0.7]), np.array([0])).features
+    array([[ 2., 10.]])
+    """
+
+    arms: PairArms
+    pairs: Array
+    values: Array
+    censoring: Array
+    link: Link = field(default_factory=Link)
+    assay: Assay = field(default_factory=Assay)
+    related: Sequence["TrainingData"] = ()
+
+    @property
+    def features(self) -> Array:
+        """A row for each result: its left item's features, and then its right item's."""
+        return self.features_of(*self.pairs.T)
+
+    def features_of(self, rows: Array, columns: Array) -> Array:
+        """The same for any pairs."""
+        return np.hstack([_described(self.arms.left, rows), _described(self.arms.right, columns)])
+
+
+class Posterior(Protocol):
+    """What a fitted surrogate believes.
+
+    >>> class Flat:
+    ...     def draws(self, features):
+    ...         return np.outer([0.0, 1.0], np.ones(len(features)))
+    >>> Flat().draws(np.zeros((3, 5))).shape
+    (2, 3)
+    """
+
+    def draws(self, features: Array) -> Array:
+        """Plausible values of some pairs, such as the predictions of each tree of a forest.
+
+        Args:
+            features: A row for each pair, as in `TrainingData.features`.
+
+        Returns:
+            A row for each of at least two draws, and a column for each pair. Row k must come from the same function
+            in every call, as that is how the planner learns which pairs are alike.
+        """
+
+
+class Surrogate(Protocol):
+    """A way to model a readout. Give one to `Campaign.create`, `Campaign.open` or `backtest`.
+
+    >>> class Bootstrap:
+    ...     def fit(self, data):
+    ...         weights = np.random.default_rng(0).dirichlet(np.ones(len(data.values)), 50)
+    ...         return Means(weights @ data.values)
+    >>> class Means(NamedTuple):
+    ...     values: Array
+    ...     def draws(self, features):
+    ...         return np.outer(self.values, np.ones(len(features)))
+    """
+
+    def fit(self, data: TrainingData) -> "Posterior | ReadoutModel":
+        """Learn from scratch, and return a new object. It is called several times, also on parts of the results."""
+
+
+class Residuals(NamedTuple):
+    """For each result, in the values' unit: its plate's offset, and its forecast from the results of other pairs."""
+
+    offsets: Array
+    expected: Estimate
+
+
+@runtime_checkable
+class ReadoutModel(Protocol):
+    """A fitted surrogate as the planner uses it. Tables are over the rows and columns that `arms` offers."""
+
+    @property
+    def link(self) -> Link:
+        """How a hidden Gaussian value becomes the reported one."""
+
+    @property
+    def values(self) -> Array:
+        """The results that it has learned from."""
+
+    @property
+    def knows_nothing(self) -> bool:
+        """Whether it has no results, of its own or of a related screen."""
+
+    def see(self, arms: PairArms) -> None:
+        """Take note of items that may be chosen, as they help to scale the features."""
+
+    def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
+        """The posterior, given that the `pending` trials will have results."""
+
+    def for_ucb(self, arms: PairArms, pending: Sequence[Pair]) -> tuple[DivisiblePosterior, float]:
+        """The posterior on the scale where an upper confidence bound works best, and a factor for the bound's width."""
+
+    def levels(self, arms: PairArms) -> list[list[Array]]:
+        """For each side's factors, a number for the level of each item. A first plate covers these evenly."""
+
+    def next_results(self, pairs: Sequence[Pair]) -> Estimate:
+        """The results that these pairs would give on a new plate, noise included."""
+
+    def residuals(self) -> Residuals:
+        """Its cross-validation."""
+
+    def error_sds(self) -> tuple[float, float]:
+        """The estimated sds of the measurement noise, and of the plates' offsets."""
+
+
+def _described(items: Items, rows: Array) -> Array:
+    if items.dimension:
+        return items.features[rows]
+    if len(items) <= _MOST_MARKS:
+        return np.eye(len(items))[rows]
+    return np.random.default_rng(0).integers(2, size=(len(items), _MOST_MARKS), dtype=np.int8)[rows]

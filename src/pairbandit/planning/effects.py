@@ -1,0 +1,38 @@
+"""Means of a readout over the pairs that have a level, and how sure those are."""
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.acquisition.contest import MOST_PAIRS, Contest
+from pairbandit.acquisition.score import Score
+
+#: In a large table, a side with more items than this is judged from a sample of them.
+_MOST_ITEMS = 256
+
+
+def level_means(table: Array, axis: int, labels: Array) -> Array:
+    """`labels` has a level, from 0 up, for each of the table's rows or columns."""
+    return np.bincount(labels, table.mean(axis=1 - axis)) / np.bincount(labels)
+
+
+def level_sds(score: Score, axis: int, labels: Array, levels: Array, *, of_effects: bool) -> Array:
+    """The uncertainty of these levels' means or, for effects, of their differences from the mean of all pairs."""
+    chunks = np.array_split(levels, -(-len(levels) // (_MOST_ITEMS // 4)))
+    return np.concatenate([_sds(score, axis, labels, chunk, of_effects) for chunk in chunks])
+
+
+def _sds(score: Score, axis: int, labels: Array, levels: Array, of_effects: bool) -> Array:
+    rng = np.random.default_rng(0)
+    own = everyone = rng.permutation(len(labels))
+    if len(own) > _MOST_ITEMS and score.means.size > MOST_PAIRS:
+        samples = [own[labels[own] == level][: _MOST_ITEMS // 2 // len(levels)] for level in levels]
+        everyone = own[: _MOST_ITEMS // 2 * of_effects]
+        own = np.union1d(np.concatenate(samples), everyone)
+    others = rng.permutation(score.means.shape[1 - axis])[: MOST_PAIRS // len(own)]
+    shares = (labels[own] == levels[:, None]) * 1.0
+    shares /= shares.sum(axis=1, keepdims=True)
+    if of_effects:
+        shares -= np.isin(own, everyone) / len(everyone)
+    weights = np.repeat(np.expand_dims(shares, 2 - axis), len(others), axis=2 - axis) / len(others)
+    part = score.part(others, own) if axis else score.part(own, others)
+    return Contest(part, weights, np.zeros(len(levels))).field().sds

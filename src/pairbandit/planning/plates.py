@@ -1,0 +1,158 @@
+"""Choosing the pairs of a plate, within what the experimenter asks of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pairbandit import _checks
+from pairbandit._types import Array, OnProgress
+from pairbandit.acquisition.batches import BatchRequest
+from pairbandit.acquisition.filling import Cap, CapsError, Repeats
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.errors import InvalidInputError, UnsupportedError
+from pairbandit.planning.repeats import repeats_on
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.selection import Chosen, items_chosen
+from pairbandit.searchspace.space import Attribute, Where
+
+MAX_PLATE, USUAL_PLATE = 5000, 16
+#: A draft of this many pairs shows which levels the policy wants most. So many of those are tried against the caps.
+_DRAFT, _MOST_TRIES = 48, 20
+#: For so many pairs of a plate, one level that keeps failing may have one more trial.
+_RETRY_EVERY = 24
+
+
+@dataclass(frozen=True)
+class PlateRequest:
+    """`count` is of distinct pairs, and the caps are on trials, of which each pair has `replicates`."""
+
+    count: int
+    replicates: int = 1
+    left: Chosen = None
+    right: Chosen = None
+    where: Where = field(default_factory=dict)
+    same: Sequence[str] = ()
+    max_per_left: int | None = None
+    max_per_right: int | None = None
+    max_per: Mapping[str, int] = field(default_factory=dict)
+
+    def pairs_within(self, name: str, trials: int | None) -> int | None:
+        return None if trials is None else _checks.whole_number(name, trials, least=self.replicates) // self.replicates
+
+
+def wanted(state: Snapshot, request: PlateRequest) -> Array:
+    """The table of pairs that the plate may hold."""
+    rows, columns = state.space.matching(request.where)
+    rows &= items_chosen(state.space, 0, request.left)
+    columns &= items_chosen(state.space, 1, request.right)
+    return (state.untried() | state.repeatable()) & rows[:, None] & columns
+
+
+def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgress | None = None) -> Array:
+    free = wanted(state, request)
+    if (left := np.count_nonzero(free & state.free())) < request.count:
+        cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
+        raise InvalidInputError(
+            f"only {left:,} pairs are left to suggest, not {request.count:,}; the others are {cause}"
+            + f". Ask for {left * request.replicates:,} trials or fewer" * bool(left),
+            *["count"] * bool(left),
+        )
+    if state.failing:
+        with suppress(InvalidInputError):  # the plate may not be possible without them
+            return _within_request(state, request, _avoiding_failures(state, free, request.count), on_progress)
+    return _within_request(state, request, free, on_progress)
+
+
+def _avoiding_failures(state: Snapshot, free: Array, count: int) -> Array:
+    """Without the levels that keep failing, but for a few second chances, and any that the plate cannot do without."""
+    rng, safe = np.random.default_rng(state.seed), free & state.eligible()
+    others = free & ~safe
+    for level in rng.permutation(len(state.failing))[: max(count // _RETRY_EVERY, 1)]:
+        axis, items = state.failing[level]
+        rows, columns = np.nonzero((others.T if axis else others)[items])
+        for place in rng.permutation(len(rows))[:1]:
+            (safe.T if axis else safe)[items[rows[place]], columns[place]] = True
+    if (lacking := count - np.count_nonzero(safe)) > 0:
+        safe.flat[rng.choice(np.flatnonzero(free & ~safe), lacking, replace=False)] = True
+    return safe
+
+
+def _within_request(state: Snapshot, request: PlateRequest, free: Array, on_progress: OnProgress | None) -> Array:
+    if not request.same:
+        return _chosen(state, request, free, on_progress)
+    failure = f"no level of {' and '.join(request.same)} has {request.count:,} pairs left to suggest"
+    for _, held in zip(range(_MOST_TRIES), _held_constant(state, request, free)):
+        try:
+            return _chosen(state, request, held, on_progress)
+        except CapsError as error:
+            failure = f"with the same {' and '.join(request.same)} throughout, {error}"
+    raise InvalidInputError(failure, argument="where")
+
+
+def _held_constant(state: Snapshot, request: PlateRequest, free: Array) -> Iterator[Array]:
+    """The free pairs of each large enough setting of the factors, by how often a plate with a free hand has it."""
+    attributes = [state.space.attribute(name) for name in request.same]
+    rows, columns = (_settings(attributes, axis, size) for axis, size in enumerate(free.shape))
+    room = np.array([np.bincount(columns, free[rows == setting].sum(axis=0)) for setting in range(rows.max() + 1)])
+    fits = room >= request.count
+    if fits.any():
+        loose = PlateRequest(min(request.count, _DRAFT))
+        draft = _chosen(state, loose, free & fits[np.ix_(rows, columns)], None)
+        votes = Counter(zip(rows[draft[:, 0]].tolist(), columns[draft[:, 1]].tolist()))
+        others = [(i, j) for i, j in np.argwhere(fits)[: 2 * _MOST_TRIES].tolist() if (i, j) not in votes]
+        for i, j in [*(setting for setting, _ in votes.most_common()), *others]:
+            yield free & (rows == i)[:, None] & (columns == j)
+
+
+def _settings(attributes: Sequence[Attribute], axis: int, size: int) -> Array:
+    labels = [np.zeros(size, int), *(attribute.by_item for attribute in attributes if attribute.axis == axis)]
+    return np.unique(np.column_stack(labels), axis=0, return_inverse=True)[1].ravel()
+
+
+def _chosen(state: Snapshot, request: PlateRequest, free: Array, on_progress: OnProgress | None) -> Array:
+    # An aim looks at the pairs that are not free too.
+    is_plain = state.question.is_plain(state.space.readouts) or state.method.baseline is not None
+    kept = [np.flatnonzero(free.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
+    rng = np.random.default_rng(state.seed)
+    free, repeats = _apart_from_repeats(state, free, request.count, rng)
+    arms, pending = _offering(state.space.arms, kept[0], kept[1], free), list(map(tuple, state.pending.tolist()))
+    limits = {name: request.pairs_within(name, getattr(request, name)) for name in ("max_per_left", "max_per_right")}
+    caps = []
+    for name, most in request.max_per.items():
+        attribute = state.space.attribute(name)
+        labels = attribute.by_item[kept[attribute.axis]]
+        caps.append(Cap(attribute.axis, labels, request.pairs_within(f"the cap on {name}", most) or 0))
+    if state.method.baseline:
+        if caps:
+            raise UnsupportedError("this campaign's policy cannot cap a factor's levels; the policy kernel-ucb can")
+        chosen = state.trained().select_batch(arms, request.count, pending=pending, **limits)
+        return np.array([(pair.left, pair.right) for pair in chosen])
+    count = request.count - (repeats.size if repeats else 0)
+    batch = BatchRequest.checked(arms, count, pending, limits["max_per_left"], limits["max_per_right"])
+    in_play = None if is_plain else state.eligible()[np.ix_(*kept)]
+    repeats = repeats and repeats._replace(cells=repeats.cells[np.ix_(*kept)])
+    cells = state.fits.planner(arms).batch(batch, rng, in_play, caps, on_progress, repeats)
+    return np.column_stack(np.divmod(cells, free.shape[1]))
+
+
+def _apart_from_repeats(
+    state: Snapshot, free: Array, count: int, rng: np.random.Generator
+) -> tuple[Array, Repeats | None]:
+    """The pairs that most of the plate is chosen from, and those that it repeats."""
+    if state.history.repeats is not None:
+        return free, None
+    untried = free & state.untried()
+    measured, others = free & ~untried, int(np.count_nonzero(untried))
+    if others == 0:
+        return free, None
+    size = min(repeats_on(count, state.noisiness, state.may_vary, rng), count - 1)
+    size = min(max(size, count - others), int(np.count_nonzero(measured)))
+    return untried, Repeats(measured, size) if size else None
+
+
+def _offering(arms: PairArms, rows: Array, columns: Array, free: Array) -> PairArms:
+    i, j = np.nonzero(~free[np.ix_(rows, columns)])
+    return arms.restrict(left=rows, right=columns, exclude=np.column_stack([rows[i], columns[j]]))

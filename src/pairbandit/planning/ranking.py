@@ -1,0 +1,114 @@
+"""The best pairs, items and levels so far."""
+
+import numpy as np
+import pandas as pd
+
+from pairbandit._types import Array
+from pairbandit.acquisition.limits import LIKELY, chances_allowed
+from pairbandit.models.lazy_table import row_groups
+from pairbandit.planning.effects import level_means, level_sds
+from pairbandit.planning.limits import keeps_limits
+from pairbandit.planning.planner import Source, term_of
+from pairbandit.planning.snapshot import Snapshot
+
+TITLES = {
+    "measured": "Best measured pairs",
+    "untried": "Best predicted pairs that are still untried",
+    "left_partners": "Best predicted partner of each left item",
+    "right_partners": "Best predicted partner of each right item",
+    "left_overall": "Left items that do well across the right list",
+    "right_overall": "Right items that do well across the left list",
+    "effects": "Each level's effect: its mean less the mean of all pairs or, on the log scale, over it",
+}
+#: Of a factor with more levels than this and than were asked for, only the best have their effects listed.
+_MOST_EFFECTS = 200
+
+
+def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
+    """The partners' tables have every item in play, and the effects every level; the others have `count` rows."""
+    scores, allowed = state.scores, _allowed(state)
+    pairs = state.first.pairs[np.unique(state.first.pair_numbers, return_index=True)[1]]
+    pairs = pairs[keeps_limits(state.space, state.findings, pairs)]
+    tables = {
+        "measured": _pairs(state, *pairs[_top(state.scale.sign * state.first.means_at(*pairs.T), count)].T),
+        "untried": _pairs(state, *best_untried(state, count)).drop(columns=[state.scale.readout.name, "results"]),
+    }
+    for axis, side in enumerate(state.space.sides):
+        view, is_allowed, in_play = (table.T if axis else table for table in (scores, allowed, state.in_play()))
+        items = np.flatnonzero(is_allowed.any(axis=1))
+        partners = np.where(is_allowed, view, -np.inf).argmax(axis=1)[items]
+        order = _top(view[items, partners], len(items))
+        tables[f"{side.name}_partners"] = _pairs(state, *(items[order], partners[order])[:: -1 if axis else 1])
+        means = view.sum(axis=1, where=in_play)[items] / in_play.sum(axis=1)[items]
+        order = _top(means, count)
+        tables[f"{side.name}_overall"] = _overall(state, axis, items[order], means[order])
+    if all(active.any() for active in state.active):
+        tables["effects"] = effects_table(state, max(count, _MOST_EFFECTS))
+    return {name: tables[name] for name in TITLES if name in tables}
+
+
+def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
+    """The rows and the columns of the pairs that are predicted to be best."""
+    is_untried, width = _allowed(state), state.space.shape[1]
+    is_untried[*state.first.pairs.T] = False
+    groups = row_groups(is_untried.shape)
+    cells = np.concatenate(
+        [own.start * width + _top(np.where(is_untried[own], state.scores[own], np.nan), count) for own in groups]
+    )
+    return np.divmod(cells[_top(state.scores.flat[cells], count)], width)
+
+
+def _allowed(state: Snapshot) -> Array:
+    """The table of pairs that may be recommended, and that more likely than not keep the readouts' limits."""
+    fits, terms = state.fits, []
+    for index, readout in enumerate(state.space.readouts):
+        if (readout.at_least, readout.at_most) != (None, None) and fits.informs(index):
+            limits = fits.scales[index].interval(readout.at_least, readout.at_most)
+            terms.append(term_of(Source(fits.sources[index].values, 0.0, *limits), state.space.arms))
+    return state.eligible() & (chances_allowed(terms).whole >= LIKELY) if terms else state.eligible()
+
+
+def _top(scores: Array, count: int) -> Array:
+    cells = np.flatnonzero(~np.isnan(scores))
+    if len(cells) > count:
+        cells = np.sort(cells[np.argpartition(-scores.flat[cells], count)[:count]])
+    return cells[np.argsort(-scores.flat[cells], kind="stable")]
+
+
+def _pairs(state: Snapshot, rows: Array, columns: Array) -> pd.DataFrame:
+    first, guess = state.first, state.prediction(rows, columns)
+    values = {state.scale.readout.name: first.means_at(rows, columns), "results": first.counts_at(rows, columns)}
+    values |= {"predicted": guess.mean, "sd": guess.sd}
+    return pd.DataFrame(state.space.named_pairs(rows, columns) | values).infer_objects()
+
+
+def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataFrame:
+    side, sds = state.space.sides[axis], np.full(len(items), np.nan)
+    if len(items) and not state.policy_predicts:
+        score = state.fits.score_of(state.readout, state.active_arms)
+        sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
+    estimate, results = (
+        state.scale.around(means, sds),
+        np.bincount(state.first.pairs[:, axis], minlength=len(side))[items],
+    )
+    columns = {"predicted_mean": estimate.mean, "results": results, "sd": estimate.sd}
+    return pd.DataFrame(side.named(items) | columns).infer_objects()
+
+
+def effects_table(state: Snapshot, most: int) -> pd.DataFrame:
+    tables = []
+    for readout in filter(state.fits.knows, state.space.learned):
+        score, scale = state.fits.score_of(readout, state.active_arms), state.fits.scales[readout]
+        pairs = state.findings.of(readout).pairs
+        for factor, (axis, by_item) in zip(state.space.factors, state.space.labels):
+            levels, labels = np.unique(by_item[state.active[axis]], return_inverse=True)
+            effects = level_means(score.means, axis, labels) - score.means.mean()
+            order = _top(effects, most)
+            sds = level_sds(score, axis, labels, order, of_effects=True)
+            effect, sd, low, high = scale.around(effects[order], sds, is_bounded=False)
+            results = np.bincount(by_item[pairs[:, axis]], minlength=len(factor.ids))[levels[order]]
+            names = {"readout": scale.readout.name, "factor": factor.name, "level": factor.levels[levels[order]]}
+            tables.append(
+                pd.DataFrame(names | {"effect": effect, "sd": sd, "low": low, "high": high, "results": results})
+            )
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,234 @@
+"""A screen at one moment: which pairs are open, what has been measured, and what the fitted models predict."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pairbandit._types import WORST, Array
+from pairbandit.arms.pair_arms import PairArms
+from pairbandit.errors import InvalidInputError
+from pairbandit.models.failures import failure_chances
+from pairbandit.models.forecast import Estimate, Forecast, estimate_of
+from pairbandit.models.lazy_table import by_blocks
+from pairbandit.planning.cross_validation import CrossValidation, cross_validate
+from pairbandit.planning.fits import Fits, Method
+from pairbandit.planning.history import Combination, History
+from pairbandit.planning.limits import keeps_limits
+from pairbandit.planning.plate_names import Plates
+from pairbandit.planning.repeats import noisiness
+from pairbandit.searchspace.findings import Findings
+from pairbandit.searchspace.readouts import Scale
+from pairbandit.searchspace.space import Space
+
+#: A level keeps failing if it spoils a trial with this chance, as one does that has failed twice in two.
+_FAILING = 0.5
+
+
+class Snapshot:
+    """Pairs are arrays with a (left row, right row) in each row.
+
+    It is about one `readout`, by default the first: `first` has that one's findings, and `scale` is its own.
+    """
+
+    def __init__(self, history: History, method: Method | None = None) -> None:
+        self.history, self.method = history, method or Method()
+        self.space, self.question, self.pending = history.space, history.question, history.pending
+        self.seed = int(np.random.SeedSequence([history.seed, history.next_batch]).generate_state(1)[0])
+        # A reading that is small beside a readout's largest is a blank, but not on the log scale.
+        largest = [
+            np.nan_to_num(np.abs(history.results.of(index).values)).max(initial=0.0) * (readout.scale != "log")
+            for index, readout in enumerate(self.space.readouts)
+        ]
+        self.plates = Plates(history.plate_records, history.runs, history.batches, largest)
+        self._results = history.results._replace(plates=self.plates.of_runs)
+        self._failures = np.isnan(self._results.values) & (self._results.censoring != WORST)
+        self.run_pairs, self.runs, self.failures = (
+            self._results.pairs,
+            len(np.unique(history.runs)),
+            int(self._failures.sum()),
+        )
+        self.findings = self._results.with_values(self.space.readouts)
+        self._turn_to(0)
+
+    def for_readout(self, readout: int) -> "Snapshot":
+        """The same moment, with the same models, about another measured readout."""
+        if readout == self.readout:
+            return self
+        other = copy(self)
+        for name in ("failing", "check", "scores", "_forecast"):
+            vars(other).pop(name, None)
+        vars(other)["fits"] = self.fits
+        other._turn_to(readout)
+        return other
+
+    def _turn_to(self, readout: int) -> None:
+        everything, has_failed, runs, batches = self._results, self._failures, self.history.runs, self.history.batches
+        self.readout, self.scale, self.first = readout, Scale(self.space.readouts[readout]), self.findings.of(readout)
+        is_own = everything.readouts == readout
+        self._attempts, self._has_failed = everything.part(is_own), has_failed[is_own]
+        failed = self._attempts.pairs[self._has_failed]
+        #: The pairs that have only ever failed, by this readout.
+        self.failed = failed[self.first.counts_at(*failed.T) == 0]
+        #: The run of each of this readout's findings, and its batch; 0 for a pair that was never suggested.
+        self.first_runs, self.batches = (own[is_own & ~has_failed][: len(self.first.values)] for own in (runs, batches))
+
+    @cached_property
+    def active(self) -> list[Array]:
+        """For each side, which of its items have no retired level."""
+        active = [np.ones(size, bool) for size in self.space.shape]
+        for factor, (axis, labels) in enumerate(self.space.labels):
+            active[axis] &= ~np.isin(labels, [row for own, row in self.history.retired if own == factor])
+        return active
+
+    @cached_property
+    def active_arms(self) -> PairArms:
+        if not (self.active[0].any() and self.active[1].any()):
+            raise InvalidInputError("all items of one side are retired")
+        return self.space.arms.restrict(left=np.flatnonzero(self.active[0]), right=np.flatnonzero(self.active[1]))
+
+    def unforbidden(self) -> Array:
+        table = np.ones(self.space.shape, bool)
+        table[*self.history.forbidden_pairs.T] = False
+        for combination in self.history.forbidden_levels:
+            table[np.ix_(*_items_with(self.space, combination))] = False
+        return table
+
+    def in_play(self) -> Array:
+        """The table of pairs that are neither forbidden nor of a retired item."""
+        return self.unforbidden() & self.active[0][:, None] & self.active[1]
+
+    def eligible(self) -> Array:
+        """The table of pairs that may be recommended: not those that failed, nor untried ones of a failing level."""
+        table = self.in_play()
+        if self.failing:
+            is_measured = table[*self.first.pairs.T]
+            for axis, items in self.failing:
+                (table.T if axis else table)[items] = False
+            table[*self.first.pairs.T] = is_measured
+        table[*self.failed.T] = False
+        return table
+
+    @cached_property
+    def failing(self) -> list[tuple[int, Array]]:
+        """For each level that keeps failing, its side's axis and its items."""
+        if not self._has_failed.any():
+            return []
+        attempts, labels = self._attempts, self.space.labels
+        causes = [*(levels[attempts.pairs[:, axis]] for axis, levels in labels), attempts.plates]
+        sizes = [*(len(factor.ids) for factor in self.space.factors), len(self.plates.keys)]
+        return [
+            (axis, np.flatnonzero(levels == level))
+            for (axis, levels), chances in zip(labels, failure_chances(causes, sizes, self._has_failed))
+            for level in np.flatnonzero(chances >= _FAILING)
+            if len(chances) > 1
+        ]
+
+    def untried(self) -> Array:
+        """The table of pairs that are in play, and have been neither run nor planned."""
+        table = self.in_play()
+        table[*self.pending.T] = table[*self.run_pairs.T] = False
+        return table
+
+    def repeatable(self) -> Array:
+        """The table of pairs that have been run, and may be again."""
+        table = np.zeros(self.space.shape, bool)
+        if self.history.repeats or (self.history.repeats is None and not self.method.baseline and self.may_vary):
+            table[*self.run_pairs.T] = True
+            table[*self.failed.T] = bool(self.history.repeats)
+            table[*self.pending.T] = False
+        return table & self.in_play()
+
+    def free(self) -> Array:
+        """The table of pairs that may be suggested. Once results prove exact, repeats are not worth a plate."""
+        return self.untried() | self.repeatable() if self.history.repeats or self.noisiness else self.untried()
+
+    @property
+    def may_vary(self) -> bool:
+        """Whether any measured readout that counts is not known to be exact."""
+        return any(self.space.readouts[index].noise != 0 for index in self._learned)
+
+    @cached_property
+    def noisiness(self) -> float:
+        return max((noisiness(self.findings.of(own), self.fits.scales[own]) for own in self._learned), default=0.0)
+
+    @cached_property
+    def check(self) -> CrossValidation | None:
+        return cross_validate(self.fits)
+
+    @property
+    def _learned(self) -> list[int]:
+        return [index for index in self.fits.counting if index in self.space.learned]
+
+    @cached_property
+    def fits(self) -> Fits:
+        standards = {own: self.plates.standards(own, Scale(self.space.readouts[own])) for own in self.space.learned}
+        return Fits(self.space, self.question, self.findings, self.method, self.history.related, standards)
+
+    def reuse_fit(self, earlier: "Snapshot") -> bool:
+        """Take over its models, if they learned from just what this one's would. Returns whether they did."""
+        mine, theirs = self._evidence(), earlier._evidence()
+        if len(mine) != len(theirs) or not all(map(np.array_equal, mine, theirs)):
+            return False
+        vars(self.fits)["models"] = earlier.fits.models
+        return True
+
+    def _evidence(self) -> list[Array]:
+        settings = np.array(
+            repr([self.method.surrogate, self.space.readouts, self.space.learned, self.plates.readings])
+        )
+        sides = [part for side in self.space.sides for part in (side.ids, side.items.features)]
+        return [settings, *sides, *(part for findings in (self.findings, *self.history.related) for part in findings)]
+
+    def trained(self) -> Any:
+        """The baseline policy, having learned every result. It takes a limit for the value."""
+        assert self.method.baseline is not None
+        policy = self.method.baseline(self.seed)
+        policy.update_many(self.space.arms, *self.first.pairs.T, self.scale.to_model(self.first.values))
+        return policy
+
+    @property
+    def policy_predicts(self) -> bool:
+        """Whether a baseline policy makes the predictions. If not, the surrogate does."""
+        baseline = self.method.baseline
+        return self.readout == 0 and baseline is not None and "predict" in baseline(self.seed).capabilities
+
+    def next_results(self, pairs: Array) -> Estimate:
+        """Of the first readout."""
+        if not self.policy_predicts:
+            return self.fits.next_results(0, pairs)
+        guess = self.trained().predict([self.space.arms.pair(*pair) for pair in pairs.tolist()])
+        return self.scale.estimate(estimate_of(self.scale.link, guess.mean, guess.sd**2, guess.noise_sd**2, True))
+
+    def prediction(self, rows: Array, columns: Array) -> Estimate:
+        """Of the readout's values, for these pairs. The rows and columns broadcast."""
+        cells = rows * self.space.shape[1] + columns
+        return self.scale.estimate(
+            Estimate(*(own.reshape(cells.shape) for own in self._forecast.estimate(cells.ravel())))
+        )
+
+    @cached_property
+    def scores(self) -> Array:
+        """The table of the readout's predicted values, on the models' scale."""
+        return by_blocks(self.space.shape, lambda rows, columns: self._forecast.part(rows, columns).moments().mean)
+
+    def best_results(self, count: int) -> Findings:
+        """The readout's best, among the pairs that keep the limits."""
+        kept = self.first.part(keeps_limits(self.space, self.findings, self.first.pairs))
+        return kept.part(np.argsort(-self.scale.sign * kept.values, kind="stable")[:count])
+
+    @cached_property
+    def _forecast(self) -> Forecast:
+        if not self.policy_predicts:
+            return self.fits.forecast(self.readout, self.space.arms)
+        guess = self.trained().predict(self.space.arms)
+        return Forecast.known(guess.mean, guess.sd**2, self.scale.link)
+
+
+def _items_with(space: Space, combination: Combination) -> list[Array]:
+    having = [np.ones(size, bool) for size in space.shape]
+    for factor, row in combination:
+        axis, labels = space.labels[factor]
+        having[axis] &= labels == row
+    return having

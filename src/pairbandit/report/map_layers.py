@@ -1,0 +1,68 @@
+"""The map's three tables of all pairs, and the order that groups their rows and columns by factor."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._types import Array
+from pairbandit.planning.effects import level_means
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.report.intervals import Axis
+from pairbandit.report.words import Numerals, holds_amounts
+
+#: From poor to good, and from sure to unsure. Each darkens steadily, so it also reads in grey.
+_VALUES = ("#fdfbe9", "#d5eebb", "#86cfb7", "#35a3b0", "#1f6aa0", "#1b3470")
+_DOUBTS = ("#fbf9fd", "#e6dcf1", "#c3addf", "#9774c2", "#64409a")
+
+
+class Layer(NamedTuple):
+    """`values` is NaN where there is none. `ramp` has the colours from one end of the `axis` to the other."""
+
+    name: str
+    values: Array
+    axis: Axis
+    ramp: tuple[str, ...]
+    numerals: Numerals
+
+
+def layers_of(state: Snapshot, rows: Array, columns: Array) -> list[Layer]:
+    """Of these rows and columns. Before there are results, only the empty one of what is measured."""
+    scale, measured = state.scale, state.first.means_at(rows[:, None], columns)
+    if len(state.first.values) == 0:
+        return [Layer("Measured", measured, Axis(0, 1, False), _VALUES, Numerals())]
+    guess, ramp = state.prediction(rows[:, None], columns), _VALUES if scale.sign > 0 else _VALUES[::-1]
+    ends = np.array([guess.mean.min(), guess.mean.max(), state.first.values.min(), state.first.values.max()])
+    axis, numerals = Axis.spanning(ends, scale.is_log), Numerals.suiting(scale.readout, ends)
+    doubt = np.sqrt(guess.high / guess.low) if scale.is_log else (guess.high - guess.low) / 2
+    doubts = Axis(float(scale.is_log), float(doubt.max()), scale.is_log)
+    return [
+        Layer("Measured", measured, axis, ramp, numerals),
+        Layer("Predicted", guess.mean, axis, ramp, numerals),
+        Layer("Uncertainty", doubt, doubts, _DOUBTS, Numerals(None, "-fold") if scale.is_log else numerals),
+    ]
+
+
+def level_orders(state: Snapshot) -> list[list[int]]:
+    """Each factor's levels: amounts from low to high, and others best first."""
+    scores = state.scores if len(state.first.values) else np.broadcast_to(0.0, state.space.shape)
+    orders = []
+    for factor, (axis, labels) in zip(state.space.factors, state.space.labels):
+        keys = factor.levels.astype(float) if holds_amounts(factor) else -level_means(scores, axis, labels)
+        orders.append(np.argsort(keys, kind="stable").tolist())
+    return orders
+
+
+def item_orders(state: Snapshot) -> list[Array]:
+    """Each side's items, by its first factor, then by its second, and so on."""
+    ranks: list[list[Array]] = [[], []]
+    for order, (axis, labels) in zip(level_orders(state), state.space.labels):
+        ranks[axis].append(np.argsort(order)[labels])
+    return [np.lexsort(keys[::-1]) for keys in ranks]
+
+
+def colours(shares: Array, ramp: tuple[str, ...]) -> list[tuple[str, bool]]:
+    """For each share of the ramp, its colour and whether that is dark."""
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
+    mixed = np.column_stack([np.interp(shares, np.linspace(0, 1, len(ramp)), channel) for channel in stops.T])
+    is_dark = mixed @ [0.3, 0.59, 0.11] < 125
+    return [(f"#{bytes(row).hex()}", dark) for row, dark in zip(mixed.astype(int).tolist(), is_dark.tolist())]

@@ -1,0 +1,124 @@
+"""The map as a table, with every name and every number, for a screen that is small enough."""
+
+import math
+from itertools import groupby, pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from pairbandit._text import LIMIT_SIGNS
+from pairbandit._types import Array
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.report.map_layers import Layer, colours, item_orders
+from pairbandit.searchspace.space import Side
+
+_MOST_PAIRS, _MOST_COLUMNS = 6000, 40
+#: In pixels: a printed page, a character of a number and of a name, and the widest that names run before they wrap.
+_PAGE, _DIGIT, _LETTER, _WIDEST_NAME = 810, 7, 6.2, 150
+_NARROWEST_CELL, _WIDEST_CELL, _GAP, _FEWEST_COLUMNS = 20, 44, 10, 4
+
+
+class Cell(NamedTuple):
+    text: str
+    colour: str | None
+    classes: str
+
+
+class Label(NamedTuple):
+    text: str
+    span: int
+
+
+class MapRow(NamedTuple):
+    """`labels` has those that start in this row, and `cells` a list for each layer."""
+
+    labels: list[Label]
+    cells: list[list[Cell]]
+
+
+class Fit(NamedTuple):
+    """So many `layers` go side by side, with so many `columns` in each, and cells of this width in pixels."""
+
+    layers: int
+    columns: int
+    cell: int
+
+
+class MapTable(NamedTuple):
+    """`heads` has a row of labels for each factor that runs across. `groups` are by the first that runs down."""
+
+    layers: list[Layer]
+    down: list[str]
+    heads: dict[str, list[Label]]
+    groups: list[list[MapRow]]
+    width: int
+    fit: Fit
+
+
+def fits_table(state: Snapshot) -> bool:
+    return len(state.space.arms) <= _MOST_PAIRS and min(state.space.shape) <= _MOST_COLUMNS
+
+
+def map_tables(state: Snapshot, layers: list[Layer]) -> list[MapTable]:
+    """The layers side by side if they fit a page, or else one after another, each in as many parts as it needs.
+
+    The longer side runs down.
+    """
+    orders, step = item_orders(state), 1 if state.space.shape[0] >= state.space.shape[1] else -1
+    (down, across), (rows, columns) = state.space.sides[::step], orders[::step]
+    cells = [_cells(state, layer)[np.ix_(*orders)].transpose((0, 1)[::step]).tolist() for layer in layers]
+    labels = _labels(down, rows)
+    starts = [*labels[0], len(rows)] if len(down.factors) > 1 else [0, len(rows)]
+    fit = _fit(down, len(columns), len(layers), max(len(cell.text) for table in cells for row in table for cell in row))
+    tables = []
+    for first, left in product(range(0, len(layers), fit.layers), range(0, len(columns), fit.columns)):
+        shown, part = slice(first, first + fit.layers), slice(left, left + fit.columns)
+        heads = {f.name: list(own.values()) for f, own in zip(across.factors, _labels(across, columns[part]))}
+        lines = [
+            MapRow([own[row] for own in labels if row in own], [table[row][part] for table in cells[shown]])
+            for row in range(len(rows))
+        ]
+        groups = [lines[start:end] for start, end in pairwise(starts)]
+        tables.append(MapTable(layers[shown], [f.name for f in down.factors], heads, groups, len(columns[part]), fit))
+    return tables
+
+
+def _fit(down: Side, columns: int, layers: int, digits: int) -> Fit:
+    names = sum(min(_LETTER * max(map(len, [f.name, *f.ids])) + 10, _WIDEST_NAME) for f in down.factors)
+    cell = max(_DIGIT * digits + 4, _NARROWEST_CELL)
+    together = layers if names + layers * (columns * cell + _GAP) <= _PAGE else 1
+    room = (_PAGE - names) / together - _GAP
+    parts = math.ceil(columns / max(room // cell, _FEWEST_COLUMNS))
+    each = math.ceil(columns / parts)
+    return Fit(together, each, int(max(cell, min(room / each, _WIDEST_CELL))))
+
+
+def _labels(side: Side, items: Array) -> list[dict[int, Label]]:
+    """For each factor, by the place where it starts, a label for each run of items that agree so far."""
+    levels, labels = side.levels[items].tolist(), []
+    for depth, factor in enumerate(side.factors, 1):
+        own, start = {}, 0
+        for shared, run in groupby(item[:depth] for item in levels):
+            own[start] = Label(factor.ids[shared[-1]], len(list(run)))
+            start += own[start].span
+        labels.append(own)
+    return labels
+
+
+def _cells(state: Snapshot, layer: Layer) -> Array:
+    is_measured, has_value = layer.name == "Measured", ~np.isnan(layer.values)
+    marks, signs = np.full((2, *state.space.shape), "", object)
+    if is_measured:
+        marks[*state.failed.T], marks[*state.pending.T] = "failed", "pending"
+        signs[*state.first.pairs.T] = np.array(LIMIT_SIGNS, object)[state.first.censoring]
+        signs[state.first.counts_at(*np.indices(signs.shape)) > 1] = ""
+    marks[~state.in_play() & (marks == "") & ~(has_value & is_measured)] = "out"
+    cells = np.empty(state.space.shape, object)
+    painted = iter(colours(layer.axis.shares(layer.values[has_value]), layer.ramp))
+    for place, value in np.ndenumerate(layer.values):
+        colour, is_dark = next(painted) if has_value[place] else (None, False)
+        text = signs[place] + layer.numerals.bare(value, is_brief=True)
+        if marks[place] == "out":
+            colour, is_dark, text = None, False, ""
+        cells[place] = Cell(text, colour, " ".join(filter(None, [marks[place], "dark" * is_dark])))
+    return cells

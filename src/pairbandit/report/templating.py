@@ -1,0 +1,36 @@
+"""The templates and the files that the report and the app share."""
+
+from pathlib import Path
+
+import jinja2
+
+from pairbandit._text import counted
+from pairbandit.report import words
+
+STATIC = Path(__file__).parent / "static"
+
+
+def environment(*more: Path) -> jinja2.Environment:
+    """With `more` folders of templates. All that is put into a page is escaped."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*more, Path(__file__).parent / "templates"]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "counted": counted,
+        "grouped": "{:,}".format,
+        "chance": words.chance,
+        "noun": words.noun,
+        "side_noun": words.side_noun,
+        "titled": words.titled,
+        "in_a_row": words.in_a_row,
+        "in_words": words.readout_in_words,
+        "sentence": lambda text: text[:1].upper() + text[1:],
+    }
+    return templates
+
+
+TEMPLATES = environment()

@@ -1,1 +1,0 @@
-"""How to choose, given a model. A rule sees only samples or a Gaussian view."""

@@ -1,0 +1,1 @@
+"""What may be tried and what is measured: factors, their combinations, readouts, and the question."""

@@ -1,0 +1,182 @@
+"""A factor, such as the ligand: its levels, and what describes them."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pairbandit._text import first_few
+from pairbandit._types import Array
+from pairbandit._warnings import warn
+from pairbandit.errors import InvalidInputError, WrongTypeError
+from pairbandit.tables import rules
+from pairbandit.tables.cells import Cell, as_text, cell_of
+from pairbandit.tables.encoding import Encoding, encode_sheet, list_sheet
+from pairbandit.tables.id_column import is_id_like
+from pairbandit.tables.ids import IdIndex
+from pairbandit.tables.layout import folded
+from pairbandit.tables.numbers import count_numbers, value_of
+from pairbandit.tables.sheet import Sheet
+
+Level = str | int | float
+KNOWN = "it is a readout, known beforehand"
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS])'?-[A-Za-z(])*[^,]*),")
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`cells` is each level's row of the user's table, by header. Levels that are `numbers` come back as numbers."""
+
+    name: str
+    ids: list[str]
+    features: Array
+    encoding: Encoding
+    cells: list[dict[str, str]]
+    numbers: bool = False
+
+    @cached_property
+    def index(self) -> IdIndex:
+        is_quantity = any(rule["name"] == self.encoding.id_column for rule in self.encoding.rules)
+        return IdIndex(self.name, self.ids, quantities=self.numbers or is_quantity)
+
+    @cached_property
+    def levels(self) -> Array:
+        """As they were typed."""
+        return np.array([as_number(text) if self.numbers else text for text in self.ids], object)
+
+    def extended(self, source: Any, sheet_name: str | None = None) -> "Factor":
+        """With more levels, from a table like the first one or from their bare names."""
+        if is_table(source):
+            sheet, key = list_sheet(source, self.encoding, None, sheet_name)
+        else:
+            sheet, key = levels_sheet(self.encoding.id_column, source), 0
+            is_amount = any(rule["name"] == sheet.header[0] for rule in self.encoding.rules_in_use)
+            for text in sheet.texts(0) if is_amount else ():
+                if not count_numbers([text]) and folded(text) != "none":
+                    raise InvalidInputError(f"the levels of {self.name} are numbers, so write one for {text!r}")
+            if lacking := [rule["name"] for rule in self.encoding.rules_in_use if rule["name"] != sheet.header[0]]:
+                warn(
+                    f"the new {self.name} has no {lacking[0]}, so it counts as an average one; a table can describe it"
+                )
+                sheet = replace(
+                    sheet,
+                    header=[*sheet.header, *lacking],
+                    columns=[*sheet.columns, *[[""] * len(sheet)] * len(lacking)],
+                )
+        ids, features, _ = encode_sheet(sheet, key, self.encoding, (), ())
+        for text, number in zip(ids, sheet.row_numbers):
+            if (row := self.index.find(text)) is not None:
+                raise InvalidInputError(f"{sheet.name}, row {number}: the campaign already has {self.ids[row]!r}")
+        features, cells = np.vstack([self.features, features]), self.cells + _cells_of(sheet)
+        return replace(self, ids=self.ids + ids, features=features, cells=cells)
+
+    def with_level_renamed(self, row: int, name: str) -> "Factor":
+        """If the names are also a feature, as temperatures and SMILES are, the level's feature follows its name."""
+        if self.index.find(name) not in (None, row):
+            raise InvalidInputError(f"{self.name} already has the level {name!r}", argument="new")
+        ids, cells, features, key = list(self.ids), list(self.cells), self.features.copy(), self.encoding.id_column
+        ids[row], cells[row] = name, cells[row] | ({key: name} if key in cells[row] else {})
+        for rule in self.encoding.rules_in_use[:1]:
+            if rule["name"] == key:
+                (values,) = rules.applied(rule, levels_sheet(key, [name]), 0)
+                features[row, : len(values)] = values
+        numbers = self.numbers and not isinstance(as_number(name), str)
+        return replace(self, ids=ids, cells=cells, features=features, numbers=numbers)
+
+    def without_level(self, row: int) -> "Factor":
+        ids, cells = ([*own[:row], *own[row + 1 :]] for own in (self.ids, self.cells))
+        return replace(self, ids=ids, cells=cells, features=np.delete(self.features, row, axis=0))
+
+
+def factor_of(name: str, sheet: Sheet, key: int, ignore: Iterable[str], categories: Iterable[str]) -> Factor:
+    """Of `ignore` and `categories`, the names that the sheet has count.
+
+    If the ids are numbers and their header is the factor's own name, as a temperature's is, they are also a feature.
+    """
+    ignore, categories = ([title for title in names if sheet.find(title) is not None] for names in (ignore, categories))
+    ids, features, encoding = encode_sheet(sheet, key, None, ignore, categories)
+    is_own = folded(sheet.header[key]) == folded(name) and name not in ("left", "right")
+    is_label = is_id_like(name) or key in [sheet.find(title) for title in (*ignore, *categories)]
+    amounts = [cell for cell in sheet.columns[key] if folded(as_text(cell)) != "none"]
+    if is_own and not is_label and amounts and count_numbers(amounts) == len(amounts) and not any(map(_is_padded, ids)):
+        rule, values = rules.fitted_measures(sheet, key, "number")
+        encoding, features = Encoding(encoding.id_column, [rule, *encoding.rules]), np.hstack([values, features])
+    elif is_own and not is_label and len(amounts) > count_numbers(amounts) > len(amounts) / 2:
+        words = first_few([repr(as_text(cell)) for cell in amounts if not count_numbers([cell])], 3, ", ")
+        warn(
+            f"in {name}, {words} is no number, so the model does not know the levels' order; "
+            "write a number for it, or name the factor as a category"
+        )
+    numbers = is_own and all(not isinstance(as_number(text), str) for text in ids)
+    return Factor(name, ids, features, encoding, _cells_of(sheet), numbers)
+
+
+def explain_ignored(factor: Factor, reasons: Mapping[str, str]) -> None:
+    """For columns that were left out of its features though the user did not ask."""
+    for rule in factor.encoding.rules:
+        if rule["name"] in reasons:
+            rule["reason"] = reasons[rule["name"]]
+
+
+def typed_factor(name: str, levels: Iterable[Level], categories: Iterable[str]) -> Factor:
+    levels = list(levels) if isinstance(levels, Iterable) else [levels]
+    factor = factor_of(name, levels_sheet(name, levels), 0, (), categories)
+    return replace(factor, numbers=False) if all(isinstance(level, str) for level in levels) else factor
+
+
+def levels_sheet(name: str, levels: Iterable[Level] | Level) -> Sheet:
+    listed = list(levels) if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
+    if not listed or not all(isinstance(level, str | int | float | np.number | np.bool_) for level in listed):
+        raise WrongTypeError(f"give {name} as a table, or as a list of levels that are text or numbers")
+    cells: Sequence[Cell] = [cell_of(str(level)) for level in listed]
+    values = [value for cell in cells if (value := value_of(str(cell))) is not None]
+    if len(set(values)) < len(values) and len(values) == len(cells):
+        raise InvalidInputError(f"the levels of {name} repeat a value")
+    return Sheet(f"the list of levels of {name}", [name], [cells], list(range(1, len(cells) + 1)), ",")
+
+
+def listed_levels(text: str, quoted: str | None = None) -> list[Level]:
+    """Semicolons separate them if there are any. A comma inside a name such as 1,4-dioxane does not.
+
+    An error shows what is `quoted`, by default the text.
+    """
+    parts = [part.strip() for part in (text.split(";") if ";" in text else _NAME_OR_LEVEL.findall(f"{text},"))]
+    if not all(parts):
+        raise InvalidInputError(f"{quoted or text!r} has an empty level")
+    return typed_levels(parts)
+
+
+def typed_levels(texts: Sequence[str]) -> list[Level]:
+    """As numbers, if all of them are."""
+    levels = [as_number(text) for text in texts]
+    return list(texts) if any(isinstance(level, str) for level in levels) else levels
+
+
+def names_levels(source: object) -> bool:
+    """Where a factor's name says that levels are meant: text that is no file, and does not look like a table's name."""
+    return isinstance(source, str) and not os.path.isfile(source) and not source.lower().endswith(TABLE_SUFFIXES)
+
+
+def is_table(source: object) -> bool:
+    return isinstance(source, str | os.PathLike | Sheet) or hasattr(source, "columns")
+
+
+def _cells_of(sheet: Sheet) -> list[dict[str, str]]:
+    return [dict(zip(sheet.header, map(as_text, row))) for row in zip(*sheet.columns)]
+
+
+def _is_padded(text: str) -> bool:
+    return len(text) > 1 and text[0] == "0" and text.isdigit()
+
+
+def as_number(text: str) -> Level:
+    """The number, if it would be written just as this text is."""
+    value = value_of(text)
+    if value is None or not abs(value) < 1e15:
+        return text
+    return next((number for number in (int(value), value) if str(number) == text), text)
