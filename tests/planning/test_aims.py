@@ -36,8 +36,10 @@ def world(shape=(8, 6), results=20, **options):
 def test_filling_lazily_chooses_what_scoring_every_pair_would(monkeypatch):
     monkeypatch.setattr("pairbandit.acquisition.greedy._SMALL", 4)
     policy, arms, _ = world((60, 50))
-    filling, view, plain = Filling(arms.offer.allowed.copy(), 25), policy._model.view(arms, ()), []
-    fill_lazily(LazyUpperConfidenceBound(policy._model.view(arms, ()), 3.0), filling, np.random.default_rng(0))
+    filling, view, plain = Filling(arms.offer.allowed.copy(), 25), policy._model.posterior_over(arms, ()), []
+    fill_lazily(
+        LazyUpperConfidenceBound(policy._model.posterior_over(arms, ()), 3.0), filling, np.random.default_rng(0)
+    )
     for _ in range(25):
         scores = np.where(arms.offer.allowed, view.means + 3 * np.sqrt(view.variances()), -np.inf)
         scores.flat[plain] = -np.inf

@@ -24,7 +24,7 @@ PLATE = "left,right,reward\nS01,Pd-A,{}\nS02,Ni-B,{}\n"
 
 
 def read_outcomes(source, *lists):
-    space = Space([Side.of_items(ids.side, pb.Items(None, ids.ids)) for ids in lists], [pb.Readout("reward")], False)
+    space = Space([Side.of_items(ids.side, pb.Items(None, ids.ids)) for ids in lists], [pb.Readout("reward")])
     read = read_measurements(source, space, Reading())
     rows, columns = read.identity.pairs(space).T
     return SimpleNamespace(

@@ -156,7 +156,8 @@ class Items:
         return len(self._features)
 
     def __repr__(self) -> str:
-        return f"Items({len(self)} items, {len(self.named_features.names) if self.named_features else self.dimension} features)"
+        features = len(self.named_features.names) if self.named_features else self.dimension
+        return f"Items({len(self)} items, {features} features)"
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = {

@@ -29,7 +29,7 @@ class MatrixArm(Choice):
 
     def __post_init__(self) -> None:
         matrix = frozen_array("matrix", self.matrix, 2)
-        self.__dict__.update(matrix=matrix, _factors=(matrix.ravel(), _ONE[0]), _shape=matrix.shape)
+        self.__dict__.update(matrix=matrix, factors=(matrix.ravel(), _ONE[0]), _shape=matrix.shape)
 
 
 class MatrixArms:

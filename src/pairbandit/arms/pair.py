@@ -15,7 +15,7 @@ from pairbandit.errors import InvalidInputError
 
 
 class Choice:
-    """What `Pair` and `MatrixArm` share. To a linear model, either is the vector kron(*_factors)."""
+    """What `Pair` and `MatrixArm` share. To a linear model, either is the vector kron(*factors)."""
 
     factors: tuple[Array, Array]
     _shape: tuple[int, ...]
@@ -80,7 +80,7 @@ class Pair(Choice):
             if state[f"{side}_features"] is not None:
                 state[f"{side}_features"] = flattened(state[f"{side}_features"]) or None
         x, z = frozen_array("x", self.x, 1), frozen_array("z", self.z, 1)
-        state.update(x=x, z=z, _factors=(x, z), _shape=(len(x), len(z)))
+        state.update(x=x, z=z, factors=(x, z), _shape=(len(x), len(z)))
 
     def to_dict(self) -> dict[str, Any]:
         values = super().to_dict()
@@ -112,6 +112,6 @@ def trusted_pair(
     pair = object.__new__(Pair)
     pair.__dict__.update(
         left=left, right=right, left_id=left_id, right_id=right_id, x=x, z=z, propensity=None, token=None,
-        _factors=(x, z), _shape=(len(x), len(z)),
+        factors=(x, z), _shape=(len(x), len(z)),
     )  # fmt: skip
     return pair

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pairbandit import _checks
 from pairbandit._text import counted
 from pairbandit.cli.evaluating import Column, LeftFeatures
 from pairbandit.cli.options import Category
@@ -62,6 +61,7 @@ def import_log(
     wait: Wait = 600.0,
 ) -> None:
     """Give the service an old log to learn from. The store is made if it is absent."""
+    from pairbandit import _checks
     from pairbandit.events import importing, opening
     from pairbandit.events.catalogue import Listing
     from pairbandit.offline.exported_logs import exported_items

@@ -62,7 +62,7 @@ class GaussianPosterior(Protocol):
 
 
 class GaussianModel(Model, Protocol):
-    def view(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianPosterior: ...
+    def posterior_over(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianPosterior: ...
 
 
 class DivisiblePosterior(GaussianPosterior, Protocol):

@@ -62,7 +62,7 @@ class LowRankUCB(LowRankPolicy[GaussianLowRank]):
         return super().lottery(request, draws) if request.count > 1 else ties_lottery(acquisition, request)
 
     def _acquisition(self, request: BatchRequest) -> ClosingUpperBound:
-        view = self._model.view(request.arms, request.pending, self._rng)
+        view = self._model.posterior_over(request.arms, request.pending, self._rng)
         return ClosingUpperBound(view, self._width())
 
     def _width(self) -> Width:

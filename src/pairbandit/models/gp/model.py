@@ -85,7 +85,7 @@ class GaussianProcessModel(Stored):
         self.log.sides[0].see(arms.left)
         self.log.sides[1].see(arms.right)
 
-    def view(self, arms: PairArms, pending: Sequence[Pair], warp: float = 1.0) -> TablePosterior:
+    def posterior_over(self, arms: PairArms, pending: Sequence[Pair], warp: float = 1.0) -> TablePosterior:
         """Of the standardised hidden results. With a `warp`, they are first put in [0, 1] and raised to that power."""
         self.see(arms)
         return self._view(arms, pending, warp)
@@ -97,7 +97,7 @@ class GaussianProcessModel(Stored):
         """
         from scipy.special import stdtrit
 
-        posterior, freedom = self.view(arms, pending, _WARP), max(len(self.process().observed.cells) // 2, 1)
+        posterior, freedom = self.posterior_over(arms, pending, _WARP), max(len(self.process().observed.cells) // 2, 1)
         tails = stdtrit(freedom, _BEYOND_ONE_SD / self._most_repeats(arms)), stdtrit(freedom, _BEYOND_ONE_SD)
         return posterior, float(tails[0] / tails[1])
 
@@ -179,7 +179,7 @@ class GaussianProcessModel(Stored):
             cells = self._cells_of(pending)
             for row, column in zip(cells.rows, cells.columns):
                 points.add(cells.left[row : row + 1], cells.right[column : column + 1])
-        return self.process().view(*self._points(arms), points, 1.0 if self.link.is_yes_no else warp)
+        return self.process().posterior_over(*self._points(arms), points, 1.0 if self.link.is_yes_no else warp)
 
     def _places_in(self, arms: PairArms) -> list[Array]:
         """Each result's row and column among those on offer; -1 for an item that is not."""

@@ -92,7 +92,9 @@ class Process:
         means, variances = self._posterior().at(cells)
         return means + self._trends(cells) @ self.trend_weights, variances
 
-    def view(self, left: Points, right: Points, pending: PendingPoints, warp: float = 1.0) -> ExactView | SampledView:
+    def posterior_over(
+        self, left: Points, right: Points, pending: PendingPoints, warp: float = 1.0
+    ) -> ExactView | SampledView:
         """With a `warp`, the means are of the results put in [0, 1], raised to that power, and standardised again."""
         posterior, (last_warp, marginals) = self._posterior(len(left) * len(right)), self._last_table
         if not (marginals and marginals.left.equals(left) and marginals.right.equals(right)):

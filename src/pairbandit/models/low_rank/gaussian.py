@@ -110,7 +110,7 @@ class GaussianLowRank(LowRankModel):
         self._table = arms, kept
         return kept
 
-    def view(self, arms: PairArms, pending: Sequence[Pair], rng: np.random.Generator) -> LowRankView:
+    def posterior_over(self, arms: PairArms, pending: Sequence[Pair], rng: np.random.Generator) -> LowRankView:
         table, offer, posterior = self.table(arms, rng), arms.offer, self._posterior
         part = np.ix_(offer.rows, offer.columns)
         view = LowRankView(
