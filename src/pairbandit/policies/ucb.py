@@ -13,7 +13,7 @@ from pairbandit.arms.continuous import RoundArms
 from pairbandit.arms.pair import trusted_pair
 from pairbandit.arms.table_search import ALL_ALLOWED, FEW_CELLS, TIED, best_of_few, best_upper_bound
 from pairbandit.arms.ties import best_cell
-from pairbandit.models.ridge.view import RidgeView
+from pairbandit.models.ridge.posterior import LinearPosterior
 from pairbandit.policies.base import ALL_CAPABILITIES
 from pairbandit.policies.ridge import RidgePolicy
 
@@ -85,4 +85,12 @@ class UCBPolicy(RidgePolicy):
         )
 
     def _acquisition(self, request: BatchRequest) -> UpperConfidenceBound:
-        return UpperConfidenceBound(RidgeView(self._ridge, self.estimate, request.arms, request.pending), self.radius)
+        offer, ridge = request.arms.offer, self._ridge
+        left, right = offer.features[0][offer.rows], offer.features[1][offer.columns]
+        means = left @ self.estimate @ right.T
+        variances = ridge.variances(*offer.features)[np.ix_(offer.rows, offer.columns)]
+        # The variances are in units of the noise's variance, since the radius includes the noise.
+        posterior = LinearPosterior(left, right, means, variances, ridge.inverse, noise=1.0)
+        for pair in request.pending:
+            posterior.condition_on_vectors(pair.x, pair.z)
+        return UpperConfidenceBound(posterior, self.radius)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pairbandit._stored import Resume
 from pairbandit._types import Array
-from pairbandit.models.low_rank.chain import Likelihood
+from pairbandit.models.low_rank.chain import Draws, Likelihood
 from pairbandit.models.low_rank.coordinates import Frame, placed
 from pairbandit.models.low_rank.pair_table import CAPACITY, COUNT, TOTAL
 from pairbandit.models.low_rank.posterior import LowRankPosterior
@@ -43,6 +43,9 @@ class ClickPosterior(LowRankPosterior):
         rate = (self.table.sums[:, TOTAL].sum() + 0.5) / (self.table.sums[:, COUNT].sum() + 1)
         return float(np.sqrt(rate * (1 - rate)))
 
+    def _likelihood(self) -> Likelihood:
+        return _LIKELIHOOD
+
     def expected(self, values: Array) -> Array:
         return 0.5 + 0.5 * np.tanh(values / 2)
 
@@ -52,10 +55,16 @@ class ClickPosterior(LowRankPosterior):
         self.requests += 1
 
     def sweep(self, steps: int, rng: np.random.Generator) -> None:
-        for some in np.diff(np.linspace(0, steps, min(steps, _SAMPLES_KEPT) + 1, dtype=int)) if steps > 1 else [1]:
-            self.chain.advance(self.moments, _LIKELIHOOD, int(some), rng)
+        samples = min(steps, _SAMPLES_KEPT)
+        strides = np.diff(np.linspace(0, steps, samples + 1, dtype=int)) if steps > 1 else [1]
+        for stride in strides:
+            self.chain.advance(self.moments, _LIKELIHOOD, int(stride), rng)
             self.recent[self.samples % _SAMPLES_KEPT] = self.chain.terms.matrix(self.unit)
             self.samples += 1
+
+    def draws(self, count: int, steps: int, rng: np.random.Generator) -> Draws:
+        """The chain learns no noise for clicks, so each sample gets `noise_sd`. `recent` is left as it is."""
+        return super().draws(count, steps, rng)._replace(noises=np.full(count, self.noise_sd))
 
     def room(self, rng: np.random.Generator) -> int:
         """Results are fitted at the recent samples, so those are renewed when the results have grown by an eighth."""

@@ -13,14 +13,14 @@ from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.alignment import aligned
 from pairbandit.models.low_rank.coordinates import Frame, placed
-from pairbandit.models.low_rank.gaussian_view import LowRankView
 from pairbandit.models.low_rank.model import LowRankModel
 from pairbandit.models.low_rank.moments import add_unpacked
 from pairbandit.models.low_rank.pair_table import pair_key
 from pairbandit.models.low_rank.real_rewards import RealPosterior
 from pairbandit.models.low_rank.tangent import tangent_prior
 from pairbandit.models.results import Results
-from pairbandit.models.ridge.variances import downdate, shrink, variance_table
+from pairbandit.models.ridge.posterior import LinearPosterior
+from pairbandit.models.ridge.variances import observe_result, variance_table
 
 #: The Gaussian is fitted afresh when the results have grown by the first share or, once they are many times the degrees
 #: of freedom, the second. A fit takes so many samples, so many half-sweeps apart. These trade time against regret.
@@ -110,22 +110,23 @@ class GaussianLowRank(LowRankModel):
         self._table = arms, kept
         return kept
 
-    def posterior_over(self, arms: PairArms, pending: Sequence[Pair], rng: np.random.Generator) -> LowRankView:
+    def posterior_over(self, arms: PairArms, pending: Sequence[Pair], rng: np.random.Generator) -> LinearPosterior:
         table, offer, posterior = self.table(arms, rng), arms.offer, self._posterior
         part = np.ix_(offer.rows, offer.columns)
-        view = LowRankView(
+        gaussian = LinearPosterior(
             table.left[offer.rows], table.right[offer.columns], table.means[part], table.variances[part],
             self._square_covariance(), self.noise,
         )  # fmt: skip
         if departures := posterior.departures(rng):
             keys = pair_key(arms.left.fingerprints[offer.rows, None], arms.right.fingerprints[offer.columns])
-            view.allow_for(departures, keys)
+            shifts, shares = departures.given(keys, gaussian.means)
+            gaussian.add_departures(shifts, shares, departures.ratio * self.noise)
         for cell, reward in self._claims(arms).items():
-            view.means.flat[Trimmed(offer).own_cells(np.array([cell]))] = reward
+            gaussian.means.flat[Trimmed(offer).own_cells(np.array([cell]))] = reward
         (left, right), (first, second) = self._reductions, posterior.frames
         for pair in pending:
-            view.expect_vectors(first.place(left(pair.x)[None])[0], second.place(right(pair.z)[None])[0])
-        return view
+            gaussian.condition_on_vectors(first.place(left(pair.x)[None])[0], second.place(right(pair.z)[None])[0])
+        return gaussian
 
     def _forget(self, frames: list[Frame]) -> None:
         super()._forget(frames)
@@ -179,19 +180,10 @@ def _observe(
     if precision <= 0:
         return
     x, z, size = placed(x, x_centre, x_scale), placed(z, z_centre, z_scale), len(mean)
-    features, surprise = np.empty(size), weighted_reward / precision
+    features, residual = np.empty(size), weighted_reward / precision
     for i in range(len(x)):
         for j in range(len(z)):
             features[i * len(z) + j] = x[i] * z[j]
-            surprise -= x[i] * z[j] * mean[i * len(z) + j]
-    scaled, spread = downdate(features, 1 / precision, covariance.reshape(size, size))
-    step = surprise / np.sqrt(spread)
-    for i in range(size):
-        mean[i] += step * scaled[i]
-    if means.size:
-        products, cells = shrink(variances, scaled, left, right), means.reshape(-1)
-        if len(products) < len(cells):
-            np.dot(np.dot(left, mean.reshape(len(x), len(z))), right.T, means)
-        else:
-            for cell in range(len(cells)):
-                cells[cell] += step * products[cell]
+            residual -= x[i] * z[j] * mean[i * len(z) + j]
+    square = covariance.reshape(size, size)
+    observe_result(features, residual, 1 / precision, mean, square, left, right, variances, means.reshape(means.size))

@@ -14,11 +14,11 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.clock import Clock
 from pairbandit.models.low_rank.clicks import ClickPosterior
 from pairbandit.models.low_rank.coordinates import Frame
-from pairbandit.models.low_rank.ensemble import Ensemble
 from pairbandit.models.low_rank.opening import Opening
 from pairbandit.models.low_rank.outliers import Doubt, Doubts
 from pairbandit.models.low_rank.pair_table import pair_key
 from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
+from pairbandit.models.low_rank.predictor import Predictor
 from pairbandit.models.low_rank.real_rewards import RealPosterior
 from pairbandit.models.low_rank.reduction import Reduction, reductions_for
 from pairbandit.models.low_rank.sample import LowRankSample, Side
@@ -43,14 +43,14 @@ class LowRankModel(Stored):
     _origin: Annotated[float, Evidence("origin")]
     _doubts: Annotated[Doubts, Evidence("doubts")]
     _posterior: Annotated[LowRankPosterior, Evidence("posterior")]
-    _caches: ClassVar[tuple[str, ...]] = ("_shown", "_sides", "_ensemble")
+    _caches: ClassVar[tuple[str, ...]] = ("_shown", "_sides", "_predictor")
 
     def __init__(self, shape: tuple[int, ...], clicks: bool, clock: Clock | None) -> None:
         self._clicks, self._clock = clicks, clock
         self._reductions, self._opening, self._origin = reductions_for(shape), Opening(*shape), 0.0
         self._shown: dict[int, tuple[Items, Array]] | None = None
         self._sides: tuple[PairArms, Side, Side] | None = None
-        self._ensemble: Ensemble | None = None
+        self._predictor: Predictor | None = None
         self._forget([Frame(reduction.dimension) for reduction in self._reductions])
 
     @property
@@ -59,7 +59,7 @@ class LowRankModel(Stored):
 
     def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None:
         weight = 1.0 if self._clock is None else float(self._faded(None if time is None else np.array([time]), 1)[0])
-        posterior, self._ensemble = self._posterior, None
+        posterior, self._predictor = self._posterior, None
         if self._opening.is_open:
             rows = Rows(np.array([pair.fingerprints]), pair.x[None], pair.z[None], *np.array([[reward], [weight]]))
             if self._learned_again_with(rows, rng):
@@ -78,7 +78,7 @@ class LowRankModel(Stored):
             self._doubts.review(posterior)
 
     def learn_many(self, results: Results, rng: np.random.Generator) -> None:
-        arms, self._ensemble = results.arms, None
+        arms, self._predictor = results.arms, None
         self._show(arms, rng)
         weights = np.ones(len(results)) if self._clock is None else self._faded(results.times, len(results))
         fingerprints = [arms.left.fingerprints[results.rows], arms.right.fingerprints[results.columns]]
@@ -113,15 +113,15 @@ class LowRankModel(Stored):
         return (left.T * self._posterior.chain.scales) @ right
 
     def theta(self) -> Array:
-        ensemble = self._current_ensemble()
+        predictor = self._current_predictor()
         left, right = (
             _in_raw_features(np.eye(frame.dimension + 1), frame, reduction)[:, 1:]
-            for frame, reduction in zip(ensemble.frames, self._reductions)
+            for frame, reduction in zip(predictor.frames, self._reductions)
         )
-        return left.T @ ensemble.draws.matrices.mean(axis=0) @ right
+        return left.T @ predictor.draws.matrices.mean(axis=0) @ right
 
     def rank(self) -> int:
-        return Shape.of(self._current_ensemble().draws).rank
+        return Shape.of(self._current_predictor().draws).rank
 
     def predict_table(self, arms: PairArms) -> Prediction:
         def keys() -> Array:
@@ -139,14 +139,14 @@ class LowRankModel(Stored):
             model = copy.deepcopy(self)
             for side, vectors in enumerate((xs, zs)):
                 model._see(side, vectors, np.random.default_rng(0))
-        guess = model._current_ensemble().predict(model._reductions[0](xs), model._reductions[1](zs), keys, as_table)
+        guess = model._current_predictor().predict(model._reductions[0](xs), model._reductions[1](zs), keys, as_table)
         for claim in self._doubts.claims():
             guess.mean[keys() == claim.key] = claim.reward
         return Prediction(self._origin + guess.mean, guess.sd, guess.noise_sd)
 
-    def _current_ensemble(self) -> Ensemble:
-        self._ensemble = self._ensemble or Ensemble(self._posterior)
-        return self._ensemble
+    def _current_predictor(self) -> Predictor:
+        self._predictor = self._predictor or Predictor(self._posterior)
+        return self._predictor
 
     # Items.
 
@@ -165,7 +165,7 @@ class LowRankModel(Stored):
         shown = self._shown = self._shown or {}
         for side, items in ((0, arms.left), (1, arms.right)):
             if side not in shown or shown[side][0] is not items:
-                shown[side], self._ensemble = (items, self._see(side, items.features, rng)), None
+                shown[side], self._predictor = (items, self._see(side, items.features, rng)), None
         return shown[0][1], shown[1][1]
 
     def _see(self, side: int, vectors: Array, rng: np.random.Generator) -> Array:
@@ -235,7 +235,7 @@ class LowRankModel(Stored):
     def _forget(self, frames: list[Frame]) -> None:
         self._posterior = ClickPosterior(frames) if self._clicks else RealPosterior(frames, self._clock is not None)
         self._doubts = Doubts(frames[0].dimension, frames[1].dimension)
-        self._ensemble = None
+        self._predictor = None
 
     def _knows_usual_range(self) -> bool:
         """Held results count too, since the opening has counted them and judges no more."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from pairbandit._stored import Evidence, Resume, Stored
 from pairbandit._types import Array
-from pairbandit.models.low_rank.chain import Chain
+from pairbandit.models.low_rank.chain import Chain, Draws, Likelihood
 from pairbandit.models.low_rank.coordinates import Frame
 from pairbandit.models.low_rank.moments import Moments, add_one
 from pairbandit.models.low_rank.pair_table import CAPACITY, COUNT, TOTAL, WEIGHT, WEIGHTED_REWARD, PairTable, pair_key
@@ -78,7 +78,7 @@ class LowRankPosterior(Stored):
     def noise_sd(self) -> float:
         raise NotImplementedError
 
-    def sweep(self, steps: int, rng: np.random.Generator) -> None:
+    def _likelihood(self) -> Likelihood:
         raise NotImplementedError
 
     def expected(self, values: Array) -> Array:
@@ -128,6 +128,14 @@ class LowRankPosterior(Stored):
         self.moments.change_coordinates(side, change)
 
     # Sampling.
+
+    def sweep(self, steps: int, rng: np.random.Generator) -> None:
+        """Advance the chain by this many half-sweeps."""
+        self.chain.advance(self.moments, self._likelihood(), steps, rng)
+
+    def draws(self, count: int, steps: int, rng: np.random.Generator) -> Draws:
+        """Take `count` samples from the chain, `steps` half-sweeps apart."""
+        return self.chain.draws(self.moments, self._likelihood(), count, steps, rng)
 
     def draw(self, rng: np.random.Generator) -> None:
         """Move the chain on to a new sample: further, the more the latest results can have changed the posterior."""

@@ -8,7 +8,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence
 from pairbandit._types import Array
-from pairbandit.models.low_rank.chain import Draws, Likelihood
+from pairbandit.models.low_rank.chain import Likelihood
 from pairbandit.models.low_rank.coordinates import Frame
 from pairbandit.models.low_rank.pair_table import COUNT, TOTAL, WEIGHT, WEIGHTED_REWARD
 from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
@@ -53,12 +53,6 @@ class RealPosterior(LowRankPosterior):
     @property
     def repeats(self) -> float:
         return self.count - self.firsts
-
-    def sweep(self, steps: int, rng: np.random.Generator) -> None:
-        self.chain.advance(self.moments, self._likelihood(), steps, rng)
-
-    def draws(self, count: int, steps: int, rng: np.random.Generator) -> Draws:
-        return self.chain.draws(self.moments, self._likelihood(), count, steps, rng)
 
     def _likelihood(self) -> Likelihood:
         unit = self.unit

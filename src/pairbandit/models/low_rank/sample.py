@@ -32,7 +32,7 @@ class Departures(NamedTuple):
 
     def given(self, keys: Array, fitted: Array) -> tuple[Array, Array]:
         """The mean of these pairs' departures, given the matrix's values, and the share of their variance left."""
-        slots = self.pairs.find(keys)
+        slots = self.pairs.find(keys.ravel()).reshape(keys.shape)
         counts, totals = self.counts[slots] * (slots >= 0), self.totals[slots] * (slots >= 0)
         share = 1 / (1 + counts * self.ratio)
         return share * self.ratio * (totals - counts * fitted), share

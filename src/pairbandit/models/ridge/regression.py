@@ -9,7 +9,7 @@ from pairbandit._stored import Evidence, Resume, Stored
 from pairbandit._types import Array
 from pairbandit.errors import TooLargeError
 from pairbandit.models.alignment import aligned
-from pairbandit.models.ridge.variances import downdate, shrink, variance_table
+from pairbandit.models.ridge.variances import observe_result, variance_table
 from pairbandit.models.triangular import factorise
 
 MAX_PARAMETERS = 4096
@@ -208,20 +208,13 @@ def _add(
     for i in range(len(x)):
         for j in range(len(z)):
             features[np.uint64(i * len(z) + j)] = x[i] * z[j]
-    surprise = reward
+    residual = reward
     for i in range(size):
         factor = features[i]
         for j in range(size):
             moments[i, j] += factor * features[j]
     for i in range(size):
         response[i] += reward * features[i]
-        surprise -= theta[i] * features[i]
-    scaled, spread = downdate(features, 1.0, inverse)
-    step = surprise / np.sqrt(spread)
-    for i in range(size):
-        theta[i] += step * scaled[i]
-    if table.size:
-        products = shrink(table, scaled, left, right)
-        for cell in range(len(means)):
-            means[cell] += step * products[cell]
+        residual -= theta[i] * features[i]
+    spread = observe_result(features, residual, 1.0, theta, inverse, left, right, table, means)
     return np.log(spread) if spread < _LARGEST_SAFE_STEP else np.inf

@@ -31,6 +31,31 @@ def _by_rows(left: Array, right: Array, blocks: Array) -> Array:
 
 
 @compiled
+def observe_result(
+    features: Array, residual: float, noise: float, theta: Array, inverse: Array,
+    left: Array, right: Array, variances: Array, means: Array,
+) -> float:  # fmt: skip
+    """Condition the Gaussian N(theta, inverse) on one result, in place. Returns the result's predictive variance.
+
+    `residual` is the reward less features . theta. The table of `variances` and the flat table of `means`, which are
+    over `left` and `right`, are kept up to date. Either may be empty, but `means` needs `variances`.
+    """
+    scaled, spread = downdate(features, noise, inverse)
+    step = residual / np.sqrt(spread)
+    for i in range(len(theta)):
+        theta[i] += step * scaled[i]
+    if variances.size:
+        products = shrink(variances, scaled, left, right)
+        if len(products) < len(means):  # the table took several blocks, and `products` is only the last
+            halfway = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
+            np.dot(halfway, right.T, means.reshape(variances.shape))
+        else:
+            for cell in range(len(means)):
+                means[cell] += step * products[cell]
+    return spread
+
+
+@compiled
 def observe_direction(features: Array, noise: float, inverse: Array, left: Array, right: Array, table: Array) -> None:
     """`downdate` the inverse, and its table with it."""
     scaled, _ = downdate(features, noise, inverse)

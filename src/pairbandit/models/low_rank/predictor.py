@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.models.low_rank.chain import Draws
 from pairbandit.models.low_rank.posterior import LowRankPosterior
 from pairbandit.models.prediction import Prediction
 
@@ -13,20 +12,14 @@ from pairbandit.models.prediction import Prediction
 _BURN_IN, _SAMPLES, _THINNING = 240, 64, 5
 
 
-class Ensemble:
+class Predictor:
     """It has a chain and a generator of its own, so predicting changes nothing and can be repeated."""
 
     def __init__(self, posterior: LowRankPosterior) -> None:
         self._posterior, rng = posterior.restarted(), np.random.default_rng(0)
         self._posterior.sweep(_BURN_IN, rng)
-        matrices, scales, noises = [], [], []
-        for _ in range(_SAMPLES):
-            self._posterior.sweep(_THINNING, rng)
-            matrices.append(self._posterior.chain.terms.matrix(self._posterior.unit))
-            scales.append(self._posterior.chain.scales * self._posterior.unit)
-            noises.append(self._posterior.noise_sd)
-        self.frames, self.draws = self._posterior.frames, Draws(*map(np.array, (matrices, scales, noises)))
-        self._noise, self._departures = float(np.median(noises)), self._posterior.departures(rng)
+        self.frames, self.draws = self._posterior.frames, self._posterior.draws(_SAMPLES, _THINNING, rng)
+        self._noise, self._departures = float(np.median(self.draws.noises)), self._posterior.departures(rng)
 
     def predict(self, xs: Array, zs: Array, keys: Callable[[], Array], as_table: bool) -> Prediction:
         """For every x with every z, or for each x with its z. `keys` gives the pairs' keys in the same shape."""
@@ -39,6 +32,6 @@ class Ensemble:
             total, squares = total + (values - first), squares + (values - first) ** 2
         mean, variance = first + total / _SAMPLES, np.maximum(squares - total**2 / _SAMPLES, 0.0) / (_SAMPLES - 1)
         if self._departures is not None:
-            shift, share = (part.reshape(mean.shape) for part in self._departures.given(keys().ravel(), mean.ravel()))
+            shift, share = self._departures.given(keys(), mean)
             mean, variance = mean + shift, share**2 * variance + share * self._departures.ratio * self._noise**2
         return Prediction(mean, np.sqrt(variance), self._noise)
