@@ -61,25 +61,25 @@ def test_passes_over_a_log_agree_with_plain_expectation_propagation(monkeypatch)
     rows, columns = rng.integers(arms.shape, size=(1000, 2)).T
     before, after = pb.Recommender(), pb.Recommender()
     after.update_many(arms, rows, columns, (rows + columns) % 2)
-    monkeypatch.setattr("pairbandit.models.embedding.model.study", lambda *arguments: np.zeros(1000))
+    monkeypatch.setattr("pairbandit.models.embedding.model.learn_pass", lambda *arguments: np.zeros(1000))
     before.update_many(arms, rows, columns, (rows + columns) % 2)
-    lessons, table = before._model.chances.lessons, before._model.chances.table
+    training, table = before._model.chances.training_rows, before._model.chances.table
     results = [
-        (lessons.rows[first:last], lessons.weights[first:last], middle - first, reward)
-        for (first, middle, last, _), reward in zip(lessons.lessons[:1000].tolist(), lessons.feedback["reward"])
+        (training.rows[first:last], training.weights[first:last], middle - first, reward)
+        for (first, middle, last, _), reward in zip(training.spans[:1000].tolist(), training.feedback["reward"])
     ]
-    means, variances = table.beliefs[: len(table)].astype(float).transpose(1, 0, 2)
+    means, variances = table.posteriors[: len(table)].astype(float).transpose(1, 0, 2)
     messages = [(0, 0)] * 1000
     for _ in range(model._PASSES):
         plain_pass(means, variances, results, messages)
-    np.testing.assert_allclose(after._model.chances.table.beliefs[: len(table), 0], means, atol=2e-3)
-    np.testing.assert_allclose(after._model.chances.table.beliefs[: len(table), 1], variances, rtol=1e-2)
+    np.testing.assert_allclose(after._model.chances.table.posteriors[: len(table), 0], means, atol=2e-3)
+    np.testing.assert_allclose(after._model.chances.table.posteriors[: len(table), 1], variances, rtol=1e-2)
 
 
-def test_old_lessons_are_dropped_and_the_rest_still_teach(monkeypatch):
+def test_old_training_rows_are_dropped_and_the_rest_still_teach(monkeypatch):
     monkeypatch.setattr("pairbandit.models.embedding.training_rows._MOST_ENTRIES", 300)
     policy, arms = pb.Recommender(), pb.PairArms(pb.Items(None, range(4)), pb.Items(None, range(4)))
     for step in range(800):
         policy.update(arms.pair(step % 4, step // 4 % 4), step % 2 == step // 4 % 2)
-    assert policy._model.chances.lessons.count <= 100
+    assert policy._model.chances.training_rows.count <= 100
     assert ((policy.predict(arms).mean > 0.5) == np.equal.outer(np.arange(4) % 2, np.arange(4) % 2)).all()

@@ -14,7 +14,7 @@ from pairbandit.arms.pair import Pair
 from pairbandit.models.results import Results
 
 ANONYMOUS = identity(None)
-#: Values are scanned in single precision, whose squares must not overflow.
+#: Features' values are clipped to this, so that their squares do not overflow in single precision.
 LARGEST = 1e18
 _name_hash = lru_cache(1 << 16)(identity)
 _ONE_PAIR = np.zeros((1, 2), np.int64)
@@ -30,7 +30,11 @@ class Described(NamedTuple):
 
 
 class Sides(NamedTuple):
-    """`pairs` has each pair's places in `left` and `right`, which have at most `names` different features."""
+    """The left and right items of some pairs.
+
+    `pairs` has each pair's positions in `left` and in `right`. `names` is an upper bound on the number of different
+    features, which is used to reserve rows.
+    """
 
     left: Described
     right: Described
@@ -58,11 +62,12 @@ def hashes(names: Sequence[ItemId]) -> Array:
 
 @lru_cache(64)
 def column_names(dimension: int) -> Array:
-    """A vector's entries are named by their places, which no dictionary's text can equal."""
+    """Return the hashed names of a vector's entries. They are integers, so none equals a dictionary's text key."""
     return hashes(range(dimension))
 
 
 def described(items: Items, rows: Array) -> Described:
+    """Convert these rows of `items` to the form that the model reads."""
     if items.parts[0] is not items:
         items, rows = items.subset(rows.tolist()), np.arange(len(rows))
     ids = np.full(len(rows), ANONYMOUS) if items.ids is None else items.identities[rows]
@@ -88,6 +93,7 @@ def _of_named(named: NamedFeatures, rows: Array) -> tuple[Array, Array, Array]:
 
 @compiled
 def _of_rows(starts: Array, columns: Array, values: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """Select rows of a matrix that is stored as compressed sparse rows."""
     own_starts = np.zeros(len(rows) + 1, np.int64)
     for place, row in enumerate(rows):
         own_starts[place + 1] = own_starts[place] + starts[row + 1] - starts[row]
@@ -101,6 +107,7 @@ def _of_rows(starts: Array, columns: Array, values: Array, rows: Array) -> tuple
 
 @compiled
 def _without_zeros(features: Array, rows: Array, columns: Array) -> tuple[Array, Array, Array]:
+    """Convert rows of a dense matrix to (starts, names, values). `columns` has each column's name."""
     starts = np.zeros(len(rows) + 1, np.int64)
     for place, row in enumerate(rows):
         starts[place + 1] = starts[place]

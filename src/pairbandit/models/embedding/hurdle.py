@@ -1,4 +1,4 @@
-"""The recommender's model. It learns apart whether a reward comes, and how large it is if it does.
+"""The recommender's model. It learns separately whether a reward comes, and how large it is if it does.
 
 Revenue is mostly 0, and one Gaussian fits that badly. A hurdle model (Cragg, Econometrica 1971) has
 
@@ -22,9 +22,9 @@ from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import UnsupportedError
 from pairbandit.models.clock import Clock
-from pairbandit.models.embedding.beliefs import ID_PRIOR, PRICE_PRIOR
 from pairbandit.models.embedding.descriptions import Sides, sides_of_pair, sides_of_results
 from pairbandit.models.embedding.model import EmbeddingModel
+from pairbandit.models.embedding.posterior import ID_PRIOR, PRICE_PRIOR
 from pairbandit.models.embedding.products import Worth, chance_times_size, log_of_chance_times_size
 from pairbandit.models.embedding.rewards import CENTRE, UNIT
 from pairbandit.models.feedback import UNKNOWN, final_feedback
@@ -32,17 +32,20 @@ from pairbandit.models.positions import PositionBias
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 
-#: A log is learned in parts of about this many entries, whose messages take 150 MB.
+#: A log is learned in parts of about this many entries (see `TrainingRows`), whose messages take 150 MB.
 _ENTRIES_AT_ONCE = 2_000_000
-#: When sizes first differ, up to so many of the earlier ones, which were all alike, go into their units.
+#: When sizes first differ, at most this many of the earlier, equal ones are used to estimate their scale.
 _MOST_ALIKE = 1000
 
 
 class HurdleModel(Stored):
-    """While all rewards but 0 have been equal, there is no model of `sizes`: `alike` counts them, and each was `usual`.
+    """Models the chance of a reward in `chances`, and its size in `sizes`.
 
-    A policy that was saved in format 2 with real rewards has no `chances`, as its `sizes` have learned the zeros too.
-    `learning` is held by the one thread that learns.
+    `sizes` is None while all rewards other than 0 have been equal. Until then, `usual` is their value and `alike`
+    counts them. `has_losses` says whether any reward was negative.
+
+    `chances` is None in a policy with real rewards that was saved in format 2, since its `sizes` learned the zeros too.
+    The lock `learning` is held by the one thread that learns.
     """
 
     separates_zeros: Annotated[bool, Evidence("separates_zeros")]
@@ -82,7 +85,7 @@ class HurdleModel(Stored):
         self._learn(lambda _: sides, feedback, None if time is None else np.array([time]))
 
     def learn_many(self, results: Results, rng: np.random.Generator) -> None:
-        entries = 3 + _features_each(results.arms.left) + _features_each(results.arms.right)
+        entries = 3 + _features_per_item(results.arms.left) + _features_per_item(results.arms.right)
         for part in results.chunks(max(int(_ENTRIES_AT_ONCE / entries), 1)):
             self._learn(partial(_sides_of_some, part), part.as_feedback(), part.times)
 
@@ -95,15 +98,16 @@ class HurdleModel(Stored):
     def _learn(self, sides_of: Callable[[Array | slice], Sides], feedback: Array, times: Array | None) -> None:
         with self.learning:
             times = self._times(times, feedback["old_maturity"] == 0)
-            sizes = _of_sizes(feedback) if self.separates_zeros else feedback
+            sizes = _size_feedback(feedback) if self.separates_zeros else feedback
             sized = np.flatnonzero(sizes["maturity"] + sizes["old_maturity"])
             self._note_sizes(sizes["reward"][sizes["maturity"] > 0], len(feedback))
             if self.chances:
-                self.chances.learn(sides_of(slice(None)), _of_chances(feedback), times, self.positions)
+                self.chances.learn(sides_of(slice(None)), _chance_feedback(feedback), times, self.positions)
             if self.sizes and len(sized):
                 self.sizes.learn(sides_of(sized), sizes[sized], times[sized], self.positions)
 
     def _note_sizes(self, sizes: Array, results: int) -> None:
+        """Note the sizes that came among this many `results`, and start the model of sizes once two of them differ."""
         self.has_zeros |= len(sizes) < results
         if len(sizes) == 0:
             return
@@ -119,7 +123,10 @@ class HurdleModel(Stored):
             self.sizes, self.sizes_vary = model, True
 
     def _times(self, given: Array | None, is_new: Array) -> Array:
-        """Without times, the clock ticks once for each impression, however often it is corrected."""
+        """Advance the clock, and return the time of each row of feedback.
+
+        Without `given` times, the clock ticks once for each impression, however often that is corrected.
+        """
         clock = self._clock
         if clock is None:
             return np.zeros(len(is_new))
@@ -134,7 +141,10 @@ class HurdleModel(Stored):
     # Scoring and predicting.
 
     def worth(self, arms: PairArms) -> Worth:
-        """Of the rows and columns on offer, on any scale that keeps their order. Items' values stand for sizes."""
+        """Return what each pair on offer is worth, on a scale that keeps the order of the expected rewards.
+
+        Where an item has a value, that is used in place of its learned size.
+        """
         values = arms.right.item_values
         if values is None and self.sizes and not (self.chances and self.has_zeros):
             return Worth.of(self.sizes.scores(arms))
@@ -147,7 +157,7 @@ class HurdleModel(Stored):
         return product(chances, *self._sizes_on_offer(arms))
 
     def _sizes_on_offer(self, arms: PairArms) -> tuple[Array, Array]:
-        """Tables of their means and sds."""
+        """Return tables of the means and the sds of the rewards' sizes, for the pairs on offer."""
         items, columns = arms.right, arms.offer.columns
         shape, values = (len(arms.offer.rows), len(columns)), items.item_values
         if self.sizes is None:
@@ -176,15 +186,15 @@ class HurdleModel(Stored):
         return Prediction(chance.mean * size.mean, sds, math.sqrt(noise))
 
 
-def _of_chances(feedback: Array) -> Array:
-    """With 1 for each reward that is not 0."""
+def _chance_feedback(feedback: Array) -> Array:
+    """Return the feedback for the model of chances, in which each reward other than 0 becomes 1."""
     own = feedback.copy()
     own["reward"], own["old_reward"] = feedback["reward"] != 0, feedback["old_reward"] != 0
     return own
 
 
-def _of_sizes(feedback: Array) -> Array:
-    """With no weight on the rewards that are 0."""
+def _size_feedback(feedback: Array) -> Array:
+    """Return the feedback for the model of sizes, in which rewards of 0 have no weight and places are ignored."""
     own = feedback.copy()
     own["place"] = UNKNOWN
     own["maturity"] *= feedback["reward"] != 0
@@ -196,5 +206,5 @@ def _sides_of_some(results: Results, which: Array | slice) -> Sides:
     return sides_of_results(results.part(which))
 
 
-def _features_each(items: Items) -> float:
+def _features_per_item(items: Items) -> float:
     return (len(items.named_features.values) if items.named_features else np.count_nonzero(items.features)) / len(items)

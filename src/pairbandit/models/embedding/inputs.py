@@ -1,7 +1,8 @@
-"""From described items to weighted rows of the table, whose sum is the item's effect and traits.
+"""Turns items into weighted rows of the table. The weighted sum of those rows is the item's effect and traits.
 
-A feature counts once for being there, unless every item so far has had it, and once for its standardised amount,
-unless that has never varied. So tags, counts and measures in any units all work without being told apart.
+An id has the weight 1. A feature gives up to two rows. Its presence has the weight 1, unless every item so far has had
+the feature. Its amount is weighted by the standardised value, unless the value has never varied. So tags, counts and
+measures in any units all work without being told apart.
 """
 
 import math
@@ -11,7 +12,8 @@ import numpy as np
 
 from pairbandit._compiled import compiled
 from pairbandit._types import Array
-from pairbandit.models.embedding.beliefs import (
+from pairbandit.models.embedding.descriptions import ANONYMOUS, LARGEST, Described
+from pairbandit.models.embedding.posterior import (
     FEATURE_PRIOR,
     ID_PRIOR,
     LEFT,
@@ -21,7 +23,6 @@ from pairbandit.models.embedding.beliefs import (
     Fading,
     write_faded,
 )
-from pairbandit.models.embedding.descriptions import ANONYMOUS, LARGEST, Described
 from pairbandit.models.embedding.table import (
     AMOUNT,
     BASE,
@@ -38,13 +39,13 @@ from pairbandit.models.embedding.table import (
     start_row,
 )
 
-#: An amount counts for at most this many sds.
+#: A standardised amount is clipped to this many sds.
 FARTHEST = 4.0
 #: After this many values, only new items move a feature's scale, so that it does not follow the policy's favourites.
 _SETTLED = 32
 #: After this many values, a new one moves the scale as if it were at most FARTHEST sds away.
 _ENOUGH_TO_CLIP = 8
-#: A far value among the first few is found by comparing the scale with that of each later run of so many values.
+#: To detect an outlier among a feature's first values, its scale is compared with each later run of this many.
 _RUN = 16
 
 
@@ -79,7 +80,7 @@ def enrol(table: Arrays, items: Described, side: int) -> None:
             value = min(max(items.values[entry], -LARGEST), LARGEST)
             is_noted = is_new or record["count"] < _SETTLED or record["scatter"] == 0
             if is_noted:
-                _note(record, _clipped(record, value))
+                _add_value(record, _clipped(record, value))
             if record["scatter"] > 0:
                 key = key_of(items.names[entry], side, AMOUNT)
                 row = row_or(records, index, key, UNKNOWN_FEATURE)
@@ -90,6 +91,7 @@ def enrol(table: Arrays, items: Described, side: int) -> None:
 
 @compiled
 def _clipped(record: np.void, value: float) -> float:
+    """Clip a value to FARTHEST sds from the feature's mean, once there are enough values to tell."""
     if record["count"] < _ENOUGH_TO_CLIP or record["scatter"] == 0:
         return value
     reach = FARTHEST * math.sqrt(record["scatter"])
@@ -98,11 +100,12 @@ def _clipped(record: np.void, value: float) -> float:
 
 @compiled
 def _check_scale(record: np.void, run: np.void, value: float) -> None:
-    """Add a value to the latest run. If a whole run is a speck near the scale's centre, a far value has set the scale.
+    """Add a value to the latest run, and repair the feature's scale if an early outlier has inflated it.
 
-    The run then takes its place. Values that come in sorted order make specks too, but at the scale's edge.
+    The sign of that is a whole run with a tiny spread, close to the feature's mean. The run's mean and variance then
+    replace the feature's. Values that come in sorted order also give narrow runs, but those are far from the mean.
     """
-    _note(run, value)
+    _add_value(run, value)
     if run["count"] >= _RUN:
         is_central = 4 * (run["centre"] - record["centre"]) ** 2 < record["scatter"]
         if is_central and 0 < 400 * run["scatter"] < record["scatter"]:
@@ -111,8 +114,8 @@ def _check_scale(record: np.void, run: np.void, value: float) -> None:
 
 
 @compiled
-def _note(record: np.void, value: float) -> None:
-    """Welford's update, with `scatter` as the variance."""
+def _add_value(record: np.void, value: float) -> None:
+    """Add a value to the record's running mean (`centre`) and variance (`scatter`), by Welford's method."""
     record["count"] += 1
     step = value - record["centre"]
     record["centre"] += step / record["count"]
@@ -120,12 +123,16 @@ def _note(record: np.void, value: float) -> None:
 
 
 @compiled
-def feature_rows(table: Arrays, name: int, side: int, among: float) -> tuple[int, float, int, float, float]:
-    """The row and weight for being there; the row, centre and scale for the amount. It is one `among` so many."""
+def feature_rows(table: Arrays, name: int, side: int, features_per_item: float) -> tuple[int, float, int, float, float]:
+    """Look up a feature. Returns (presence row, its weight, amount row, centre, scale).
+
+    The amount's weight is (value - centre) * scale. A feature that has no row yet gets a weight that leaves it an equal
+    share of the prior variance, as one of `features_per_item`.
+    """
     records, _, index, tallies = table
     presence = row_or(records, index, key_of(name, side, PRESENCE), UNKNOWN_FEATURE)
     if presence == UNKNOWN_FEATURE:
-        return presence, among**-0.5, presence, 0.0, 0.0
+        return presence, features_per_item**-0.5, presence, 0.0, 0.0
     record = records[presence]
     weight = 1.0 if record["seen"] < tallies[DESCRIBED + side] else 0.0
     amount = (
@@ -162,16 +169,16 @@ def inputs_of(table: Arrays, items: Described, side: int) -> Inputs:
 
 @compiled
 def summed(table: Arrays, items: Described, side: int, fading: Fading) -> Array:
-    """Each item's belief: the means and the variances of its effect and its traits."""
+    """Return each item's posterior, which is the weighted sum of its rows, as [item, MEAN or VARIANCE, place]."""
     starts, rows, weights = inputs_of(table, items, side)
     sums, faded = np.zeros((len(items.ids), 2, WIDTH)), np.empty((2, WIDTH), np.float32)
     for item in range(len(items.ids)):
         for entry in range(starts[item], starts[item + 1]):
-            belief = table[1][rows[entry]]
+            posterior = table[1][rows[entry]]
             if fading.rate:
-                write_faded(belief, table[0][rows[entry]], fading, faded)
-                belief = faded
+                write_faded(posterior, table[0][rows[entry]], fading, faded)
+                posterior = faded
             for place in range(WIDTH):
-                sums[item, MEAN, place] += weights[entry] * belief[MEAN, place]
-                sums[item, VARIANCE, place] += weights[entry] ** 2 * belief[VARIANCE, place]
+                sums[item, MEAN, place] += weights[entry] * posterior[MEAN, place]
+                sums[item, VARIANCE, place] += weights[entry] ** 2 * posterior[VARIANCE, place]
     return sums

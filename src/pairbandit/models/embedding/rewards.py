@@ -1,4 +1,4 @@
-"""The units of real rewards, which the first results settle."""
+"""Standardising real rewards. Their centre and unit are estimated from the first results, and then fixed."""
 
 from typing import Annotated
 
@@ -10,16 +10,19 @@ from pairbandit._types import Array
 from pairbandit.models.outliers import MOST_OUTLIERS, find_outliers
 
 CENTRE, UNIT, NOISE = range(3)
-#: The units are settled by this many results that differ from the usual one, which for sales is 0.
+#: The scale is fixed once this many rewards differ from the median, which for sales is 0.
 _ENOUGH = 100
-#: Results that are kept until then.
+#: At most this many rewards are kept until the scale is fixed.
 _MOST_KEPT = 20_000
-#: A reward counts for at most this many units, so that one slip of the hand cannot undo everything.
+#: Standardised rewards are clipped to this many units, so that one mistyped value cannot undo all that was learned.
 _FARTHEST = 50.0
 
 
 class RewardScale(Stored):
-    """`values` has the rewards' centre and unit, and the noise's variance in that unit."""
+    """Holds the rewards' centre and unit, and the noise variance in that unit, in `values`.
+
+    `early` keeps the first rewards until the scale is `settled`.
+    """
 
     values: Annotated[Array, Evidence("values")]
     early: Annotated[Array, Evidence("early", grows="early")]
@@ -29,6 +32,7 @@ class RewardScale(Stored):
         self.values, self.early, self.settled = np.array([0.0, 1.0, 0.5]), np.empty(0), False
 
     def see(self, rewards: Array) -> None:
+        """Estimate the centre and the unit again with these rewards, leaving out outliers, unless they are settled."""
         if self.settled:
             return
         early = np.append(self.early, rewards)
@@ -36,11 +40,10 @@ class RewardScale(Stored):
             return  # nothing has varied yet
         differs = early != np.median(early)
         varied = np.count_nonzero(differs)
-        is_one_value = varied <= MOST_OUTLIERS and 8 * varied <= len(
-            early
-        )  # so the few others may be slips of the hand
+        is_one_value = varied <= MOST_OUTLIERS and 8 * varied <= len(early)  # the few others may be outliers
         usual = early[~differs] if is_one_value else early[~find_outliers(early)]
-        self.values[CENTRE], self.values[UNIT] = usual.mean(), usual.std() if np.ptp(usual) else abs(usual[0]) or 1.0
+        self.values[CENTRE] = usual.mean()
+        self.values[UNIT] = usual.std() if np.ptp(usual) else abs(usual[0]) or 1.0
         self.settled = bool(varied >= _ENOUGH or (varied > MOST_OUTLIERS and len(early) >= _MOST_KEPT))
         self.early = np.empty(0) if self.settled else early[-_MOST_KEPT:]
 

@@ -1,4 +1,4 @@
-"""The beliefs of every id and feature, found by key, and the forgetting of the stalest."""
+"""The table that has a row with the posterior of each id and feature. Rows are found by a hashed key."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import numpy as np
 from pairbandit._compiled import compiled
 from pairbandit._stored import Evidence, Stored, check_rows_in_use
 from pairbandit._types import Array
-from pairbandit.models.embedding.beliefs import (
+from pairbandit.models.embedding.posterior import (
     BASE_PRIOR,
     FEATURE_PRIOR,
     LEFT,
@@ -19,28 +19,33 @@ from pairbandit.models.embedding.beliefs import (
     prior_variance,
 )
 
-#: The first rows have no key. Every user has BASE. The other two never learn, and stand in for what has no row yet.
-#: UNKNOWN_ID has the prior of items' ids.
+#: The first three rows have no key. BASE is added to every user. The other two stay at their priors, and stand in for
+#: an id or a feature that has no row yet. UNKNOWN_ID has the prior of items' ids.
 BASE, UNKNOWN_ID, UNKNOWN_FEATURE, FIRST_KEYED = range(4)
-#: In `tallies`: the rows in use, those of ids, the results, and then the items that each side has described.
+#: Positions in `tallies`, which counts the rows in use, the rows of ids, and the results. Position DESCRIBED + side
+#: counts the items of that side that `enrol` has been given.
 ROWS, IDS, RESULTS, DESCRIBED = range(4)
-#: What a key stands for. A feature has one row for being there, and one for its amount if that varies.
+#: The kinds of key. A feature has one row for being present, and another for its amount if that varies.
 ID, PRESENCE, AMOUNT = range(3)
 MOST_FEATURES = 1_000_000
-#: Forgetting rewrites the table, so it makes this much room at once.
+#: Forgetting rewrites the whole table, so it frees this share of the limit at once.
 _ROOM = 0.1
 _NO_ROW = 0
 
 
 class Table(Stored):
-    """`index` is a hash table of rows, with open addressing. `layout` changes whenever rows move."""
+    """Holds a record and a posterior for each row.
+
+    `index` is a hash table from keys to rows, with open addressing. `layout` is a counter that rises whenever rows
+    move.
+    """
 
     records: Annotated[Array, Evidence("records", grows="rows")]
-    beliefs: Annotated[Array, Evidence("beliefs", grows="rows")]
+    posteriors: Annotated[Array, Evidence("beliefs", grows="rows")]
     tallies: Annotated[Array, Evidence("tallies")]
 
     def __init__(self, item_prior: tuple[float, float]) -> None:
-        self.records, self.beliefs = np.zeros(FIRST_KEYED, RECORD), np.zeros((FIRST_KEYED, 2, WIDTH), np.float32)
+        self.records, self.posteriors = np.zeros(FIRST_KEYED, RECORD), np.zeros((FIRST_KEYED, 2, WIDTH), np.float32)
         self.tallies, self.layout = np.zeros(DESCRIBED + 2, np.int64), 0
         self.index = np.zeros(1, np.int32)
         for prior in (BASE_PRIOR, item_prior, FEATURE_PRIOR):
@@ -48,7 +53,7 @@ class Table(Stored):
 
     @property
     def arrays(self) -> tuple[Array, Array, Array, Array]:
-        return self.records, self.beliefs, self.index, self.tallies
+        return self.records, self.posteriors, self.index, self.tallies
 
     def __len__(self) -> int:
         return int(self.tallies[ROWS])
@@ -58,6 +63,7 @@ class Table(Stored):
             self._keep(slice(len(self)), max(len(self) + more, len(self) * 3 // 2))
 
     def forget_stalest(self, most_ids: int) -> None:
+        """If there are too many ids, or too many features, drop those that have gone longest without a result."""
         ids = int(self.tallies[IDS])
         for is_id, count, most in ((True, ids, most_ids), (False, len(self) - FIRST_KEYED - ids, MOST_FEATURES)):
             if count > most:
@@ -72,9 +78,9 @@ class Table(Stored):
         self.layout += 1
 
     def _keep(self, rows: slice | Array, capacity: int) -> None:
-        records, beliefs = self.records[rows], self.beliefs[rows]
-        self.records, self.beliefs = np.zeros(capacity, RECORD), np.zeros((capacity, 2, WIDTH), np.float32)
-        self.records[: len(records)], self.beliefs[: len(records)] = records, beliefs
+        records, posteriors = self.records[rows], self.posteriors[rows]
+        self.records, self.posteriors = np.zeros(capacity, RECORD), np.zeros((capacity, 2, WIDTH), np.float32)
+        self.records[: len(records)], self.posteriors[: len(records)] = records, posteriors
         self.tallies[ROWS] = len(records)
         self._make_index()
 
@@ -98,6 +104,7 @@ def key_of(name: int, side: int, kind: int) -> int:
 
 @compiled
 def _slot(records: Array, index: Array, key: int) -> int:
+    """Return the slot of `index` that holds this key, or else the empty slot where it would go."""
     slot = key & (len(index) - 1)
     while index[slot] != _NO_ROW and records[index[slot]]["key"] != key:
         slot = (slot + 1) & (len(index) - 1)
@@ -106,21 +113,22 @@ def _slot(records: Array, index: Array, key: int) -> int:
 
 @compiled
 def row_or(records: Array, index: Array, key: int, unknown: int) -> int:
+    """Return the key's row, or `unknown` if it has none."""
     row = index[_slot(records, index, key)]
     return unknown if row == _NO_ROW else row
 
 
 @compiled
 def start_row(table: Arrays, key: int, side: int, prior: tuple[float, float], share: float) -> int:
-    """Room must have been reserved."""
-    records, beliefs, index, tallies = table
+    """Add a row whose prior variances are `share` times `prior`, and return it. Room must have been reserved."""
+    records, posteriors, index, tallies = table
     row = tallies[ROWS]
     record = records[row]
     record["key"], record["side"], record["time"] = key, side, -1e300  # the prior is what fading leads to anyway
     record["effect_prior"], record["trait_prior"] = share * prior[0], share * prior[1]
     for place in range(WIDTH):
-        beliefs[row, MEAN, place] = prior_mean(record, place)
-        beliefs[row, VARIANCE, place] = prior_variance(record, place)
+        posteriors[row, MEAN, place] = prior_mean(record, place)
+        posteriors[row, VARIANCE, place] = prior_variance(record, place)
     if row >= FIRST_KEYED:
         index[_slot(records, index, key)] = row
     tallies[ROWS] += 1
