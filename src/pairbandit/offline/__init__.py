@@ -1,1 +1,1 @@
-"""Policies against results that are already known: backtests and logs."""
+"""Judging policies on results that are already known: backtests of screens, and off-policy evaluation from logs."""

@@ -39,10 +39,19 @@ Factory = Callable[[int], Policy]
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """`rewards[name]` has a row for each run, with the outcomes in the order in which they were pulled.
+    """The results of `backtest`.
 
-    With an aim, a constraint or several readouts, `losses[name]` has the loss of each run's answer: (best - chosen) /
-    (best - mean), or for a trade-off among pairs, the share of the front's volume that was missed.
+    Attributes:
+        rewards: For each policy, a table with a row for each run, of the outcomes in the order of their pulls.
+        hit_threshold: The outcome that a pair must reach to be a hit, which is one of the best 5%.
+        hits_available: The number of hits among the known pairs.
+        known_pairs: The number of pairs that have an outcome.
+        batch: The number of pairs that were pulled at a time.
+        goal: Whether the first readout is maximised or minimised.
+        aim: What the screen was to find out.
+        losses: For each policy, the loss of each run's answer: (best - chosen) / (best - mean) or, for a Pareto front
+            of pairs, the share of its hypervolume that was missed. It is empty unless the backtest has an aim, a
+            constraint or several readouts.
     """
 
     rewards: dict[str, Array]
@@ -55,12 +64,12 @@ class Backtest:
     losses: dict[str, Array] = field(default_factory=dict)
 
     def hits(self, name: str) -> Array:
-        """Whether each pull of each run was among the best 5% of the known outcomes."""
+        """Return whether each pull of each run of this policy was among the best 5% of the known outcomes."""
         rewards = self.rewards[name]
         return rewards >= self.hit_threshold if self.goal == "maximise" else rewards <= self.hit_threshold
 
     def to_dict(self) -> dict[str, Any]:
-        """What `pairbandit backtest --json` prints."""
+        """Return what `pairbandit backtest --json` prints."""
         runs, budget = next(iter(self.rewards.values())).shape
         policies = []
         for name, rewards in self.rewards.items():
@@ -74,7 +83,9 @@ class Backtest:
                 row |= {"loss": float(loss.mean()), "loss_se": for_json(float(standard_error(loss)))}
                 row["worst_run_loss"] = float(loss.max())
             policies.append(row)
-        names = ["batch", "goal", "known_pairs", "hit_threshold", "hits_available", *["aim"] * bool(self.losses)]
+        names = ["batch", "goal", "known_pairs", "hit_threshold", "hits_available"]
+        if self.losses:
+            names.append("aim")
         return {
             "budget": budget,
             "runs": runs,
@@ -116,17 +127,50 @@ def backtest(
     acquisition: AcquisitionFunction | None = None,
     progress: bool | OnProgress = False,
 ) -> Backtest:
-    """Compare policies, and `uniform`, on a screen whose outcomes are known.
+    """Compare policies with each other and with `uniform`, by replaying a screen whose outcomes are known.
 
-    `left` and `right` are tables, factors or `Items` with ids, and `outcomes` is a long table or a matrix. Or they
-    name the columns of one `table`, as for a campaign. Pairs without an outcome are never offered, and replicates are
-    averaged. `policies` are command-line names, or a mapping from labels to functions that make a policy from a seed.
-    Each run starts with one uniform batch, the same for every policy that can learn from it, and no pair is pulled
-    twice. `sheet` names the outcomes' sheet in a workbook, and `encoding` is that of text files that are not Unicode.
+    Pairs without an outcome are never offered, replicates are averaged, and no pair is pulled twice. Each run starts
+    with one uniform batch, which is the same for every policy that can learn from it.
 
-    The name kernel-ucb chooses as a campaign with these `readouts`, `aim`, `surrogate` and `acquisition` would.
-    Other policies see the first
-    readout alone.
+    The policy named kernel-ucb chooses as a campaign with these `readouts`, `aim`, `surrogate` and `acquisition` would.
+    Other policies see only the first readout.
+
+    Args:
+        left: The left items: a table, factors, or `Items` with ids. With `table`, the names of its columns for them.
+        right: The right items, in the same way.
+        outcomes: The known outcomes, as a long table or a matrix.
+        policies: Command-line names, or a mapping from labels to functions that make a policy from a seed.
+        budget: The number of pairs that each run pulls.
+        table: One table with both the factors and the outcomes, as for a campaign, in place of `outcomes`.
+        readouts: What was measured, as for a campaign.
+        aim: What the screen is to find out: "pairs", "each", "general" or "selective".
+        threshold: With the aim "general", count the left items that reach this.
+        target: With the aim "selective", the id of the right item to be selective for.
+        batch: The number of pairs that are pulled at a time.
+        runs: The number of runs of each policy.
+        seed: Seeds the first batches and the policies.
+        goal: "maximise" or "minimise".
+        reward_column: The header of the outcomes' column.
+        sheet: The outcomes' sheet in a workbook.
+        encoding: The encoding of text files that are not Unicode.
+        nd: What "n.d." means among the outcomes: "zero", "worst" or "failed".
+        ignore: Columns that are not features.
+        categories: Columns that are labels, though they look like numbers.
+        surrogate: Models each readout, in place of the Gaussian process.
+        acquisition: Chooses the batches, in place of the aim's own acquisition function.
+        progress: True to show progress, or a function to call with the steps done and their total.
+
+    Returns:
+        A `Backtest`, with the outcomes that each run of each policy found.
+
+    Example:
+        >>> import pandas as pd
+        >>> import pairbandit as pb
+        >>> rows = [(ligand, base, 10 * i + j) for i, ligand in enumerate("ABCD") for j, base in enumerate("wxyz")]
+        >>> screen = pd.DataFrame(rows, columns=["ligand", "base", "yield"])
+        >>> result = pb.backtest("ligand", "base", table=screen, readouts="yield", budget=8, batch=4, runs=2)
+        >>> list(result.rewards), result.rewards["kernel-ucb"].shape, result.hit_threshold
+        (['kernel-ucb', 'uniform'], (2, 8), 33.0)
     """
     budget, batch = _checks.whole_number("budget", budget), _checks.whole_number("batch", batch)
     runs, seed = _checks.whole_number("runs", runs), _checks.whole_number("seed", seed, least=0)
@@ -142,7 +186,8 @@ def backtest(
     if budget > len(screen.arms):
         raise InvalidInputError(f"a budget of {budget:,} is more than the {len(screen.arms):,} pairs with an outcome")
     as_campaigns = [] if isinstance(policies, Mapping) else [name for name in factories if _follows_question(name)]
-    rewards, modelled = {name: np.empty((runs, budget)) for name in factories}, scale.to_model(screen.values[0])
+    rewards = {name: np.empty((runs, budget)) for name in factories}
+    modelled = scale.to_model(screen.values[0])
     losses = {} if question.is_plain(screen.space.readouts) else {name: np.empty(runs) for name in factories}
     with reporting(progress, "Replaying") as report:
         for index in range(runs):
@@ -161,12 +206,14 @@ def backtest(
                 report(done, runs * len(factories))
     ranked = np.sort(scale.sign * screen.values[0][~np.isnan(modelled)])
     least = ranked[-math.ceil(HIT_SHARE * len(ranked))]
-    hits = float(scale.sign * least), int(np.sum(ranked >= least))
-    return Backtest(rewards, *hits, len(ranked), batch, scale.readout.goal, question.aim, losses)
+    hit_threshold, hits_available = float(scale.sign * least), int(np.sum(ranked >= least))
+    return Backtest(
+        rewards, hit_threshold, hits_available, len(ranked), batch, scale.readout.goal, question.aim, losses
+    )
 
 
 def opening(screen: KnownScreen, count: int, seed: int, run: int) -> tuple[Array, int]:
-    """A run's first batch, and the seed for its policies."""
+    """Return the cells of a run's first batch, and the seed for its policies."""
     batch_seed, policy_seed = np.random.SeedSequence([seed, run]).generate_state(2).tolist()
     return screen.arms.offer.random_cells(count, np.random.default_rng(batch_seed)), policy_seed
 
@@ -174,7 +221,7 @@ def opening(screen: KnownScreen, count: int, seed: int, run: int) -> tuple[Array
 def replay_campaign(
     screen: KnownScreen, question: Question, first: Array, budget: int, seed: int, method: Method | None = None
 ) -> Array:
-    """The cells that a campaign without repeats would choose, in batches the size of the first."""
+    """Return the cells that a campaign without repeats would choose, in batches of the size of the first."""
     pulled, unknown = first, np.argwhere(np.isnan(screen.values[0]))
     while len(pulled) < budget:
         results = screen.findings(pulled)
@@ -188,7 +235,7 @@ def replay_campaign(
 
 
 def replay_screen(policy: Any, arms: PairArms, table: Array, first: Array, budget: int) -> list[int]:
-    """The cells that a policy pulls, in batches the size of the first."""
+    """Return the cells that a policy pulls, in batches of the size of the first. `table` has the outcomes."""
     capabilities = capabilities_of(policy)
     pulled: list[int] = []
     while True:
@@ -221,6 +268,7 @@ def _next_batch(policy: Any, arms: PairArms, count: int) -> list[Pair]:
 
 
 def _follows_question(name: str) -> bool:
+    """Return whether a campaign could stand in for this policy: its name sets no argument but `exploration`."""
     return set(NamedPolicy.parse(name).arguments) <= {"exploration"}
 
 

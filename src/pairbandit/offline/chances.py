@@ -1,4 +1,4 @@
-"""How likely a policy is to show each item, in the places that a log's rows are for."""
+"""The probability that a judged policy shows each item in each place of a list."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,8 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.protocol import capabilities_of
 
-#: From a user's row, a request and some places: a row for each place, with every right item's probability in it.
+#: Takes a user's row, a request and some places in a list. Returns a table with a row for each of those places, which
+#: has every right item's probability of being shown there.
 Chances = Callable[[int, PairArms, Array], Array]
 
 
@@ -25,10 +26,15 @@ def list_for(policy: Any, request: PairArms, length: int) -> list[Pair]:
 
 
 def chances_of(policy: Any, length: int, draws: int) -> Chances:
-    """Exact where the policy can tell. Otherwise each row has its own draws, so the intervals allow for them."""
+    """Return the probabilities of a policy object, for lists of this `length`.
+
+    They are exact where the policy can compute them. Otherwise each row of the log gets its own `draws` samples, so
+    that the intervals include the sampling error.
+    """
 
     def chances(user: int, request: PairArms, places: Array) -> Array:
-        table, columns, wanted = np.zeros((len(places), request.shape[1])), request.offer.columns, draws * len(places)
+        table = np.zeros((len(places), request.shape[1]))
+        columns, wanted = request.offer.columns, draws * len(places)
         if isinstance(policy, BasePolicy) and "propensity" in policy.capabilities:
             policy.admit(request)
             batch = BatchRequest(request, min(length, len(columns)))
@@ -51,7 +57,11 @@ def chances_of(policy: Any, length: int, draws: int) -> Chances:
 
 
 def chances_in(table: Any, shape: tuple[int, int]) -> Chances:
-    """The probability of items that are not on offer goes to the others, in proportion, or else evenly."""
+    """Return the probabilities of a policy that is given as a table, with a row for each user.
+
+    The probability of items that are not on offer is shared among the others in proportion, or evenly if all of those
+    have 0.
+    """
     table = _checks.frozen_array("a policy that is no name, function or object", table, 2)
     if table.shape != shape or table.min() < 0 or not np.allclose(table.sum(axis=1), 1):
         raise InvalidInputError(f"a policy's table must have the shape {shape}, and probabilities in each row")

@@ -10,16 +10,17 @@ from pairbandit._types import Array
 from pairbandit.figures.statistics import standard_error, t_multiplier
 
 _FEW_ROWS, _FEW_REWARDS = 100, 30
-#: No estimate is given from an effective sample size under this, if the weights have cut it to under this share too.
+#: An estimate is withheld if its effective sample size is both under this many rows and under this share of the log.
 _TOO_FEW_ROWS, _TOO_SMALL_SHARE = 20, 0.05
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`low` and `high` bound a 95% interval. All but the sample size are NaN if the log cannot judge the policy.
+    """An estimate of a mean reward. All but the sample size are NaN if the log cannot judge the policy.
 
-    `se` is from the spread of the rows. A few heavy rows that happen to have no reward make that too small, so the
-    interval is wider wherever the reward model expects more spread.
+    `low` and `high` bound a 95% interval. `se` is the standard error from the spread of the rows. It is too small when
+    a few heavily weighted rows happen to have no reward, so the interval is widened wherever the reward model expects
+    more spread.
     """
 
     value: float
@@ -30,9 +31,9 @@ class Estimate:
 
 
 class Terms(NamedTuple):
-    """An estimate is the mean of `values`, one for each row of the log. `weights` are the rows' importance.
+    """What each row of the log contributes to one estimate, which is the mean of `values`.
 
-    Each value moves with its row's reward by `slopes`.
+    `weights` are the rows' importance weights. `slopes` has the derivative of each value in its row's reward.
     """
 
     values: Array
@@ -41,17 +42,20 @@ class Terms(NamedTuple):
 
 
 def effective_size(weights: Array) -> float:
-    """Kish's: the number of equally weighted rows that would be as precise."""
+    """Return Kish's effective sample size: the number of equally weighted rows that would be as precise."""
     return float(weights.sum() ** 2 / np.sum(weights**2)) if weights.any() else 0.0
 
 
 def reward_variances(rewards: Array, expected: Array) -> Array:
-    """Each row's, taken to be in proportion to the reward that was expected, as it is for rare clicks or sales."""
+    """Estimate the variance of each row's reward, as a multiple of the reward that was expected.
+
+    The two are in proportion for rare clicks or sales.
+    """
     return np.abs(expected) * np.sum((rewards - expected) ** 2) / (np.abs(expected).sum() + 1e-300)
 
 
 def mean_of(terms: Terms, variances: Array) -> Estimate:
-    """`variances` are those of the rows' rewards."""
+    """Return the mean of the terms, with its interval. `variances` are those of the rows' rewards."""
     size = effective_size(terms.weights)
     if size == 0 or size < min(_TOO_FEW_ROWS, _TOO_SMALL_SHARE * len(terms.weights)):
         return withheld(size)
@@ -62,11 +66,12 @@ def mean_of(terms: Terms, variances: Array) -> Estimate:
 
 
 def withheld(size: float) -> Estimate:
+    """Return the estimate that says that the log cannot judge the policy."""
     return Estimate(math.nan, math.nan, math.nan, math.nan, size)
 
 
 def ratio_terms(rewards: Array, weights: Array) -> Terms:
-    """For the weighted mean, with its error by the delta method."""
+    """Return the terms of the self-normalised mean, sum(w * r) / sum(w), linearised by the delta method."""
     if not weights.any():
         return Terms(rewards, weights, weights)
     value, slopes = weights @ rewards / weights.sum(), weights / weights.mean()
@@ -74,18 +79,22 @@ def ratio_terms(rewards: Array, weights: Array) -> Terms:
 
 
 def difference_of(first: Terms, second: Terms, variances: Array) -> Estimate:
-    """Row by row, so that the luck that two policies share cancels."""
+    """Estimate the first mean minus the second. Rows are paired, so the noise that both share cancels."""
     evenly = np.ones(len(variances))
     estimate = mean_of(Terms(first.values - second.values, evenly, first.slopes - second.slopes), variances)
     return replace(estimate, effective_sample_size=min(effective_size(first.weights), effective_size(second.weights)))
 
 
 def is_biased(weights: Array) -> bool:
-    """Weights average 1, unless the policy makes choices that the log lacks, or the propensities are wrong."""
+    """Return whether the mean weight is clearly not 1.
+
+    That happens if the policy makes choices that the log lacks, or if the propensities are wrong.
+    """
     return bool(abs(weights.mean() - 1) > max(4 * standard_error(weights), 0.02))
 
 
 def cautions(weights: Array, rewards: Array, replay: Estimate | None) -> list[str]:
+    """Return a sentence for each reason not to trust the estimates."""
     if not weights.any():
         return ["The log has none of this policy's choices, so it cannot judge it."]
     found, size = [], effective_size(weights)

@@ -1,4 +1,8 @@
-"""Judging policies from another's log. Each row's left item arrived, and the policy chooses the right one."""
+"""Off-policy evaluation: estimating from one policy's log what another policy would have earned.
+
+In each row of the log a left item (a user) arrived, and the policy chose a right item. `candidate.py` has the
+estimators' formulas and sources.
+"""
 
 import math
 import re
@@ -38,15 +42,23 @@ from pairbandit.tables.delimited import text_encoding
 _PREDICTIONS_AT_ONCE = 1 << 20
 
 
-class _Plain:
+class _AsDict:
     def to_dict(self) -> dict[str, Any]:
-        """What `pairbandit evaluate --json` prints."""
+        """Return what `pairbandit evaluate --json` prints."""
         return asdict(self, dict_factory=lambda entries: {key: for_json(value) for key, value in entries})  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
-class Evaluation(_Plain):
-    """`estimates` has ips, snips, doubly_robust and, for a policy that learns, replay."""
+class Evaluation(_AsDict):
+    """What a log says of one policy.
+
+    Attributes:
+        rows: The number of rows in the log.
+        estimates: The mean reward by each method: ips, snips, doubly_robust and, for a policy that learns, replay.
+        effective_sample_size: The number of equally weighted rows that would be as precise.
+        mean_weight: The mean importance weight, which should be close to 1.
+        warnings: Reasons not to trust the estimates.
+    """
 
     rows: int
     estimates: dict[str, Estimate]
@@ -56,8 +68,16 @@ class Evaluation(_Plain):
 
 
 @dataclass(frozen=True)
-class Comparison(_Plain):
-    """`differences` has each other policy's estimates less the `baseline`'s, with intervals from the same rows."""
+class Comparison(_AsDict):
+    """What a log says of several policies.
+
+    Attributes:
+        rows: The number of rows in the log.
+        baseline: The label of the first policy.
+        policies: Each policy's evaluation, by label.
+        differences: Each other policy's estimates minus the baseline's, by label and method. The intervals are paired,
+            row by row.
+    """
 
     rows: int
     baseline: str
@@ -85,20 +105,45 @@ def evaluate(
     encoding: str | None = None,
     progress: bool | OnProgress = False,
 ) -> Any:
-    """The mean reward that `policy` would have earned on a log's requests, as an `Evaluation`.
+    """Estimate the mean reward that a policy would have earned on the requests in a log.
 
-    `log` is a table with left, right, reward and propensity, and optionally position, time and offered, which lists
-    the items that were on offer. The arguments that end in `_column` give other headers. `left_features` names its
-    columns that describe the user, with * for any text, and `categories` those among them that are labels though they
-    look like numbers. `left` or `right` may be None, and is then known from the log alone. With both None,
-    `log` may also be the store of `pairbandit serve`. `encoding` is that of text files that are not Unicode.
+    Args:
+        left: The users, as a table or `Items`. With None, they are known from the log alone.
+        right: The items, as a table or `Items`. With None, they are known from the log alone.
+        log: A table with the columns left, right, reward and propensity, and optionally position, time and offered,
+            which lists the items that were on offer. If `left` and `right` are both None, it may also be the store of
+            `pairbandit serve`.
+        policy: The policy to judge. A command-line name, or a function from a seed to a new policy, learns: each fold
+            of the log judges a copy that was trained on the others, and replay judges one that learns as it goes.
+            A policy object, or a table of each left item's probabilities over the right items, is judged as it is, so
+            it must not have learned from this log. The name "logged" is the policy that made the log. To compare
+            several policies, give a list of them, or a mapping from labels to them.
+        folds: The number of parts that the log is split into for cross-validation.
+        seed: Seeds the split and the policies that learn.
+        left_column: The header of the users' column, if it is not "left".
+        right_column: The header of the items' column, if it is not "right".
+        reward_column: The header of the rewards' column, if it is not "reward".
+        propensity_column: The header of the propensities' column, if it is not "propensity".
+        position_column: The header of the column of positions in a list, if it is not "position".
+        time_column: The header of the times' column, if it is not "time".
+        offered_column: The header of the column of items on offer, if it is not "offered".
+        left_features: The log's columns that describe the user. In a name, * stands for any text.
+        categories: Those of `left_features` that are labels, though they look like numbers.
+        encoding: The encoding of text files that are not Unicode.
+        progress: True to show progress, or a function to call with the steps done and their total.
 
-    A `policy` that is a command-line name, or a function from a seed to a new policy, learns: each of `folds`
-    parts of the log judges a copy trained on the rest, and replay judges one that learns as it goes.
-    A policy object, or a table of each left item's probabilities over the right items, is judged as it is,
-    so it must not have learned from this log. The name "logged" is the policy that made the log.
+    Returns:
+        An `Evaluation` for one policy. For a list or a mapping, a `Comparison` of the others with the first.
 
-    A list of policies, or a mapping from labels to them, gives a `Comparison` with the first.
+    Example:
+        The log chose evenly between two items, and only "b" was ever clicked.
+
+        >>> import pandas as pd
+        >>> import pairbandit as pb
+        >>> log = pd.DataFrame({"left": "ann", "right": ["a", "b"] * 100, "reward": [0, 1] * 100, "propensity": 0.5})
+        >>> mostly_b = [[0.1, 0.9]]
+        >>> round(pb.evaluate(None, None, log, mostly_b).estimates["ips"].value, 2)
+        0.9
     """
     folds, rng = _checks.whole_number("folds", folds, least=2), _checks.generator(seed)
     named = {"left": left_column, "right": right_column, "reward": reward_column, "propensity": propensity_column}
@@ -108,11 +153,12 @@ def evaluate(
     with text_encoding(encoding):
         logged = _read(left, right, log, columns)
     reward = "binary" if np.isin(logged.rewards, (0, 1)).all() else "real"
-    candidates = {label: Candidate(own, logged, reward, seed) for label, own in (several or {"": policy}).items()}
+    policies = several or {"": policy}
+    candidates = {label: Candidate(own, logged, reward, seed) for label, own in policies.items()}
     with warnings.catch_warnings(), reporting(progress, "Evaluating") as report:
         for note in (note for candidate in candidates.values() for note in candidate.notes):
-            warnings.filterwarnings("ignore", re.escape(note), PairBanditWarning)  # it is in the result
-        terms, variances = _judged(candidates, logged, reward, folds, rng, report)
+            warnings.filterwarnings("ignore", re.escape(note), PairBanditWarning)  # the result lists it
+        terms, variances = _cross_validate(candidates, logged, reward, folds, rng, report)
     evaluations = {
         label: _evaluation(candidate, terms[label], logged, variances) for label, candidate in candidates.items()
     }
@@ -145,7 +191,7 @@ def _read(left: Any, right: Any, log: Any, columns: LogColumns) -> Log:
 
 
 def _labelled(policy: Any) -> dict[str, Any] | None:
-    """None for a single policy, which may be a table written as lists."""
+    """Return several policies by their labels, or None for a single one, which may be a table of nested lists."""
     if isinstance(policy, Mapping):
         labelled = {str(label): own for label, own in policy.items()}
     elif isinstance(policy, list | tuple) and all(
@@ -159,20 +205,23 @@ def _labelled(policy: Any) -> dict[str, Any] | None:
     return labelled
 
 
-def _judged(
+def _cross_validate(
     candidates: dict[str, Candidate], log: Log, reward: str, folds: int, rng: np.random.Generator, report: OnProgress
 ) -> tuple[dict[str, dict[str, Terms]], Array]:
-    """Each candidate's terms, and the variances of the rows' rewards. All share the folds and the reward model."""
-    parts, steps = rng.permutation(len(log)) % folds, folds + len(candidates)
+    """Return each candidate's terms by method, and the variance of each row's reward.
+
+    All candidates share the same folds and the same reward model.
+    """
+    fold_of, steps = rng.permutation(len(log)) % folds, folds + len(candidates)
     fitted = np.zeros(len(log))
     for fold in range(min(folds, len(log))):
         report(fold, steps)
         model, seed = Recommender(reward, seed=0), int(rng.integers(2**32))
-        teach(model, log.part(parts != fold).results())
+        teach(model, log.part(fold_of != fold).results())
         for candidate in candidates.values():
-            candidate.train(parts != fold, seed)
+            candidate.train(fold_of != fold, seed)
         bias = model.position_bias
-        for entries, expected in _by_request(model, log, np.flatnonzero(parts == fold)):
+        for entries, expected in _by_request(model, log, np.flatnonzero(fold_of == fold)):
             seen = bias.take(log.places[entries], mode="clip")
             fitted[entries] = seen * expected[log.columns[entries]]
             for candidate in candidates.values():
@@ -184,11 +233,14 @@ def _judged(
     return terms, reward_variances(log.rewards, fitted)
 
 
-def _by_request(model: Recommender, log: Log, held: Array) -> Iterator[tuple[Array, Array]]:
-    """A bounded number of rows of one user and one offer at a time, with the rewards that the model expects."""
-    held = held[np.lexsort((log.offers[held], log.rows[held]))]
-    users, starts = np.unique(log.rows[held], return_index=True)
-    groups, step = np.split(held, starts[1:]), max(_PREDICTIONS_AT_ONCE // log.arms.shape[1], 1)
+def _by_request(model: Recommender, log: Log, held_out: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield the held-out rows in groups, each with the reward that the model expects of every item.
+
+    The rows of a group have the same user and the same offer. Groups are limited in size, to bound the memory used.
+    """
+    held_out = held_out[np.lexsort((log.offers[held_out], log.rows[held_out]))]
+    users, starts = np.unique(log.rows[held_out], return_index=True)
+    groups, step = np.split(held_out, starts[1:]), max(_PREDICTIONS_AT_ONCE // log.arms.shape[1], 1)
     for start in range(0, len(users), step):
         some = PairArms(log.arms.left.subset(users[start : start + step].tolist()), log.arms.right)
         for entries, expected in zip(groups[start : start + step], model.predict(some).mean):

@@ -26,17 +26,15 @@ def is_export(sheet: Sheet) -> bool:
 
 
 def exported_decisions(sheet: Sheet) -> list[OldDecision]:
+    """Gather an export's rows, one for each item shown, into decisions."""
     if len(sheet) == 0:
         return []
     ids, users, items = (ids_as_written(sheet, sheet.require(title)) for title in ("event_id", "left", "right"))
     statuses = _words(sheet, "status", (SENT, WAITING, DEFAULT))
     origins = _words(sheet, "origin", (CHOSEN, APPRENTICE, IMPORTED))
     rewards, propensities, seen = (_numbers(sheet, title) for title in ("reward", "propensity", "seen"))
-    places, times, features = (
-        places_in(sheet, sheet.require("position"), LIST).tolist(),
-        _times(sheet),
-        features_in(sheet),
-    )
+    places = places_in(sheet, sheet.require("position"), LIST).tolist()
+    times, features = _times(sheet), features_in(sheet)
     offers, baselines = (_texts(sheet, title) for title in ("offered", "baseline"))
     lists = {text: listed_ids(text) for text in set(offers) if text}
     log: dict[str, OldDecision] = {}
@@ -58,7 +56,7 @@ def exported_decisions(sheet: Sheet) -> list[OldDecision]:
 
 
 def exported_items(log: Path) -> OldItems:
-    """None, if there is no file of them beside the log."""
+    """Read the file of items beside an exported log. Without that file, there are no items."""
     if not (path := items_file(log)).exists():
         return OldItems({})
     with explained("read", path):
@@ -72,12 +70,13 @@ def exported_items(log: Path) -> OldItems:
 
 
 def ids_as_written(sheet: Sheet, column: int) -> list[str]:
+    """Read a column of ids, without the guard against spreadsheet formulas that writing a text file adds."""
     sheet.check_saved(column)
     return list(map(unguarded, sheet.texts(column))) if sheet.separator else sheet.texts(column)
 
 
 def features_in(sheet: Sheet) -> list[dict[str, Any]]:
-    """The users' features, which an export has as JSON."""
+    """Read the users' features, which an export has as JSON."""
     try:
         return [checked_features(json.loads(text or "{}")) for text in _texts(sheet, "user_features")]
     except (ValueError, TypeError) as error:
@@ -105,7 +104,10 @@ def _numbers(sheet: Sheet, title: str) -> list[float | None]:
 
 
 def _times(sheet: Sheet) -> list[float | None]:
-    """They only date the decisions, so one that a spreadsheet has respelt counts as now."""
+    """Read the decisions' times. One that a spreadsheet has reformatted gives None, which is imported as now.
+
+    That is harmless, since the times only date the decisions.
+    """
     import pandas as pd
 
     times = pd.to_datetime(_texts(sheet, "time"), format="ISO8601", utc=True, errors="coerce")

@@ -1,4 +1,4 @@
-"""A live policy's choices, as `evaluate` takes them."""
+"""A log of a live policy's choices, in the form that `evaluate` works on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,9 +16,18 @@ _BY_ROW = ("rows", "columns", "rewards", "propensities", "places", "offers")
 
 @dataclass(frozen=True)
 class Log:
-    """In order of time. `places` count a list's positions from 0.
+    """Has one entry for each item that was shown, in order of time.
 
-    `offers` number the sets of items that were on offer, and `items_of` gives a set's sorted columns, or None for all.
+    Attributes:
+        arms: All of the log's users, against all of its items.
+        rows: Each entry's user, as a row of `arms`.
+        columns: Each entry's item, as a column of `arms`.
+        rewards: Each entry's reward.
+        propensities: The probability with which each entry's item was shown.
+        places: Each entry's position in its list, from 0.
+        offers: For each entry, a number that stands for the set of items that were on offer.
+        items_of: Gives the sorted columns of the offer with a number, or None if everything was on offer.
+        has_lists: Whether any item was shown below the first place.
     """
 
     arms: PairArms
@@ -42,12 +51,12 @@ class Log:
         return Results(self.arms, self.rows, self.columns, self.rewards, feedback=feedback)
 
     def request(self, entry: int) -> PairArms:
-        """One row's user, against what was on offer."""
+        """Return one entry's user, against the items that were on offer."""
         user, columns = self.arms.left.subset([int(self.rows[entry])]), self.items_of(int(self.offers[entry]))
         return PairArms(user, self.arms.right) if columns is None else offered(user, self.arms.right, None, columns)
 
     def with_vectors(self) -> "Log":
-        """For policies that take no dictionaries."""
+        """Return the log with its features as vectors, for policies that take no dictionaries."""
         return replace(self, arms=PairArms(_as_vectors(self.arms.left), _as_vectors(self.arms.right)))
 
 

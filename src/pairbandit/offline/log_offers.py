@@ -1,4 +1,4 @@
-"""A log's column that lists the items on offer."""
+"""Reading the column of a log that lists the items on offer."""
 
 import json
 import re
@@ -16,7 +16,10 @@ from pairbandit.tables.sheet import Sheet
 def read_offers(
     sheet: Sheet, column: int, right: IdIndex, shown: Array, places: Array
 ) -> tuple[Array, list[Array | None]]:
-    """Each row's number in a list of the different offers. An empty cell is an offer of everything."""
+    """Return each row's offer as a position in a list of the distinct offers, and that list.
+
+    An offer is the sorted columns of its items. An empty cell means that everything was on offer, and gives None.
+    """
     numbers: dict[str, int] = {}
     which = np.array([numbers.setdefault(text, len(numbers)) for text in sheet.texts(column)])
     offers: list[Array | None] = []
@@ -37,7 +40,7 @@ def read_offers(
 
 
 def listed_ids(text: str, known: IdIndex | None = None) -> list[str]:
-    """From a list as JSON or Python writes it, or from ids with bars, semicolons, commas or spaces between them."""
+    """Split a cell into ids. It is a JSON or Python list, or ids separated by bars, semicolons, commas or spaces."""
     if known and known.find(text) is not None:
         return [text]
     if text.startswith("["):

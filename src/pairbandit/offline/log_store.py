@@ -19,12 +19,15 @@ from pairbandit.offline.log import Log
 
 
 def read_store(address: str) -> Log:
-    """The policy's own choices, up to the first that still waits for its reward. Items have their last features."""
+    """Read the decisions that the service's policy chose, up to the first that still waits for a reward.
+
+    Each item has the last features that it had in those decisions.
+    """
     users: dict[tuple[str | None, str], int] = {}
     offers: dict[tuple[int, str | None], int] = {}
     listings: dict[str, Listing] = {}
     columns: dict[str, int] = {}
-    in_stock: dict[int, Array] = {}  # by version, as packed bits
+    in_stock: dict[int, Array] = {}  # for each version of the catalogue, the columns on offer, as packed bits
     entries = []
     with existing(address) as database, database.reading() as connection:
         clock = moment(connection).clock
@@ -32,7 +35,7 @@ def read_store(address: str) -> Log:
             if (own := entry.decision).origin != CHOSEN:
                 continue
             if entry.is_waiting(clock):
-                break  # later ones would count if they were clicked, and not if they were not
+                break  # of the later decisions, mostly the clicked ones are complete, which would bias the mean
             if own.catalogue not in in_stock:
                 listings |= catalogue.listings
                 columns |= {name: place for place, name in enumerate(listings)}
@@ -49,7 +52,8 @@ def read_store(address: str) -> Log:
     @lru_cache(16)
     def items_of(offer: int) -> Array | None:
         version, written = listed[offer]
-        allowed, (only, exclude) = np.unpackbits(in_stock[version], count=len(columns)), Restrictions.read(written)
+        allowed = np.unpackbits(in_stock[version], count=len(columns))
+        only, exclude = Restrictions.read(written)
         allowed[[columns[name] for name in exclude if name in columns]] = 0
         kept = np.flatnonzero(allowed)
         if only is not None:

@@ -26,7 +26,10 @@ _ADVICE = ". Write a number, or remove the row"
 
 @dataclass(frozen=True)
 class LogColumns:
-    """`named` has the headers that the user gave for any of the roles. The others go by their roles' names."""
+    """Says which columns of a log hold what.
+
+    `named` maps a role, such as "reward", to the header that the user gave. Any other role's header is its own name.
+    """
 
     named: dict[str, str | None] = field(default_factory=dict)
     left_features: Sequence[str] = ()
@@ -46,7 +49,7 @@ class LogColumns:
 
 
 def read_log(source: Any, left: Items | None, right: Items | None, columns: LogColumns) -> Log:
-    """Without a list, a side's items are those that the log names."""
+    """Read a table as a `Log`. If `left` or `right` is None, that side's items are those that the log names."""
     title = folded(columns.named.get("propensity") or "propensity")
     whole = read_sheet(source, columns.titles(), fits=lambda table: title in map(folded, table.header))
     user = columns.require(whole, "left") if left else columns.find(whole, "left")
@@ -66,9 +69,11 @@ def read_log(source: Any, left: Items | None, right: Items | None, columns: LogC
         raise InvalidInputError("the item shown, its reward and its propensity cannot be features of the user")
     users, rows = users_of(sheet, left, user, features, columns.categories)
     shown = ids_in(sheet, item, index)
-    which, offers = (
-        (np.zeros_like(rows), [None]) if offered is None else read_offers(sheet, offered, index, shown, places)
-    )
+    offers: list[Array | None]
+    if offered is None:
+        which, offers = np.zeros_like(rows), [None]
+    else:
+        which, offers = read_offers(sheet, offered, index, shown, places)
     log = Log(
         PairArms(users, right), rows, shown, rewards, chances, places, which, offers.__getitem__, bool(places.any())
     )
@@ -76,6 +81,7 @@ def read_log(source: Any, left: Items | None, right: Items | None, columns: LogC
 
 
 def _items_named(sheet: Sheet, item: int, offered: int | None) -> Items:
+    """Return the items that the log shows or offers, with ids and no features."""
     lists = () if offered is None else dict.fromkeys(sheet.texts(offered))
     shown = Items(None, [text for text in dict.fromkeys(sheet.texts(item)) if text])
     known = index_of("right", shown)
@@ -93,7 +99,7 @@ def _propensities(sheet: Sheet, column: int, in_percent: bool) -> Array:
 
 
 def places_in(sheet: Sheet, column: int, items: int) -> Array:
-    """Positions count from 1, unless the log has a 0."""
+    """Read a column of positions as places from 0. The positions count from 1, unless the column has a 0."""
     positions = number_column(sheet, column, ())
     places = positions - (0 not in positions)
     for row in np.flatnonzero((places < 0) | (places >= items) | (places % 1 != 0))[:1]:

@@ -15,12 +15,12 @@ from pairbandit.tables.sheet import Sheet
 
 
 def index_of(side: str, items: Items) -> IdIndex:
-    """Without ids, the row numbers serve."""
+    """Return an index of the items by id, or by row number if they have no ids."""
     return IdIndex(side, items.ids or range(len(items)))
 
 
 def columns_like(sheet: Sheet, patterns: Sequence[str], taken: Sequence[int | None]) -> list[int]:
-    """By name, or by a pattern with a *, which passes over the columns that are `taken`."""
+    """Find the columns with these names. A name with a * is a pattern, which skips the columns that are `taken`."""
     found: list[int] = []
     for pattern in patterns:
         titles = {} if "*" not in pattern or pattern in sheet.header else dict(enumerate(map(folded, sheet.header)))
@@ -32,7 +32,11 @@ def columns_like(sheet: Sheet, patterns: Sequence[str], taken: Sequence[int | No
 def users_of(
     sheet: Sheet, listed: Items | None, key: int | None, features: list[int], categories: Sequence[str]
 ) -> tuple[Items, Array]:
-    """The different users, and each row's. One who comes again with other features keeps the id."""
+    """Return the log's distinct users, and the position among them of each row's user.
+
+    `key` is the column of ids, and `features` are the columns that describe the user. A user who comes back with other
+    features gets a second position, with the same id.
+    """
     who: Sequence[object]
     if listed is not None and key is not None:
         rows = ids_in(sheet, key, index_of("left", listed))

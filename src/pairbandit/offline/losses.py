@@ -1,4 +1,4 @@
-"""How far the answer that some experiments give falls short of the truth: 0 if it is the best, 1 if it is a guess."""
+"""The loss of the answer that some experiments lead to: 0 for the best answer, and 1 on average for a random one."""
 
 from collections.abc import Sequence
 
@@ -14,9 +14,10 @@ from pairbandit.searchspace.question import Question
 
 
 def answer_loss(screen: KnownScreen, question: Question, cells: Array, method: Method) -> float:
-    """The surrogate gives the answer, whoever chose the cells.
+    """Fit the surrogate to the outcomes of `cells`, whichever policy chose them, and return its answer's loss.
 
-    For the best pairs on a trade-off, it is the share of the front's volume that the cells miss.
+    The loss is (best - chosen) / (best - mean), in true scores. When the aim is a Pareto front of pairs, it is the
+    share of the true front's hypervolume that the cells miss.
     """
     fits, arms = Fits(screen.space, question, screen.findings(cells), method), screen.space.arms
     planner, is_known = fits.planner(arms), np.array(~np.isnan(screen.values).any(axis=0))
@@ -26,10 +27,8 @@ def answer_loss(screen: KnownScreen, question: Question, cells: Array, method: M
         for table, source in zip(tables, fits.sources)
     ]
     if planner.seeks_front and question.aim == "pairs":
-        return _volume_missed(truths, is_known, cells)
-    guesses = [
-        truth._replace(forecast=fits.forecast(index, arms)) for index, truth in enumerate(truths)
-    ]  # fmt: skip
+        return _hypervolume_missed(truths, is_known, cells)
+    guesses = [truth._replace(forecast=fits.forecast(index, arms)) for index, truth in enumerate(truths)]
     target = screen.space.sides[1].index.row(question.target) if question.target else 0
     losses = []
     for terms in weightings(truths, np.random.default_rng(0)) if planner.seeks_front else [truths]:
@@ -39,7 +38,7 @@ def answer_loss(screen: KnownScreen, question: Question, cells: Array, method: M
 
 
 def hypervolume(points: Array) -> float:
-    """Of the boxes between the origin and the points, by slices along the last axis."""
+    """Return the volume of the union of the boxes between the origin and each point, by slicing the last axis."""
     if len(points) == 0 or points.shape[1] == 1:
         return float(points.max(initial=0.0))
     points = points[on_pareto_front(points)]
@@ -49,7 +48,11 @@ def hypervolume(points: Array) -> float:
 
 
 def _loss(aim: str, truth: Array, guess: Array, target: int) -> float:
-    """Each row of the tables becomes a choice among its entries."""
+    """Return (best - chosen) / (best - mean), where `guess` makes the choice and `truth` scores it.
+
+    The tables are first reshaped for the aim, so that each row is one choice among its entries. The three terms are
+    summed over those rows.
+    """
     if aim == "general":
         used = ~np.isnan(truth).all(axis=0)
         truth, guess = np.nanmean(truth[:, used], axis=0)[None], guess[:, used].mean(axis=0)[None]
@@ -59,15 +62,17 @@ def _loss(aim: str, truth: Array, guess: Array, target: int) -> float:
         truth, guess = truth.reshape(1, -1), guess.reshape(1, -1)
     used = ~np.isnan(truth).all(axis=1)
     truth, guess = truth[used], np.where(np.isnan(truth), -np.inf, guess)[used]
-    best, chosen = np.nanmax(truth, axis=1).sum(), truth[np.arange(len(truth)), guess.argmax(axis=1)].sum()
+    best = np.nanmax(truth, axis=1).sum()
+    chosen = truth[np.arange(len(truth)), guess.argmax(axis=1)].sum()
     return float((best - chosen) / (best - np.nanmean(truth, axis=1).sum() or 1.0))
 
 
 def _margins(table: Array, target: int) -> Array:
+    """Return each row's lead in the target column over the best of its other columns."""
     return table[:, target] - np.fmax.reduce(np.delete(table, target, axis=1), axis=1)
 
 
-def _volume_missed(truths: Sequence[Term], is_known: Array, cells: Array) -> float:
+def _hypervolume_missed(truths: Sequence[Term], is_known: Array, cells: Array) -> float:
     points = np.column_stack([(term.forecast.means - term.worst).ravel() for term in truths if term.weight])
-    counts = is_known.ravel() & np.all([term.within_limits().mean.ravel() > 0.5 for term in truths], axis=0)
-    return 1 - hypervolume(points[cells[counts[cells]]]) / (hypervolume(points[counts]) or 1.0)
+    is_feasible = is_known.ravel() & np.all([term.within_limits().mean.ravel() > 0.5 for term in truths], axis=0)
+    return 1 - hypervolume(points[cells[is_feasible[cells]]]) / (hypervolume(points[is_feasible]) or 1.0)

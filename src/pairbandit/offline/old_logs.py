@@ -1,4 +1,7 @@
-"""Tables as the decision service takes them: features as dictionaries under the tables' own headers."""
+"""Reading tables of users, items and past results for import into the decision service.
+
+Features become dictionaries whose keys are the table's headers.
+"""
 
 import json
 from collections.abc import Sequence
@@ -25,6 +28,7 @@ _ADVICE = ". Correct or empty it, or name the column as a category"
 
 
 def listed_features(path: Path, categories: Sequence[str]) -> dict[str, Flat]:
+    """Read a table of users or items, and return the features of each by its id."""
     sheet, key = list_sheet(path, None, None, None)
     columns = [
         place for place, title in enumerate(sheet.header) if place != key and title and not is_row_index(sheet, place)
@@ -33,7 +37,10 @@ def listed_features(path: Path, categories: Sequence[str]) -> dict[str, Flat]:
 
 
 def old_decisions(path: Path, columns: LogColumns, users: dict[str, Flat]) -> list[OldDecision]:
-    """One for each row that has a reward, in order of time if the log has that. An export has its own decisions."""
+    """Read a log as one decision for each row that has a reward, in order of time if it has a column for that.
+
+    A log that the service exported is read back as its original decisions.
+    """
     sheet = read_sheet(path, columns.titles())
     if is_export(sheet) and not (users or columns.left_features or any(columns.named.values())):
         return exported_decisions(sheet)
@@ -52,7 +59,7 @@ def old_decisions(path: Path, columns: LogColumns, users: dict[str, Flat]) -> li
 
 
 def _with_rewards(whole: Sheet, column: int) -> tuple[Sheet, list[float]]:
-    """The rows that have a reward, and those rewards."""
+    """Return the rows that have a reward, and those rewards."""
     sheet = whole.with_rows([row for row, text in enumerate(whole.texts(column)) if text])
     if len(sheet) == 0:
         raise InvalidInputError(f"{sheet.name} has no results")
@@ -68,7 +75,7 @@ def _with_rewards(whole: Sheet, column: int) -> tuple[Sheet, list[float]]:
 
 
 def _features(sheet: Sheet, columns: Sequence[int], categories: Sequence[str]) -> list[Flat]:
-    """A column that is mostly numbers gives numbers. Any other gives text, or tags where it has bars."""
+    """Return each row's features. A column of mostly numbers gives numbers, and any other gives tags, split at |."""
     values: dict[str, Sequence[object]] = {}
     for column in columns:
         sheet.check_saved(column)
