@@ -14,7 +14,10 @@ from pairbandit.events.schema import FORMAT_VERSION, TABLES
 
 
 def back_up(database: Database, path: Path) -> None:
-    """SQLite's own online backup starts again at each write, so it never ends under load. VACUUM INTO does."""
+    """Copy the store to a SQLite file at `path`.
+
+    A SQLite store is copied by VACUUM INTO. Its online backup would restart at each write, and never end under load.
+    """
     if not database.is_sqlite and format_of(database) < FORMAT_VERSION:
         raise UnsupportedError(f"{database.name} has an earlier format; to copy it before it is migrated, use pg_dump")
     with replacing(path) as scratch:

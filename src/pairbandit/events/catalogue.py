@@ -26,6 +26,7 @@ class Restrictions(NamedTuple):
     exclude: Sequence[str] = ()
 
     def written(self) -> str | None:
+        """Return the JSON that is stored, or None if nothing is restricted."""
         return None if self.only is None and not self.exclude else json.dumps(self._asdict())
 
     @classmethod
@@ -34,11 +35,14 @@ class Restrictions(NamedTuple):
 
 
 def change_items(connection: Connection, changes: Mapping[str, Listing | None]) -> None:
-    """None withdraws an item. The lock on the state makes versions commit in their order."""
+    """Store changes to items as a new version of the catalogue. None withdraws an item.
+
+    Raising the version locks the state's row, so versions commit in their order.
+    """
     if not changes:
         return
-    raising = update(state).values(catalogue=state.c.catalogue + 1).returning(state.c.catalogue)
-    version = connection.execute(raising).scalar_one()
+    increment = update(state).values(catalogue=state.c.catalogue + 1).returning(state.c.catalogue)
+    version = connection.execute(increment).scalar_one()
     rows = [
         {"catalogue": version, "item_id": name, "features": own and own.features, "value": own and own.value}
         for name, own in changes.items()
@@ -47,20 +51,20 @@ def change_items(connection: Connection, changes: Mapping[str, Listing | None]) 
 
 
 def listing_of(connection: Connection, item_id: str) -> Listing | None:
-    """None for an item that is not on offer."""
+    """Return an item's current listing, or None if it is not on offer."""
     latest = select(*items.c["features", "value", "catalogue"]).where(items.c.item_id == item_id)
     row = connection.execute(latest.order_by(items.c.catalogue.desc()).limit(1)).first()
     return Listing(*row) if row and row.features is not None else None
 
 
 def last_listings(connection: Connection) -> dict[str, Listing]:
-    """Of every item that the store knows, withdrawn or not."""
+    """Return the last listing of every item that the store knows, including withdrawn ones."""
     rows = select(*items.c["item_id", "features", "value", "catalogue"]).where(items.c.features.is_not(None))
     return {name: Listing(*own) for name, *own in connection.execute(rows.order_by(*items.c["catalogue", "item_id"]))}
 
 
 def features_then(connection: Connection, wanted: Collection[tuple[int, str]]) -> dict[tuple[int, str], str]:
-    """By a listing's version and its item's id. An item that was never listed has no features."""
+    """Look up past features as JSON, by (listing's version, item's id). An item that was never listed has none."""
     found, keys = dict.fromkeys(wanted, "{}"), sorted(wanted)
     for start in range(0, len(keys), _AT_ONCE):
         versions, names = map(set, zip(*keys[start : start + _AT_ONCE]))
@@ -79,7 +83,10 @@ class Catalogue:
         self.listings: dict[str, Listing] = {}
 
     def move_to(self, connection: Connection, version: int) -> list[str]:
-        """Going forward costs by the size of the changes. Returns the ids of the items that may have changed."""
+        """Change to another version, and return the ids of the items that may have changed.
+
+        Going forward reads only the changes in between. Going back reads the history again from its start.
+        """
         if version == self.version:
             return []
         since = self.version if version > self.version else 0

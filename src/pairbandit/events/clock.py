@@ -1,7 +1,8 @@
-"""The service's clock, on which rewards are waited for. It stands still while the service is down.
+"""The service's clock, which measures the waits for rewards. It stands still while the service is down.
 
-The learner sets it several times a second. Between two such beats it runs with the database's clock, for a second at
-most. So a caller who could not deliver a reward during an outage still has the rest of its wait.
+The learner stores the clock's reading several times a second, and each such write is a beat. After a beat the clock
+runs with the database's clock, for one second at most. So a caller who could not deliver a reward during an outage
+still has the rest of its wait.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from pairbandit.events.schema import state
 _LONGEST_BEAT = 1.0
 _SINCE_BEAT = now() - state.c.beat
 _CLOCK = state.c.clock + case((_SINCE_BEAT > _LONGEST_BEAT, _LONGEST_BEAT), (_SINCE_BEAT > 0, _SINCE_BEAT), else_=0.0)
-#: The changes to the state that make a beat.
+#: The columns of the state that a beat updates, with their new values.
 BEAT = {"clock": _CLOCK, "beat": now()}
 _MOMENT = select(state.c.catalogue, now(), _CLOCK)
 

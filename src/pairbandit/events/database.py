@@ -19,12 +19,12 @@ from pairbandit.events.address import is_url
 _LOCK_WAIT, _CONNECT_WAIT = 30, 3
 #: The mode of a store's files: they hold users' data, so only their owner may read them.
 PRIVATE = 0o600
-#: It is set in each transaction, since PgBouncer may give each one another connection.
+#: This limit is set anew in each transaction, since PgBouncer may give each one another connection.
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout"
 
 
 class UnavailableError(FileAccessError):
-    """The database cannot be used just now. What was asked of it may be asked again."""
+    """The database cannot be used just now. The operation may be tried again."""
 
 
 class ClashError(UnavailableError):
@@ -49,7 +49,7 @@ def _now_in_postgresql(*_: object, **__: object) -> str:
 
 
 class Database:
-    """`name` is fit to show: it has no password."""
+    """A pool of connections to a SQLite file or a PostgreSQL URL. `name` has no password, so it may be shown."""
 
     def __init__(self, address: str) -> None:
         self.is_sqlite = not is_url(address)
@@ -64,7 +64,7 @@ class Database:
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
-        """Each statement is a transaction of its own."""
+        """Yield a connection on which each statement is a transaction of its own."""
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -76,14 +76,17 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """All statements see the same moment. The caller may pause between them for as long as it likes."""
+        """Yield a transaction in which all statements see the same moment. It may stay idle for any time."""
         begin = "BEGIN" if self.is_sqlite else f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_IDLE_LIMIT} = 0"
         with self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """When the block ends, all of it is on the disk. PostgreSQL frees a lost machine's locks after a minute."""
+        """Yield a transaction that is on the disk once the block ends.
+
+        PostgreSQL ends it after an idle minute, which frees the locks of a machine that was lost.
+        """
         begin = "BEGIN IMMEDIATE" if self.is_sqlite else f"BEGIN; {_IDLE_LIMIT} = '60s'"
         with self._in_turn(), self._transaction(begin) as connection:
             yield connection
@@ -100,6 +103,7 @@ class Database:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _LOCK_WAIT}")
 
     def _in_turn(self) -> AbstractContextManager[object]:
+        """Take the writers' lock file, where one is needed. See `has_wal_reset_fault`."""
         try:
             return self._turn.acquire(_LOCK_WAIT, 0.001) if self._turn else nullcontext()
         except OSError as error:
@@ -119,9 +123,10 @@ class Database:
 
 
 def has_wal_reset_fault(version: tuple[int, ...]) -> bool:
-    """Such a SQLite can lose a commit that meets another process's checkpoint (sqlite.org/wal.html#walresetbug).
+    """Return whether this SQLite can lose a commit that coincides with another process's checkpoint.
 
-    A commit makes its own checkpoints, so the two never meet if writers take turns at a lock file.
+    See sqlite.org/wal.html#walresetbug. Automatic checkpoints happen inside commits, so the two never coincide if
+    writers take turns at a lock file.
     """
     return version < {(3, 44): (3, 44, 6), (3, 50): (3, 50, 7)}.get((version[0], version[1]), (3, 51, 3))
 

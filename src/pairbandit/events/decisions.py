@@ -1,4 +1,4 @@
-"""Storing decisions, and finding one that is asked for again."""
+"""Storing decisions, and finding the stored decision when a request is repeated."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -11,7 +11,11 @@ from pairbandit.events.schema import decisions
 
 
 class Shown(NamedTuple):
-    """An item in its place, from 0. `version` is its listing's. An old log may have no propensity."""
+    """An item that a decision showed.
+
+    `place` is its position in the list, from 0. `version` is that of its `Listing`. An imported log may have no
+    propensity.
+    """
 
     place: int
     item_id: str
@@ -41,7 +45,11 @@ class Decision(NamedTuple):
         return list(map(Shown._make, json.loads(self.items)))
 
     def is_for_same_request(self, other: "Decision") -> bool:
-        """Of a decision that was migrated or imported, only the user is known for certain."""
+        """Return whether `other` comes from the same request as this stored decision.
+
+        For a decision that was migrated or imported, only the user is compared, since nothing else is known for
+        certain.
+        """
         asked = [(own.asked_for, own.restrictions, own.baseline) for own in (self, other)]
         users = [(own.user_id, flattened(json.loads(own.user_features))) for own in (self, other)]
         return users[0] == users[1] and (self.asked_for is None or asked[0] == asked[1])

@@ -21,7 +21,7 @@ SUFFIXES = (".dsjson", ".json", ".jsonl")
 
 
 def export_dsjson(connection: Connection, path: Path) -> int:
-    """Returns the number of lines."""
+    """Write a line for each item shown, except in imported decisions. Returns the number of lines."""
     count, waiting, clock = 0, 0, moment(connection).clock
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         for entry, catalogue in history(connection):
@@ -35,12 +35,16 @@ def export_dsjson(connection: Connection, path: Path) -> int:
 
 
 def _lines(entry: Entry, catalogue: Catalogue) -> Iterator[dict[str, Any]]:
-    """The label must come before the context. The others' probabilities are not stored, so they share what is left."""
+    """Yield a decision's lines. In each, the label must come before the context.
+
+    Only the probability of the item that was shown is stored, so the other items share the rest equally.
+    """
     own, listings = entry.decision, catalogue.listings
     offered = catalogue.offered(Restrictions.read(own.restrictions))[:MOST_LISTED]
     user = {"User": {"id": own.user_id or ""}, "Left": _features(own.user_features)}
     for item, (reward, _) in zip(entry.items, entry.outcomes()):
-        others, chance = [name for name in offered if name != item.item_id][: MOST_LISTED - 1], item.propensity or 1.0
+        others = [name for name in offered if name != item.item_id][: MOST_LISTED - 1]
+        chance = item.propensity or 1.0
         actions = [
             {"Item": {"id": name}, "Right": _features(listings[name].features) if name in listings else {}}
             for name in (item.item_id, *others)
@@ -60,6 +64,6 @@ def _lines(entry: Entry, catalogue: Catalogue) -> Iterator[dict[str, Any]]:
 
 @lru_cache(2 * MOST_LISTED)
 def _features(written: str) -> Flat:
-    """Vowpal Wabbit skips names that start with _, so those get a dot in front, as do those that start with a dot."""
+    """Flatten features. Vowpal Wabbit skips names that start with _, so names that start with _ or . get a . first."""
     flat = flattened(json.loads(written))
     return {"." + name if name.startswith(("_", ".")) else name: value for name, value in flat.items()}

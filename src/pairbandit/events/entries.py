@@ -13,7 +13,7 @@ from pairbandit.events.decisions import COLUMNS, Decision, Shown
 from pairbandit.events.schema import decisions, reports
 from pairbandit.models.feedback import UNKNOWN
 
-#: A decision may be a megabyte long, so pages are short.
+#: Decisions are read this many at a time. One may be a megabyte long, so the number is small.
 PAGE = 500
 _DECISIONS = select(decisions.c.number, decisions.c.batch, *COLUMNS).order_by(decisions.c.number)
 _DECISIONS = _DECISIONS.where(decisions.c.number.in_(bindparam("numbers")))
@@ -45,7 +45,7 @@ _NO_NEWS = Outcome(None, UNKNOWN)
 
 
 class Entry(NamedTuple):
-    """One decision of the log. `batch` is None until it is sealed."""
+    """One decision of the log, with its reports. `batch` is None until the learner has sealed it."""
 
     number: int
     batch: int | None
@@ -54,7 +54,7 @@ class Entry(NamedTuple):
     reports: list[Report]
 
     def outcomes(self, batch: float = math.inf) -> list[Outcome]:
-        """For each item, by the reports that were sealed up to this batch. By default all reports count."""
+        """Return each item's outcome, from the reports that were sealed up to `batch`, or by default from all."""
         if not self.reports:
             return [_NO_NEWS] * len(self.items)
         rewards: dict[int, float] = {}
@@ -74,6 +74,7 @@ class Entry(NamedTuple):
 
 
 def is_within(batch: int | None, last: float) -> bool:
+    """Return whether a row's batch is at most `last`. An unsealed row counts only if `last` is infinite."""
     return (math.inf if batch is None else batch) <= last
 
 
@@ -85,18 +86,19 @@ def reports_of(connection: Connection, numbers: Sequence[int]) -> dict[int, list
 
 
 def entries_numbered(connection: Connection, numbers: Iterable[int]) -> Iterator[Entry]:
-    """In the order in which they were stored."""
+    """Yield the decisions with these numbers, in the order in which they were stored."""
     ordered = sorted(numbers)
     for start in range(0, len(ordered), PAGE):
         page = ordered[start : start + PAGE]
-        rows, said = connection.execute(_DECISIONS, {"numbers": page}).all(), reports_of(connection, page)
+        rows = connection.execute(_DECISIONS, {"numbers": page}).all()
+        reports_by_number = reports_of(connection, page)
         for number, batch, *columns in rows:
             decision = Decision._make(columns)
-            yield Entry(number, batch, decision, decision.shown_items(), said[number])
+            yield Entry(number, batch, decision, decision.shown_items(), reports_by_number[number])
 
 
 def entries_after(connection: Connection, number: int = 0) -> Iterator[Entry]:
-    """Pages start short, for callers who stop early."""
+    """Yield the decisions after this number, in order. The first pages are short, for callers that stop early."""
     count = 8
     while numbers := connection.scalars(_NEXT, {"after": number, "count": count}).all():
         yield from entries_numbered(connection, numbers)
@@ -104,7 +106,7 @@ def entries_after(connection: Connection, number: int = 0) -> Iterator[Entry]:
 
 
 def history(connection: Connection) -> Iterator[tuple[Entry, Catalogue]]:
-    """The whole log. The catalogue is moved to each entry's time."""
+    """Yield every decision with the catalogue that it was made from. The one `Catalogue` changes in place."""
     catalogue = Catalogue()
     for entry in entries_after(connection):
         catalogue.move_to(connection, entry.decision.catalogue)

@@ -16,14 +16,14 @@ from pairbandit.events.entries import Entry, history
 from pairbandit.events.schema import IMPORTED
 from pairbandit.models.feedback import UNKNOWN
 
-#: A larger offer would make every row larger than a spreadsheet's cell may be.
+#: A row lists the items on offer only up to this many, since more would not fit in a spreadsheet's cell.
 MOST_LISTED = 1000
 SENT, WAITING, DEFAULT = "sent", "waiting", "default"
 _COLUMNS = [
     "event_id", "time", "left", "right", "position", "reward", "propensity", "status", "origin", "user_features",
     "offered",
 ]  # fmt: skip
-#: These are written only if a caller gave any.
+#: These columns are written only if some row has a value in them.
 _RARE_COLUMNS = ["seen", "baseline"]
 
 
@@ -32,7 +32,7 @@ def items_file(log: Path) -> Path:
 
 
 def export_table(connection: Connection, path: Path) -> int:
-    """Returns the number of rows."""
+    """Write the log, with a row for each item shown, and the file of its items. Returns the number of rows."""
     import pandas as pd
 
     from pairbandit.tables.writing import check_suffix, write_table

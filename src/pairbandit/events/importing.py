@@ -1,4 +1,4 @@
-"""Starting from an old log, and from a table of items."""
+"""Importing a log of past decisions, and its items, into a store."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ from pairbandit.events.schema import IMPORTED, decisions, state
 
 
 class OldResult(NamedTuple):
-    """`reward` is None if none was sent."""
+    """One item that a past decision showed. `reward` is None if none was sent."""
 
     item_id: str
     reward: float | None
@@ -30,7 +30,7 @@ class OldResult(NamedTuple):
 
 
 class OldDecision(NamedTuple):
-    """Only an export of the service has the fields from `event_id` on. `user_features` is JSON."""
+    """A past decision. `user_features` is JSON. Only the service's own exports give the fields from `event_id` on."""
 
     user_id: str | None
     user_features: str
@@ -50,7 +50,10 @@ class OldItems(NamedTuple):
 
 
 def import_log(database: Database, log: Sequence[OldDecision], items: OldItems, wait: float) -> None:
-    """All or nothing. The items go on offer first. Decisions that were still waiting go on for `wait` seconds."""
+    """Store the items and then the log, in one transaction.
+
+    Decisions that were still waiting for rewards go on waiting for `wait` seconds.
+    """
     name = hashlib.blake2b(json.dumps(_hashed_part(log)).encode(), digest_size=8).hexdigest()
     for item_id in {*items.listings, *(result.item_id for old in log for result in old.results)}:
         limits.checked_id(item_id)
@@ -73,7 +76,7 @@ def import_log(database: Database, log: Sequence[OldDecision], items: OldItems, 
 
 
 def _hashed_part(log: Sequence[OldDecision]) -> list[object]:
-    """A log is known again by this hash, also if an earlier release imported it."""
+    """Return the part of a log whose hash detects a second import. It must stay as earlier releases had it."""
     return [
         (old.user_id, flattened(json.loads(old.user_features)), result.item_id, result.reward)
         for old in log
@@ -96,7 +99,7 @@ def _decision(event_id: str, old: OldDecision, catalogue: Catalogue, present: Mo
 
 
 def _add_rewards(connection: Connection, page: dict[str, OldDecision]) -> None:
-    """When they came is not known, which a time of 0 stands for."""
+    """Store the reports of these decisions. Their time of arrival is unknown, and is stored as 0."""
     reports = []
     stored = select(*decisions.c["event_id", "number"]).where(decisions.c.event_id.in_(page))
     for event_id, number in connection.execute(stored).all():

@@ -1,6 +1,8 @@
-"""What a learner does in the store. Each of its writes starts by renewing its lease, so a deposed one changes nothing.
+"""The learner's writes to the store: holding the lease, sealing batches, and publishing snapshots.
 
-Rows do not commit in the order of their numbers, so a learner seals those that have come into numbered batches.
+Each write starts by renewing the lease, so a learner that has been replaced changes nothing. Rows do not commit in the
+order of their numbers, so a number cannot mark what has been learned. Instead the learner seals the rows that have
+committed, by giving them the number of a batch.
 """
 
 import uuid
@@ -17,12 +19,12 @@ from pairbandit.events.schema import decisions, erasures, reports, snapshots, st
 from pairbandit.events.snapshots import parts_of
 from pairbandit.events.totals import Totals
 
-#: Seconds without a sign of life, after which another learner takes over.
+#: Another learner takes over if the lease has not been renewed for this many seconds.
 LEASE = 10.0
 _UNSEALED = select(decisions.c.number).where(decisions.c.batch.is_(None)).order_by(decisions.c.number).limit(STEP)
 _SEALING = update(decisions).where(decisions.c.number.in_(_UNSEALED.with_for_update(skip_locked=True)))
 _HAS_NEWS = exists().where(decisions.c.batch.is_(None)) | exists().where(reports.c.batch.is_(None))
-_STANDING = select(state.c.sealed, state.c.clock, _HAS_NEWS)
+_SEALING_STATE = select(state.c.sealed, state.c.clock, _HAS_NEWS)
 
 
 class DeposedError(Exception):
@@ -30,13 +32,16 @@ class DeposedError(Exception):
 
 
 def users_to_forget(database: Database) -> dict[int, int]:
-    """Their ids' hashes, by the number of the erasure."""
+    """Return the hashed ids of the erased users that the snapshot still has, by the number of the erasure."""
     with database.connected() as connection:
         return {row.number: row.user for row in connection.execute(select(erasures))}
 
 
 class Lease:
-    """The right to learn. A learner takes over at once from an earlier one of its own `instance`, which is dead."""
+    """The right to be the store's one learner, which lapses unless it is renewed.
+
+    A learner takes the lease at once from an earlier learner of its own `instance`, since that one must be dead.
+    """
 
     def __init__(self, database: Database, instance: str) -> None:
         self._database, self._instance, self._holder = database, instance, f"{instance}/{uuid.uuid4().hex}"
@@ -54,7 +59,7 @@ class Lease:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """It also keeps the service's clock running."""
+        """Yield a transaction that has renewed the lease and advanced the service's clock, or raise `DeposedError`."""
         with self._database.writing() as connection:
             if connection.execute(self._renewal).rowcount != 1:
                 raise DeposedError
@@ -65,14 +70,15 @@ class Lease:
             pass
 
     def seal(self) -> tuple[int, float]:
-        """Make what has come into a new batch. Returns the number of the last batch, and the service's clock."""
+        """Put new decisions and reports into a batch. Returns the last batch's number, and the service's clock."""
         with self.writing() as connection:
-            sealed, clock, has_news = connection.execute(_STANDING).one()
+            sealed, clock, has_news = connection.execute(_SEALING_STATE).one()
             if has_news:
                 sealed += 1
                 sealing = update(reports).where(reports.c.batch.is_(None))
                 if connection.execute(_SEALING, {"batch": sealed}).rowcount == STEP:
-                    # Rewards are left for the batch of their decisions, so that no miss is learned in vain.
+                    # Some decisions were left for a later batch. Their rewards stay with them, so that a miss is
+                    # never learned only to be taken back.
                     last = select(func.max(decisions.c.number)).where(decisions.c.batch == sealed)
                     sealing = sealing.where(reports.c.decision <= last.scalar_subquery())
                 connection.execute(sealing, {"batch": sealed})
@@ -85,11 +91,12 @@ class Lease:
         for part in parts_of(name, content):
             with self.writing() as connection:
                 connection.execute(insert(snapshots), part)
-        with self._database.reading() as connection:  # so that requests do not wait for it
-            deletions, (progress, totals) = connection.scalar(select(state.c.deletions)), _summed(connection, progress)
+        with self._database.reading() as connection:  # summing is done without the lock, so that requests do not wait
+            deletions = connection.scalar(select(state.c.deletions))
+            progress, totals = _advanced_totals(connection, progress)
         with self.writing() as connection:
             if connection.scalar(select(state.c.deletions)) != deletions:
-                progress, totals = _summed(connection, progress)
+                progress, totals = _advanced_totals(connection, progress)
             connection.execute(
                 update(state).values(
                     snapshot=name, snapshot_time=now(), snapshot_results=state.c.snapshot_results + totals.finished,
@@ -104,8 +111,8 @@ class Lease:
                 connection.execute(delete(snapshots).where(snapshots.c.snapshot == snapshot, snapshots.c.part == part))
 
 
-def _summed(connection: Connection, progress: Progress) -> tuple[Progress, Totals]:
-    """The stored totals, brought up to this progress."""
+def _advanced_totals(connection: Connection, progress: Progress) -> tuple[Progress, Totals]:
+    """Return this progress with `answered` brought up to date, and the stored totals advanced to it."""
     stored, totals = connection.execute(select(*state.c["progress", "totals"])).one()
     old = Progress.read(stored)
     new = replace(progress, answered=old.answered).with_answered(connection)

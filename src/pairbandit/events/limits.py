@@ -1,4 +1,4 @@
-"""The most that the service takes."""
+"""Limits on the size of ids, features, lists and request bodies, and the checks of ids and features."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 from pairbandit.arms.named_features import flattened
 from pairbandit.errors import InvalidInputError
 
+#: Characters in an id and in a feature's name, features of one item, items listed in a request, and items shown.
 ID_LENGTH, NAME_LENGTH, FEATURES, LIST, COUNT = 200, 200, 5000, 10_000, 100
-#: In bytes: a change of items, and any other request.
+#: The largest bodies in bytes: of a request that changes items, and of any other.
 ITEMS_BODY, BODY = 16_000_000, 1_000_000
 
 
 def checked_id(value: object) -> str:
-    """A whole number is the same id as its digits."""
+    """Check an id and return it as text. A whole number is the same id as its digits."""
     text = str(value) if type(value) is int else value
     if not isinstance(text, str) or not 0 < len(text) <= ID_LENGTH:
         raise InvalidInputError(f"an id is text of 1 to {ID_LENGTH} characters, or a whole number")
@@ -22,7 +23,10 @@ def checked_id(value: object) -> str:
 
 
 def checked_features(value: Any) -> dict[str, Any]:
-    """They are kept as they were sent, since flattening repeats a list's name for each of its entries."""
+    """Check features against the limits, and return them as they were sent.
+
+    They are not stored flattened, since flattening repeats a list's name for each of its entries.
+    """
     features = {} if value is None else value
     try:
         if _longest_name(features) > NAME_LENGTH:
@@ -36,6 +40,7 @@ def checked_features(value: Any) -> dict[str, Any]:
 
 
 def _longest_name(value: object) -> int:
+    """Return the length of the longest feature name, counting the names that it is nested in."""
     if isinstance(value, Mapping):
         return max((len(str(name)) + _longest_name(inner) for name, inner in value.items()), default=0)
     if isinstance(value, list):

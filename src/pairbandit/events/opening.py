@@ -16,14 +16,16 @@ from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.registry import NAMES
 
-#: Any number will do, if no other program locks it.
+#: The key of PostgreSQL's advisory lock. Any number will do, if no other program uses it.
 _CREATION_LOCK = 0x5072_4264
 
 
 def new_policy(name: str) -> BasePolicy:
-    named, able = NamedPolicy.parse(name), [own for own, (kind, _) in NAMES.items() if kind.takes_named_features]
-    if named.name not in able:
-        raise InvalidInputError(f"the service runs {', '.join(able)}, and not {named.name!r}")
+    """Build an untrained policy from its command-line name, and refuse one that the service cannot run."""
+    named = NamedPolicy.parse(name)
+    supported = [own for own, (kind, _) in NAMES.items() if kind.takes_named_features]
+    if named.name not in supported:
+        raise InvalidInputError(f"the service runs {', '.join(supported)}, and not {named.name!r}")
     if "seed" in named.arguments:
         raise InvalidInputError("the service's policy takes no seed, since each worker must draw for itself")
     return named.build(reward="real")
@@ -35,7 +37,7 @@ def takes_only_clicks(name: str) -> bool:
 
 @contextmanager
 def existing(address: str, *, as_it_is: bool = False) -> Iterator[Database]:
-    """A store of an earlier format is migrated, unless it is wanted `as_it_is`."""
+    """Open a store that must already exist. One of an earlier format is migrated, unless `as_it_is` is set."""
     with closing(Database(address)) as database:
         if database.is_sqlite:
             with explained("open", address):
@@ -81,7 +83,7 @@ def _make_if_absent(database: Database, policy: str) -> None:
         _check_encoding(connection, database)
         if not is_absent(connection):
             return
-    with _alone(database) as connection:
+    with _changing_schema(database) as connection:
         if is_absent(connection):
             TABLES.create_all(connection)
             connection.execute(
@@ -92,11 +94,15 @@ def _make_if_absent(database: Database, policy: str) -> None:
 
 
 def _migrate(database: Database) -> None:
-    """A service that was killed leaves its lease behind for some seconds. One that still runs renews it."""
+    """Migrate a store of format 1, unless an earlier release is still serving it.
+
+    A service that was killed leaves its lease behind for some seconds, while one that still runs renews it. So this
+    waits for the lease to end, and then checks whether it was renewed.
+    """
     with database.connected() as connection:
         lease_until, present = connection.execute(select(state.c.lease_until, now())).one()
     time.sleep(min(max(lease_until - present, 0.0), 10.0))
-    with _alone(database) as connection:
+    with _changing_schema(database) as connection:
         version, renewed = connection.execute(select(*state.c["format_version", "lease_until"]).with_for_update()).one()
         if version == FORMAT_VERSION:
             return
@@ -109,8 +115,8 @@ def _migrate(database: Database) -> None:
 
 
 @contextmanager
-def _alone(database: Database) -> Iterator[Connection]:
-    """A transaction for changing the tables, in which instances that start together take turns."""
+def _changing_schema(database: Database) -> Iterator[Connection]:
+    """Yield a transaction for changing the tables. Instances that start together take turns at it."""
     with database.writing() as connection:
         if not database.is_sqlite:
             connection.execute(select(func.pg_advisory_xact_lock(_CREATION_LOCK)))
@@ -126,7 +132,7 @@ def _check_encoding(connection: Connection, database: Database) -> None:
 
 
 def format_of(database: Database) -> int:
-    """It refuses what is no store, or one that this release cannot read."""
+    """Return the store's format version. Refuse a database that is no store, is too new, or is cut off."""
     with database.connected() as connection:
         if not inspect(connection).has_table(state.name):
             raise FileFormatError(f"{database.name} is not a store of pairbandit serve")

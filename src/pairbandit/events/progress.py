@@ -1,7 +1,7 @@
 """How far a learner has come through the log, and what it knew of each decision at that point.
 
 What is known of a decision depends only on the log and on a `Progress`. A snapshot is stored with its progress, and a
-learner learns the difference between two of them. So each result counts once, whoever takes over.
+learner learns the difference between two progresses. So each result counts once, even if another learner takes over.
 """
 
 import json
@@ -16,17 +16,21 @@ from pairbandit.events.schema import decisions, reports
 from pairbandit.models.delays import MATURITIES, stage_ages
 from pairbandit.models.feedback import NOTHING, Known
 
-#: One step takes at most about so many decisions past each mark.
+#: One step of the learner moves each mark past at most about this many decisions.
 STEP = 20_000
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Marks in the log. They only ever move forward.
+    """A set of marks in the log, which only ever move forward.
 
-    Decisions and reports count if they were sealed up to `batch`. Waits are over up to the deadline `expired`.
-    Decisions that were shown up to `stages[k]` have the maturity after the k-th. None up to the number `answered`
-    still waits. `delays` has the recent rewards' delays, which set the stages.
+    Attributes:
+        batch: Decisions and reports count if they were sealed in this batch or an earlier one.
+        expired: Decisions with a deadline up to this time have finished waiting for rewards.
+        stages: Decisions that were shown up to the time `stages[k]` have reached `MATURITIES[k + 1]`. A maturity is the
+            weight with which an item that has no reward yet counts as having the default: see `models/delays.py`.
+        answered: No decision up to this number is still waiting.
+        delays: The delays of recent rewards, from which the stages are set.
     """
 
     batch: float = 0
@@ -43,7 +47,10 @@ class Progress:
         return json.dumps(asdict(self))
 
     def known(self, entry: Entry) -> list[Known]:
-        """Of each of its items. One with no reward has the default, as far as a reward would have come by now."""
+        """Return what is known of each of a decision's items.
+
+        An item with no reward has the default, weighted by the chance that a reward would have come by now.
+        """
         decision, outcomes = entry.decision, entry.outcomes(self.batch)
         if not self.has(entry):
             return [NOTHING if reward is None else Known(reward, 1.0, seen) for reward, seen in outcomes]
@@ -54,7 +61,7 @@ class Progress:
         ]
 
     def results(self, entry: Entry) -> list[float | None]:
-        """Each item's reward, or its default if the wait is over, or else None."""
+        """Return each item's reward. Without one, that is the default if the wait is over, and otherwise None."""
         default = entry.decision.default_reward if self.has_expired(entry) else None
         return [default if reward is None else reward for reward, _ in entry.outcomes(self.batch)]
 
@@ -65,19 +72,20 @@ class Progress:
         return entry.decision.deadline <= self.expired and self.has(entry)
 
     def stepped(self, connection: Connection, sealed: int, clock: float) -> "Progress":
-        """A step towards the last batch that is sealed, and towards this time on the service's clock."""
+        """Return the progress one step nearer to the batch `sealed`, and to the time `clock` on the service's clock."""
         stages = [
-            _moved(connection, decisions.c.shown, mark, clock - age)
+            _advanced_mark(connection, decisions.c.shown, mark, clock - age)
             for mark, age in zip(self.stages, stage_ages(self.delays))
         ]
-        expired = _moved(connection, decisions.c.deadline, self.expired, clock)
+        expired = _advanced_mark(connection, decisions.c.deadline, self.expired, clock)
         return replace(self, batch=min(self.batch + 1, sealed), expired=expired, stages=stages)
 
     def at_present(self, connection: Connection, clock: float) -> "Progress":
-        """With all that the log has, sealed or not."""
+        """Return the progress that covers all that the log has now, whether it is sealed or not."""
         return replace(self, batch=math.inf, expired=max(clock, self.expired)).with_answered(connection)
 
     def with_answered(self, connection: Connection) -> "Progress":
+        """Return the progress with `answered` moved up to just before the first decision that is unknown or waiting."""
         answered = self.answered
         for entry in entries_after(connection, answered):
             if not self.has(entry) or entry.is_waiting(self.expired, self.batch):
@@ -87,7 +95,7 @@ class Progress:
 
 
 def changed_between(connection: Connection, old: Progress, new: Progress) -> Iterator[Entry]:
-    """The decisions of which anything may be known at one progress and not at the other."""
+    """Yield the decisions whose state may differ between the two progresses."""
     spans: list[tuple[ColumnElement[int], ColumnElement[float], float, float]] = [
         (decisions.c.number, decisions.c.batch, old.batch, new.batch),
         (reports.c.decision, reports.c.batch, old.batch, new.batch),
@@ -104,7 +112,8 @@ def changed_between(connection: Connection, old: Progress, new: Progress) -> Ite
     return entries_numbered(connection, set(connection.scalars(union(*queries))) if queries else ())
 
 
-def _moved(connection: Connection, column: ColumnElement[float], mark: float, goal: float) -> float:
+def _advanced_mark(connection: Connection, column: ColumnElement[float], mark: float, goal: float) -> float:
+    """Move a mark on `column` towards `goal`, past at most about STEP decisions."""
     if goal <= mark:
         return mark
     farthest = select(column).where(column > mark, column <= goal).order_by(column).offset(STEP).limit(1)

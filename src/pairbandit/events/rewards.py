@@ -21,7 +21,7 @@ _INSERT = insert(reports)
 
 
 class Reward(NamedTuple):
-    """It has a `value`, or the ids of the items that were `seen`, or both."""
+    """What a caller reports of one decision: a `value`, or the ids of the items that were `seen`, or both."""
 
     event_id: str
     item_id: str | None
@@ -30,27 +30,32 @@ class Reward(NamedTuple):
 
 
 def add_rewards(connection: Connection, rewards: Sequence[Reward]) -> list[str]:
-    """What became of each. Their decisions are locked, so two workers cannot both record the same reward."""
+    """Store the rewards that are new and in time, and return the status of each, such as RECORDED or LATE.
+
+    Their decisions are locked first, so two workers cannot both record the same reward.
+    """
     if not rewards:
         return []
     rows = connection.execute(_LOCKED, {"event_ids": [reward.event_id for reward in rewards]}).all()
-    said, clock, entries = reports_of(connection, [row.number for row in rows]), moment(connection).clock, {}
+    reports_by_number = reports_of(connection, [row.number for row in rows])
+    clock, entries = moment(connection).clock, {}
     for number, *columns in rows:
         decision = Decision._make(columns)
-        entries[decision.event_id] = Entry(number, None, decision, decision.shown_items(), said[number])
-    fates, new = [], []
+        entries[decision.event_id] = Entry(number, None, decision, decision.shown_items(), reports_by_number[number])
+    statuses, new = [], []
     for reward in rewards:
         entry = entries.get(reward.event_id)
-        fate, news = _news_in(reward, entry, clock) if entry else (UNKNOWN, [])
-        fates.append(fate)
+        status, news = _new_reports(reward, entry, clock) if entry else (UNKNOWN, [])
+        statuses.append(status)
         new += news
         if entry:
             entry.reports.extend(news)
     add_reports(connection, new)
-    unused = Counter(UNKNOWN if fate in (WRONG_ITEM, WRONG_SEEN) else fate for fate in fates if fate != RECORDED)
+    refused = [status for status in statuses if status != RECORDED]
+    unused = Counter(UNKNOWN if status in (WRONG_ITEM, WRONG_SEEN) else status for status in refused)
     for reason, count in sorted(unused.items()):
         connection.execute(update(refusals).where(refusals.c.reason == reason).values(count=refusals.c.count + count))
-    return fates
+    return statuses
 
 
 def add_reports(connection: Connection, new: Sequence[Report]) -> None:
@@ -58,8 +63,8 @@ def add_reports(connection: Connection, new: Sequence[Report]) -> None:
         connection.execute(_INSERT, [report._asdict() for report in new])
 
 
-def _news_in(reward: Reward, entry: Entry, clock: float) -> tuple[str, list[Report]]:
-    """Its fate, and the reports to store. A reward is news if it is the item's highest so far."""
+def _new_reports(reward: Reward, entry: Entry, clock: float) -> tuple[str, list[Report]]:
+    """Return the reward's status, and the reports to store. A value is new if it is the item's highest so far."""
     places = {item.item_id: item.place for item in entry.items}
     outcomes, news = dict(zip(places, entry.outcomes())), []
     if reward.value is not None:

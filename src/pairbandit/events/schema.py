@@ -12,9 +12,10 @@ CHOSEN, APPRENTICE, IMPORTED = "chosen", "apprentice", "imported"
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
 TABLES = MetaData()
 
-#: One row. The service's `clock` was last set at the time `beat`. `sealed` counts the batches given to learners.
-#: `progress` says how much of the log the snapshot has learned, and `totals` sums up that much. `deletions` counts the
-#: transactions that have deleted decisions.
+#: The store's state, in one row. `catalogue` is the catalogue's latest version. `clock` is the service's clock as it
+#: was at the database's time `beat`. `learner` holds the lease until `lease_until`. `sealed` is the number of the last
+#: batch. `progress` says how much of the log the snapshot has learned, and `totals` has the sums over that part.
+#: `deletions` counts the transactions that have deleted decisions.
 state = Table(
     "pairbandit_state", TABLES,
     Column("format_version", Integer, nullable=False),
@@ -33,7 +34,7 @@ state = Table(
     Column("deletions", BigInteger, nullable=False, default=0),
 )  # fmt: skip
 
-#: Every change to an item, under the catalogue's version that it made. One that withdraws it has no features.
+#: A row for every change to an item, with the catalogue version that it created. A withdrawal has no features.
 items = Table(
     "pairbandit_items", TABLES,
     Column("catalogue", BigInteger, primary_key=True, autoincrement=False),
@@ -42,8 +43,8 @@ items = Table(
     Column("value", Double),
 )  # fmt: skip
 
-#: A row for each request. `shown` and `deadline` are on the service's clock, and `items` is a list of `Shown`.
-#: `offered` counts the items on offer, if every one of them had a chance. Sealing a row gives it a `batch`.
+#: A row for each request. `shown` and `deadline` are on the service's clock, and `items` is a JSON list of `Shown`.
+#: `offered` counts the items on offer, and is null unless each had a chance. `batch` is null until the row is sealed.
 decisions = Table(
     "pairbandit_decisions", TABLES,
     Column("number", _SERIAL, primary_key=True),
@@ -67,8 +68,9 @@ decisions = Table(
 _IS_KNOWN = decisions.c.user_id.is_not(None)
 Index("pairbandit_decisions_by_user", decisions.c.user_id, sqlite_where=_IS_KNOWN, postgresql_where=_IS_KNOWN)
 
-#: What callers said of decisions, and when by the service's clock: the `reward` of a `place`, or a list of the places
-#: that were `seen`. Rows are only ever added, so what was known at any batch can be worked out again.
+#: What callers reported about decisions: the `reward` of one `place`, or a list of the places that were `seen`. `came`
+#: is when, on the service's clock. Reports never replace each other, so what was known at any batch can be worked out
+#: again.
 reports = Table(
     "pairbandit_reports", TABLES,
     Column("number", _SERIAL, primary_key=True),
@@ -81,7 +83,7 @@ reports = Table(
     Index("pairbandit_reports_by_batch", "batch", "decision"),
 )  # fmt: skip
 
-#: The rewards that were not used, by the reason.
+#: The number of rewards that were not used, for each reason.
 refusals = Table(
     "pairbandit_refusals", TABLES, Column("reason", Text, primary_key=True), Column("count", BigInteger, nullable=False)
 )

@@ -1,4 +1,4 @@
-"""The saved policy that workers choose by."""
+"""Reading the snapshot: the policy that the learner last saved, which the workers choose by."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ _PART = 1 << 19
 
 
 class Snapshot(NamedTuple):
-    """Before the first, there is no name and no content."""
+    """A saved policy with its progress. Until the first is published, `name` is None and `content` is empty."""
 
     name: str | None
     progress: Progress
@@ -37,6 +37,6 @@ def content_of(connection: Connection, name: str | None) -> bytes:
 
 
 def parts_of(name: str, content: bytes) -> Iterator[dict[str, Any]]:
-    """As rows of the table of snapshots."""
+    """Split a saved policy into rows for the table of snapshots."""
     for part, start in enumerate(range(0, len(content), _PART)):
         yield {"snapshot": name, "part": part, "content": content[start : start + _PART]}

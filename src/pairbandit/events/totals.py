@@ -19,7 +19,7 @@ from pairbandit.figures.statistics import t_multiplier
 
 
 class Mean(NamedTuple):
-    """`low` and `high` bound a 95% interval."""
+    """The mean `value` of a number of `results`. `low` and `high` bound its 95% interval."""
 
     value: float
     low: float
@@ -28,7 +28,10 @@ class Mean(NamedTuple):
 
 
 class Totals:
-    """`finished` and `revised` count the results that `advance` found to be new, and to have a higher reward."""
+    """Running sums over the log, by name.
+
+    `finished` counts the results that `advance` found to be new, and `revised` those whose reward had changed.
+    """
 
     def __init__(self, text: str = "{}") -> None:
         self.sums: dict[str, Fraction | int] = defaultdict(int)
@@ -40,6 +43,7 @@ class Totals:
         return json.dumps({name: str(total) for name, total in self.sums.items()})
 
     def advance(self, connection: Connection, old: Progress, new: Progress) -> "Totals":
+        """Move the sums from one progress to another, by taking each changed decision out and adding it again."""
         for entry in changed_between(connection, old, new):
             for before, after in zip(self.add(entry, old, -1), self.add(entry, new, 1)):
                 self.finished += before is None and after is not None
@@ -47,9 +51,10 @@ class Totals:
         return self
 
     def add(self, entry: Entry, progress: Progress, times: int) -> list[float | None]:
-        """Count a decision so many times, as it was known at this progress. Returns its results.
+        """Add a decision as it was known at this progress, or take it out if `times` is -1. Returns its results.
 
-        Clicks come sooner than defaults, so the means take only the decisions before the first that still waits.
+        Clicks come sooner than defaults, which would bias the means. So those include only the decisions whose wait is
+        over, or that come before the first that still waits.
         """
         sums, decision, results = self.sums, entry.decision, progress.results(entry)
         is_known, has_expired = progress.has(entry), progress.has_expired(entry)
@@ -86,6 +91,7 @@ class Totals:
 
 
 def status_of(connection: Connection) -> dict[str, Any]:
+    """Return the figures that `GET /v1/status` reports."""
     own, (_, time, clock) = connection.execute(select(state)).one(), moment(connection)
     progress = Progress.read(own.progress)
     totals = Totals(own.totals).advance(connection, progress, progress.at_present(connection, clock))

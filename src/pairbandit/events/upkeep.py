@@ -11,12 +11,15 @@ from pairbandit.events.totals import Totals
 
 
 def prune(database: Database, seconds: float) -> int:
-    """Delete the decisions whose wait ended over so long ago, if the snapshot has learned them. Returns their rows."""
+    """Delete the decisions that the snapshot has learned, and whose wait ended more than `seconds` ago.
+
+    Returns the number of rows that they would have had in an export.
+    """
     with database.connected() as connection:
         time, written = connection.execute(select(now(), state.c.progress)).one()
     own, progress = decisions.c, Progress.read(written)
     is_news = (reports.c.decision == own.number) & (reports.c.batch.is_(None) | (reports.c.batch > progress.batch))
-    # The sums keep a database from scanning the indexes of these columns, which hold nearly every row.
+    # The "+ 0" keeps the database from using these columns' indexes, in which nearly every row would match.
     is_learned = (own.batch + 0 <= progress.batch) & (own.deadline + 0 <= progress.expired) & ~exists().where(is_news)
     old = select(own.number).where(is_learned, own.time + own.deadline - own.shown < time - seconds)
     count, numbers = 0, [0]
@@ -41,7 +44,10 @@ def _prune_items(database: Database) -> None:
 
 
 def erase(database: Database, user_id: str) -> int:
-    """Delete a user's decisions now, and have the learner forget the user's traits. Returns their rows."""
+    """Delete a user's decisions now, and have the learner forget the user's traits.
+
+    Returns the number of rows that the decisions would have had in an export.
+    """
     with database.writing() as connection:
         count = _delete(connection, decisions.c.user_id == user_id)
         connection.execute(insert(erasures).values(user=identity(user_id)))
@@ -50,14 +56,16 @@ def erase(database: Database, user_id: str) -> int:
 
 
 def _delete(connection: Connection, which: ColumnElement[bool]) -> int:
-    """Returns the rows that they would have in an export: one for each item shown."""
+    """Delete decisions with their reports, and take them out of the totals.
+
+    Returns the number of items that they showed, where a decision with no items counts as one.
+    """
     locking = update(state).values(deletions=state.c.deletions + 1).returning(*state.c["progress", "totals"])
     written, sums = connection.execute(locking).one()
     progress, totals, count = Progress.read(written), Totals(sums), 0
     chosen = select(decisions.c.number).where(which)
-    for entry in entries_numbered(
-        connection, connection.scalars(chosen.order_by(decisions.c.number).with_for_update())
-    ):
+    locked = connection.scalars(chosen.order_by(decisions.c.number).with_for_update())
+    for entry in entries_numbered(connection, locked):
         totals.add(entry, progress, -1)
         count += len(entry.items) or 1
     connection.execute(delete(reports).where(reports.c.decision.in_(chosen)))

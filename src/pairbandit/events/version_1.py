@@ -1,4 +1,4 @@
-"""A store of format 1 as format 2. The caller's transaction makes it all or nothing.
+"""Migrating a store from format 1 to format 2. The caller's transaction makes it all or nothing.
 
 Format 1 had a row of `pairbandit_events` for each item shown, with its one reward, and the batch in which that reward
 or its default was learned. What the snapshot had learned goes into batch 1, and the rest is left to be sealed.
@@ -40,11 +40,11 @@ def migrate(connection: Connection) -> None:
     new = {"format_version": 2, "clock": time, "beat": time, "sealed": 1, "progress": progress.written()}
     connection.execute(insert(state), {name: getattr(old, name) for name in _KEPT} | new | {"totals": totals.written()})
     connection.execute(insert(probe), {"time": time})
-    _let_take_any_reward(connection, old.policy, old.snapshot)
+    _allow_real_rewards(connection, old.policy, old.snapshot)
 
 
 def _move_events(connection: Connection, learned: int, time: float) -> float:
-    """Returns the time of the first decision that the snapshot lacks."""
+    """Copy the events into the new tables. Returns the time of the first decision that the snapshot lacks."""
     catalogue, first_unlearned = Catalogue(), time
     for page in _pages(connection):
         rows, reports = [], []
@@ -73,7 +73,7 @@ def _move_events(connection: Connection, learned: int, time: float) -> float:
 
 
 def _pages(connection: Connection) -> Iterator[list[list[Row[Any]]]]:
-    """The rows of each decision. Two workers' rows may have been numbered in turns."""
+    """Yield pages of decisions, each as the list of its rows. Two workers' rows may be interleaved in the table."""
     last, numbered = 0, select(*_EVENTS.c["number", "event_id"]).order_by(_EVENTS.c.number).limit(PAGE)
     while page := connection.execute(numbered.where(_EVENTS.c.number > last)).all():
         query = select(text("*")).select_from(_EVENTS).where(_EVENTS.c.event_id.in_({row.event_id for row in page}))
@@ -97,8 +97,11 @@ def _decision(first: Row[Any], shown: list[Row[Any]], catalogue: Catalogue) -> D
     )  # fmt: skip
 
 
-def _let_take_any_reward(connection: Connection, policy: str, snapshot: str | None) -> None:
-    """`recommender` stood for clicks alone. A model of clicks is also one of any rewards, that has seen only 1s."""
+def _allow_real_rewards(connection: Connection, policy: str, snapshot: str | None) -> None:
+    """Switch a saved `recommender`, which in format 1 took only clicks, to real rewards.
+
+    Its model stays valid: a model of clicks is a model of real rewards that has seen no size but 1.
+    """
     named = NamedPolicy.parse(policy)
     if snapshot and named.name == "recommender" and "reward" not in named.arguments:
         recommender = from_bytes(content_of(connection, snapshot), "the store's snapshot")

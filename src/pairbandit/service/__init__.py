@@ -1,1 +1,1 @@
-"""`pairbandit serve`: workers that decide over HTTP, and a learner."""
+"""`pairbandit serve`: worker processes that answer requests over HTTP, and one learner that trains the policy."""

@@ -17,6 +17,7 @@ def is_loopback(host: str) -> bool:
 
 
 def key_for(host: str) -> str | None:
+    """Return the key from the environment, if there is one. A host that other machines can reach must have one."""
     key = os.environ.get(KEY_VARIABLE, "").strip()
     if not (key or is_loopback(host)):
         raise InvalidInputError(f"other machines can reach {host!r}, so set a key in the variable {KEY_VARIABLE} first")

@@ -1,4 +1,4 @@
-"""What the service's processes run."""
+"""The entry points of the service's child processes: `work` for a worker, and `learn` for the learner."""
 
 import gc
 import logging
@@ -27,7 +27,7 @@ from pairbandit.service.routes import create_app
 from pairbandit.service.settings import Settings
 from pairbandit.service.teaching import Change, teach
 
-#: Seconds that a process has to finish what it is doing.
+#: Seconds that a process has to finish what it is doing, once it is told to stop.
 GRACE = 5
 
 
@@ -44,28 +44,28 @@ def warm_up(name: str) -> None:
 
 
 def work(settings: Settings, listener: socket.socket) -> None:
-    _settle(settings)
+    _set_up_process(settings)
     database = Database(settings.store)
     ranker = Ranker(settings, database)
-    desk = GroupCommit(database, ranker)
+    group_commit = GroupCommit(database, ranker)
     ranker.refresh()
     _keep_running(ranker.follow_snapshots)
     sys.setswitchinterval(0.001)  # so that loading a snapshot holds up no request for long
     config = uvicorn.Config(
-        create_app(settings, database, desk), log_level="error", access_log=False, proxy_headers=False, ws="none",
-        timeout_keep_alive=75, timeout_graceful_shutdown=GRACE,
+        create_app(settings, database, group_commit), log_level="error", access_log=False, proxy_headers=False,
+        ws="none", timeout_keep_alive=75, timeout_graceful_shutdown=GRACE,
     )  # fmt: skip
     gc.freeze()
     uvicorn.Server(config).run([listener])
 
 
 def learn(settings: Settings, instance: str) -> None:
-    _settle(settings)
+    _set_up_process(settings)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that the lease is given up
     learn_for_ever(Database(settings.store), settings.policy, instance)
 
 
-def _settle(settings: Settings) -> None:
+def _set_up_process(settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends the others in good order
     threading.Thread(target=_end_with_parent, daemon=True).start()
     threadpool_limits(1)
@@ -81,7 +81,7 @@ def _end_with_parent() -> None:
 
 
 def _keep_running(loop: Callable[[], None]) -> None:
-    """If the loop ever fails, so does the process, which is then replaced."""
+    """Run an endless loop in a thread. If it ever fails, end the process, so that the supervisor replaces it."""
 
     def run() -> None:
         try:

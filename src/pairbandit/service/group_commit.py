@@ -1,4 +1,4 @@
-"""Where a worker's decisions and rewards are stored. Those that wait at the same time share one commit."""
+"""Group commit: the decisions and rewards that wait in a worker at the same time are stored in one transaction."""
 
 import asyncio
 import uuid
@@ -12,50 +12,55 @@ from pairbandit.events.rewards import Reward, add_rewards
 from pairbandit.service.messages import RankRequest, RefusalError
 from pairbandit.service.ranking import Ranker
 
-#: Requests in one commit, and in the queue.
+#: The most requests in one commit, and in the queue.
 _AT_ONCE, _MOST_WAITING = 256, 4096
-#: Seconds after which the event loop goes on without the database, and after which a caller is told to try again.
-_BLOCKING, _PATIENCE = 0.1, 10.0
-#: A connection from before a restart fails once, and so does a clash with another worker. Both are safe to repeat.
+#: In seconds: how long the event loop blocks for a commit, and how long a caller waits before it is told to retry.
+_MOST_BLOCKED, _TIMEOUT = 0.1, 10.0
+#: Attempts at one commit. A connection from before the database's restart fails once, and so does a clash with another
+#: worker. Both are safe to retry.
 _TRIES = 3
 
 
 class Ranking(NamedTuple):
+    """A request for a decision. `is_new` means that the service made up `event_id`, so it cannot be a repeat."""
+
     event_id: str
     request: RankRequest
     is_new: bool
 
 
 Task = Ranking | Reward
-#: The items of a decision, or what became of a reward.
+#: The result of a task: a decision's items, a reward's status, or the error to raise in its request.
 Outcome = list[Shown] | str | Exception
 
 
 class GroupCommit:
+    """Queues a worker's requests, and carries them out in groups on one thread."""
+
     def __init__(self, database: Database, ranker: Ranker) -> None:
         self._database, self._ranker = database, ranker
         self._waiting: list[tuple[Task, asyncio.Future[Outcome]]] = []
         self._thread = ThreadPoolExecutor(1)
-        self._clerk: asyncio.Task[None] | None = None
+        self._committer: asyncio.Task[None] | None = None
 
     async def rank(self, request: RankRequest) -> tuple[str, list[Shown]]:
         task = Ranking(request.event_id or uuid.uuid4().hex, request, request.event_id is None)
-        shown = await self._done(task)
+        shown = await self._submit(task)
         assert isinstance(shown, list)
         return task.event_id, shown
 
     async def reward(self, reward: Reward) -> str:
-        return str(await self._done(reward))
+        return str(await self._submit(reward))
 
-    async def _done(self, task: Task) -> list[Shown] | str:
+    async def _submit(self, task: Task) -> list[Shown] | str:
         if len(self._waiting) >= _MOST_WAITING:
             raise RefusalError(503, None, "too many requests are waiting")
         future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self._waiting.append((task, future))
-        if self._clerk is None or self._clerk.done():
-            self._clerk = asyncio.create_task(self._work())
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_waiting())
         try:
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(_TIMEOUT):
                 outcome = await future
         except TimeoutError:
             raise RefusalError(503, None, "the database did not answer in time") from None
@@ -63,14 +68,14 @@ class GroupCommit:
             raise outcome
         return outcome
 
-    async def _work(self) -> None:
+    async def _commit_waiting(self) -> None:
         while self._waiting:
             batch = [(task, future) for task, future in self._waiting[:_AT_ONCE] if not future.done()]
             del self._waiting[:_AT_ONCE]
             job = self._thread.submit(self.outcomes, [task for task, _ in batch])
             try:
-                # Blocking here is quicker than two threads that take turns at Python's lock.
-                outcomes = job.result(_BLOCKING)
+                # Blocking the event loop briefly is quicker than having two threads compete for the GIL.
+                outcomes = job.result(_MOST_BLOCKED)
             except TimeoutError:
                 outcomes = await asyncio.wrap_future(job)
             for (_, future), outcome in zip(batch, outcomes):
@@ -82,23 +87,24 @@ class GroupCommit:
         failure: Exception = RuntimeError()
         for attempt in range(_TRIES):
             try:
-                return self._stored(tasks, is_retry=attempt > 0)
+                return self._commit(tasks, is_retry=attempt > 0)
             except UnavailableError as error:
                 failure = error
-            except Exception as error:  # a fault of ours, which should fail only the request that met it
+            except Exception as error:  # a bug: run the tasks singly, so that only the one that hit it fails
                 return [error] if len(tasks) == 1 else [self.outcomes([task])[0] for task in tasks]
         return [UnavailableError(str(failure)) for _ in tasks]
 
-    def _stored(self, tasks: list[Task], is_retry: bool) -> list[Outcome]:
-        decided, new = self._decided([task for task in tasks if isinstance(task, Ranking)], is_retry)
-        rewards, fates = [task for task in tasks if isinstance(task, Reward)], []
+    def _commit(self, tasks: list[Task], is_retry: bool) -> list[Outcome]:
+        decided, new = self._decide([task for task in tasks if isinstance(task, Ranking)], is_retry)
+        rewards, statuses = [task for task in tasks if isinstance(task, Reward)], []
         if new or rewards:
             with self._database.writing() as connection:
                 add_decisions(connection, new)
-                fates = add_rewards(connection, rewards)
-        return [decided.pop(0) if isinstance(task, Ranking) else fates.pop(0) for task in tasks]
+                statuses = add_rewards(connection, rewards)
+        return [decided.pop(0) if isinstance(task, Ranking) else statuses.pop(0) for task in tasks]
 
-    def _decided(self, tasks: list[Ranking], is_retry: bool) -> tuple[list[Outcome], list[Decision]]:
+    def _decide(self, tasks: list[Ranking], is_retry: bool) -> tuple[list[Outcome], list[Decision]]:
+        """Return each task's outcome, and the new decisions to store. A repeated request gets its stored decision."""
         if not tasks:
             return [], []
         with self._database.connected() as connection:

@@ -1,4 +1,4 @@
-"""What is refused before a body is parsed: a wrong key, a foreign host name, and too many bytes."""
+"""Middleware that refuses a wrong key, a foreign host name or too large a body, before the body is parsed."""
 
 import hmac
 from urllib.parse import urlsplit
@@ -44,7 +44,10 @@ class Guard:
         await self._app(scope, receive_again, send)
 
     def _check_caller(self, headers: dict[bytes, bytes]) -> None:
-        """Without a key, any page in a browser on this machine could otherwise call it."""
+        """Require the key. If the service has none, refuse requests that have an Origin or a foreign Host.
+
+        Otherwise any web page in a browser on the same computer could call the service.
+        """
         if self._key:
             scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(given, self._key.encode()):

@@ -7,7 +7,8 @@ import time
 from pairbandit.events.database import Database, UnavailableError
 from pairbandit.events.opening import check_writable
 
-#: In seconds: how long a check holds, since anyone may ask for one, and how long a failed request counts.
+#: In seconds: how long a passed check is reused, since anyone may ask for one, and how long a failed request makes the
+#: worker unhealthy.
 _CHECK_HOLDS, _FAILURE_HOLDS = 0.5, 2.0
 
 
@@ -17,7 +18,10 @@ class Health:
         self._logged = ("", 0)
 
     def check(self) -> None:
-        """A disk that is nearly full may take this small write and no request, so a failed request counts too."""
+        """Raise `UnavailableError` unless a small write succeeds and no request has just failed.
+
+        A disk that is nearly full may accept the small write, and yet no request.
+        """
         if time.monotonic() - self._checked > _CHECK_HOLDS:
             check_writable(self._database)
             self._checked = time.monotonic()
@@ -25,7 +29,7 @@ class Health:
             raise UnavailableError("a request has just failed")
 
     def note(self, cause: str, of_request: bool) -> None:
-        """Log the cause of a 503. The same cause is logged once a second."""
+        """Log the cause of a 503, at most once a second. With `of_request`, it also fails the next health checks."""
         if of_request:
             self._failed = time.monotonic()
         if (entry := (cause, int(time.monotonic()))) != self._logged:

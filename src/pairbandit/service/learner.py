@@ -1,4 +1,4 @@
-"""The one process at a time that turns results into snapshots."""
+"""The learner, which trains the policy on the log and publishes snapshots. Only one at a time holds the lease."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ from pairbandit.saving.files import evidence_bytes
 from pairbandit.service.ranking import policy_in
 from pairbandit.service.teaching import Change, changes_in, delays_in, teach
 
-#: In seconds: between looks for results, for the lease, and between snapshots at least.
+#: In seconds: the time between polls for results, between tries for the lease, and the least time between snapshots.
 _POLL, _LEASE_POLL, _SNAPSHOT_GAP = 0.25, 0.5, 2.0
 #: A large model's snapshots are further apart, so that they take no more than this share of the time.
 _SNAPSHOT_SHARE = 0.1
@@ -26,17 +26,21 @@ _AT_ONCE = 50_000
 
 
 def learn_for_ever(database: Database, policy: str, instance: str) -> None:
-    """After any failure it starts again from the store, since it cannot know whether its last commit happened."""
-    lease, complaint = Lease(database, instance), ""
+    """Wait for the lease, and learn while holding it.
+
+    After a failure it starts again from the stored snapshot, since it cannot know whether its last commit happened.
+    """
+    lease, last_warning = Lease(database, instance), ""
     try:
         while True:
             try:
-                is_ours, complaint = lease.take(), ""
+                is_ours, last_warning = lease.take(), ""
                 if is_ours:
                     Learner(database, lease, policy).run()
             except (DeposedError, UnavailableError) as error:
-                if str(error) and not complaint:
-                    logging.getLogger("pairbandit").warning("The learner is waiting: %s", complaint := str(error))
+                if str(error) and not last_warning:
+                    last_warning = str(error)
+                    logging.getLogger("pairbandit").warning("The learner is waiting: %s", last_warning)
             time.sleep(_LEASE_POLL)
     finally:
         with suppress(DeposedError, UnavailableError):
@@ -44,7 +48,7 @@ def learn_for_ever(database: Database, policy: str, instance: str) -> None:
 
 
 def publish_if_free(database: Database) -> bool:
-    """Bring the snapshot up to date, if no service is running that would."""
+    """Bring the snapshot up to date, unless a running service holds the lease. Returns whether it was free."""
     lease = Lease(database, uuid.uuid4().hex)
     if is_free := lease.take():
         learner = Learner(database, lease, policy_of(database))
@@ -56,14 +60,14 @@ def publish_if_free(database: Database) -> bool:
 
 
 class Learner:
-    """It goes on from the latest snapshot's progress."""
+    """Trains the latest snapshot's policy on the part of the log that comes after that snapshot's progress."""
 
     def __init__(self, database: Database, lease: Lease, policy: str) -> None:
         self._database, self._lease = database, lease
         snapshot = latest_snapshot(database)
         self._policy, self._progress = policy_in(snapshot, policy), snapshot.progress
         self._has_news = False
-        self._is_wal_clean = False  # an earlier learner may have left an erased user there
+        self._is_wal_clean = False  # an earlier learner may have left an erased user in the write-ahead log
 
     def run(self) -> None:
         next_snapshot = 0.0
@@ -89,7 +93,8 @@ class Learner:
             if start:
                 self._lease.renew()
             teach(self._policy, changes[start : start + _AT_ONCE], features)
-        self._progress, self._has_news = replace(new, delays=delays[-DELAYS_KEPT:]), self._has_news or entries > 0
+        self._progress = replace(new, delays=delays[-DELAYS_KEPT:])
+        self._has_news = self._has_news or entries > 0
         return new.batch < sealed or entries >= STEP
 
     def publish(self) -> bool:

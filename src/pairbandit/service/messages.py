@@ -67,7 +67,7 @@ class Receipt(BaseModel):
 
 
 class Mean(BaseModel):
-    """`low` and `high` bound a 95% interval."""
+    """The mean `value` of a number of `results`. `low` and `high` bound its 95% interval."""
 
     value: float
     low: float
@@ -94,7 +94,11 @@ class Status(BaseModel):
 
 
 class Problem(BaseModel):
-    """`field` is the part of the request that is at fault. A reward's `status` is late or unknown."""
+    """Why a request was refused.
+
+    `field` is the part of the request that is at fault. For a reward that was not used, `status` is "late" or
+    "unknown".
+    """
 
     detail: str
     field: str | None = None
@@ -102,9 +106,9 @@ class Problem(BaseModel):
 
 
 class RefusalError(Exception):
+    """Raised to answer a request with this HTTP status `code`, and a `Problem` as its body."""
+
     def __init__(self, code: int, field: str | None, cause: str, status: str | None = None) -> None:
         super().__init__(cause)
-        self.code, self.problem = (
-            code,
-            Problem(detail=f"{field}: {cause}" if field else cause, field=field, status=status),
-        )
+        self.code = code
+        self.problem = Problem(detail=f"{field}: {cause}" if field else cause, field=field, status=status)

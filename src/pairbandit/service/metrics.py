@@ -8,7 +8,7 @@ from prometheus_client.registry import Collector
 
 from pairbandit.service.messages import Mean, Status
 
-#: These never fall. The others do when the log is pruned.
+#: These figures never fall, so they are counters. The others are gauges, since pruning the log lowers them.
 _COUNTERS = ("repeated_rewards", "late_rewards", "unknown_rewards", "learned")
 
 

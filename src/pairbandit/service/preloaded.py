@@ -1,4 +1,4 @@
-"""What the fork server imports, so that each of its children starts with the usual policy's loops loaded."""
+"""Imported by the fork server, so that its children start with the default policy's compiled loops loaded."""
 
 from pairbandit.service.children import warm_up
 

@@ -1,4 +1,4 @@
-"""One worker's choices, from the latest snapshot and the latest catalogue."""
+"""Choosing items in one worker, with the latest snapshot and the latest catalogue."""
 
 import json
 import logging
@@ -25,11 +25,12 @@ _POLL = 0.25
 
 
 def policy_in(snapshot: Snapshot, name: str) -> BasePolicy:
+    """Load a snapshot's policy. Before the first snapshot, build an untrained policy of this name."""
     return new_policy(name) if snapshot.name is None else from_bytes(snapshot.content, "the store's snapshot")
 
 
 class Ranker:
-    """`policy` is None until the first snapshot has been looked for."""
+    """Turns requests into decisions. `policy` is None until `refresh` first succeeds."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
@@ -38,12 +39,13 @@ class Ranker:
         self._snapshot: str | None = None
 
     def follow_snapshots(self) -> None:
-        """For ever, in a thread of its own."""
+        """Load each new snapshot. This never returns, so run it in a thread of its own."""
         while True:
             time.sleep(_POLL)
             self.refresh()
 
     def refresh(self) -> None:
+        """Load the latest snapshot if it is new. If that fails, the present policy stays in use."""
         try:
             if self.policy is not None and snapshot_name(self._database) == self._snapshot:
                 return
@@ -54,11 +56,11 @@ class Ranker:
         except PairBanditError as error:
             return logging.getLogger("pairbandit").error("%s", error)
         if items := self.shelf.items:
-            policy.select(PairArms(Items([{}]), items))  # so that no request waits for its caches
+            policy.select(PairArms(Items([{}]), items))  # fill its caches, so that no request waits for that
         self.policy = policy
 
     def undecided(self, event_id: str, request: RankRequest, present: Moment) -> Decision:
-        """The request as it is stored, with no items yet."""
+        """Return the request as a `Decision` that has no items yet."""
         settings, user = self._settings, request.user or User()
         return Decision(
             event_id, APPRENTICE if settings.apprentice else CHOSEN, present.time, present.clock,
@@ -68,13 +70,14 @@ class Ranker:
         )  # fmt: skip
 
     def decided(self, undecided: Decision, request: RankRequest) -> Decision:
-        chosen, on_offer = (self._own_choice(request), 0) if self._settings.apprentice else self._chosen(request)
+        """Return the decision with its items: the policy's choice or, in apprentice mode, the caller's baseline."""
+        chosen, on_offer = (self._baseline_choice(request), 0) if self._settings.apprentice else self._chosen(request)
         listings = self.shelf.catalogue.listings
         shown = [Shown(place, name, chance, listings[name].version) for place, (name, chance) in enumerate(chosen)]
         return undecided._replace(items=json.dumps(shown), offered=on_offer if self._settings.floor else None)
 
     def _chosen(self, request: RankRequest) -> tuple[list[tuple[str, float]], int]:
-        """The ids with their propensities, and the number of items on offer."""
+        """Return the ids that the policy chooses, with their propensities, and the number of items on offer."""
         if self.policy is None:
             raise RefusalError(503, None, "this worker has not loaded the model yet")
         user, columns = request.user or User(), self.shelf.columns(_restrictions(request))
@@ -86,7 +89,7 @@ class Ranker:
         )
         return [(str(pair.right_id), pair.propensity or 0.0) for pair in pairs], len(arms)
 
-    def _own_choice(self, request: RankRequest) -> list[tuple[str, float]]:
+    def _baseline_choice(self, request: RankRequest) -> list[tuple[str, float]]:
         if request.baseline is None:
             raise RefusalError(422, "baseline", "in apprentice mode, give your own choice here, as a list of ids")
         if unknown := [name for name in request.baseline if name not in self.shelf.catalogue.listings]:

@@ -49,7 +49,7 @@ _UNUSED_REWARDS = {
 
 
 class _AnyText(PathConvertor):
-    """An id in a path may hold slashes and newlines."""
+    """Matches an id in a path, which may hold slashes and newlines."""
 
     regex = r"[\s\S]*"
 
@@ -57,13 +57,13 @@ class _AnyText(PathConvertor):
 register_url_convertor("any_text", _AnyText())
 
 
-def create_app(settings: Settings, database: Database, desk: GroupCommit) -> FastAPI:
+def create_app(settings: Settings, database: Database, group_commit: GroupCommit) -> FastAPI:
     app = FastAPI(title="pairbandit", version=VERSION, docs_url=None, redoc_url=None, responses=_PROBLEMS)
     app.add_middleware(Guard, key=settings.key)
     health = Health(database)
     for kind in (RefusalError, HTTPException, RequestValidationError, UnavailableError):
-        app.add_exception_handler(kind, partial(_refused, health))
-    _add_decisions(app, desk, takes_only_clicks(settings.policy))
+        app.add_exception_handler(kind, partial(_error_response, health))
+    _add_decisions(app, group_commit, takes_only_clicks(settings.policy))
     _add_changes(app, database)
     _add_reports(app, database, health)
     _declare_key(app.openapi(), is_needed=settings.key is not None)
@@ -71,17 +71,17 @@ def create_app(settings: Settings, database: Database, desk: GroupCommit) -> Fas
 
 
 def _declare_key(schema: dict[str, Any], is_needed: bool) -> None:
-    """The guard checks the key before any route is reached, so FastAPI does not know of it."""
+    """Add the bearer key to the OpenAPI schema. FastAPI does not know of it, since `Guard` checks it first."""
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     schema["security"] = [{"key": []}] if is_needed else [{"key": []}, {}]
     schema["paths"][HEALTH]["get"]["security"] = []
 
 
-def _add_decisions(app: FastAPI, desk: GroupCommit, only_clicks: bool) -> None:
+def _add_decisions(app: FastAPI, group_commit: GroupCommit, only_clicks: bool) -> None:
     @app.post("/v1/rank", response_model=Decision)
     async def rank(request: RankRequest | None = None) -> Response:
-        """Choose items for a user. The decision is stored before it is given."""
-        event_id, shown = await desk.rank(request or RankRequest.model_validate({}))
+        """Choose items for a user. The decision is stored before it is returned."""
+        event_id, shown = await group_commit.rank(request or RankRequest.model_validate({}))
         items = [{"id": item.item_id, "propensity": item.propensity or 1.0} for item in shown]
         return JSONResponse({"event_id": event_id, "items": items})
 
@@ -93,26 +93,26 @@ def _add_decisions(app: FastAPI, desk: GroupCommit, only_clicks: bool) -> None:
         if only_clicks and request.value not in (0, 1, None):
             raise RefusalError(422, "value", "it must be 0 or 1 for this store's policy")
         value = None if request.value is None else float(request.value)
-        fate = await desk.reward(rewards.Reward(request.event_id, request.item_id, value, request.seen))
-        if fate in _UNUSED_REWARDS:
-            raise RefusalError(*_UNUSED_REWARDS[fate])
-        return JSONResponse({"status": fate})
+        status = await group_commit.reward(rewards.Reward(request.event_id, request.item_id, value, request.seen))
+        if status in _UNUSED_REWARDS:
+            raise RefusalError(*_UNUSED_REWARDS[status])
+        return JSONResponse({"status": status})
 
 
 def _add_changes(app: FastAPI, database: Database) -> None:
     @app.put("/v1/items")
     def put_items(changes: ItemChanges) -> dict[str, int]:
-        """Add items, or replace their features and values. Others stay as they are."""
+        """Add items, or replace their features and values. Items that are not listed stay as they are."""
         listings = {item.id: catalogue.Listing(json.dumps(item.features), item.value) for item in changes.items}
         if len(listings) < len(changes.items):
             twice = Counter(item.id for item in changes.items).most_common(1)[0][0]
             raise RefusalError(422, "items", f"the id {twice!r} is used twice")
-        _written(database, lambda connection: catalogue.change_items(connection, listings))
+        _write(database, lambda connection: catalogue.change_items(connection, listings))
         return {"items": len(listings)}
 
     @app.get("/v1/items/{item_id:any_text}", response_model=Item)
     def get_item(item_id: Id) -> Response:
-        """An item on offer, with its features as the model sees them."""
+        """Get an item that is on offer, with its features as the model sees them."""
         listing = _read(database, lambda connection: catalogue.listing_of(connection, item_id))
         if listing is None:
             raise RefusalError(404, "item_id", "no item on offer has this id")
@@ -122,32 +122,32 @@ def _add_changes(app: FastAPI, database: Database) -> None:
 
     @app.delete("/v1/items/{item_id:any_text}")
     def withdraw_item(item_id: Id) -> dict[str, str]:
-        """Stop offering an item. What is known of it stays, in case it comes back."""
+        """Stop offering an item. What was learned about it is kept, in case it comes back."""
         get_item(item_id)
-        _written(database, lambda connection: catalogue.change_items(connection, {item_id: None}))
+        _write(database, lambda connection: catalogue.change_items(connection, {item_id: None}))
         return {"withdrawn": item_id}
 
     @app.delete("/v1/users/{user_id:any_text}")
     def erase_user(user_id: Id) -> dict[str, int]:
-        """Erase a user's events now, and the user's traits with the next snapshot."""
-        return {"erased": _repeated(lambda: upkeep.erase(database, user_id))}
+        """Erase a user's events now. The model forgets the user with its next snapshot."""
+        return {"erased": _retry_once(lambda: upkeep.erase(database, user_id))}
 
 
 def _add_reports(app: FastAPI, database: Database, health: Health) -> None:
     @app.get("/v1/status")
     def status() -> Status:
-        """Counts from the log, and the reward beside that of uniform choice."""
+        """Get counts from the log, the mean reward, and an estimate of what uniform choice would have earned."""
         return Status(**_read(database, status_of))
 
     @app.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> Response:
-        """The status, for Prometheus."""
+        """Get the status in Prometheus's text format."""
         return Response(metrics_page(status()), media_type="text/plain; version=0.0.4")
 
     @app.get(HEALTH)
     def is_healthy() -> dict[str, str]:
-        """Whether this worker can write to the store. It needs no key."""
-        _repeated(health.check)
+        """Check that this worker can write to the store. This request needs no key."""
+        _retry_once(health.check)
         return {"status": "ok"}
 
 
@@ -156,26 +156,26 @@ def _read(database: Database, query: Callable[[Connection], Found]) -> Found:
         with database.reading() as connection:
             return query(connection)
 
-    return _repeated(once)
+    return _retry_once(once)
 
 
-def _written(database: Database, change: Callable[[Connection], None]) -> None:
+def _write(database: Database, change: Callable[[Connection], None]) -> None:
     def once() -> None:
         with database.writing() as connection:
             change(connection)
 
-    _repeated(once)
+    _retry_once(once)
 
 
-def _repeated(action: Callable[[], Found]) -> Found:
-    """A connection from before the database's restart fails once."""
+def _retry_once(action: Callable[[], Found]) -> Found:
+    """Run the action, and again if the database is unavailable: a connection from before its restart fails once."""
     try:
         return action()
     except UnavailableError:
         return action()
 
 
-async def _refused(health: Health, request: Request, error: Exception) -> Response:
+async def _error_response(health: Health, request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         error = RefusalError(
             error.status_code, {400: "body", 404: "path", 405: "method"}.get(error.status_code), error.detail
@@ -183,7 +183,7 @@ async def _refused(health: Health, request: Request, error: Exception) -> Respon
     elif isinstance(error, RequestValidationError):
         first = error.errors()[0]
         path = [] if first["type"] == "json_invalid" else [str(part) for part in first["loc"][1:]]
-        field = "value" if path[:1] == ["value"] else ".".join(path) or "body"  # pydantic adds each type that it tried
+        field = "value" if path[:1] == ["value"] else ".".join(path) or "body"  # pydantic appends a union's types
         error = RefusalError(422, _short(field), _short(first["msg"].removeprefix("Value error, ")))
     refusal = error if isinstance(error, RefusalError) else RefusalError(503, None, "the store cannot be used just now")
     if refusal.code == 503:
@@ -192,5 +192,5 @@ async def _refused(health: Health, request: Request, error: Exception) -> Respon
 
 
 def _short(text: str) -> str:
-    """Fit to send back, whatever part of the request it quotes."""
+    """Shorten a message and make it valid UTF-8, since it may quote any part of the request."""
     return text[:300].encode(errors="replace").decode()

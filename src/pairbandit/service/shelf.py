@@ -20,7 +20,10 @@ _RATIO = 8
 
 
 class Shelf:
-    """`items` is None while nothing is on offer. `_live` marks the rows of each list that are."""
+    """Keeps the catalogue's items as a few lists, which are joined in `items`. That is None if none is on offer.
+
+    `_live` has a mask for each list, which is False for the rows of items that have since changed or been withdrawn.
+    """
 
     def __init__(self) -> None:
         self.catalogue = Catalogue()
@@ -48,7 +51,7 @@ class Shelf:
         self._columns = None if all(live.all() for live in self._live) else np.flatnonzero(np.concatenate(self._live))
 
     def columns(self, restrictions: Restrictions) -> Array | None:
-        """The sorted rows of `items` that a request allows, or None for all."""
+        """Return the sorted positions in `items` that a request allows, or None if it allows all."""
         if self.items is None:
             return np.empty(0, np.int64)
         if restrictions.only is None and not restrictions.exclude:
@@ -65,6 +68,7 @@ class Shelf:
         return np.flatnonzero(live)
 
     def _place_of(self, item_id: str) -> tuple[int, int] | None:
+        """Return the list and the row in which an item is on offer, if it is."""
         for part, items in enumerate(self._lists):
             row = items.rows_by_id.get(item_id)
             if row is not None and self._live[part][row]:

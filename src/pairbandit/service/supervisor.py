@@ -28,7 +28,11 @@ _RESTART_GAP = 0.5
 
 
 def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
-    """Until it is interrupted. An empty `settings.policy` stands for the store's. `on_ready` is given the address."""
+    """Run the workers and the learner until interrupted.
+
+    An empty `settings.policy` means the store's own policy. `on_ready` is called with the service's URL once the
+    processes have been started.
+    """
     if sys.platform == "win32":
         raise UnsupportedError("the service needs Linux or macOS; on Windows, run it in WSL or in a container")
     _checks.positive("--wait", settings.wait)
@@ -37,12 +41,11 @@ def serve(settings: Settings, host: str, port: int, workers: int, on_ready: Call
     key = key_for(host)
     with listening(host, port) as listener:
         settings = replace(settings, policy=prepare(settings.store, settings.policy or None), key=key)
-        if _checks.finite_number("--default-reward", settings.default_reward) not in (0, 1) and takes_only_clicks(
-            settings.policy
-        ):
+        default_reward = _checks.finite_number("--default-reward", settings.default_reward)
+        if default_reward not in (0, 1) and takes_only_clicks(settings.policy):
             raise InvalidInputError(f"--default-reward must be 0 or 1 for the policy {settings.policy}")
         with closing(Database(settings.store)) as database:
-            policy_in(latest_snapshot(database), settings.policy)  # so that a damaged one is named here, once
+            policy_in(latest_snapshot(database), settings.policy)  # report a damaged snapshot once, not in each child
         jobs = [(children.work, listener)] * workers + [(children.learn, uuid.uuid4().hex)]
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         _supervise(jobs, settings, lambda: on_ready(address))

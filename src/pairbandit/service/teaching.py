@@ -1,4 +1,4 @@
-"""From changes in what is known of the log's decisions to what a policy learns."""
+"""Turns changes in what is known of the log's decisions into feedback, and teaches that to a policy."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,11 @@ class Change(NamedTuple):
 
 
 def changes_in(entry: Entry, old: Progress, new: Progress) -> Iterator[Change]:
-    """Position bias explains why no reward came, so it is left out where no reward means another default than 0."""
+    """Yield a change for each item of this decision whose state differs between the two progresses.
+
+    Position bias explains a missing reward as an item that was not seen. That fits only a default reward of 0, so with
+    any other default the place is left unknown.
+    """
     own = entry.decision
     for item, now, before in zip(entry.items, new.known(entry), old.known(entry)):
         if now != before:
@@ -38,7 +42,7 @@ def changes_in(entry: Entry, old: Progress, new: Progress) -> Iterator[Change]:
 
 
 def delays_in(entry: Entry, old: Progress, new: Progress) -> list[float]:
-    """Of the rewards that are first known at the new progress, and differ from the default."""
+    """Return the delay of each item's first reward other than the default, if it is new at the progress `new`."""
     own = entry.decision
     firsts: dict[int | None, Report] = {}
     for report in sorted(entry.reports, key=lambda report: report.came):
@@ -49,7 +53,7 @@ def delays_in(entry: Entry, old: Progress, new: Progress) -> list[float]:
 
 
 def teach(policy: BasePolicy, changes: Sequence[Change], features: Mapping[tuple[int, str], str]) -> None:
-    """`features` has those of each listing, as JSON."""
+    """Update the policy with these changes. `features` has each listing's features, as JSON."""
     users, rows = _distinct([(change.user_id, change.user_features) for change in changes])
     items, columns = _distinct([(change.listing[1], features[change.listing]) for change in changes])
     feedback = feedback_of((change.place, change.new, change.old) for change in changes)
@@ -57,6 +61,7 @@ def teach(policy: BasePolicy, changes: Sequence[Change], features: Mapping[tuple
 
 
 def _distinct(described: Sequence[tuple[str | None, str]]) -> tuple[Items, Array]:
+    """Return the distinct (id, features) as `Items`, and the row among those of each one that was given."""
     numbers: dict[tuple[str | None, str], int] = {}
     rows = np.array([numbers.setdefault(own, len(numbers)) for own in described])
     return Items.arrivals(NamedFeatures([json.loads(own) for _, own in numbers]), [name for name, _ in numbers]), rows
