@@ -1,1 +1,1 @@
-"""What may be played, and the search for the best arm in each set."""
+"""The arm sets from which a policy chooses, and the searches for the best arm in each."""

@@ -14,7 +14,10 @@ _NO_INVERSE = np.empty((0, 0))
 def best_upper_bound_on_spheres(
     theta: Array, inverse: Array, radius: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Maximise x^T Theta z + radius * ||kron(x, z)||_inverse with the solver-free step."""
+    """Return unit vectors x and z that maximise x^T Theta z + radius * ||kron(x, z)||_inverse, without a solver.
+
+    The result is the best local maximum from several starting points.
+    """
     none = [np.zeros(size) for size in theta.shape]
     return _climb(theta, none[0], none[1], inverse, radius, *_starts(theta, rng))
 
@@ -22,14 +25,17 @@ def best_upper_bound_on_spheres(
 def best_affine_on_spheres(
     theta: Array, left_effect: Array, right_effect: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Maximise x^T Theta z + left_effect . x + right_effect . z."""
+    """Return unit vectors x and z that maximise x^T Theta z + left_effect . x + right_effect . z."""
     return _climb(theta, left_effect, right_effect, _NO_INVERSE, 0.0, *_starts(theta, rng))
 
 
 def best_upper_bound_by_cobyla(
     theta: Array, inverse: Array, radius: float, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """The paper's way: COBYLA over one ball, then the other, from half the top singular vectors."""
+    """Maximise the upper confidence bound as the paper does, with COBYLA over one ball and then the other.
+
+    The search starts from Theta's top singular vectors, scaled to length 1/2.
+    """
     from scipy.optimize import minimize
 
     def bound(x: Array, z: Array) -> float:
@@ -48,7 +54,7 @@ def best_upper_bound_by_cobyla(
 
 
 def _starts(theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Random pairs, after the top singular pair with both signs if Theta has one."""
+    """Return the starting points: Theta's top singular pair with both signs, unless Theta is 0, then random pairs."""
     xs, zs = (unit_vectors(_RANDOM_STARTS + 2, size, rng) for size in theta.shape)
     if theta.any():
         u, _, vt = np.linalg.svd(theta)
@@ -60,7 +66,10 @@ def _starts(theta: Array, rng: np.random.Generator) -> tuple[Array, Array]:
 def _climb(
     theta: Array, left_effect: Array, right_effect: Array, inverse: Array, radius: float, xs: Array, zs: Array
 ) -> tuple[Array, Array]:
-    """With one side fixed the score is convex in the other, so moving to the unit gradient never lowers it."""
+    """Improve x and z in turn from each starting point, and return the best pair that is reached.
+
+    With one side fixed the score is convex in the other, so moving to the unit gradient never lowers it.
+    """
     best, best_start = -np.inf, 0
     gradient = np.empty(theta.shape)
     for start in range(len(xs)):
@@ -83,7 +92,7 @@ def _climb(
 
 @compiled
 def _fill_gradient(theta: Array, inverse: Array, radius: float, x: Array, z: Array, gradient: Array) -> None:
-    """The score's gradient with respect to the matrix x z^T."""
+    """Write to `gradient` the score's gradient with respect to the matrix x z^T."""
     d1, d2 = theta.shape
     variance = 0.0
     for i in range(d1):

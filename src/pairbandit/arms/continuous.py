@@ -10,14 +10,14 @@ from pairbandit.arms.pair import Pair, trusted_pair
 
 
 def unit_vectors(count: int, dimension: int, rng: np.random.Generator) -> Array:
-    """Rows drawn uniformly from the unit sphere."""
+    """Draw `count` vectors uniformly from the unit sphere, one in each row."""
     vectors = rng.standard_normal((count, dimension))
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
 class RoundArms:
-    """Two unit balls or two unit spheres. A convex score peaks on the spheres either way."""
+    """The base of `BallArms` and `SphereArms`. A convex score peaks on the spheres, so both are searched alike."""
 
     d1: int
     d2: int
@@ -30,7 +30,7 @@ class RoundArms:
         return self.d1, self.d2
 
     def random(self, rng: np.random.Generator) -> Pair:
-        """One of the pairs, uniformly."""
+        """Draw a pair uniformly."""
         return trusted_pair(self._random_side(self.d1, rng), self._random_side(self.d2, rng))
 
     def _random_side(self, dimension: int, rng: np.random.Generator) -> Array:
@@ -38,11 +38,35 @@ class RoundArms:
 
 
 class SphereArms(RoundArms):
-    """Every pair of unit vectors x in R^d1 and z in R^d2."""
+    """Every pair of unit vectors x in R^d1 and z in R^d2.
+
+    Args:
+        d1, d2: The dimensions of the left and the right vector.
+
+    Attributes:
+        dimensions: (d1, d2).
+
+    >>> import numpy as np, pairbandit as pb
+    >>> pair = pb.SphereArms(3, 2).random(np.random.default_rng(0))
+    >>> pair.x.shape, round(float(np.linalg.norm(pair.x)), 6)
+    ((3,), 1.0)
+    """
 
 
 class BallArms(RoundArms):
-    """Every pair of vectors x in R^d1 and z in R^d2 of length at most 1."""
+    """Every pair of vectors x in R^d1 and z in R^d2 of length at most 1.
+
+    Args:
+        d1, d2: The dimensions of the left and the right vector.
+
+    Attributes:
+        dimensions: (d1, d2).
+
+    >>> import numpy as np, pairbandit as pb
+    >>> pair = pb.BallArms(3, 2).random(np.random.default_rng(0))
+    >>> pair.z.shape, bool(np.linalg.norm(pair.z) <= 1)
+    ((2,), True)
+    """
 
     def _random_side(self, dimension: int, rng: np.random.Generator) -> Array:
         return super()._random_side(dimension, rng) * rng.random() ** (1 / dimension)
@@ -50,7 +74,19 @@ class BallArms(RoundArms):
 
 @dataclass(frozen=True)
 class SymmetricSphereArms:
-    """Every pair (x, x) of one unit vector in R^d: the arms of bandit PCA."""
+    """Every pair (x, x) of one unit vector in R^d: the arms of bandit PCA.
+
+    Args:
+        d: The dimension of the vector.
+
+    Attributes:
+        dimensions: (d, d).
+
+    >>> import numpy as np, pairbandit as pb
+    >>> pair = pb.SymmetricSphereArms(3).random(np.random.default_rng(0))
+    >>> np.array_equal(pair.x, pair.z)
+    True
+    """
 
     d: int
 
@@ -62,6 +98,6 @@ class SymmetricSphereArms:
         return self.d, self.d
 
     def random(self, rng: np.random.Generator) -> Pair:
-        """One of the pairs, uniformly."""
+        """Draw a pair uniformly."""
         x = unit_vectors(1, self.d, rng)[0]
         return trusted_pair(x, x)

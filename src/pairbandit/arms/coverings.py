@@ -19,11 +19,22 @@ MAX_COVERING = 4_000_000
 
 
 def cover(arms: Any, epsilon: float) -> PairArms | MatrixArms:
-    """A finite arm set, each of whose sides is within `epsilon` of every item on that side of `arms`.
+    """Build a finite arm set, each of whose sides is within `epsilon` of every item on that side of `arms`.
 
-    Balls and spheres give new `PairArms`, with at most (3 / epsilon)^d items a side for epsilon up to 1/2.
-    `PairArms` give a restriction of themselves. For U Sigma V^T, each of the three parts is covered to within
-    epsilon in the spectral norm. A covering of more than 4,000,000 arms is refused before it is built.
+    A covering of more than 4,000,000 arms is refused with `TooLargeError` before it is built.
+
+    Args:
+        arms: `BallArms`, `SphereArms`, `PairArms` or `MatrixArms`.
+        epsilon: The largest distance from an item to the nearest one in the covering.
+
+    Returns:
+        For balls and spheres, new `PairArms`, with at most (3 / epsilon)^d items a side for epsilon up to 1/2. For
+        `PairArms`, a restriction of them. For matrices, `MatrixArms`; if they have the form U Sigma V^T, each of the
+        three parts is covered to within epsilon in the spectral norm.
+
+    >>> import pairbandit as pb
+    >>> pb.cover(pb.SphereArms(2, 2), epsilon=0.5)
+    PairArms(7 x 7 items, 49 pairs on offer)
     """
     epsilon = positive("epsilon", epsilon)
     if isinstance(arms, RoundArms):
@@ -38,7 +49,7 @@ def cover(arms: Any, epsilon: float) -> PairArms | MatrixArms:
 
 
 def net(points: Array, epsilon: float) -> Array:
-    """Rows that are more than epsilon apart and leave no row further than that from one of them."""
+    """Return the rows of an epsilon-net: points more than epsilon apart, with every point within epsilon of one."""
     from scipy.spatial import KDTree
 
     points = points.reshape(len(points), -1)
@@ -53,6 +64,7 @@ def net(points: Array, epsilon: float) -> Array:
 
 
 def _check_size(size_at: Callable[[float], float], epsilon: float, limit: float) -> None:
+    """Refuse a covering of more than `limit` arms, and name a larger epsilon that would fit."""
     size = size_at(epsilon)
     if size <= limit:
         return
@@ -67,9 +79,8 @@ def _check_size(size_at: Callable[[float], float], epsilon: float, limit: float)
 
 def _cover_pairs(arms: PairArms, epsilon: float) -> PairArms:
     def nets(at: float) -> list[Array]:
-        return [
-            kept[net(side[kept], at)] for side, kept in zip(arms.offer.features, (arms.offer.rows, arms.offer.columns))
-        ]
+        sides = zip(arms.offer.features, (arms.offer.rows, arms.offer.columns))
+        return [kept[net(features[kept], at)] for features, kept in sides]
 
     rows, columns = nets(epsilon)
     if len(rows) * len(columns) > MAX_COVERING:
@@ -102,7 +113,7 @@ def _cover_matrices(arms: MatrixArms, epsilon: float) -> MatrixArms:
 
 
 def orthonormal_frames(dimension: int, rank: int, step: float) -> Array:
-    """A covering of the dimension x rank matrices with orthonormal columns, to within rank * step.
+    """Return a covering of the dimension x rank matrices with orthonormal columns, to within rank * step.
 
     The first column comes from a covering of the sphere, and the others from the space orthogonal to it.
     """
@@ -116,7 +127,7 @@ def orthonormal_frames(dimension: int, rank: int, step: float) -> Array:
 
 
 def place_in(arms: MatrixArms, covering: MatrixArms, choice: MatrixArm) -> int | None:
-    """The index, in the caller's own set, of a matrix from its covering."""
+    """Return the index in `arms` of a matrix that was chosen from their `covering`, or None if `arms` is infinite."""
     if arms._rank is not None:
         return None
     if covering._count == arms._count:

@@ -1,4 +1,4 @@
-"""The best pairs of a table of inner products, found exactly without writing the table out."""
+"""Finding the best pairs in a table of inner products exactly, without computing the whole table."""
 
 from typing import NamedTuple
 
@@ -9,12 +9,15 @@ from pairbandit._types import Array
 from pairbandit.arms.table_search import FEW_CELLS, masked_maximum, sole_best, sole_best_of_few
 from pairbandit.arms.ties import TIE_TOLERANCE
 
-#: Tables up to this size, or this thin, are quicker to write out than to prune.
+#: A table of up to _SMALL cells, or with a side of up to _THIN items, is quicker to compute in full than to prune.
 _SMALL, _THIN = 1 << 15, 8
 
 
 class FactoredTable(NamedTuple):
-    """The table with left_effects[i] + right_effects[j] + left[i] . right[j] in row i and column j."""
+    """A table of scores, kept as its factors.
+
+    Row i and column j hold left_effects[i] + right_effects[j] + left[i] . right[j].
+    """
 
     left_effects: Array
     left: Array
@@ -38,7 +41,7 @@ def is_small(height: int, width: int) -> bool:
 def best_of_small(
     left: Array, right: Array, theta: Array, left_slope: Array, right_slope: Array, allowed: Array
 ) -> int:
-    """The cell with the best x^T theta z + left_slope . x + right_slope . z, or TIED."""
+    """Return the cell with the highest x^T theta z + left_slope . x + right_slope . z, or TIED if several share it."""
     if len(left) <= len(right):
         near = np.dot(left, theta)
         for i in range(len(left)):
@@ -62,9 +65,9 @@ def best_of_small(
 
 
 def top_cells(table: FactoredTable, count: int, excluded: Array, rng: np.random.Generator) -> Array:
-    """The `count` best cells, best first, that are not among the sorted `excluded`.
+    """Return the `count` best cells, best first, that are not among the sorted `excluded`.
 
-    Each item's effect is shaken within the tie tolerance, so that ties are broken at random.
+    Each item's effect gets random jitter within the tie tolerance, so that ties are broken at random.
     """
     sides, small = [table.left, table.right], is_small(len(table.left), len(table.right))
     if not small and sides[0].shape[1] > 2:
@@ -90,14 +93,20 @@ def top_cells(table: FactoredTable, count: int, excluded: Array, rng: np.random.
             len(table.right), excluded, count,
         )  # fmt: skip
 
+    # A first pass over the few items with the highest bounds gives a score that `count` pairs reach.
+    # The second pass needs only the items whose bounds reach that score.
     few = 32 + 2 * int(np.sqrt(count))
-    worst = best_among(*(np.argpartition(-bound, min(few, len(bound) - 1))[:few] for bound in bounds))[0][0]
-    scores, cells = best_among(*(np.flatnonzero(bound >= worst - 1e-12 * size) for bound in bounds))
+    promising = [np.argpartition(-bound, min(few, len(bound) - 1))[:few] for bound in bounds]
+    threshold = best_among(*promising)[0][0]
+    scores, cells = best_among(*(np.flatnonzero(bound >= threshold - 1e-12 * size) for bound in bounds))
     return cells[np.argsort(-scores)]
 
 
 def _balanced(sides: list[Array]) -> list[Array]:
-    """The same inner products, in coordinates where both sides spread alike, so that lengths bound them tightly."""
+    """Change coordinates so that both sides have the same spread, and all inner products stay as they are.
+
+    The vectors' lengths then bound the inner products tightly.
+    """
     roots = []
     for side in sides:
         sample = side[:: 1 + len(side) // 1024]
@@ -115,7 +124,10 @@ def _scan(
     right: Array, right_effects: Array, right_lengths: Array, columns: Array,
     width: int, excluded: Array, count: int,
 ) -> tuple[Array, Array]:  # fmt: skip
-    """The best scores and their cells, as a heap with the worst on top. Columns come longest first."""
+    """Return the best `count` scores and their cells, as a heap with the worst on top.
+
+    The right vectors must be sorted longest first, so that a row's scan can stop once its bound is too low.
+    """
     heap, cells, block = np.full(count, -np.inf), np.zeros(count, np.int64), np.empty(256)
     best_effect = -np.inf
     for effect in right_effects:
@@ -143,6 +155,7 @@ def _scan(
 
 @compiled
 def _holds(ordered: Array, value: int) -> bool:
+    """Say whether the sorted array holds the value, by binary search."""
     low, high = 0, len(ordered)
     while low < high:
         middle = (low + high) // 2
@@ -152,6 +165,7 @@ def _holds(ordered: Array, value: int) -> bool:
 
 @compiled
 def _replace_worst(heap: Array, cells: Array, score: float, cell: int) -> None:
+    """Replace the top of the min-heap with this score and cell, and sift it down."""
     place, child = 0, 1
     while child < len(heap):
         child += child + 1 < len(heap) and heap[child + 1] < heap[child]

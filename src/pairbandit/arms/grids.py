@@ -17,6 +17,7 @@ _MOST_COUNTING_STEPS = 2e8
 
 
 def covering_size(dimension: int, epsilon: float, sphere: bool) -> float:
+    """Return the number of points that `covering` would give, or an estimate if that is too large to count."""
     if (simple := _simple_size(dimension, epsilon, sphere)) is not None:
         return simple
     reach = _reach(dimension, epsilon, sphere)
@@ -29,7 +30,7 @@ def covering_size(dimension: int, epsilon: float, sphere: bool) -> float:
 
 
 def covering(dimension: int, epsilon: float, sphere: bool) -> Array:
-    """Points of the set, one a row, with every point of the set within epsilon of one of them."""
+    """Return points of the unit ball or sphere, one in each row, such that all of it is within epsilon of one."""
     if (simple := _simple_size(dimension, epsilon, sphere)) is not None:
         if sphere and dimension == 2:
             angles = (np.arange(simple) + 0.5) * 2 * np.pi / simple
@@ -45,23 +46,28 @@ def covering(dimension: int, epsilon: float, sphere: bool) -> Array:
 
 
 def _simple_size(dimension: int, epsilon: float, sphere: bool) -> int | None:
-    """The size of the coverings that need no grid: a point, two poles, a line or a circle."""
+    """Return the size of a covering that needs no grid (a point, two poles, a line or a circle), or else None."""
     if not sphere:
-        return 1 if epsilon >= 1 else math.ceil(1 / epsilon) if dimension == 1 else None
+        if epsilon >= 1:
+            return 1
+        return math.ceil(1 / epsilon) if dimension == 1 else None
     if dimension == 1 or epsilon >= math.sqrt(2):
         return 2
     return math.ceil(math.pi / (2 * math.asin(epsilon / 2))) if dimension == 2 else None
 
 
 def _reach(dimension: int, epsilon: float, sphere: bool) -> float:
-    """The unit length, in grid spacings. Moving a centre out onto the sphere can stretch its distance a little."""
+    """Return the number of grid spacings in the unit radius.
+
+    A sphere's grid is a little finer, since moving a centre out onto the sphere can stretch its distance.
+    """
     half_diagonal = epsilon * math.sqrt(1 - epsilon**2 / 4) if sphere else epsilon
     return math.sqrt(dimension) / (2 * half_diagonal)
 
 
 def _cells_within(dimension: int, reach: float, corner: int) -> float:
-    """How many cells of one orthant have their near (0) or far (1) corner inside the unit sphere."""
-    ways = np.zeros(math.ceil(reach**2))  # by the squared length so far
+    """Count the cells of one orthant whose near corner (`corner` = 0) or far corner (1) is inside the unit sphere."""
+    ways = np.zeros(math.ceil(reach**2))  # ways[s] counts the corners whose squared length so far is s
     ways[0] = 1
     for _ in range(dimension):
         extended = np.zeros_like(ways)
@@ -72,6 +78,7 @@ def _cells_within(dimension: int, reach: float, corner: int) -> float:
 
 
 def _cells(dimension: int, reach: float, sphere: bool) -> Array:
+    """List the cells of the positive orthant that meet the ball or the sphere. Each row has a cell's k on each axis."""
     largest = math.ceil(reach**2) - 1
     cells = np.zeros((1, 0), np.int64)
     for axis in range(dimension):

@@ -1,4 +1,4 @@
-"""One side's list of things to choose from."""
+"""The list of items on one side of a pair."""
 
 from __future__ import annotations
 
@@ -31,18 +31,18 @@ def checked_id(value: Any) -> ItemId:
 
 
 def fingerprint(item_id: ItemId | None, vector: Array) -> int:
-    """A 63-bit name for an item with these features, the same in every process."""
+    """Hash an item's id and features to 63 bits. The result is the same in every process."""
     content = repr(item_id).encode() + (vector + 0.0).tobytes()  # adding 0 turns -0.0 into 0.0
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest()) >> 1
 
 
 def identity(item_id: ItemId | None) -> int:
-    """The fingerprint of an id alone."""
+    """Hash an item's id to 63 bits, ignoring its features."""
     return int.from_bytes(hashlib.blake2b(repr(item_id).encode(), digest_size=8).digest()) >> 1
 
 
 def _checked_values(values: Iterable[float | None], count: int) -> Array | None:
-    """NaN stands for a value that is not known, and None for a list of which none is."""
+    """Return the items' values as an array with NaN for each unknown one, or None if all are unknown."""
     if not isinstance(values, Iterable):
         raise WrongTypeError("values must be a list with one number, or None, for each item")
     given = [np.nan if value is None or value != value else non_negative("an item's value", value) for value in values]
@@ -55,14 +55,32 @@ class Items:
     """An immutable list of items: a feature vector in each row, and optionally an id for each.
 
     An item is identified by its id or, without one, by its vector; never by its row.
-    Items with no features at all are `Items(None, ids=[...])`.
 
-    For `Recommender`, the features may be a list of dictionaries, such as {"genre": ["drama"], "year": 1994}. Text is
-    a category, a list of texts is tags, and a list of numbers is an embedding. None, 0 and False are the same as
-    leaving a feature out. Such items have no vectors, so their `dimension` is 0.
+    Members other than the attributes below, `from_table` and `row_of` (such as `identities`, `fingerprints`,
+    `named_features`, `parts`, `subset` and `arrivals`) are for the library's own packages, and are not part of the
+    documented interface.
 
-    `values` says what a click on each item is worth, such as its price, with None where that is not known.
-    `Recommender` and `ItemThompson` then rank the items by the chance of a reward times the value.
+    Args:
+        features: An array with an item in each row, or None for items that have only ids. For `Recommender`, it may be
+            a list of dictionaries, such as {"genre": ["drama"], "year": 1994}. Text is a category, a list of texts is
+            tags, and a list of numbers is an embedding. None, 0 and False are the same as leaving a feature out. Such
+            items have no vectors, so their `dimension` is 0.
+        ids: A distinct text or whole number for each item.
+        values: What a click on each item is worth, such as its price, with None where that is not known. `Recommender`
+            and `ItemThompson` then rank the items by the chance of a reward times the value.
+
+    Attributes:
+        features: The read-only array of vectors, with an item in each row.
+        ids: The ids as a tuple, or None.
+        dimension: The length of each vector.
+        encoding: How the table was turned into vectors, if the items came from `from_table`.
+
+    >>> import pairbandit as pb
+    >>> bases = pb.Items([[1.0, 0.0], [0.5, 2.0]], ids=["KOH", "CsF"])
+    >>> bases, bases.row_of("CsF")
+    (Items(2 items, 2 features), 1)
+    >>> pb.Items(None, ids=["red", "green", "blue"]).dimension
+    0
     """
 
     item_values: Array | None = None
@@ -82,7 +100,8 @@ class Items:
             features = np.empty((len(self._ids or ()), 0))
         self._features = frozen_array("features", features, 2)
         self._encoding: Encoding | None = None
-        self.factor_widths: tuple[int, ...] = ()  # if the items cross factors, how many features each factor has
+        # If each item is a combination of several factors' levels, this has the number of features of each factor.
+        self.factor_widths: tuple[int, ...] = ()
         if len(self._features) == 0:
             raise InvalidInputError("the list of items is empty")
         if self._ids is None:
@@ -107,13 +126,27 @@ class Items:
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> Items:
-        """Encode a CSV, TSV, xlsx, xls, ods or Parquet file, or a DataFrame, with an item in each row.
+        """Encode a table that has an item in each row.
 
         Numbers stay as they are, categories become 0/1 columns, and SMILES become descriptors.
-        `like` takes earlier items, or their `encoding`, and puts the new ones in the same space.
-        `categories` names columns that are labels even though they look like numbers.
-        `sheet` names a workbook's sheet; without it, the one that fits is read.
-        `encoding` is that of a text file that is not Unicode, such as "shift_jis".
+
+        Args:
+            table: A CSV, TSV, xlsx, xls, ods or Parquet file, or a DataFrame.
+            like: Earlier items, or their `encoding`. The new items are put in the same feature space.
+            id_column: The column that holds the ids. Without it, the column is guessed.
+            ignore: Columns to leave out of the features.
+            categories: Columns that are labels even though they look like numbers.
+            sheet: The name of a workbook's sheet. Without it, the one that fits is read.
+            encoding: The character encoding of a text file that is not Unicode, such as "shift_jis".
+
+        Returns:
+            The items, with the `encoding` that made their vectors.
+
+        >>> import pandas as pd, pairbandit as pb
+        >>> table = pd.DataFrame({"id": ["water", "ethanol"], "boiling_point": [100.0, 78.4]})
+        >>> solvents = pb.Items.from_table(table)
+        >>> solvents.ids, solvents.features.tolist()
+        (('water', 'ethanol'), [[100.0], [78.4]])
         """
         from pairbandit.tables.delimited import text_encoding
         from pairbandit.tables.encoding import Encoding, encode_items
@@ -129,7 +162,7 @@ class Items:
 
     @property
     def features(self) -> Array:
-        """The vectors, one a row; read-only."""
+        """The read-only array of vectors, with an item in each row."""
         return self._features
 
     @property
@@ -146,7 +179,7 @@ class Items:
         return self._encoding
 
     def row_of(self, item_id: ItemId) -> int:
-        """The row of the item with this id."""
+        """Return the row of the item with this id, or raise `InvalidInputError` if there is none."""
         if item_id not in self.rows_by_id:
             hint = nearest_hint(str(item_id), map(str, self.rows_by_id))
             raise InvalidInputError(f"no item has the id {item_id!r}{hint}")
@@ -164,12 +197,16 @@ class Items:
             "_encoding": self._encoding,
             "factor_widths": self.factor_widths,
             "named_features": self.named_features,
+            "item_values": self.item_values,
         }
-        return Items.arrivals, (self._features, self._ids), state | {"item_values": self.item_values}
+        return Items.arrivals, (self._features, self._ids), state
 
     @classmethod
     def arrivals(cls, features: Array | NamedFeatures, ids: Sequence[ItemId | None] | None) -> Items:
-        """Checked users as they came: an id may come again with other features, and may be None."""
+        """Build items from features and ids that are already checked, such as the users in a log.
+
+        Unlike the constructor, this lets an id be None, or appear again with other features.
+        """
         items = object.__new__(cls)
         items.named_features = features if isinstance(features, NamedFeatures) else None
         items._features = np.empty((len(features), 0)) if isinstance(features, NamedFeatures) else features
@@ -188,12 +225,12 @@ class Items:
 
     @property
     def parts(self) -> Sequence[Items]:
-        """The lists that this one is joined from. Models cache their work on those."""
+        """The lists that were joined to make this one. Models cache their work for each part."""
         return (self,)
 
     @cached_property
     def filled_values(self) -> Array:
-        """An item with no value has the median one."""
+        """Each item's value, with the median in place of an unknown one."""
         assert self.item_values is not None
         return np.where(np.isnan(self.item_values), np.nanmedian(self.item_values), self.item_values)
 
@@ -202,13 +239,18 @@ class Items:
         return self.named_features is not None and len(self.named_features.names) > 0
 
     def _names_at(self, row: int) -> Flat | None:
+        """Return an item's features as a flat dictionary, or None if it has no named features."""
         return (self.named_features and self.named_features.at(row)) or None
 
     def id_at(self, row: int) -> ItemId | None:
         return None if self._ids is None else self._ids[row]
 
     def _find(self, item_id: ItemId | None, vector: Array, likely_row: int | None, names: Flat | None) -> int | None:
-        """The row of an item that may have come from another list."""
+        """Return the row of an item that may have come from another list, or None if it is not in this one.
+
+        The item is matched by its id if both lists have ids. Otherwise it is matched by its named features or its
+        vector, and `likely_row` is tried first.
+        """
         if self._ids is not None and item_id is not None:
             return self.rows_by_id.get(item_id)
         if self.has_named_features:
@@ -225,11 +267,12 @@ class Items:
 
     @cached_property
     def identities(self) -> Array:
-        """Numbers that are equal for the same item, even if its features have changed."""
+        """A hash of each item's id, which stays the same if its features change. Without ids, the `fingerprints`."""
         if self._ids is None:
             return self.fingerprints
         return np.array([identity(item_id) for item_id in self._ids], np.int64)
 
     @cached_property
     def fingerprints(self) -> Array:
+        """A hash of each item's id and vector."""
         return np.array([fingerprint(self.id_at(row), x) for row, x in enumerate(self._features)], np.int64)

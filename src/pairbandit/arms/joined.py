@@ -1,4 +1,4 @@
-"""Several lists of items as one, so that a few items can be added to a long list without laying it out again."""
+"""Several lists of items seen as one, so that a few items can be added to a long list without rebuilding it."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -13,7 +13,11 @@ from pairbandit.arms.named_features import Flat, NamedFeatures
 
 
 class JoinedItems(Items):
-    """For choosing from lists that have ids, and features by name. An id may be in several, if one alone is offered."""
+    """The concatenation of lists whose items have ids and named features, for a policy to choose from.
+
+    An id may be in several of the lists, provided that only one of its rows is on offer. `starts` has the row at which
+    each list begins, and then the total length.
+    """
 
     def __init__(self, parts: Sequence[Items]) -> None:
         self._lists, self.starts = tuple(parts), list(accumulate(map(len, parts), initial=0))

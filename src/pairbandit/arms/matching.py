@@ -1,4 +1,4 @@
-"""The best k distinct pairs when each item may be used only so many times."""
+"""Finding the best k distinct pairs when each item may be used only so many times (a bipartite b-matching)."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ class Caps:
     columns: Array
 
     def after(self, cells: Array) -> "Caps":
+        """Return the caps that remain once these cells have been chosen."""
         rows, columns = np.divmod(cells, len(self.columns))
         return Caps(
             self.rows - np.bincount(rows, minlength=len(self.rows)),
@@ -23,7 +24,7 @@ class Caps:
 
 
 def most_that_fit(allowed: Array, caps: Caps) -> int:
-    """The largest number of distinct allowed pairs within the caps: a maximum flow."""
+    """Return the largest number of distinct allowed pairs that fit within the caps, found as a maximum flow."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_flow
 
@@ -38,7 +39,7 @@ def most_that_fit(allowed: Array, caps: Caps) -> int:
 
 
 def best_matching(scores: Array, count: int, caps: Caps, rng: np.random.Generator) -> Array:
-    """The cells of the `count` pairs with the highest total score, best first.
+    """Return the cells of the `count` pairs with the highest total score within the caps, best first.
 
     A score of -inf rules a pair out. The caller has made sure that `count` pairs fit.
     """
@@ -59,7 +60,7 @@ def _unit_range(scores: Array) -> Array:
 
 
 def _assignment(table: Array, count: int) -> tuple[Array, Array]:
-    """One-to-one pairs, for a table no taller than it is wide."""
+    """Return the rows and columns of the best `count` one-to-one pairs. The table must be no taller than it is wide."""
     from scipy.optimize import linear_sum_assignment
 
     height, width = table.shape
@@ -74,10 +75,10 @@ def _assignment(table: Array, count: int) -> tuple[Array, Array]:
 
 
 def _column_prices(gains: Array) -> Array:
-    """Nearly optimal dual prices, from Sinkhorn's iteration at falling temperatures.
+    """Estimate the assignment problem's dual prices, by Sinkhorn's iteration at falling temperatures.
 
-    Prices leave the best full assignment as it is. Without them, a low-rank table has every row
-    competing for the same few columns, which is the solver's worst case.
+    Subtracting a price from each column leaves the best full assignment as it is. Without prices, a low-rank table has
+    every row competing for the same few columns, which is the solver's worst case.
     """
     prices = gains.mean(axis=0)
     for temperature in (3e-2, 6e-3, 1.2e-3, 3e-4):
@@ -92,10 +93,10 @@ def _column_prices(gains: Array) -> Array:
 
 
 def _without_hopeless(table: Array, count: int, caps: Caps) -> Array:
-    """Strike out pairs that a better one can always replace.
+    """Set to -inf, in place, the scores of pairs that a better pair can always replace.
 
-    The other count - 1 pairs block only so many of a row's entries: those they hold, and those in columns
-    that they fill. So a row needs no more than its best few, and likewise a column and the whole table.
+    The other count - 1 pairs block only so many of a row's entries: those they hold, and those in columns that they
+    fill. So a row needs no more than its best few, and likewise a column and the whole table.
     """
     per_row = min(count, caps.rows.max() + (count - 1) // caps.columns.min())
     per_column = min(count, caps.columns.max() + (count - 1) // caps.rows.min())
@@ -107,7 +108,10 @@ def _without_hopeless(table: Array, count: int, caps: Caps) -> Array:
 
 
 def _flow(table: Array, count: int, caps: Caps) -> tuple[Array, Array]:
-    """A minimum-cost flow, as a linear program whose vertices are whole numbers."""
+    """Return the rows and columns of the best `count` pairs within the caps.
+
+    This is a minimum-cost flow, solved as a linear program whose vertices are whole numbers.
+    """
     from scipy.optimize import linprog
     from scipy.sparse import csr_array
 

@@ -20,7 +20,22 @@ _ONE = frozen_array("one", [[1.0]], 2)
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MatrixArm(Choice):
-    """One matrix. `index` is its place in a finite set, and None otherwise."""
+    """One arm of a `MatrixArms`. A policy's `select` returns it, and `update` takes it back.
+
+    Args:
+        index: The matrix's position in a finite set, or None in an infinite one.
+        matrix: The d1 x d2 matrix.
+        propensity: The probability with which the policy made this choice, if it was asked for.
+        token: What the policy noted about this choice for its own use in `update`.
+
+    Attributes:
+        Each argument is a read-only attribute of the same name.
+
+    >>> import pairbandit as pb
+    >>> arm = pb.MatrixArm(matrix=[[1.0, 0.0], [0.0, 0.5]])
+    >>> pb.MatrixArm.from_dict(arm.to_dict()) == arm
+    True
+    """
 
     index: int | None = None
     matrix: Array
@@ -33,9 +48,25 @@ class MatrixArm(Choice):
 
 
 class MatrixArms:
-    """A finite list of d1 x d2 matrices, given as a K x d1 x d2 array.
+    """A set of arms that are d1 x d2 matrices. An arm A has the mean reward <A, Theta>.
 
-    `from_factors` and `of_rank` describe sets of the form U Sigma V^T instead.
+    The constructor takes a finite list. `from_factors` and `of_rank` describe sets of the form U Sigma V^T instead.
+    `parts` and `is_finite` are for the library's own packages, and are not part of the documented interface.
+
+    Args:
+        matrices: A K x d1 x d2 array of K matrices.
+
+    Attributes:
+        matrices: The read-only K x d1 x d2 array of a finite set.
+        dimensions: (d1, d2).
+        offer: A finite set as a table with one column, for a policy to choose from.
+
+    >>> import numpy as np, pairbandit as pb
+    >>> arms = pb.MatrixArms([np.eye(2), np.ones((2, 2))])
+    >>> arms, arms.arm(0).matrix.tolist()
+    (MatrixArms(2 x 2, 2 matrices), [[1.0, 0.0], [0.0, 1.0]])
+    >>> pb.MatrixArms.of_rank(3, 4, rank=2)
+    MatrixArms(3 x 4, rank at most 2)
     """
 
     dimensions: tuple[int, ...]
@@ -50,7 +81,16 @@ class MatrixArms:
 
     @classmethod
     def from_factors(cls, left: Any, singular_values: Any, right: Any) -> MatrixArms:
-        """Every U diag(s) V^T from three lists: n1 x d1 x rho, m x rho and n2 x d2 x rho."""
+        """Build the set of every U diag(s) V^T, with U, s and V each taken from a list.
+
+        Args:
+            left: The matrices U, as an n1 x d1 x rho array.
+            singular_values: The vectors s, as an m x rho array.
+            right: The matrices V, as an n2 x d2 x rho array.
+
+        Returns:
+            A set of n1 * m * n2 matrices, which are multiplied out only when they are needed.
+        """
         us, vs = frozen_array("left", left, 3), frozen_array("right", right, 3)
         spectra = frozen_array("singular_values", singular_values, 2)
         if not us.shape[2] == spectra.shape[1] == vs.shape[2]:
@@ -63,7 +103,7 @@ class MatrixArms:
 
     @classmethod
     def of_rank(cls, d1: int, d2: int, rank: int) -> MatrixArms:
-        """Every d1 x d2 matrix of at most this rank and of spectral norm at most 1."""
+        """Build the infinite set of every d1 x d2 matrix of at most this rank and of spectral norm at most 1."""
         arms = object.__new__(cls)
         arms.dimensions = (whole_number("d1", d1), whole_number("d2", d2))
         arms._rank = min(whole_number("rank", rank), *arms.dimensions)
@@ -71,7 +111,7 @@ class MatrixArms:
 
     @cached_property
     def matrices(self) -> Array:
-        """The matrices of a finite set, listed."""
+        """The K x d1 x d2 array of a finite set. For a set from `from_factors`, it is computed on first use."""
         entries = self._count * self.dimensions[0] * self.dimensions[1]
         if entries > MAX_MATRIX_ENTRIES:
             raise TooLargeError(
@@ -83,7 +123,7 @@ class MatrixArms:
         return frozen_array("matrices", products.reshape(-1, *self.dimensions), 3)
 
     def arm(self, index: int) -> MatrixArm:
-        """The arm at this place in a finite set."""
+        """Return the arm at this position in a finite set."""
         if whole_number("index", index, least=0) >= self._count:
             raise InvalidInputError(f"there is no matrix {index}: the places are 0 to {self._count - 1}")
         if self.parts is None:
@@ -110,7 +150,7 @@ class MatrixArms:
 
     @cached_property
     def offer(self) -> Offer[MatrixArm]:
-        """A finite set as a table of pairs: the flattened matrices, with one right item, the number 1."""
+        """A finite set as a table of pairs: the left items are the flattened matrices, and the right item is [1]."""
         return Offer((self.matrices.reshape(self._count, -1), _ONE), self._at)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -120,7 +160,7 @@ class MatrixArms:
         return MatrixArm(index=int(cell), matrix=self.matrices[cell])
 
     def random(self, rng: np.random.Generator) -> MatrixArm:
-        """One of the matrices: of a finite set, uniformly."""
+        """Draw one of the matrices. For a finite set, the draw is uniform."""
         if self._rank is None:
             return self.arm(int(rng.integers(self._count)))
         u, v = (np.linalg.qr(rng.standard_normal((d, self._rank)))[0] for d in self.dimensions)

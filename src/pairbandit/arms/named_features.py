@@ -9,12 +9,15 @@ from pairbandit._checks import LARGEST_VALUE, finite_number
 from pairbandit._types import Array
 from pairbandit.errors import WrongTypeError
 
-#: Each name's value, which is never 0.
+#: An item's features as a map from each name to its value. Features whose value is 0 are left out.
 Flat = dict[str, float]
 
 
 def flattened(features: object) -> Flat:
-    """{"genre": ["drama"], "year": 1994} becomes {"genre=drama": 1.0, "year": 1994.0}."""
+    """Flatten an item's dictionary of features to names and numbers.
+
+    For example, {"genre": ["drama"], "year": 1994} becomes {"genre=drama": 1.0, "year": 1994.0}.
+    """
     if not isinstance(features, Mapping):
         raise WrongTypeError(f"an item's features must be a dictionary, not {features!r}")
     flat: Flat = {}
@@ -43,7 +46,10 @@ def _entries(name: str, value: object) -> Iterator[tuple[str, float]]:
 
 
 class NamedFeatures:
-    """A sparse table. Item i has the features `names[columns[starts[i]:starts[i + 1]]]`, with those `values`."""
+    """The features of many items, as a sparse table in compressed sparse row (CSR) form.
+
+    Item i has the features `names[columns[starts[i]:starts[i + 1]]]`, and the same slice of `values` has their values.
+    """
 
     def __init__(self, items: Sequence[object]) -> None:
         places: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""What is on offer in a finite arm set, as a table."""
+"""The pairs that a finite arm set offers, seen as a table."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -19,11 +19,14 @@ class Offer(Generic[Chosen]):
 
     A cell is a flat position in that table, row * width + column, which is what `np.argmax` gives.
 
-    - `features`: the two sides' vectors, one a row; `shape`: the table's.
-    - `allowed`: True where a pair is on offer; `restricted`: False if all are, for certain.
-    - `rows`, `columns` and `excluded` say the same without writing out the table: a pair is on offer if its row and
-      its column are listed and its cell is not excluded. All three are sorted.
-    - `pair(cell)`: the pair to return from `select`.
+    Attributes:
+        features: The left and the right items' vectors, as two arrays with an item in each row.
+        shape: The table's numbers of rows and columns.
+        allowed: A table that is True where a pair is on offer.
+        restricted: Whether any pair may be ruled out. If it is False, all are on offer.
+        rows, columns, excluded: Three sorted arrays that say the same as `allowed` without building the table. A pair
+            is on offer if its row and its column are listed and its cell is not excluded.
+        pair: A function from a cell to the pair that `select` should return.
     """
 
     def __init__(
@@ -59,11 +62,12 @@ class Offer(Generic[Chosen]):
         return len(self.rows) * len(self.columns) - len(self.excluded)
 
     def random_cells(self, count: int, rng: np.random.Generator) -> Array:
-        """Distinct cells on offer, drawn uniformly without listing them all."""
+        """Draw distinct cells uniformly from those on offer, without listing them all."""
         ranks = rng.choice(len(self), count, replace=False)
         if not self.restricted:
             return ranks
         trimmed = Trimmed(self)
+        # The cell of a rank is that rank plus the number of excluded cells that come before it.
         offered_before = trimmed.excluded - np.arange(len(self.excluded))
         return trimmed.whole_cells(ranks + np.searchsorted(offered_before, ranks, side="right"))
 
@@ -76,12 +80,15 @@ class Offer(Generic[Chosen]):
 
 @lru_cache(8)
 def _counting(count: int) -> Array:
-    """Shared, since every request against one catalogue has the same columns."""
+    """Return arange(count). It is cached, since every request against one catalogue has the same columns."""
     return np.arange(count)
 
 
 class Trimmed:
-    """The smaller table of an offer's listed rows and columns, in which models score and rules choose."""
+    """An offer's table cut down to its listed rows and columns. Models and acquisition functions score this table.
+
+    Its cells are numbered afresh. A "whole" cell is one of the offer's full table.
+    """
 
     def __init__(self, offer: Offer[Chosen]) -> None:
         self.rows, self.columns, self._whole_width = offer.rows, offer.columns, offer.shape[1]
@@ -90,17 +97,19 @@ class Trimmed:
         self.excluded = self.own_cells(offer.excluded) if len(offer.excluded) else NO_CELLS
 
     def own_cells(self, whole_cells: Array) -> Array:
+        """Convert cells of the full table to cells of this one. All must be in its rows and columns."""
         rows, columns = np.divmod(whole_cells, self._whole_width)
         return np.searchsorted(self.rows, rows) * self.shape[1] + np.searchsorted(self.columns, columns)
 
     def whole_cells(self, cells: Array) -> Array:
+        """Convert cells of this table to cells of the full one."""
         if self._is_whole:
             return cells
         rows, columns = np.divmod(cells, self.shape[1])
         return self.rows[rows] * self._whole_width + self.columns[columns]
 
     def cells_of(self, whole_cells: Array) -> Array:
-        """Like `own_cells`, but it leaves out the cells that this table lacks."""
+        """Convert cells of the full table to cells of this one, and drop those outside its rows and columns."""
         rows, columns = np.divmod(whole_cells, self._whole_width)
         return self.own_cells(whole_cells[np.isin(rows, self.rows) & np.isin(columns, self.columns)])
 
@@ -110,6 +119,6 @@ class Trimmed:
         return allowed
 
     def masked(self, scores: Array) -> Array:
-        """Strike the excluded pairs out of a table of scores, in place."""
+        """Set the excluded pairs' scores to -inf, in place, and return the table."""
         scores.flat[self.excluded] = -np.inf
         return scores

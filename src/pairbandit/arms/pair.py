@@ -1,4 +1,4 @@
-"""A choice: one item from each side."""
+"""The arm that a policy chooses: one item from each side."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from pairbandit.errors import InvalidInputError
 
 
 class Choice:
-    """What `Pair` and `MatrixArm` share. To a linear model, either is the vector kron(*factors)."""
+    """The base of `Pair` and `MatrixArm`. To a linear model, either is the vector kron(*factors).
+
+    `factors` and `with_fields` are for the library's own packages, and are not part of the documented interface.
+    """
 
     factors: tuple[Array, Array]
     _shape: tuple[int, ...]
@@ -23,19 +26,20 @@ class Choice:
     token: Any
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, fit for JSON, from which `from_dict` rebuilds this choice."""
+        """Return the fields as plain values, fit for JSON, from which `from_dict` rebuilds this choice."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
         return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in values.items()}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Rebuild a choice from the `values` that `to_dict` returned."""
         try:
             return cls(**values)
         except TypeError as error:
             raise InvalidInputError(f"this is not what {cls.__name__}.to_dict wrote: {error}") from None
 
     def with_fields(self, **changes: Any) -> Self:
-        """A copy with trusted changes, at a fraction of the cost of `dataclasses.replace`."""
+        """Return a copy with these fields changed. It checks nothing, so it is quicker than `dataclasses.replace`."""
         copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__, **changes)
         return copy
@@ -52,11 +56,28 @@ class Choice:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pair(Choice):
-    """One left item and one right item.
+    """One left item and one right item. A policy's `select` returns it, and `update` takes it back.
 
-    `left` and `right` are rows in the arm set (None on a ball or a sphere), and `x` and `z` the vectors.
-    `propensity` is the probability of this choice, if it was asked for. `token` belongs to the policy.
-    An item whose features were a dictionary has them, flattened, in `left_features` or `right_features`.
+    `factors`, `fingerprints` and `with_fields` are for the library's own packages, and are not part of the documented
+    interface.
+
+    Args:
+        left, right: The items' rows in the arm set, or None on a ball or a sphere.
+        left_id, right_id: The items' ids, if they have any.
+        x, z: The left and the right item's feature vectors.
+        propensity: The probability with which the policy made this choice, if it was asked for.
+        token: What the policy noted about this choice for its own use in `update`.
+        left_features, right_features: An item's features, flattened, if they were given as a dictionary.
+
+    Attributes:
+        Each argument is a read-only attribute of the same name.
+
+    >>> import numpy as np, pairbandit as pb
+    >>> pair = pb.PairArms(np.eye(2), np.eye(3)).pair(0, 2)
+    >>> pair, pair.z.tolist()
+    (Pair(left=0, right=2), [0.0, 0.0, 1.0])
+    >>> pb.Pair.from_dict(pair.to_dict()) == pair
+    True
     """
 
     left: int | None = None
@@ -107,7 +128,7 @@ def trusted_pair(
     left_id: ItemId | None = None,
     right_id: ItemId | None = None,
 ) -> Pair:
-    """A pair of vectors that are already finite and that nobody else will write to."""
+    """Build a pair without checking or copying. The vectors must be finite, and nobody else may write to them."""
     x.flags.writeable = z.flags.writeable = False
     pair = object.__new__(Pair)
     pair.__dict__.update(

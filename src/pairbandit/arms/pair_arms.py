@@ -1,4 +1,4 @@
-"""Every pair from two lists, less any that are ruled out."""
+"""The finite arm set of every pair from two lists, less any that are ruled out."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pairbandit.arms.offer import NO_CELLS, Offer
 from pairbandit.arms.pair import Pair, trusted_pair
 from pairbandit.errors import InvalidInputError, WrongTypeError
 
-#: An item: text is its id, and an integer is always its row.
+#: A reference to an item: text is its id, and an integer is always its row.
 Place = int | str
 Pairs = Iterable[tuple[Place, Place] | Pair] | Array
 _PAIRS_KEPT = 1024
@@ -25,10 +25,26 @@ _NOT_PAIRS = "give a list of Pairs or of (left, right) tuples"
 class PairArms:
     """An immutable set of pairs: any left item with any right item.
 
-    Each side is an `Items` or an array with an item in each row. Policies cache their work on the two
-    `Items`, so build a catalogue once and reuse it. `len(arms)` is the number of pairs on offer, and `offer` shows
-    them. `shape` is the numbers of items, whatever is restricted, and `dimensions` the numbers of features.
-    Wherever an item is named, text is its id, and an integer is always its row.
+    Policies cache their work on the two `Items`, so build a catalogue once and reuse it. `len(arms)` is the number of
+    pairs on offer. Wherever an item is named, text is its id, and an integer is always its row.
+
+    `cells_of_pairs` is for the library's own packages, and is not part of the documented interface.
+
+    Args:
+        left, right: Each side's `Items`, or an array with an item in each row.
+
+    Attributes:
+        left, right: The two sides, as `Items`.
+        shape: The numbers of left and right items. `restrict` does not change it.
+        dimensions: The numbers of features of a left and a right item.
+        offer: A read-only table of the pairs on offer, for a policy to choose from.
+
+    >>> import numpy as np, pairbandit as pb
+    >>> arms = pb.PairArms(pb.Items(np.eye(2), ids=["a", "b"]), np.eye(3))
+    >>> arms.pair("b", 2)
+    Pair(left=1, right=2, left_id='b')
+    >>> arms.restrict(right=[0, 1], exclude=[("a", 0)])
+    PairArms(2 x 3 items, 3 pairs on offer)
     """
 
     def __init__(self, left: Items | ArrayLike, right: Items | ArrayLike) -> None:
@@ -50,26 +66,29 @@ class PairArms:
         return self.offer.shape
 
     def pair(self, left: Place, right: Place) -> Pair:
-        """The pair of these two items."""
+        """Return the pair of these two items, each given by its id (text) or its row (an integer)."""
         return self.offer.pair(_row("left", left, self._left) * self.shape[1] + _row("right", right, self._right))
 
     def random(self, rng: np.random.Generator) -> Pair:
-        """One of the pairs on offer, uniformly."""
+        """Draw one of the pairs on offer, uniformly."""
         offer = self.offer
         return offer.pair(int(offer.random_cells(1, rng)[0] if offer.restricted else rng.integers(len(offer))))
 
     def restrict(
         self, *, left: Iterable[Place] | None = None, right: Iterable[Place] | None = None, exclude: Pairs = ()
     ) -> PairArms:
-        """The same items and row numbers, keeping only these items and leaving out these pairs."""
+        """Put fewer pairs on offer.
+
+        Args:
+            left, right: The ids or rows of the items to keep on each side. None keeps all that are on offer.
+            exclude: The pairs to leave out: `Pair`s, (left, right) tuples, or an array with two columns.
+
+        Returns:
+            A new arm set with the same items and the same row numbers.
+        """
         offer = self.offer
-        rows, columns = (
-            kept if wanted is None else _among(kept, rows_in(side, wanted, items))
-            for side, kept, wanted, items in (
-                ("left", offer.rows, left, self._left),
-                ("right", offer.columns, right, self._right),
-            )
-        )
+        rows = offer.rows if left is None else _among(offer.rows, rows_in("left", left, self._left))
+        columns = offer.columns if right is None else _among(offer.columns, rows_in("right", right, self._right))
         cells = np.union1d(offer.excluded, self.cells_of_pairs(exclude))
         if cells.size and (len(rows), len(columns)) != self.shape:
             cells = cells[np.isin(cells // self.shape[1], rows) & np.isin(cells % self.shape[1], columns)]
@@ -92,7 +111,7 @@ class PairArms:
         return offered, (self._left, self._right, *limits)
 
     def cells_of_pairs(self, pairs: Pairs) -> Array:
-        """The cells of (left, right) tuples, and of `Pair`s whose two items are in these lists."""
+        """Convert `Pair`s and (left, right) tuples to cells. A `Pair` is skipped if the lists lack either item."""
         if not isinstance(pairs, Iterable):
             raise WrongTypeError(_NOT_PAIRS)
         if not isinstance(pairs, np.ndarray):
@@ -113,6 +132,7 @@ class PairArms:
         return rows * self.shape[1] + rows_in("the list of pairs", pairs[:, 1], self._right)
 
     def _place_of(self, pair: Pair) -> tuple[int | None, int | None]:
+        """Return the rows of a pair's two items, with None for an item that is not in its list."""
         if pair._shape != self.dimensions:
             raise InvalidInputError(f"a pair has dimensions {pair._shape}, but the arms have {self.dimensions}")
         return (
@@ -124,7 +144,7 @@ class PairArms:
 def offered(
     left: Items, right: Items, rows: Array | None = None, columns: Array | None = None, excluded: Array = NO_CELLS
 ) -> PairArms:
-    """Arms with the `rows`, `columns` and `excluded` of an offer of the same shape."""
+    """Build an arm set restricted to `rows`, `columns` and `excluded`, which come from an offer of the same shape."""
     excluded.flags.writeable = False  # an array that was pickled comes back writeable
     arms = PairArms(left, right)
     arms.offer = Offer(arms.offer.features, arms.offer.pair, rows, columns, excluded)
@@ -132,7 +152,7 @@ def offered(
 
 
 def rows_in(name: str, places: Iterable[Place], items: Items) -> Array:
-    """The rows of a list of ids or rows. One id can stand alone."""
+    """Convert a list of ids or rows, or a single id, to rows. `name` is what an error message calls the list."""
     if isinstance(places, str):
         places = [places]
     if isinstance(places, Iterable) and getattr(getattr(places, "dtype", None), "kind", "O") in "OUT":
@@ -141,7 +161,7 @@ def rows_in(name: str, places: Iterable[Place], items: Items) -> Array:
 
 
 def _among(kept: Array, wanted: Array) -> Array:
-    """Those of the sorted `kept` that are wanted, at a cost that hardly grows with a catalogue's size."""
+    """Intersect `wanted` with the sorted `kept`, at a cost that hardly grows with a catalogue's size."""
     wanted = np.unique(wanted)
     return wanted[kept[np.searchsorted(kept, wanted) % len(kept)] == wanted]
 
@@ -157,7 +177,7 @@ def _row(side: str, place: Place, items: Items) -> int:
 
 
 def _pair_maker(left: Items, right: Items) -> Callable[[int], Pair]:
-    """From cells to pairs. Recent pairs are kept, since a policy plays the same few again and again."""
+    """Return a function from a cell to its `Pair`. It caches pairs, since a policy often plays the same few."""
     kept: dict[int, Pair] = {}
 
     def pair_at(cell: int) -> Pair:

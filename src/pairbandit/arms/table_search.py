@@ -1,4 +1,4 @@
-"""The compiled search of a table of pairs for its best upper confidence bound."""
+"""The compiled search of a table of pairs for the one with the highest upper confidence bound."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from pairbandit.arms.ties import TIE_TOLERANCE
 
 #: Stands for "no mask", so that one compiled version serves both cases.
 ALL_ALLOWED = np.empty((0, 0), bool)
+#: Returned in place of a cell when several share the best score. The caller then breaks the tie at random.
 TIED = -1
 #: Up to this many cells, one pass over them all is quicker than skipping rows.
 FEW_CELLS = 512
@@ -15,7 +16,7 @@ FEW_CELLS = 512
 
 @compiled
 def rows_per_block(width: int) -> int:
-    """Rows whose products stay in the processor's cache while they are used."""
+    """Return how many rows of a table to compute at once, so that they stay in the processor's cache while in use."""
     return max(1, 65536 // width)
 
 
@@ -23,7 +24,11 @@ def rows_per_block(width: int) -> int:
 def best_upper_bound(
     left: Array, right: Array, theta: Array, variances: Array, radius: float, allowed: Array, flat_scores: Array
 ) -> int:
-    """The cell with the best x^T Theta z + radius * sqrt(variance), or TIED, when `flat_scores` holds the tie."""
+    """Return the cell with the highest x^T Theta z + radius * sqrt(variance), or TIED if several share it.
+
+    `flat_scores` is scratch space with an entry for each cell. After TIED, its highest entries are the tied cells. Rows
+    that cannot reach the best score so far are skipped.
+    """
     height, width = variances.shape
     projected = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
     if variances.size <= FEW_CELLS and not allowed.size:
@@ -42,6 +47,7 @@ def best_upper_bound(
                 row_best[i] = masked_maximum(row, allowed, i)
                 best = max(best, row_best[i])
     cell = sole_best(scores, row_best)
+    # After a tie the caller reads every score, so clear the stale ones in the rows that were skipped.
     for i in range(height if cell == TIED else 0):
         for j in range(width if row_best[i] == -np.inf else 0):
             scores[i, j] = -np.inf
@@ -50,7 +56,7 @@ def best_upper_bound(
 
 @compiled
 def best_of_few(means: Array, variances: Array, radius: float, scores: Array) -> int:
-    """`best_upper_bound` for flat tables of up to FEW_CELLS, all allowed."""
+    """Do the work of `best_upper_bound` for a flat table of up to FEW_CELLS cells, all of them allowed."""
     for j in range(len(scores)):
         scores[j] = means[j] + radius * np.sqrt(variances[j])
     return sole_best_of_few(scores)
@@ -58,7 +64,7 @@ def best_of_few(means: Array, variances: Array, radius: float, scores: Array) ->
 
 @compiled
 def sole_best_of_few(scores: Array) -> int:
-    """`sole_best` without its branches, which slow a small table's search."""
+    """Return the position of the highest score, or TIED. It avoids the branches that slow `sole_best` on few cells."""
     best, count, cell = -np.inf, 0, 0
     for j in range(len(scores)):
         best = scores[j] if scores[j] > best else best
@@ -71,7 +77,7 @@ def sole_best_of_few(scores: Array) -> int:
 
 @compiled
 def _may_reach(means: Array, variances: Array, radius: float, level: float) -> bool:
-    """Compares squares, since square roots would take most of the search's time."""
+    """Say whether any upper bound in a row may reach `level`. It compares squares, as square roots are slow."""
     count, squared = 0, radius * radius * (1 + TIE_TOLERANCE)
     for j in range(len(means)):
         gap = level - means[j]
@@ -81,7 +87,7 @@ def _may_reach(means: Array, variances: Array, radius: float, level: float) -> b
 
 @compiled
 def masked_maximum(row: Array, allowed: Array, index: int) -> float:
-    """Strike out what row `index` of the mask rules out, and return the largest score left."""
+    """Set to -inf the scores that row `index` of the mask rules out, and return the largest score left."""
     if allowed.size:
         for j in range(len(row)):
             if not allowed[index, j]:
@@ -94,6 +100,7 @@ def masked_maximum(row: Array, allowed: Array, index: int) -> float:
 
 @compiled
 def sole_best(scores: Array, row_best: Array) -> int:
+    """Return the cell with the highest score, or TIED if several share it. `row_best` has each row's maximum."""
     best = -np.inf
     for i in range(len(row_best)):
         best = max(best, row_best[i])

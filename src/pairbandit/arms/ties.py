@@ -9,13 +9,13 @@ TIE_TOLERANCE = 1e-9
 
 
 def tied_best(scores: Array) -> Array:
-    """The flat positions of the best scores."""
+    """Return the flat positions of all scores that tie for the best."""
     best = scores.max()
     return np.flatnonzero(scores >= best - TIE_TOLERANCE * abs(best))
 
 
 def pick(cells: Array, rng: np.random.Generator) -> int:
-    """One of the cells. The generator is used only if there is a choice to make."""
+    """Draw one of the cells uniformly. The generator is used only if there is more than one."""
     return int(cells[0] if len(cells) == 1 else cells[rng.integers(len(cells))])
 
 
