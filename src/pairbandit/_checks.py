@@ -44,7 +44,7 @@ def probability(name: str, value: Any) -> float:
 
 
 def bounds(value: Any) -> tuple[float, float]:
-    """A lowest and a highest value. None stands for no bound, or for neither."""
+    """Check a (lowest, highest) pair. None, for either end or for both, means no bound and becomes infinite."""
     if value is None:
         return -math.inf, math.inf
     if not isinstance(value, tuple | list) or len(value) != 2:
@@ -81,7 +81,7 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
 
 
 def frozen_array(name: str, values: Any, dimensions: int) -> Array:
-    """A private, read-only, finite float64 copy."""
+    """Return a read-only float64 copy of an array, which must be finite and have this many dimensions."""
     try:
         given = np.asarray(values)
         if given.dtype.kind not in "biufO" or np.ma.is_masked(values):
@@ -102,7 +102,7 @@ def frozen_array(name: str, values: Any, dimensions: int) -> Array:
 
 
 def row_numbers(name: str, values: Any, count: int) -> Array:
-    """Whole numbers in range(count), as a flat array."""
+    """Return the values as a flat array. Each must be a whole number in range(count)."""
     rows = np.asarray(list(values) if isinstance(values, set | frozenset) else values)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise WrongTypeError(f"{name} must be a list of whole row numbers")
@@ -113,7 +113,7 @@ def row_numbers(name: str, values: Any, count: int) -> Array:
 
 
 def generator(seed: Any) -> np.random.Generator:
-    """A generator that is shared with nobody, even if the seed is itself a generator."""
+    """Return a new random generator that shares its state with no other, even if the seed is itself a generator."""
     if isinstance(seed, np.random.Generator):
         seed = seed.integers(2**63)
     elif seed is not None and not isinstance(seed, np.random.SeedSequence):
@@ -122,7 +122,7 @@ def generator(seed: Any) -> np.random.Generator:
 
 
 def goal_sign(goal: Any) -> float:
-    """1 to maximise and -1 to minimise, in either spelling."""
+    """Return 1 for "maximise" and -1 for "minimise". The spellings "-ize", "max" and "min" work too."""
     spelt = goal.lower().replace("ize", "ise") if isinstance(goal, str) else goal
     spelt = {"max": "maximise", "min": "minimise"}.get(spelt, spelt)
     return 1.0 if one_of("goal", spelt, ("maximise", "minimise")) == "maximise" else -1.0

@@ -9,13 +9,13 @@ from typing import TypeAlias
 
 from pairbandit.errors import FileAccessError
 
-#: Kept apart from the other aliases, so that code which only handles files need not load NumPy.
+#: Defined here rather than in `_types.py`, so that code which only handles files need not load NumPy.
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @contextmanager
 def explained(action: str, path: PathLike) -> Iterator[None]:
-    """Turn the system's refusal into one line that names the file."""
+    """Turn an `OSError` in the block into a one-line `FileAccessError` that names the action and the file."""
     try:
         yield
     except FileAccessError:
@@ -26,7 +26,7 @@ def explained(action: str, path: PathLike) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block ends well."""
+    """Yield a scratch path to write to. If the block raises nothing, that file atomically replaces `path`."""
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
     try:
@@ -54,5 +54,6 @@ def make_folder(path: PathLike) -> Path:
 
 
 def check_free(path: PathLike) -> None:
+    """Refuse a path at which anything already exists."""
     if os.path.lexists(path):
         raise FileAccessError(f"{path} already exists and may hold results, so it is left alone; choose another name")

@@ -1,4 +1,4 @@
-"""Classes by name, and their arguments checked against their signatures."""
+"""Importing a class by its name, and checking arguments against its signature."""
 
 import importlib
 import inspect
@@ -12,7 +12,7 @@ from pairbandit.errors import InvalidInputError
 
 
 def imported(path: str, kind: str = "class") -> Callable[..., Any]:
-    """The user's own `module:Class`. The current folder is searched too, as `python -m` would."""
+    """Import the user's own `module:Class`. The current folder is searched too, as `python -m` would."""
     module, _, name = path.partition(":")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
@@ -28,7 +28,14 @@ def imported(path: str, kind: str = "class") -> Callable[..., Any]:
 def keywords_for(
     name: str, factory: Callable[..., Any], given: Mapping[str, Any], offered: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The `given` arguments, which must all fit, and those of the `offered` that the factory names."""
+    """Return the keyword arguments with which to call `factory`.
+
+    Args:
+        name: What error messages call the factory.
+        factory: The class or function to be called.
+        given: The user's arguments. One that the factory does not take is an error.
+        offered: Defaults, each of which is passed only if the factory has a parameter of that name.
+    """
     parameters = inspect.signature(factory).parameters
     named = {key: p for key, p in parameters.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())

@@ -14,13 +14,19 @@ if TYPE_CHECKING:
 
     from pairbandit._types import OnProgress
 
-#: In seconds.
-_QUICK, _BETWEEN_LINES = 2.0, 5.0
+#: Work that ends within this many seconds shows no progress.
+_QUICK = 2.0
+#: The seconds between two lines of progress, when standard error is not a terminal.
+_BETWEEN_LINES = 5.0
 
 
 @contextmanager
 def reporting(progress: bool | OnProgress, label: str) -> Iterator[OnProgress]:
-    """Yield the function to call with (done, total): the caller's own, a bar's, or one that does nothing."""
+    """Yield a function to call with (done, total).
+
+    If `progress` is a function, that is the one. If it is True the function updates a bar, and if False it does
+    nothing.
+    """
     if callable(progress):
         yield progress
     elif not progress:
@@ -33,7 +39,7 @@ def reporting(progress: bool | OnProgress, label: str) -> Iterator[OnProgress]:
 
 @contextmanager
 def reporting_if_slow(progress: bool | OnProgress, label: str) -> Iterator[OnProgress]:
-    """Like `reporting`, but quick work shows nothing. Away from a terminal, it writes a line now and then."""
+    """Work like `reporting`, but show nothing for quick work. Without a terminal, write a line now and then."""
     if callable(progress) or not progress:
         with reporting(progress, label) as report:
             yield report

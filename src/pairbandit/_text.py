@@ -3,12 +3,12 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
-#: What goes before a value, by its censoring.
+#: The sign to print before a value, indexed by its censoring: EXACT, BELOW or ABOVE in `_types.py`.
 LIMIT_SIGNS = ("", "<", ">")
 
 
 def nearest_hint(name: str, valid: Iterable[str]) -> str:
-    """' (did you mean ...?)', or nothing if no valid name is near."""
+    """Return " (did you mean ...?)" with the valid name nearest to `name`, or "" if none is near."""
     by_folded = {other.casefold(): other for other in valid}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.4)
     return f" (did you mean {by_folded[nearest[0]]!r}?)" if nearest else ""

@@ -1,4 +1,4 @@
-"""Type aliases used throughout."""
+"""Type aliases and censoring codes that are used throughout."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -13,7 +13,7 @@ ItemId: TypeAlias = str | int
 Seed: TypeAlias = int | np.integer | np.random.Generator | np.random.SeedSequence | None
 #: Called with (done, total) as long work advances.
 OnProgress: TypeAlias = Callable[[int, int], None]
-#: What a value says of the true result: that it is the result, or that the result is below it, or above it.
+#: A result's censoring: the true result equals the recorded value, is below it ("<5"), or is above it (">5").
 EXACT, BELOW, ABOVE = range(3)
-#: Said of a result that has no value, but is worse than all that have one.
+#: The censoring of a result that has no value, but is known to be worse than all that have one.
 WORST = 3

@@ -1,4 +1,4 @@
-"""The errors that pairbandit raises. Each is also the fitting built-in."""
+"""The errors and the warning that pairbandit raises. Each kind is also a subclass of the matching built-in."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 
 class _Message(Exception):
-    """What went wrong, in words that suit any interface, and the arguments that it concerns, as data.
+    """The base of errors and warnings. `PairBanditError` describes the arguments.
 
-    Args:
-        cause: The message, without the name of any argument, option or field.
-        *remedies: The Python arguments with which the caller can do what the message advises.
-        argument: The argument at fault; by default the first of the remedies. The app shows the cause beside it.
+    It keeps the message apart from the arguments that it concerns, so that Python, the command line and the app can
+    each name those in their own way.
     """
 
     def __init__(self, cause: str = "", *remedies: str, argument: str | None = None) -> None:
@@ -23,12 +21,28 @@ class _Message(Exception):
         return self.worded("{}=".format)
 
     def worded(self, spelling: Callable[[str], str]) -> str:
-        """The cause, followed by the remedies in an interface's own spelling, such as `--sheet`."""
+        """Return the cause, followed by the remedies in an interface's own spelling, such as `--sheet`."""
         return f"{self.cause} ({', '.join(map(spelling, self.remedies))})" if self.remedies else self.cause
 
 
 class PairBanditError(_Message):
-    """The base of every error that names a mistake of the caller's."""
+    """The base of every error that names a mistake of the caller's. All of them take the same arguments.
+
+    Args:
+        cause: The message, without the name of any argument, option or field.
+        *remedies: The Python arguments with which the caller can do what the message advises.
+        argument: The argument at fault; by default the first of the remedies. The app shows the cause beside it.
+
+    Attributes:
+        cause, remedies, argument: As above. `argument` is None if no single argument is at fault.
+
+    >>> import pairbandit as pb
+    >>> try:
+    ...     pb.SphereArms(0, 2)
+    ... except pb.PairBanditError as error:
+    ...     print(error.argument, "|", error.cause)
+    d1 | d1 must be at least 1, not 0
+    """
 
 
 class InvalidInputError(PairBanditError, ValueError):
@@ -36,7 +50,7 @@ class InvalidInputError(PairBanditError, ValueError):
 
 
 class WrongTypeError(InvalidInputError, TypeError):
-    """An argument is of the wrong kind altogether."""
+    """An argument has the wrong type."""
 
 
 class Read(NamedTuple):
@@ -52,7 +66,19 @@ class Read(NamedTuple):
 
 
 class SeveralBlocksError(InvalidInputError):
-    """An instrument's export has several blocks of readings, listed in `blocks`, and none was chosen."""
+    """An instrument's export has several blocks of readings, and none was chosen.
+
+    Attributes:
+        blocks: The blocks to choose from. Each has a `number` to pass as `block=`, a `title`, and `readings`, which
+            maps each well to its text.
+
+    >>> error = SeveralBlocksError("plate.txt has 2 blocks of readings", "block")
+    >>> error.blocks = [Read(1, "450 nm", {"A1": "0.5", "A2": "0.6"}), Read(2, "600 nm", {"A1": "0.1", "A2": "0.2"})]
+    >>> print(error)
+    plate.txt has 2 blocks of readings (block=)
+    1: 450 nm (2 wells: A1 0.5, A2 0.6)
+    2: 600 nm (2 wells: A1 0.1, A2 0.2)
+    """
 
     blocks: Sequence[Read] = ()
 
@@ -81,8 +107,9 @@ class MissingExtraError(PairBanditError, ImportError):
 
     @classmethod
     def naming(cls, extra: str, purpose: str) -> "MissingExtraError":
+        """Build the error that says which extra to install for this purpose, and how."""
         return cls(f'{purpose} needs the {extra} extra: in pairbandit\'s folder, run pip install ".[{extra}]"')
 
 
 class PairBanditWarning(_Message, UserWarning):
-    """Something that the caller should know, though the work went on."""
+    """A warning that the work went on, but something needs a look. It takes the arguments of `PairBanditError`."""

@@ -1,7 +1,8 @@
-"""Simulated problems, for `pb.run` and for specs.
+"""Simulated problems, for `pb.run` and for specs. Each follows the `pb.Problem` protocol.
 
-Most have `known`: what the paper's algorithms are told about it, namely the noise, the rank and a bound on
-||Theta||_F. A spec hands these to the policies that take them.
+Most have `known`, a dictionary of what the paper's algorithms are told about the problem: the `noise`, the `rank`, and
+`norm_bound`, a bound on ||Theta||_F. A spec hands these to the policies that take them. The paper is Jang, Jun, Yun and
+Kang (2021), and the sections and appendices named here are its own.
 """
 
 from pairbandit.problems._clicks import Clicks

@@ -16,8 +16,27 @@ from pairbandit.problems._parts import random_side, random_theta
 class Clicks:
     """A new user each round, one fixed catalogue, and a click with probability sigmoid(bias + x^T Theta z).
 
-    Users and items are random unit vectors. Theta has equal singular values, scaled so that x^T Theta z has the
-    standard deviation `strength`, and the bias makes uniform play click at about `rate`.
+    Users and items are random unit vectors, and Theta has equal singular values.
+
+    Args:
+        d: The dimension of the users and of the items.
+        rank: The rank of Theta.
+        items: The number of items in the catalogue.
+        rate: Roughly the click rate of uniform play. The bias is solved for to give it.
+        strength: The standard deviation of x^T Theta z. Theta is scaled to give it.
+        seed: The seed for Theta, the catalogue and the users.
+
+    Attributes:
+        theta, bias: The true parameters.
+        catalogue: The right side's `Items`.
+        known: The noise and the rank, for the policies that take them.
+
+    >>> import pairbandit as pb
+    >>> problem = pb.problems.Clicks(d=4, items=50, seed=0)
+    >>> problem.arms(0)
+    PairArms(1 x 50 items, 50 pairs on offer)
+    >>> 0 < problem.best_reward() < 1
+    True
     """
 
     binary = True
@@ -36,9 +55,8 @@ class Clicks:
         from scipy.optimize import brentq
 
         rng = _checks.generator(seed)
-        self.theta = (
-            random_theta(d, d, rank, "equal", rng) * _checks.positive("strength", strength) * d / math.sqrt(rank)
-        )
+        unscaled = random_theta(d, d, rank, "equal", rng)
+        self.theta = unscaled * _checks.positive("strength", strength) * d / math.sqrt(rank)
         self.catalogue = Items(random_side(items, d, rng))
         self.known = {"noise": self.noise, "rank": rank}
         self._by_item = self.catalogue.features @ self.theta.T
@@ -49,7 +67,7 @@ class Clicks:
         self.arms(0)
 
     def arms(self, round: int) -> PairArms:
-        if round == 0:
+        if round == 0:  # so that every run on this problem meets the same users
             self._rng = np.random.default_rng(self._user_seed)
         user = unit_vectors(1, len(self.theta), self._rng)
         self._logits = self.bias + self._by_item @ user[0]

@@ -16,11 +16,31 @@ from pairbandit.searchspace.readouts import Scale
 
 
 class Measured:
-    """A pair's mean reward is its measured outcome, and `noise` is added to each pull. A pair may be pulled again.
+    """A real screen as a problem: a pair's mean reward is its measured outcome. A pair may be pulled again.
 
     The tables are read as by `pb.backtest`: two lists with their `outcomes`, or the columns of one `table`. Pairs
-    without an outcome are not on offer, and replicates are averaged. For `goal="minimise"`, rewards are the outcomes'
-    negatives. Features are in their own units, so a spec wraps the paper's policies in `Rescaled`.
+    without an outcome are not on offer, and replicates are averaged. Features are in their own units, so a spec wraps
+    the paper's policies in `Rescaled`.
+
+    Args:
+        left, right: The two lists of items or, with `table`, the names of each side's columns.
+        outcomes: The table of measured outcomes for the two lists.
+        noise: The standard deviation of the noise that is added to each pull.
+        table: One table with a column for each factor and one for the outcome, in place of `outcomes`.
+        reward_column: The column that holds the outcome.
+        goal: "maximise" or "minimise". To minimise, the rewards are the outcomes' negatives.
+        sheet: The name of the workbook's sheet to read.
+        ignore: Columns to leave out of the features.
+        student_t: Degrees of freedom for heavy-tailed noise, as in `Fixed`.
+
+    Attributes:
+        noise, student_t: As above.
+
+    >>> import pandas as pd, pairbandit as pb
+    >>> rows = [("KOH", "water", 12), ("KOH", "THF", 55), ("CsF", "water", 31), ("CsF", "THF", 78)]
+    >>> table = pd.DataFrame(rows, columns=["base", "solvent", "yield"])
+    >>> pb.problems.Measured("base", "solvent", table=table, reward_column="yield").best_reward()
+    78.0
     """
 
     def __init__(

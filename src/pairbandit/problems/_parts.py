@@ -1,4 +1,4 @@
-"""What the problems are made of."""
+"""The base class and the random draws that the problems share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from pairbandit.errors import InvalidInputError
 
 
 class Bilinear:
-    """The mean reward is x^T theta z, over arms that stay the same unless a subclass changes them."""
+    """The base of problems whose mean reward is x^T theta z. The arms stay the same unless a subclass changes them."""
 
     def __init__(self, arms: Any, theta: Array, noise: float, best: float, student_t: float | None = None) -> None:
         self.theta, self.student_t = theta, checked_student_t(student_t)
@@ -36,7 +36,10 @@ def random_side(count: int, dimension: int, rng: np.random.Generator) -> Array:
 
 
 def random_theta(d1: int, d2: int, rank: int, spectrum: str | Sequence[float], rng: np.random.Generator) -> Array:
-    """A list of singular values sets the rank, unless that was given as something other than the default, 1."""
+    """Draw a d1 x d2 matrix with random singular vectors, and singular values as `Finite` describes for `spectrum`.
+
+    A list of singular values sets the rank. `rank` must then be that list's length, or 1, which is its default.
+    """
     shape, rank = (_checks.whole_number("d1", d1), _checks.whole_number("d2", d2)), _checks.whole_number("rank", rank)
     if not isinstance(spectrum, str):
         given = _checks.frozen_array("spectrum", spectrum, 1)

@@ -14,7 +14,24 @@ from pairbandit.problems._parts import Bilinear, random_theta
 
 
 class Sphere(Bilinear):
-    """Two unit spheres, with a random Theta of this rank and `spectrum`, as for `Finite`."""
+    """A problem on two unit spheres, with a random Theta of low rank.
+
+    Args:
+        d1, d2: The dimensions of the left and the right vectors.
+        rank: The rank of Theta.
+        noise: The standard deviation of the noise.
+        spectrum: Theta's singular values, as in `Finite`. The largest is the best reward.
+        student_t: Degrees of freedom for heavy-tailed noise, as in `Fixed`.
+        seed: The seed for Theta.
+
+    Attributes:
+        theta, known: As in `Fixed`.
+
+    >>> import pairbandit as pb
+    >>> problem = pb.problems.Sphere(3, 2, spectrum=[0.8, 0.1], seed=0)
+    >>> problem.arms(0), problem.best_reward()
+    (SphereArms(d1=3, d2=2), 0.8)
+    """
 
     _arm_set: type[SphereArms | BallArms] = SphereArms
 
@@ -30,22 +47,43 @@ class Sphere(Bilinear):
         seed: Any = None,
     ) -> None:
         theta = random_theta(d1, d2, rank, spectrum, _checks.generator(seed))
-        super().__init__(
-            self._arm_set(d1, d2), theta, noise, 1.0 if isinstance(spectrum, str) else max(spectrum), student_t
-        )
+        best = 1.0 if isinstance(spectrum, str) else max(spectrum)
+        super().__init__(self._arm_set(d1, d2), theta, noise, best, student_t)
 
 
 class Ball(Sphere):
-    """As `Sphere`, on two unit balls: the problem of Appendix E.2."""
+    """The problem of Appendix E.2: like `Sphere`, but on two unit balls.
+
+    Args:
+        d1, d2, rank, noise, spectrum, student_t, seed: As in `Sphere`.
+
+    Attributes:
+        theta, known: As in `Fixed`.
+
+    >>> import pairbandit as pb
+    >>> pb.problems.Ball(3, 2, seed=0).arms(0)
+    BallArms(d1=3, d2=2)
+    """
 
     _arm_set = BallArms
 
 
 class Circle(Bilinear):
-    """Appendix E.1: two unit circles, with Theta = diag(1, 0.3).
+    """The problem of Appendix E.1: two unit circles, with Theta = diag(1, 0.3).
 
-    With `spacing`, the arms are the printed covering, at angles (i + 1/2) * spacing over half of the circle.
-    Regret is still against the best pair of the whole circles, so each round loses at least `floor`.
+    Args:
+        spacing: If given, the arms are the covering that the paper prints, at angles (i + 1/2) * spacing over half of
+            the circle. Regret is still against the best pair of the whole circles.
+        noise: The standard deviation of the noise.
+
+    Attributes:
+        floor: The least regret that a round can have, which comes from the covering. It is 0 without `spacing`.
+        theta, known: As in `Fixed`.
+
+    >>> import math, pairbandit as pb
+    >>> problem = pb.problems.Circle(spacing=math.pi / 4)
+    >>> problem.arms(0).shape, round(problem.floor, 3)
+    ((4, 4), 0.103)
     """
 
     def __init__(self, spacing: float | None = None, noise: float = 0.01) -> None:
@@ -62,7 +100,22 @@ class Circle(Bilinear):
 
 
 class SymmetricPCA(Bilinear):
-    """Section 5.2: x = z on the unit sphere, with Theta the projection on a random subspace of this rank."""
+    """The problem of section 5.2: x = z on the unit sphere, and Theta is the projection on a random subspace.
+
+    Args:
+        d: The dimension of the arms.
+        rank: The dimension of the subspace.
+        noise: The standard deviation of the noise.
+        seed: The seed for the subspace.
+
+    Attributes:
+        theta, known: As in `Fixed`.
+
+    >>> import pairbandit as pb
+    >>> problem = pb.problems.SymmetricPCA(d=3, seed=0)
+    >>> problem.arms(0), problem.best_reward()
+    (SymmetricSphereArms(d=3), 1.0)
+    """
 
     def __init__(self, d: int = 5, rank: int = 1, noise: float = 0.1, *, seed: Any = None) -> None:
         factor = random_theta(d, d, rank, "equal", _checks.generator(seed))

@@ -21,7 +21,20 @@ CHECKS: tuple[Callable[[Factory], None], ...] = (*repeatability.CHECKS, *inputs.
 
 
 def check_policy(factory: Factory) -> None:
-    """Run every check, and raise one AssertionError that names all those that fail."""
+    """Run every check in `CHECKS` on a policy.
+
+    Args:
+        factory: A function from a seed to a new policy.
+
+    Returns:
+        None, if the policy keeps the contract.
+
+    Raises:
+        AssertionError: If any check fails. The message has a line for each that did.
+
+    >>> import pairbandit as pb
+    >>> pb.testing.check_policy(lambda seed: pb.Uniform(seed=seed))
+    """
     failures = []
     for check in CHECKS:
         try:

@@ -1,4 +1,7 @@
-"""Checks of what a policy declares beyond select and update."""
+"""Checks of the capabilities that a policy declares beyond `select` and `update`.
+
+The arms are the 7 x 6 = 42 pairs of `world.sides`.
+"""
 
 import numpy as np
 
@@ -98,10 +101,12 @@ def a_choice_can_come_with_its_probability(factory: Factory) -> None:
         return
     for _ in range(3):
         chance = policy.select(arms_for(policy), propensity=True, floor=0.42).propensity
+        # The floor gives each of the 42 pairs 0.01, and the policy shares out the other 0.58.
         require(0.01 - 1e-12 <= chance <= 0.59 + 1e-12, "a propensity is outside what the floor allows")
 
 
 def _agreement(policy: object, arms: PairArms) -> float:
+    """Return the correlation between the policy's predictions and the true mean rewards."""
     truth = np.outer(arms.left.features[:, 0], arms.right.features[:, 0])
     return float(np.corrcoef(policy.predict(arms).mean.ravel(), truth.ravel())[0, 1])  # type: ignore[attr-defined]
 

@@ -1,4 +1,7 @@
-"""The small problem on which the contract is checked, and the checks' own vocabulary."""
+"""The small problem on which the contract is checked, and the helpers that the checks share.
+
+It has 7 left items in 3 dimensions and 6 right items in 2. A pair's mean reward is x[0] * z[0].
+"""
 
 import copy
 from collections.abc import Callable
@@ -25,6 +28,7 @@ def require(condition: Any, complaint: str) -> None:
 
 
 def sides(seed: int = 0) -> tuple[Array, Array]:
+    """Return the left and the right items' vectors."""
     rng = np.random.default_rng(seed)
     return unit_vectors(7, 3, rng), unit_vectors(6, 2, rng)
 
@@ -38,6 +42,7 @@ def mean_of(pair: Any) -> float:
 
 
 def reward_for(policy: Any, pair: Any, step: int, noise: float = 0.05) -> float:
+    """Return a pair's reward, with noise that depends on `step` alone. It is 0 or 1 for a policy that needs that."""
     rng = np.random.default_rng(step)
     if getattr(policy, "reward", None) == "binary":
         return float(rng.random() < 0.5 + mean_of(pair) / 2)
@@ -45,7 +50,7 @@ def reward_for(policy: Any, pair: Any, step: int, noise: float = 0.05) -> float:
 
 
 def play(policy: Any, arms: Any, rounds: int, start: int = 0, noise: float = 0.05) -> list[list[float]]:
-    """The vectors chosen, each checked to be finite and on offer."""
+    """Play some rounds, and return the vectors chosen in each. Every choice is checked to be finite and on offer."""
     chosen = []
     for step in range(start, start + rounds):
         pair = policy.select(arms)
@@ -62,6 +67,7 @@ def play(policy: Any, arms: Any, rounds: int, start: int = 0, noise: float = 0.0
 
 
 def trained(factory: Factory, rounds: int = 30) -> tuple[Any, Any]:
+    """Return a new policy that has played some rounds, and the arms that it played on."""
     policy = factory(0)
     arms = arms_for(policy)
     play(policy, arms, rounds)
@@ -69,6 +75,7 @@ def trained(factory: Factory, rounds: int = 30) -> tuple[Any, Any]:
 
 
 def refuses(what: str, action: Callable[[], Any]) -> None:
+    """Require that the action raises a `PairBanditError` with a message."""
     try:
         action()
     except PairBanditError as error:
@@ -78,6 +85,7 @@ def refuses(what: str, action: Callable[[], Any]) -> None:
 
 
 def refuses_unchanged(policy: Any, arms: Any, actions: dict[str, Callable[[], Any]]) -> None:
+    """Require that each action is refused, and that the policy then chooses as an untouched copy of it does."""
     twin = copy.deepcopy(policy)
     for what, action in actions.items():
         refuses(what, action)
@@ -85,7 +93,10 @@ def refuses_unchanged(policy: Any, arms: Any, actions: dict[str, Callable[[], An
 
 
 def lacks(policy: Any, arms: Any, capability: str, action: Callable[[], Any]) -> bool:
-    """Whether the policy does not declare this capability, in which case it must refuse or have no such method."""
+    """Return whether the policy lacks this capability.
+
+    If it does, also require that it refuses `action`, which uses the capability, or has no such method.
+    """
     if can(policy, capability):
         return False
     is_method = capability in ("select_batch", "update_many", "predict")
