@@ -1,1 +1,1 @@
-"""Means with their errors, and plots of them."""
+"""Means with their standard errors, and plots of them."""

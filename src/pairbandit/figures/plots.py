@@ -16,13 +16,17 @@ from pairbandit.figures.statistics import standard_error, t_multiplier
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _LINES = ("-", "--", "-.", ":")
 _FORMATS = (".png", ".pdf", ".svg")
-#: As in Pandoc, no space may be just inside the dollars, nor a digit just after them. So "$5 to $10" is text.
+#: Matches $mathematics$ in a label. As in Pandoc, no space may be just inside the dollars, nor a digit just after
+#: them. So "$5 to $10" is text.
 _MATHEMATICS = re.compile(r"(\$[^\s$](?:[^$]*[^\s$])?\$(?!\d))")
-#: The entries in one column of a legend, and the most inches that legends may widen a figure to.
-_LEGEND_ROWS, _WIDEST = 18, 200
+#: The most entries in one column of a legend.
+_LEGEND_ROWS = 18
+#: The greatest width, in inches, to which a figure grows to fit its legends.
+_WIDEST = 200
 
 
 def panels(count: int, across: int = 2) -> tuple[Any, list[Any]]:
+    """Return a new figure and its `count` axes, laid out in rows of `across`."""
     from pairbandit.figures.publishable import PublishableFigure
 
     across = min(count, across)
@@ -36,10 +40,13 @@ def panels(count: int, across: int = 2) -> tuple[Any, list[Any]]:
 
 
 def label_text(text: str) -> str:
-    """Users' text, in which only well-formed $mathematics$ is set as such, and an underscore hides nothing."""
+    """Escape a user's text for Matplotlib, so that only well-formed $mathematics$ is typeset as mathematics.
+
+    A leading underscore gets a space before it, since Matplotlib leaves such labels out of a legend.
+    """
     parts = _MATHEMATICS.split(text)
     parts = [part if place % 2 and _parses(part) else part.replace("$", r"\$") for place, part in enumerate(parts)]
-    return "".join(parts).replace("_", " _", text.startswith("_"))
+    return (" " if text.startswith("_") else "") + "".join(parts)
 
 
 def _parses(mathematics: str) -> bool:
@@ -53,7 +60,7 @@ def _parses(mathematics: str) -> bool:
 
 
 def log_y(panel: Any) -> None:
-    """An interval that reaches zero runs off the bottom, which the means set."""
+    """Make the y axis logarithmic. The means set its lower limit, so a band that reaches zero runs off the bottom."""
     panel.set_yscale("log")
     means = [value for line in panel.lines for value in line.get_ydata() if value > 0]
     if means:
@@ -61,13 +68,13 @@ def log_y(panel: Any) -> None:
 
 
 def legend_beside(panel: Any, title: str | None = None) -> None:
-    """Outside the axes, so that it covers no curve."""
+    """Put the legend outside the axes, so that it covers no curve."""
     if labels := panel.get_legend_handles_labels()[1]:
         _make_room(panel.figure, panel.legend(loc="upper left", bbox_to_anchor=(1, 1), title=title, **_look(labels)))
 
 
 def shared_legend(figure: Any) -> None:
-    """One for all the panels, beside them."""
+    """Put one legend for all of a figure's panels beside them."""
     lines = {line.get_label(): line for panel in figure.axes for line in panel.get_legend_handles_labels()[0]}
     if lines:
         _make_room(figure, figure.legend(lines.values(), lines, loc="outside right center", **_look(list(lines))))
@@ -78,7 +85,7 @@ def _look(labels: list[str]) -> dict[str, Any]:
 
 
 def _make_room(figure: Any, legend: Any) -> None:
-    """A user's own figure keeps its size."""
+    """Widen the figure by the legend's width. A figure that the user made keeps its size."""
     from pairbandit.figures.publishable import PublishableFigure
 
     if isinstance(figure, PublishableFigure):
@@ -107,7 +114,7 @@ def save_figure(figure: Any, *paths: PathLike) -> None:
 
 
 def draw_mean_curves(curves: Mapping[str, Array], path: PathLike, x_label: str, y_label: str) -> None:
-    """Each entry has a row for each run. The bands are 95% intervals of the mean."""
+    """Save a plot of each label's mean curve, with a 95% interval of the mean. Each array has a row for each run."""
     figure, (panel,) = panels(1)
     for index, (label, runs) in enumerate(curves.items()):
         margin = t_multiplier(len(runs)) * standard_error(runs)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 
 class PublishableFigure(Figure):
-    """It embeds TrueType fonts, where Matplotlib's default is Type 3."""
+    """A figure that embeds TrueType fonts in its PDF, where Matplotlib's default is Type 3."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):

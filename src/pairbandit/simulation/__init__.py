@@ -1,1 +1,1 @@
-"""Policies against simulated worlds: runs, specs and sweeps."""
+"""Running policies on simulated problems: single runs, specs, and the sweeps that carry specs out."""

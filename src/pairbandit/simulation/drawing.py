@@ -1,4 +1,4 @@
-"""A sweep's pictures."""
+"""The plots of a sweep's results."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,10 @@ def draw_curve(panel: Any, index: int, label: str, curve: Any) -> None:
 
 
 def draw_points(panel: Any, rows: Any, x: str, y: str) -> None:
-    """`rows` are the summary's, each with the name of its `line`."""
+    """Plot the metric `y` against the grid value `x`, with 95% intervals.
+
+    `rows` are rows of the summary, with an added column `line` that names the line on which each belongs.
+    """
     mean, error = ("mean", "se") if y == "regret" else (y, f"{y}_se")
     is_number = not any(isinstance(value, str) for value in rows[x])
     for index, (label, line) in enumerate(rows[rows[mean].notna()].groupby("line", sort=False)):
@@ -32,6 +35,7 @@ def draw_points(panel: Any, rows: Any, x: str, y: str) -> None:
 
 
 def draw_all_curves(summary: Any, curves: Any, title: str, folder: Path) -> None:
+    """Write regret.png and regret.pdf, with a panel for each problem and a curve for each policy."""
     problems, labels = list(summary["problem"].unique())[:_MOST_PANELS], list(summary["policy"].unique())
     figure, panels = plots.panels(len(problems), across=2 if len(problems) in (2, 4) else 3)
     for panel, problem in zip(panels, problems):

@@ -1,4 +1,4 @@
-"""Where a sweep's jobs are done: in this process, in local workers, or on a Dask cluster."""
+"""The engines that run a sweep's jobs: in this process, in local workers, or on a Dask cluster."""
 
 import itertools
 import os
@@ -14,7 +14,7 @@ from pairbandit import _checks
 from pairbandit.errors import FileAccessError, MissingExtraError
 from pairbandit.simulation.job import Job, Outcome, perform
 
-#: Does jobs, and yields each with its outcome as it ends.
+#: A function that runs jobs, and yields each job with its outcome as it ends.
 Engine = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _controller: Any = None
@@ -29,7 +29,7 @@ def engine_for(workers: int | None, scheduler: str | None) -> AbstractContextMan
 
 
 def _on_one_thread(job: Job) -> Outcome:
-    """More BLAS threads would compete with the other workers, and could change the rounding."""
+    """Run a job with one BLAS thread. More would compete with the other workers, and could change the rounding."""
     global _controller
     if _controller is None:
         import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
@@ -43,7 +43,11 @@ def _on_one_thread(job: Job) -> Outcome:
 def _completed(
     submit: Callable[[Job], Future[Outcome]], jobs: Iterator[Job], window: Callable[[], int], running: dict[Any, Job]
 ) -> Iterator[tuple[Job, Outcome]]:
-    """Only a few jobs are out at a time, so memory does not grow with their number."""
+    """Submit the jobs, and yield each with its outcome as it ends.
+
+    At most `window()` are submitted at a time, so memory does not grow with their number. `running` maps each future to
+    its job. If the pool breaks, the caller finds the unfinished jobs there.
+    """
     while True:
         for job in itertools.islice(jobs, max(window() - len(running), 0)):
             running[None] = job  # so that it is not lost if the pool has just broken
@@ -59,6 +63,7 @@ def _completed(
 
 @contextmanager
 def _local(workers: int) -> Iterator[Engine]:
+    """Yield an engine that uses local processes. A job that kills its worker fails alone, and the others go on."""
     from joblib.externals.loky import ProcessPoolExecutor
 
     def new_pool() -> Any:
@@ -96,7 +101,7 @@ def _local(workers: int) -> Iterator[Engine]:
 
 
 def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end if the parent is killed."""
+    """Set up a worker to leave Ctrl-C to its parent, and to exit if the parent is killed."""
     import psutil
 
     def watch() -> None:

@@ -1,4 +1,4 @@
-"""A result folder's spec.json, which says what the runs in it are runs of."""
+"""A result folder's spec.json, which records the problems and policies that its stored runs belong to."""
 
 import json
 import platform
@@ -17,7 +17,13 @@ _KINDS = ("problems", "policies")
 
 
 class Claim(NamedTuple):
-    """`numbers` has the folder's number for each of the spec's problems, and for each of its policies."""
+    """The update to spec.json that lets a spec store its runs in a folder.
+
+    Attributes:
+        document: The new content of spec.json.
+        numbers: Two lists: the folder's number for each of the spec's problems, and for each of its policies.
+        earlier_repeats: The `repeats` of the spec that last used the folder. The migration from format 1 needs it.
+    """
 
     document: dict[str, Any]
     numbers: list[list[int]]
@@ -28,7 +34,7 @@ class Claim(NamedTuple):
 
 
 def claim_for(folder: Path, resolved: dict[str, Any]) -> Claim:
-    """What spec.json is to become, if this spec's runs may go with those in the folder. It changes nothing."""
+    """Work out the folder's new spec.json, without writing it. Refuse a spec that conflicts with the stored runs."""
     path = folder / "spec.json"
     try:
         document = _read(path) if path.exists() else _new(folder, resolved)
@@ -37,7 +43,8 @@ def claim_for(folder: Path, resolved: dict[str, Any]) -> Claim:
         earlier = document["spec"]
         listed = earlier if document["format_version"] == 1 else document
         settings = {kind: [Setting(**setting) for setting in listed[kind]] for kind in _KINDS}
-        changed, repeats = [key for key in ("seed", "checkpoints") if earlier[key] != resolved[key]], earlier["repeats"]
+        changed = [key for key in ("seed", "checkpoints") if earlier[key] != resolved[key]]
+        repeats = earlier["repeats"]
     except PairBanditError:
         raise
     except (ValueError, LookupError, TypeError):
@@ -66,9 +73,13 @@ def _new(folder: Path, resolved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _numbered(folder: Path, kind: str, known: list[Setting], wanted: list[Setting]) -> list[int]:
-    """Each wanted setting's place in `known`, which takes in the new ones. A relabelled one keeps its place."""
+    """Return each wanted setting's position in `known`, and append to `known` those that are new.
+
+    A setting that has only been given a new label keeps its position, and so its runs.
+    """
     by_label = {setting.full_label: number for number, setting in enumerate(known)}
-    labels, spare = {setting.full_label for setting in wanted}, dict[str, list[int]]()
+    labels = {setting.full_label for setting in wanted}
+    spare: dict[str, list[int]] = {}  # the known settings whose labels the spec no longer uses, by name and arguments
     for number, setting in enumerate(known):
         if setting.full_label not in labels:
             spare.setdefault(_identity(setting), []).append(number)

@@ -1,4 +1,4 @@
-"""One run of a sweep. Its result depends on the job alone, wherever it is done."""
+"""One run of a sweep. Its result depends on the job alone, whichever process or machine runs it."""
 
 from dataclasses import dataclass, field
 
@@ -9,12 +9,14 @@ from pairbandit.simulation.metrics import measured
 from pairbandit.simulation.runner import run
 from pairbandit.simulation.spec import Setting, Spec, build_policy, build_problem
 
-#: A problem's and a policy's places in the spec.
+#: A problem and a policy, as their positions in `Spec.problems` and `Spec.policies`. This is not a cell of pairs.
 Cell = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of a job: its cumulative regret at each checkpoint, its time and its metrics, or else its error."""
+
     curve: Array | None = None
     seconds: float | None = None
     metrics: dict[str, float] = field(default_factory=dict)
@@ -38,6 +40,7 @@ class Job:
 
 
 def checkpoint_rounds(horizon: int, most: int) -> Array:
+    """Return the evenly spaced rounds at which a regret curve is kept. There are at most `most`, up to the horizon."""
     count = min(horizon, most)
     return np.arange(1, count + 1) * horizon // count
 

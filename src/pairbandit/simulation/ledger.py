@@ -1,4 +1,4 @@
-"""A result folder's record of finished runs, from which a sweep resumes and its outputs are made."""
+"""A result folder's database of finished runs, runs.sqlite. A sweep resumes from it and makes its tables from it."""
 
 import json
 import sqlite3
@@ -25,7 +25,7 @@ _AMONG = "FROM runs WHERE problem = ? AND policy = ? AND repeat >= ? AND repeat 
 
 
 class Record(NamedTuple):
-    """A run that ended. If it failed, it has only its `error`."""
+    """One run that ended. If it failed, it has an `error` and no regret, time or metrics."""
 
     instance: int
     regret: float
@@ -35,7 +35,11 @@ class Record(NamedTuple):
 
 
 class Ledger:
-    """Cells are by the present spec's places, and stored by the folder's own numbers."""
+    """Reads and writes the runs in runs.sqlite.
+
+    Callers name a cell by its positions in the present spec. The database uses the folder's own numbers for problems
+    and policies, which stay the same when the spec changes. `numbers` maps the first to the second (see `Claim`).
+    """
 
     def __init__(self, database: sqlite3.Connection, numbers: list[list[int]]) -> None:
         self._database, self._numbers = database, numbers
@@ -57,7 +61,7 @@ class Ledger:
         return (record for record in self.records(cell, instances) if record.error is None)
 
     def finished(self, cell: Cell, instances: range, metrics: Sequence[str]) -> set[int]:
-        """A run that failed is tried again, and so is one that lacks a metric."""
+        """Return the instances that need no new run. A run that failed, or that lacks a metric, is run again."""
         return {record.instance for record in self.successes(cell, instances) if record.metrics.keys() >= set(metrics)}
 
     def curves(self, cell: Cell, instances: range) -> Iterator[Array]:
@@ -73,6 +77,7 @@ class Ledger:
 
 @contextmanager
 def open_ledger(out: PathLike, spec: Spec) -> Iterator[Ledger]:
+    """Open or create the ledger in the folder `out`, and record the spec in the folder's spec.json."""
     folder, resolved = make_folder(Path(out)), spec.resolved()
     path, claim = folder / "runs.sqlite", claim_for(folder, resolved)
     if not (folder / "spec.json").exists():
@@ -101,7 +106,11 @@ def _locked(database: sqlite3.Connection) -> Iterator[None]:
 
 
 def _bring_up_to_date(database: sqlite3.Connection, repeats: int) -> None:
-    """Format 1 had no metrics, and counted its tuning runs from 0 under a `phase`."""
+    """Create the table of runs, or migrate it from format 1.
+
+    Format 1 had no metrics, and counted its tuning runs from 0 under a `phase`. They now come after the `repeats`
+    reported ones.
+    """
     is_format_1 = any(column[1] == "phase" for column in database.execute("PRAGMA table_info(runs)").fetchall())
     if is_format_1:
         database.execute("ALTER TABLE runs RENAME TO format_1")

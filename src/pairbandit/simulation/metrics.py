@@ -1,4 +1,4 @@
-"""What is recorded of a run beside its regret."""
+"""The metrics that are recorded for each run, beside its regret."""
 
 import math
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ FIXED_COLUMNS = (
 
 
 def column_of(metric: str) -> str:
+    """Return the name of a metric's column, which for `module:function` is the function's name."""
     return metric.rpartition(":")[2]
 
 
@@ -38,16 +39,19 @@ def check_metrics(metrics: Sequence[str]) -> None:
 
 
 def measured(policy: Any, problem: Problem, played: Run, metrics: Sequence[str]) -> dict[str, float]:
-    """A built-in metric that does not apply is NaN. A user's is a function of the policy, the problem and the run."""
+    """Compute the built-in metrics and the user's own for a finished run.
+
+    A built-in metric that does not apply is NaN. A user's metric is a function of (policy, problem, run).
+    """
     values = dict.fromkeys(BUILT_IN, math.nan)
     if "stop" in capabilities_of(policy):
         values |= {"samples": played.samples, "stopped": float(policy.is_done(played.arms))}
-    with suppress(Exception):  # it cannot predict, or the arms cannot be listed; a user's policy may fail in any way
+    with suppress(Exception):  # the policy may not predict, the arms may be infinite, or a user's code may fail
         choice = policy.recommend(played.arms) if hasattr(policy, "recommend") else best_predicted(policy, played.arms)
         best = problem.best_reward()
         gap = max(best - problem.mean_reward(choice), 0.0)
         values |= {"simple_regret": gap, "wrong": float(gap > 1e-12 * abs(best))}
-    with suppress(Exception):  # one of the two has no Theta
+    with suppress(Exception):  # the policy may have no estimate, or the problem no Theta
         estimate, theta = np.asarray(policy.estimate), np.asarray(getattr(problem, "theta", None))
         if estimate.shape == theta.shape:
             values["theta_error"] = float(np.linalg.norm(estimate - theta))

@@ -1,4 +1,4 @@
-"""What `simulate` returns."""
+"""The result of `simulate`, with its comparisons and plots."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +24,14 @@ _DIFFERENCES = ["problem", "policy", "baseline", "runs", "mean", "se", "low", "h
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """`summary` and `curves` are the DataFrames in summary.csv and curves.csv. `failures` has a line for each cause."""
+    """The results of a sweep.
+
+    Attributes:
+        folder: The folder to which they were written.
+        summary: The DataFrame in summary.csv, with a row for each problem and reported policy.
+        curves: The DataFrame in curves.csv, with the mean regret and its 95% interval at each checkpoint.
+        failures: A line of text for each cause of failed runs.
+    """
 
     folder: Path
     summary: Any
@@ -33,15 +40,22 @@ class Simulation:
     _spec: Spec = field(repr=False)
 
     def runs(self) -> Any:
-        """runs.csv, as a DataFrame."""
+        """Read runs.csv, which has a row for each run, as a DataFrame."""
         texts = dict.fromkeys(["problem", "policy", "setting", "error"], str)
         runs = pd.read_csv(self.folder / "runs.csv", dtype=texts, keep_default_na=False, na_values=[""])
         return runs.fillna(dict.fromkeys(texts, ""))
 
     def differences(self, baseline: str | None = None, metric: str = "regret") -> Any:
-        """Each policy less the `baseline`, by default the first, run by run on the same instances and noise.
+        """Compare each policy with a baseline, run by run on the same instances and noise.
 
-        `low` and `high` bound Student's 95% interval for the `mean`, and `better` is the share of runs below 0.
+        Args:
+            baseline: The label of the policy to subtract; by default the first.
+            metric: "regret", or the name of another metric's column.
+
+        Returns:
+            A DataFrame with a row for each problem and each other policy. `mean` is the mean of the policy's value less
+            the baseline's, `low` and `high` bound its 95% interval (Student's), and `better` is the share of runs in
+            which the difference is below 0.
         """
         labels = list(self._spec.contests())
         baseline = labels[0] if baseline is None else _checks.one_of("baseline", baseline, labels)
@@ -62,11 +76,17 @@ class Simulation:
         log: str = "",
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw each policy's mean with its 95% interval, and return the Matplotlib axes.
+        """Draw each policy's mean with its 95% interval.
 
-        `x` is "round" or a key of a grid. Against a grid's value, `y` is the final regret or any metric. `problem`
-        keeps one problem, or those of one label. `log` is "x", "y" or "xy". Without `ax` the axes are on a new figure,
-        which `ax.figure.savefig` writes.
+        Args:
+            x: "round", or a key of a grid.
+            y: "regret" or, against a grid's key, any metric. Against a grid's key, the regret is the final one.
+            problem: Keeps only this problem, or only the problems with this label.
+            log: The axes to make logarithmic: "x", "y" or "xy".
+            ax: The Matplotlib axes to draw on. Without it, a new figure is made.
+
+        Returns:
+            The axes. `ax.figure.savefig` writes the figure to a file.
         """
         _checks.one_of("y", y, self._metrics)
         _checks.one_of("log", log, ("", "x", "y", "xy"))
@@ -101,7 +121,7 @@ class Simulation:
         return [problem.full_label for problem in problems if name in (None, problem.label, problem.full_label)]
 
     def _reported(self, metric: str) -> dict[tuple[str, str], Any]:
-        """For each row of the summary, the metric by repeat."""
+        """Map each (problem, policy) of the summary to the metric's values in its reported runs, indexed by repeat."""
         runs, contests = self.runs(), self._spec.contests()
         groups = runs[runs["phase"] == REPORT].set_index("repeat").groupby(["problem", "policy", "setting"])[metric]
         found = {tuple(map(unguarded, key)): values.astype(float) for key, values in groups}
@@ -111,16 +131,20 @@ class Simulation:
         }
 
     def _lines_along(self, x: str, summary: Any) -> Any:
-        """The rows that have a value of `x`, each with the name of its `line`: its labels, less that value."""
+        """Return the summary's rows that have a value of the grid key `x`, with a new column `line` for `draw_points`.
+
+        A row's line is named by its labels without the value of `x`, so rows that differ only in `x` share a line.
+        """
         problems = {problem.full_label: problem for problem in self._spec.problems}
         is_of_problems = x.removeprefix("problem_") in {key for problem in problems.values() for key in problem.varied}
-        of_problem, of_policy = (x.removeprefix("problem_"), "") if is_of_problems else ("", x.removeprefix("policy_"))
+        of_problem = x.removeprefix("problem_") if is_of_problems else ""
+        of_policy = "" if is_of_problems else x.removeprefix("policy_")
         if not is_of_problems and self._spec.tuning != "none":
             raise InvalidInputError(f'only the best {x} is reported; to plot them all, set tuning = "none" in the spec')
         rows, contests = summary[summary[x].notna()], self._spec.contests()
         names = [problems[problem].label_without(of_problem) for problem in rows["problem"]]
         settings = [self._spec.policies[contests[policy][0]] for policy in rows["policy"]]
         lines = [setting.label_without(of_policy) for setting in settings] if of_policy else rows["policy"].tolist()
-        return rows.assign(
-            line=lines if len(set(names)) == 1 else [f"{line}, {name}" for line, name in zip(lines, names)]
-        )
+        if len(set(names)) != 1:
+            lines = [f"{line}, {name}" for line, name in zip(lines, names)]
+        return rows.assign(line=lines)

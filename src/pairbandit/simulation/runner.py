@@ -1,4 +1,4 @@
-"""One policy against one problem."""
+"""Running one policy on one problem."""
 
 import time
 from collections.abc import Iterator
@@ -16,28 +16,45 @@ _DRAWS_AT_ONCE = 4096
 
 
 class Problem(Protocol):
-    """A simulated world. A policy is shown its arms and noisy rewards, and nothing else of it.
+    """The protocol of a simulated problem. A policy is shown its arms and noisy rewards, and nothing else of it.
 
-    Rewards are the mean plus Gaussian noise of standard deviation `noise`. If the problem has an attribute
-    `binary` that is true, they are 1 with the mean as probability, and 0 otherwise. If it has `student_t`, a number
-    above 2, the noise has Student's distribution with those degrees of freedom, and the same standard deviation.
+    Attributes:
+        noise: The standard deviation of the Gaussian noise that is added to the mean reward.
+        binary: Optional. If it is true, a reward is 1 with the mean as its probability, and 0 otherwise.
+        student_t: Optional. If it is a number, which must be above 2, the noise has Student's distribution with those
+            degrees of freedom, and the same standard deviation.
+
+    >>> import numpy as np, pairbandit as pb
+    >>> class Matching:
+    ...     noise = 0.1
+    ...     def arms(self, round): return pb.PairArms(np.eye(2), np.eye(2))
+    ...     def mean_reward(self, pair): return float(pair.left == pair.right)
+    ...     def best_reward(self): return 1.0
+    >>> pb.run(pb.Uniform(seed=0), Matching(), horizon=10, seed=0).samples
+    10
     """
 
     noise: float
 
     def arms(self, round: int) -> Any:
-        """The arm set of a round, counted from 0. Rounds are asked for in order."""
+        """Return the arm set of a round, counted from 0. Rounds are asked for in order."""
 
     def mean_reward(self, pair: Any) -> float:
-        """The expected reward of a pair from the latest arm set."""
+        """Return the expected reward of a pair from the latest arm set."""
 
     def best_reward(self) -> float:
-        """The highest expected reward in the latest arm set."""
+        """Return the highest expected reward in the latest arm set."""
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`regret[t]` is the pseudo-regret of rounds 0 to t, and `arms` is the last round's arm set."""
+    """The result of `run`.
+
+    Attributes:
+        regret: The cumulative pseudo-regret: `regret[t]` is that of rounds 0 to t.
+        seconds: The time that the rounds took.
+        arms: The last round's arm set.
+    """
 
     regret: Array
     seconds: float
@@ -49,14 +66,27 @@ class Run:
 
     @property
     def samples(self) -> int:
-        """The rounds played, which are fewer than the horizon if the policy was done sooner."""
+        """The number of rounds played, which is below the horizon if the policy was done sooner."""
         return len(self.regret)
 
 
 def run(policy: Policy, problem: Problem, horizon: int, *, seed: Any = None) -> Run:
-    """Play `horizon` rounds, or until a policy that can "stop" is done.
+    """Play a policy on a problem, and record its pseudo-regret: the best mean reward less that of the chosen pair.
 
-    The seed sets the noise, which is the same whatever the policy chooses.
+    Args:
+        policy: Any object with `select` and `update`. It keeps what it learns.
+        problem: One of `pb.problems`, or your own `Problem`.
+        horizon: The number of rounds. A policy with the capability "stop" ends the run as soon as it is done.
+        seed: The seed for the noise, which is the same whatever the policy chooses.
+
+    Returns:
+        A `Run`, with the cumulative `regret` after each round, the `final_regret`, the number of rounds played as
+        `samples`, the `seconds` that they took, and the last round's `arms`.
+
+    >>> import pairbandit as pb
+    >>> played = pb.run(pb.Uniform(seed=0), pb.problems.Finite(seed=0), horizon=100, seed=0)
+    >>> played.regret.shape, played.final_regret > 0
+    ((100,), True)
     """
     if not isinstance(policy, Policy) or isinstance(policy, type):
         raise WrongTypeError(f"run takes a policy with the methods select and update, not {policy!r}")
@@ -79,6 +109,7 @@ def run(policy: Policy, problem: Problem, horizon: int, *, seed: Any = None) -> 
 
 
 def _noise(problem: Problem, binary: bool, rng: np.random.Generator) -> Iterator[float]:
+    """Yield each round's noise or, for binary rewards, the uniform draw to compare with the mean."""
     freedom = getattr(problem, "student_t", None)
     while True:
         if binary:

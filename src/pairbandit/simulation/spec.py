@@ -1,4 +1,4 @@
-"""Specs of simulations: read, expanded and checked before anything runs."""
+"""Reading a simulation's spec, expanding its grids, and checking it before anything runs."""
 
 import hashlib
 import itertools
@@ -22,13 +22,14 @@ from pairbandit.simulation.metrics import check_metrics
 if TYPE_CHECKING:
     from pairbandit.simulation.spec_form import Entry, Grid
 
+#: The phases of a sweep: the runs that are reported, and the held-out runs that choose the best point of a grid.
 REPORT, TUNE = "report", "tune"
 PROBLEMS = {
     "finite": "Finite", "fresh-arms": "FreshArms", "fixed": "Fixed", "from-file": "FromFile", "sphere": "Sphere",
     "ball": "Ball", "circle": "Circle", "matrices": "Matrices", "symmetric-pca": "SymmetricPCA",
     "hypercube": "Hypercube", "clicks": "Clicks", "measured": "Measured",
 }  # fmt: skip
-#: The arguments that may name files. They are relative to the spec, and count by their content.
+#: Each problem's arguments that may name files. Paths are relative to the spec, and files are compared by content.
 _FILES = {"from-file": ("path",), "measured": ("table", "outcomes", "left", "right")}
 MAX_SETTINGS, MAX_RUNS, MAX_HORIZON, MAX_CHECKPOINTS = 10_000, 10_000_000, 100_000_000, 10_000
 
@@ -44,6 +45,7 @@ class Setting:
 
     @property
     def point(self) -> str:
+        """The grid's values as text, such as "noise=0.1, rank=2"."""
         shown = {key: f"{value:.4g}" if isinstance(value, float) else value for key, value in self.varied.items()}
         return ", ".join(f"{key}={value}" for key, value in shown.items())
 
@@ -55,7 +57,7 @@ class Setting:
         return replace(self, varied={name: value for name, value in self.varied.items() if name != key}).full_label
 
     def file_arguments(self) -> list[str]:
-        """Beside one `table`, `left` and `right` name its columns."""
+        """Return the names of the arguments that are paths. With a `table`, `left` and `right` name columns instead."""
         keys = ("table",) if "table" in self.arguments else _FILES.get(self.name, ())
         is_path = [isinstance(self.arguments.get(key), str | os.PathLike) for key in keys]
         return list(itertools.compress(keys, is_path)) if self.name in _FILES else []
@@ -63,6 +65,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class Spec:
+    """A checked spec, with a `Setting` for each point of each problem's and each policy's grid."""
+
     title: str
     repeats: int
     seed: int
@@ -74,18 +78,18 @@ class Spec:
     metrics: list[str]
 
     def instances(self, phase: str) -> range:
-        """Held-out tuning takes the instances that come after the reported ones."""
+        """Return the numbers of a phase's problem instances. Held-out tuning takes those after the reported ones."""
         return range(self.repeats) if phase == REPORT else range(self.repeats, self.repeats + self.tuning_repeats)
 
     def contests(self) -> dict[str, list[int]]:
-        """For each reported policy, the settings among which its best is chosen."""
+        """Map each reported policy's label to the positions in `policies` among which its best setting is chosen."""
         found: dict[str, list[int]] = {}
         for index, policy in enumerate(self.policies):
             found.setdefault(policy.full_label if self.tuning == "none" else policy.label, []).append(index)
         return found
 
     def resolved(self) -> dict[str, Any]:
-        """Everything that the results depend on, as plain values. A file counts by its content."""
+        """Return everything that the results depend on, as plain values. A file's path is replaced by its SHA-256."""
         content = asdict(self)
         for problem, setting in zip(content["problems"], self.problems):
             for key in setting.file_arguments():
@@ -125,7 +129,7 @@ def load_table(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_spec(source: Any) -> Spec:
-    """From a TOML file, or from a mapping of the same form."""
+    """Read and check a spec, from the path of a TOML file or from a mapping of the same form."""
     from pairbandit.simulation.spec_form import checked_form
 
     if not isinstance(source, Mapping | str | os.PathLike):
@@ -161,6 +165,7 @@ def read_spec(source: Any) -> Spec:
 
 
 def _settings(entries: "list[Entry]", kind: str) -> list[Setting]:
+    """Expand the spec's problems or policies into a setting for each point of their grids."""
     settings, labels = [], Counter[str]()
     for entry in entries:
         named, arguments = NamedPolicy.parse(entry.name), entry.model_extra or {}
@@ -186,11 +191,13 @@ def _points(label: str, grid: "Grid") -> list[dict[str, Any]]:
 
 
 def _try_out(spec: Spec) -> None:
+    """Build each problem, and each policy for it, so that a mistake in the spec is reported before any run starts."""
     held_out = spec.tuning == "held-out" and len(spec.contests()) < len(spec.policies)
+    last_instance = spec.repeats + held_out * spec.tuning_repeats - 1  # a file of instances must reach this far
     for setting in spec.problems:
         culprit = setting
         try:
-            problem = build_problem(setting, 0, spec.repeats + held_out * spec.tuning_repeats - 1)
+            problem = build_problem(setting, 0, last_instance)
             missing = [name for name in ("noise", "arms", "mean_reward", "best_reward") if not hasattr(problem, name)]
             if missing:
                 raise InvalidInputError(f"a problem needs {', '.join(missing)}")

@@ -1,4 +1,4 @@
-"""The form of a spec, as pydantic checks it. Pydantic is slow to import, so this loads only when a spec is read."""
+"""The pydantic schema of a spec. Pydantic is slow to import, so this module loads only when a spec is read."""
 
 import math
 import numbers
@@ -12,13 +12,17 @@ from pairbandit.errors import InvalidInputError, WrongTypeError
 
 
 def _int_if_whole(value: object) -> object:
-    """So that 1e6 and NumPy's integers count. Pydantic's own lenient mode would take True and "5" too."""
+    """Convert whole numbers, such as 1e6 and NumPy's integers, to int.
+
+    Pydantic's own lenient mode would take True and "5" too.
+    """
     if isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value) and value % 1 == 0:
         return int(value) if isinstance(value, numbers.Integral) else math.floor(value)
     return value
 
 
 def _as_table(entry: object) -> dict[object, object]:
+    """Expand an entry that is only a name, such as "oful", to {"name": "oful"}."""
     return dict(entry) if isinstance(entry, Mapping) else {"name": entry}
 
 
@@ -69,6 +73,7 @@ def checked_form(table: Mapping[str, Any]) -> SpecForm:
 
 
 def _in_one_line(fault: Mapping[str, Any], table: Mapping[str, Any]) -> InvalidInputError:
+    """Turn one of pydantic's validation errors into an error with a one-line message."""
     value, keys, tunings = fault["input"], list(SpecForm.model_fields), get_args(Tuning)
     match fault["type"], *fault["loc"]:
         case "extra_forbidden" | "invalid_key", key:

@@ -1,4 +1,4 @@
-"""The tables that a sweep leaves behind."""
+"""Writing a sweep's tables: runs.csv, summary.csv, curves.csv and differences.csv."""
 
 import csv
 import json
@@ -26,7 +26,10 @@ _CURVE_COLUMNS = ["problem", "policy", "round", "mean", "low", "high"]
 
 
 class _Columns:
-    """The columns that depend on the spec: one for each key of a grid, and one for each metric."""
+    """The columns that depend on the spec: one for each key of a grid, and one for each metric.
+
+    A grid's key whose name is already taken gets the prefix `problem_` or `policy_`.
+    """
 
     def __init__(self, spec: Spec) -> None:
         self._spec, self.metrics = spec, {column_of(metric): metric for metric in (*BUILT_IN, *spec.metrics)}
@@ -39,12 +42,14 @@ class _Columns:
         self.grid = [*self._grids[0], *self._grids[1]]
 
     def point(self, cell: Cell) -> dict[str, Any]:
+        """Return the value of each grid column for this problem and policy."""
         settings = self._spec.problems[cell[0]], self._spec.policies[cell[1]]
         sides = zip(self._grids, settings)
         return {name: _plain(setting, key) for grid, setting in sides for name, key in grid.items()}
 
 
 def _plain(setting: Setting, key: str) -> Any:
+    """Return a setting's argument in a form that fits one CSV field. A list or a table becomes JSON."""
     value = (setting.arguments | setting.varied).get(key)
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     return json.dumps(value, default=str) if isinstance(value, list | tuple | dict) else value
@@ -53,8 +58,13 @@ def _plain(setting: Setting, key: str) -> Any:
 def write_outputs(
     folder: Path, spec: Spec, ledger: Ledger, best: dict[tuple[int, str], int], listed: list[tuple[Cell, str]]
 ) -> Simulation:
-    """`best` has the setting to report for each problem and label, and `listed` each cell and phase that was run."""
-    columns, contests, instances, rows, curves = _Columns(spec), spec.contests(), spec.instances(REPORT), [], []
+    """Write a sweep's tables and plot, and return them as a `Simulation`.
+
+    `best` maps each (problem's position, policy's label) to the position of the policy setting to report. `listed` has
+    each cell and phase that was run.
+    """
+    columns, contests, instances = _Columns(spec), spec.contests(), spec.instances(REPORT)
+    rows, curves = [], []
     failures = _write_runs(folder / "runs.csv", spec, ledger, listed, columns)
     for (place, label), policy in best.items():
         problem, cell = spec.problems[place], (place, policy)
@@ -81,7 +91,7 @@ def write_outputs(
 
 
 def _figures(records: list[Record], horizon: int, metrics: dict[str, str]) -> dict[str, float]:
-    """A metric's mean is given only if every run has it."""
+    """Compute the statistics in one row of the summary. A metric's mean is NaN unless every run has that metric."""
     figures = dict.fromkeys(["mean", "se", "low", "high", "median", "worst", "us_a_round"], np.nan)
     if records:
         regrets = np.array([record.regret for record in records])
@@ -95,18 +105,15 @@ def _figures(records: list[Record], horizon: int, metrics: dict[str, str]) -> di
 
 
 def _write_runs(path: Path, spec: Spec, ledger: Ledger, listed: list[tuple[Cell, str]], columns: _Columns) -> list[str]:
+    """Write runs.csv, and return a line of text for each cause of failed runs."""
     failures = Counter[str]()
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         header = ["problem", "policy", "setting", "phase", "repeat", "regret", "seconds", "error"]
         writer.writerow(map(guarded, [*header, *columns.metrics, *columns.grid]))
         for cell, phase in listed:
-            problem, policy, instances = (
-                spec.problems[cell[0]].full_label,
-                spec.policies[cell[1]],
-                spec.instances(phase),
-            )
-            point = columns.point(cell).values()
+            problem, policy = spec.problems[cell[0]].full_label, spec.policies[cell[1]]
+            instances, point = spec.instances(phase), columns.point(cell).values()
             for record in ledger.records(cell, instances):
                 values = [record.metrics.get(metric, np.nan) for metric in columns.metrics.values()]
                 row = [problem, policy.label, policy.point, phase, record.instance - instances.start]
@@ -118,7 +125,7 @@ def _write_runs(path: Path, spec: Spec, ledger: Ledger, listed: list[tuple[Cell,
 
 
 def _band(ledger: Ledger, cell: Cell, instances: range) -> dict[str, Any]:
-    """By Welford's recurrence, so that only one run's curve is in memory."""
+    """Compute the mean regret curve and its 95% interval. Welford's recurrence keeps only one run's curve in memory."""
     count, mean, squares = 0, np.zeros(()), np.zeros(())
     for count, curve in enumerate(ledger.curves(cell, instances), 1):
         step = curve - mean

@@ -24,16 +24,34 @@ def simulate(
     scheduler: str | None = None,
     progress: bool | OnProgress = False,
 ) -> Simulation:
-    """Run a spec, given as the path of a TOML file or as a mapping, and write its results to the folder `out`.
+    """Run every policy of a spec on every problem, and write tables and plots of the results.
 
-    Runs already finished there are not repeated, even if the spec has grown. `workers` local processes do the rest,
-    by default one a core, or else the Dask cluster at `scheduler`. Results depend on the spec alone.
+    Results depend on the spec alone. Runs that are already finished in `out` are not repeated, even if the spec has
+    grown.
+
+    Args:
+        spec: The path of a TOML file, or a mapping of the same form. docs/research.md lists its keys.
+        out: The folder for the results.
+        workers: The number of local processes; by default one for each core.
+        scheduler: The address of a Dask scheduler, whose cluster is then used in place of local processes.
+        progress: True for a progress bar, or a function of (done, total).
+
+    Returns:
+        A `Simulation`, with the `summary` and `curves` tables, the `failures`, and methods to compare and plot.
+
+    >>> import pairbandit as pb
+    >>> spec = {"horizon": 20, "repeats": 2, "problems": ["finite"], "policies": ["uniform"]}
+    >>> result = pb.simulate(spec, "results", workers=1)
+    >>> result.summary[["problem", "policy", "runs"]].values.tolist()
+    [['finite', 'uniform', 2]]
     """
     plan = read_spec(spec)
     problems, contests = range(len(plan.problems)), plan.contests()
+    # First, each setting that has rivals in its grid is tried on every problem.
     tuned = [policy for rivals in contests.values() if len(rivals) > 1 for policy in rivals]
     phase = TUNE if plan.tuning == "held-out" else REPORT
     tried = [(problem, policy) for problem in problems for policy in tuned]
+    # Then each policy's best setting is run on the reported instances, unless its tuning already used those.
     winners = len(problems) * sum(len(rivals) == 1 or phase == TUNE for rivals in contests.values())
     done, total = 0, len(tried) * len(plan.instances(phase)) + winners * plan.repeats
 
@@ -53,7 +71,7 @@ def simulate(
 
         complete(tried, phase)
         best = {
-            (problem, label): min(rivals, key=partial(_standing, ledger, plan.instances(phase), problem))
+            (problem, label): min(rivals, key=partial(_tuning_loss, ledger, plan.instances(phase), problem))
             for problem in problems
             for label, rivals in contests.items()
         }
@@ -64,12 +82,16 @@ def simulate(
 
 
 def _missing(plan: Spec, ledger: Ledger, cells: list[Cell], phase: str) -> Iterator[Job]:
+    """Yield a job for each run of these cells that the ledger does not have as finished."""
     for cell in cells:
         finished = ledger.finished(cell, plan.instances(phase), plan.metrics)
         yield from (Job.of(plan, cell, instance) for instance in plan.instances(phase) if instance not in finished)
 
 
-def _standing(ledger: Ledger, instances: range, problem: int, policy: int) -> tuple[int, float]:
-    """Fewest failures first, so that a setting cannot win by failing on its hard instances."""
+def _tuning_loss(ledger: Ledger, instances: range, problem: int, policy: int) -> tuple[int, float]:
+    """Return the key by which settings are ranked: fewest failures, then least total regret.
+
+    Failures count first, so that a setting cannot win by failing on its hard instances.
+    """
     regrets = [record.regret for record in ledger.successes((problem, policy), instances)]
     return -len(regrets), sum(regrets)

@@ -1,1 +1,1 @@
-"""The paper's figures and tables."""
+"""Reproducing the figures and tables of the paper: Jang, Jun, Yun and Kang (2021)."""

@@ -1,4 +1,4 @@
-"""The paper's figures and tables, and LowPopArt's, each from ordinary specs in the folder beside this file."""
+"""Reproducing the paper's figures and tables, and LowPopArt's figure, from the ordinary specs in `specs/`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,7 +37,15 @@ class Reproduced:
 def reproduce(
     name: str, out: PathLike, *, quick: bool = False, instances: PathLike | None = None, **options: Any
 ) -> Iterator[Reproduced]:
-    """Each result as it is ready. `options` go to `simulate`."""
+    """Reproduce one figure or table, or "all", and yield each result as it is ready.
+
+    Args:
+        name: One of NAMES, or "all".
+        out: The folder in which each result gets a folder of its own.
+        quick: Whether to use shorter horizons and fewer repeats.
+        instances: An npz file of problem instances, as for `problems.FromFile`, to use in Figures 1 and 6.
+        **options: Passed on to `simulate`.
+    """
     _checks.one_of("what to reproduce", name, (*NAMES, "all"))
     if instances is not None and name not in (*_TAKE_INSTANCES, "all"):
         raise InvalidInputError(f"a file of instances is for {' and '.join(_TAKE_INSTANCES)}, not for {name}")
@@ -65,14 +73,18 @@ def reproduce(
 
 
 def _shortened(value: Any, key: str = "") -> Any:
+    """Return a copy of a spec's table with every horizon and every number of repeats cut down for a quick run."""
     if isinstance(value, dict):
         return {name: _shortened(entry, name) for name, entry in value.items()}
     if isinstance(value, list):
         return [_shortened(entry, key) for entry in value]
-    return value // _QUICK_SHORTENING if key == "horizon" else _QUICK_REPEATS if key.endswith("repeats") else value
+    if key == "horizon":
+        return value // _QUICK_SHORTENING
+    return _QUICK_REPEATS if key.endswith("repeats") else value
 
 
 def _timings(result: Simulation) -> Any:
+    """Write and return Table 3: each policy's seconds for a run, and its regret."""
     summary = result.summary
     seconds = summary["us_a_round"] * summary["horizon"] / 1e6
     table = pd.DataFrame({"policy": summary["policy"], "seconds_a_run": seconds, "regret": summary["mean"]})
@@ -81,6 +93,7 @@ def _timings(result: Simulation) -> Any:
 
 
 def _draw_coverings(spec: Spec, result: Simulation) -> None:
+    """Draw Figure 2: each policy's regret on coverings of the circle, beside the least regret that each allows."""
     figure, panels = plots.panels(len(spec.policies))
     curves = dict(list(result.curves.groupby(["problem", "policy"])))
     for panel, policy in zip(panels, spec.policies):

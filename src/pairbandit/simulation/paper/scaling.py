@@ -27,7 +27,10 @@ _AXES = ("T", "d", "r")
 
 
 def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any:
-    """A problem's label says what its grid varies."""
+    """Fit how each policy's regret grows with T, d and r. Write the exponents and their plot, and return the table.
+
+    In these specs, a problem's label ("T", "d" or "r") names the quantity that its grid varies.
+    """
     sweeps = [(spec, result, axis) for spec, result in results for axis in _AXES if _along(spec, axis)]
     figure, panels = plots.panels(len(sweeps), across=3)
     rows = []
@@ -60,7 +63,10 @@ def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any
 
 
 def fitted_exponent(sizes: Array, regrets: Array) -> tuple[float, float, float]:
-    """The slope of log mean regret on log size, with a 95% interval from resampling the repeats (the rows)."""
+    """Return the slope of log mean regret on log size, and the two ends of its 95% bootstrap interval.
+
+    `regrets` has a row for each repeat and a column for each size. The rows are resampled.
+    """
 
     def slope(rows: Array) -> float:
         return float(np.polyfit(np.log(sizes), np.log(np.maximum(rows.mean(axis=0), 1e-12)), 1)[0])
@@ -75,6 +81,8 @@ def _along(spec: Spec, axis: str) -> list[Setting]:
 
 
 def _exponent_of(rate: Callable[[int, int, int], bounds.Bound] | None, axis: str) -> float:
+    """Return the exponent of T, d or r in a rate, found by doubling that argument. It is NaN if there is no rate."""
     if rate is None:
         return np.nan
-    return round(float(np.log2(rate(*(1 + (name == axis) for name in _AXES)).value / rate(1, 1, 1).value)), 6)
+    doubled = rate(*(2 if name == axis else 1 for name in _AXES))
+    return round(float(np.log2(doubled.value / rate(1, 1, 1).value)), 6)
