@@ -1,4 +1,4 @@
-"""What the policies on the low-rank model share."""
+"""The base of `LowRankThompson` and `LowRankUCB`."""
 
 from typing import Generic, TypeVar
 
@@ -15,7 +15,10 @@ OwnModel = TypeVar("OwnModel", bound=LowRankModel)
 
 
 class LowRankPolicy(ModelPolicy[OwnModel], Generic[OwnModel]):
-    """The model knows an item by its features alone, so this warns where those do not tell items apart."""
+    """A policy on the low-rank model, which shows its estimate of Theta and of the rank.
+
+    The model knows an item by its features alone, so the policy warns where those do not tell items apart.
+    """
 
     def __init__(self, name: str, seed: Seed, half_life: float | None = None) -> None:
         self._id_watch = IdWatch(name)

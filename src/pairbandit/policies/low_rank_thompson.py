@@ -20,22 +20,33 @@ from pairbandit.policies.low_rank import LowRankPolicy
 
 
 class LowRankThompson(LowRankPolicy[LowRankModel]):
-    """Plays the best pair of one sample from the posterior of
+    """Thompson sampling: plays the best pair of one sample from the posterior of a Bayesian low-rank model.
 
         reward = offset + a . x + b . z + x^T Theta z + the pair's own departure + noise.
 
-    The rank of Theta, the noise level, the units, and whether each of the other terms is there at all are
-    learned as it goes. A round's cost does not grow with the round. No regret bound is claimed.
+    A pair's departure is the part of its mean reward that the features do not explain. The rank of Theta, the noise
+    level, the units, and whether each of the other terms is there at all are learned as it goes. A round's cost does
+    not grow with the round. The way of choosing is Thompson's (Biometrika 25:285, 1933). The model and its sampler are
+    this project's own, and no regret bound is claimed.
 
-    With `reward="binary"`, rewards are 0 or 1, and the same form, less the last two terms, is the logit of a 1.
-    With `half_life`, a result's weight halves over that many results, or that much `time=`, and pairs have no
-    departures. Past d1 d2 = 4,096 or 128 features a side, each side is reduced to 32 principal components
-    of the first 512 items seen. `predict` averages 64 samples, so its `sd` is good to about a tenth.
+    Past d1 d2 = 4,096 or 128 features a side, each side is reduced to 32 principal components of the first 512 items
+    seen. `predict` averages 64 samples, so its `sd` is good to about a tenth.
 
-    A reward that is far from all the others counts for its own pair alone until there are four such, and a high one is
-    repeated at once. It knows an item by its features alone: where those do not tell items apart, it warns.
+    An outlier among the rewards counts for its own pair alone until there are four outliers, and a pair with a high one
+    is repeated at once. The policy knows an item by its features alone, and warns where those do not tell items apart.
 
-    >>> import numpy as np, pairbandit as pb
+    Args:
+        reward: "real", or "binary" for rewards of 0 or 1. With "binary", the formula without its last two terms is
+            the logit of a 1.
+        half_life: The number of results, or the amount of `time=`, over which a result's weight halves. With a
+            half-life, pairs have no departures. By default nothing is forgotten.
+        seed: The seed of its random draws.
+
+    Attributes:
+        estimate: The posterior mean of Theta, d1 x d2, in the features' own units.
+        rank: The estimated rank of Theta, which may be 0.
+
+    >>> import pairbandit as pb
     >>> problem = pb.problems.Finite(seed=0)
     >>> pb.run(pb.LowRankThompson(seed=0), problem, 1000, seed=0).final_regret < 20
     True

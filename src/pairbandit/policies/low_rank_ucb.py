@@ -1,4 +1,4 @@
-"""The default for noisy runs: optimism on the low-rank model, with a width that closes."""
+"""The default policy for noisy runs: an upper confidence bound on the low-rank model, whose width shrinks to 0."""
 
 from functools import partial
 from typing import ClassVar
@@ -19,15 +19,26 @@ from pairbandit.policies.ridge import pairs_in
 
 
 class LowRankUCB(LowRankPolicy[GaussianLowRank]):
-    """Plays the highest
+    """Plays the pair with the highest upper confidence bound under a Bayesian low-rank model.
 
-        mean + sd * sqrt(2 log max(1, n sd^2 / (k sigma^2))),   k = r (d1 + d2 - r),
+        score = mean + sd * sqrt(2 log max(1, n sd^2 / (k sigma^2))),   k = r (d1 + d2 - r).
 
-    under `LowRankThompson`'s model, which learns the rank r, the noise sigma, the units and any offset. The mean and
-    the sd come from a Gaussian around the low-rank fit. No regret bound is claimed.
+    The model is `LowRankThompson`'s, which learns the rank r, the noise sigma, the units and any offset. The mean and
+    the sd come from a Gaussian approximation around the low-rank fit, and n is the number of results still to come. The
+    model underrates the noise at first, so 3 sd^2 is added to sigma^2 until there are 1.5 k results, and ever less
+    after that.
 
-    `horizon` is the number of results that it will learn in all, and n those still to come. With no horizon, or past
-    it, n is 2 t + 100 after t results. It keeps a table of all pairs, so it takes up to 50,000,000.
+    The method is this project's own, and no regret bound is claimed. It keeps a table of all pairs, so it takes up to
+    50,000,000 of them.
+
+    Args:
+        horizon: The number of results that it will learn in all. With no horizon, or past it, n is 2 t + 100 after
+            t results.
+        seed: The seed of its random draws.
+
+    Attributes:
+        estimate: The posterior mean of Theta, d1 x d2, in the features' own units.
+        rank: The estimated rank of Theta, which may be 0.
 
     >>> import pairbandit as pb
     >>> policy = pb.LowRankUCB(seed=0)
@@ -56,14 +67,13 @@ class LowRankUCB(LowRankPolicy[GaussianLowRank]):
         return fill_batch(self._acquisition(request), request, self._rng)
 
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        acquisition = self._acquisition(
-            request
-        )  # any fit that is due comes first, so that every draw meets the same one
+        # This makes any fit that is due, so that every draw of the lottery uses the same fit.
+        acquisition = self._acquisition(request)
         return super().lottery(request, draws) if request.count > 1 else ties_lottery(acquisition, request)
 
     def _acquisition(self, request: BatchRequest) -> ClosingUpperBound:
-        view = self._model.posterior_over(request.arms, request.pending, self._rng)
-        return ClosingUpperBound(view, self._width())
+        posterior = self._model.posterior_over(request.arms, request.pending, self._rng)
+        return ClosingUpperBound(posterior, self._width())
 
     def _width(self) -> Width:
         return closing_width(self._model.results, self.horizon, self._model.freedom, self._model.noise)

@@ -21,12 +21,16 @@ LEAST_NOISE = 1e-4
 
 
 def pairs_in(arms: Any) -> int:
-    """The size of the table that a ridge model keeps for this arm set."""
+    """Return the number of cells in the table that a ridge model keeps for this arm set."""
     return 0 if isinstance(arms, RoundArms) else len(arms.offer.features[0]) * len(arms.offer.features[1])
 
 
 class RidgePolicy(BasePolicy):
-    """It learns and predicts. A subclass chooses."""
+    """Learns and predicts by ridge regression, and leaves the choice of a pair to a subclass.
+
+    With a = vec(x z^T) and V = ridge * I + sum a a^T, the estimate is theta = V^-1 sum y a. A prediction has the mean a
+    . theta and the sd noise * sqrt(a^T V^-1 a).
+    """
 
     _ridge: Annotated[Ridge, Evidence("ridge")]
 
@@ -37,7 +41,7 @@ class RidgePolicy(BasePolicy):
 
     @property
     def estimate(self) -> Array:
-        """Theta-hat, d1 x d2."""
+        """The estimate of Theta, as a d1 x d2 matrix."""
         shape = self._known_shape()
         return self._centre().reshape(shape).copy()
 
@@ -48,6 +52,7 @@ class RidgePolicy(BasePolicy):
         return self._ridge.gram()
 
     def _centre(self) -> Array:
+        """Return the flat estimate by which the policy predicts and chooses."""
         return self._ridge.theta
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
@@ -81,7 +86,7 @@ class RidgePolicy(BasePolicy):
     def _predict_table(self, arms: PairArms) -> Prediction:
         theta, inverse = self._centre(), self._ridge.inverse
         left, right = arms.offer.features
-        kept = self._ridge.holds(left, right)
+        kept = self._ridge.has_table_over(left, right)
         variances = self._ridge.variances(left, right) if kept else variance_table(left, right, inverse)
         return Prediction(left @ theta.reshape(arms.dimensions) @ right.T, self.noise * np.sqrt(variances), self.noise)
 

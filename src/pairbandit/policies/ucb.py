@@ -1,4 +1,4 @@
-"""The rule that OFUL, rO-UCB and their relatives share: play the highest upper confidence bound."""
+"""The base of OFUL, rO-UCB and their relatives, which play the highest upper confidence bound."""
 
 from typing import Any
 
@@ -19,7 +19,11 @@ from pairbandit.policies.ridge import RidgePolicy
 
 
 class UCBPolicy(RidgePolicy):
-    """Plays the argmax of <estimate, a> + radius * ||a||_{gram^-1}. A subclass supplies the first two."""
+    """Plays the argmax of <estimate, a> + radius * ||a||_{gram^-1}, where a = vec(x z^T).
+
+    That is the highest reward in a confidence ellipsoid (Abbasi-Yadkori, Pal and Szepesvari 2011). A subclass supplies
+    `_theoretical_radius`, and may replace the ridge estimate through `_centre`.
+    """
 
     capabilities = ALL_CAPABILITIES
     _caches = (*RidgePolicy._caches, "_scores")
@@ -43,7 +47,7 @@ class UCBPolicy(RidgePolicy):
 
     @property
     def radius(self) -> float:
-        """The confidence set is ||vec(Theta - estimate)||_gram <= radius. It includes `exploration`."""
+        """The radius of the confidence set ||vec(Theta - estimate)||_gram <= radius, with `exploration` applied."""
         self._known_shape()
         return self.exploration * self._theoretical_radius()
 
@@ -62,7 +66,7 @@ class UCBPolicy(RidgePolicy):
         if scores is None or len(scores) != cells:
             scores = self._scores = np.empty(cells)
         if cells <= FEW_CELLS and centre is ridge.theta and not offer.restricted:
-            means, variances = ridge.few_over(offer.features)
+            means, variances = ridge.flat_tables_over(offer.features)
             cell = best_of_few(means, variances, radius, scores)
         else:
             left, right, variances = ridge.table_over(offer.features)
@@ -80,9 +84,9 @@ class UCBPolicy(RidgePolicy):
         return fill_batch(self._acquisition(request), request, self._rng)
 
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
-        return (
-            super().lottery(request, draws) if request.count > 1 else ties_lottery(self._acquisition(request), request)
-        )
+        if request.count > 1:
+            return super().lottery(request, draws)
+        return ties_lottery(self._acquisition(request), request)
 
     def _acquisition(self, request: BatchRequest) -> UpperConfidenceBound:
         offer, ridge = request.arms.offer, self._ridge

@@ -1,4 +1,10 @@
-"""Yes/no rewards through a logistic link, each pair's likelihood replaced by a Gaussian in its logit."""
+"""The low-rank posterior for yes/no rewards, with a logistic link: p = 1 / (1 + exp(-logit)).
+
+Each pair's binomial likelihood is replaced by a Gaussian in its logit, as in iteratively reweighted least squares. For
+k clicks in n results, with E the mean over the latest samples, the Gaussian has
+
+    precision = n E[p (1 - p)],   mean = E[logit] + (k - n E[p]) / precision.
+"""
 
 from typing import Annotated
 
@@ -13,21 +19,21 @@ from pairbandit.models.low_rank.posterior import LowRankPosterior
 
 #: Logits of -3 to 3 are click rates of 5 to 95%, so 3 stands for the rewards' range and for the offset's prior sd.
 _LIKELIHOOD = Likelihood(unit=3.0, offset_scale=1.0, clicks=True)
-# These two, and the class's sweeps, trade a request's time against regret in benchmarks/live.py.
+# The next two, and `ClickPosterior._sweeps`, trade a request's time against regret in benchmarks/live.py.
 _SAMPLES_KEPT = 16
 #: A few clicks hardly move the posterior, so single requests in a row share a sample.
 _REQUESTS_A_SAMPLE = 4
-#: No observation lies further than this from the logit that it was fitted at, which keeps Newton's steps safe.
+#: A Gaussian's mean lies at most this far from the logit that it was fitted at, which keeps Newton's steps safe.
 _LONGEST_STEP = 8.0
 
 
 class ClickPosterior(LowRankPosterior):
-    """The Gaussian has the likelihood's slope and curvature, averaged over the latest samples."""
+    """The posterior for clicks. `recent` is a ring buffer of the latest samples of the matrix."""
 
     recent: Annotated[Array, Resume("recent")]
     samples: Annotated[int, Resume("samples")]
     requests: Annotated[int, Resume("requests")]
-    _sweeps, _review_growth = 5.0, 1.5  # a click says little
+    _sweeps, _review_growth = 5.0, 1.5  # a click moves the posterior less than a real reward does
 
     def __init__(self, frames: list[Frame]) -> None:
         super().__init__(frames)
@@ -55,6 +61,7 @@ class ClickPosterior(LowRankPosterior):
         self.requests += 1
 
     def sweep(self, steps: int, rng: np.random.Generator) -> None:
+        """Advance the chain, and keep evenly spaced samples in `recent`."""
         samples = min(steps, _SAMPLES_KEPT)
         strides = np.diff(np.linspace(0, steps, samples + 1, dtype=int)) if steps > 1 else [1]
         for stride in strides:
@@ -63,11 +70,11 @@ class ClickPosterior(LowRankPosterior):
             self.samples += 1
 
     def draws(self, count: int, steps: int, rng: np.random.Generator) -> Draws:
-        """The chain learns no noise for clicks, so each sample gets `noise_sd`. `recent` is left as it is."""
+        """Take samples without changing `recent`. No noise is learned for clicks, so each gets `noise_sd`."""
         return super().draws(count, steps, rng)._replace(noises=np.full(count, self.noise_sd))
 
-    def room(self, rng: np.random.Generator) -> int:
-        """Results are fitted at the recent samples, so those are renewed when the results have grown by an eighth."""
+    def prepare_to_add(self, rng: np.random.Generator) -> int:
+        """Renew the recent samples, at which new results are fitted, once the results have grown by an eighth."""
         if self.unswept >= 8 + (self.results - self.unswept) // 8:
             self.draw(rng)
         return 8 + (self.results - self.unswept) // 8 - self.unswept
@@ -88,10 +95,11 @@ class ClickPosterior(LowRankPosterior):
         return self._gaussians(counts, totals, logits)
 
     def _gaussians(self, counts: float | Array, totals: float | Array, logits: Array) -> tuple[Array, Array]:
-        rates, each = self.expected(logits), np.full(_SAMPLES_KEPT, 1 / _SAMPLES_KEPT)
-        surprises = totals - counts * (each @ rates)
-        weights = np.maximum(counts * (each @ (rates - rates**2)), abs(surprises) / _LONGEST_STEP)
-        return weights, weights * (each @ logits) + surprises
+        """Return each Gaussian's precision, and that times its mean. `logits` has a row for each sample."""
+        rates, averaging = self.expected(logits), np.full(_SAMPLES_KEPT, 1 / _SAMPLES_KEPT)
+        residuals = totals - counts * (averaging @ rates)
+        weights = np.maximum(counts * (averaging @ (rates - rates**2)), abs(residuals) / _LONGEST_STEP)
+        return weights, weights * (averaging @ logits) + residuals
 
     def _plan_review(self) -> None:
         self.next_review = self.results * self._review_growth + 2

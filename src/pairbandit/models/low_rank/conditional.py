@@ -1,6 +1,11 @@
-"""Given one side's vectors, the other side's are jointly Gaussian: their equations, and a draw from them.
+"""The Gibbs step: given the fixed side's vectors, the free side's are jointly Gaussian.
 
-A weight is an entry of a free vector times its term's scale. Term terms[b] has the weights bounds[b]:bounds[b + 1].
+A weight is an entry of a free vector times its term's scale. The rewards are linear in the weights, with normal
+equations H w = r, so
+
+    w ~ N(P^-1 r / noise^2, P^-1),   P = H / noise^2 + diag(1 / scale^2).
+
+The weights are laid out in blocks: term terms[b] has the weights bounds[b]:bounds[b + 1].
 """
 
 import math
@@ -21,7 +26,10 @@ _FEW_ROWS = 3
 
 @compiled
 def unknowns(scales: Array, moved: int, side: int, size: int) -> tuple[Array, Array]:
-    """The terms in play and where each one's weights lie: the other side's effect first, the moved term last."""
+    """Lay out the weights of the terms that are switched on or moved. Returns `terms` and `bounds`.
+
+    The fixed side's effect comes first, and the term of the Metropolis move last.
+    """
     terms, bounds, count = np.empty(len(scales), np.int64), np.zeros(len(scales) + 1, np.int64), 1
     other_effect = RIGHT_EFFECT - side
     terms[0], bounds[1] = other_effect, scales[other_effect] > 0
@@ -37,7 +45,7 @@ def unknowns(scales: Array, moved: int, side: int, size: int) -> tuple[Array, Ar
 def normal_equations(
     gram: Array, response: Array, fixed: Array, terms: Array, bounds: Array, side: int, unit: float
 ) -> Array:
-    """[H | r], of which the upper triangle is filled, for the free side's weights."""
+    """Return the augmented matrix [H | r] for the free side's weights. Only its upper triangle is filled."""
     first, width = 1 - bounds[1], fixed.shape[1]
     size, total = response.shape[side], bounds[-1]
     system = np.zeros((total, total + 1))
@@ -49,10 +57,10 @@ def normal_equations(
         for b in range(a, len(terms)):
             u, v, place = fixed[terms[a]], fixed[terms[b]], 0
             for j in range(width):
-                near, far = u[j], v[j]
-                packed[row, place] = near * far
+                u_j, v_j = u[j], v[j]
+                packed[row, place] = u_j * v_j
                 for k in range(j + 1, width):
-                    packed[row, place + k - j] = near * v[k] + far * u[k]
+                    packed[row, place + k - j] = u_j * v[k] + v_j * u[k]
                 place += width - j
             row += 1
     # Summing those against the moments leaves, for the two terms, a packed block of H.
@@ -78,7 +86,7 @@ def normal_equations(
 
 @compiled
 def _contracted(packed: Array, gram: Array, side: int) -> Array:
-    """The moments summed over the fixed side against each row of `packed`."""
+    """Sum the moments over the fixed side's index, weighted by each row of `packed` in turn."""
     if len(packed) > _FEW_ROWS:
         return np.dot(packed, gram.T) if side == 0 else np.dot(packed, gram)
     contracted = np.empty((len(packed), gram.shape[side]))
@@ -95,7 +103,11 @@ def drawn_weights(
     system: Array, terms: Array, bounds: Array, scales: Array, noise: float,
     moved: int, proposal: float, threshold: float, normals: Array,
 ) -> Array:  # fmt: skip
-    """Settle the move, and draw the weights. The other side's effect keeps the weight that it has."""
+    """Accept or reject the Metropolis move, and then draw the weights.
+
+    The move is accepted, and `scales` changed, if it raises the log marginal likelihood by more than `threshold`. The
+    fixed side's effect keeps the weight that it has.
+    """
     held, total = bounds[1], bounds[-1]
     weights, factor = np.zeros(total), np.empty((total - held, total - held + 1))
     if held:
@@ -119,7 +131,7 @@ def drawn_weights(
 def _eliminate(
     system: Array, factor: Array, weights: Array, start: int, stop: int, scale: float, noise: float
 ) -> float:
-    """Extend the posterior precision's Cholesky factor by one term. Returns the log evidence that it adds."""
+    """Extend the Cholesky factor of P by one term. Returns the log marginal likelihood that the term adds."""
     if scale == 0:
         return 0.0
     held, precision, evidence = len(system) - len(factor), 1 / noise**2, 0.0
@@ -140,7 +152,10 @@ def _eliminate(
 def drawn_noise(
     system: Array, weights: Array, energy: float, count: float, offset_scale: float, normal: float
 ) -> float:
-    """From its scaled inverse chi-squared posterior, by Wilson and Hilferty's cube of a normal."""
+    """Draw the noise sd, whose square has a scaled inverse chi-squared posterior.
+
+    The chi-squared draw is the cube of a normal one, by Wilson and Hilferty's approximation.
+    """
     misfit = energy
     for i in range(len(weights)):
         row, rest, total = system[i, i:], weights[i:], 0.0

@@ -1,4 +1,4 @@
-"""One side's features on a standard scale, so that a prior means the same in any units."""
+"""Standardises one side's features, so that the prior means the same in any units."""
 
 from typing import Annotated
 
@@ -14,7 +14,11 @@ _SAME_UNIT = 3.0
 
 
 class Frame(Stored):
-    """The coordinates [1, (x - centre) * scale], in which items have a length of about 1 after the 1."""
+    """One side's coordinates, [1, (x - centre) * scale], in which the part after the 1 has a length of about 1.
+
+    `centre` and `scale` are fitted to a `sample` of the items. `fitted_to` is its size at the last fit, and the frame
+    is `settled` once the sample takes no more items.
+    """
 
     centre: Annotated[Array, Evidence("centre")]
     scale: Annotated[Array, Evidence("scale")]
@@ -37,17 +41,20 @@ class Frame(Stored):
             self.settled = len(self.sample) == self.sample.capacity
 
     def is_stale(self, growth: float) -> bool:
+        """Whether the sample has grown by the factor `growth` since the last fit or, once settled, at all."""
         return self.dimension > 0 and len(self.sample) > (1 if self.settled else growth) * self.fitted_to
 
     def refit(self) -> Array:
-        """Follow the sample. Returns the matrix that takes old coordinates to new ones."""
+        """Fit the centre and scale to the sample. Returns the matrix that takes old coordinates to new ones."""
         vectors = self.sample.vectors
         mean, spread = vectors.mean(axis=0), vectors.std(axis=0) * varying(vectors)
         # Centring turns a plain bilinear reward into one with side effects, so it waits for a clear need.
-        centre = mean * (np.abs(mean) > spread * (1 + 4 / np.sqrt(len(vectors))) if len(vectors) > 3 else 0.0)
+        is_off_centre = np.abs(mean) > spread * (1 + 4 / np.sqrt(len(vectors))) if len(vectors) > 3 else False
+        centre = mean * is_off_centre
         sizes = np.hypot(spread, mean - centre)
         typical = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-        alike = (sizes == 0) | (np.abs(np.log(np.where(sizes > 0, sizes, 1.0) / typical)) < np.log(_SAME_UNIT))
+        log_ratios = np.log(np.where(sizes > 0, sizes, 1.0) / typical)
+        alike = (sizes == 0) | (np.abs(log_ratios) < np.log(_SAME_UNIT))  # these columns get one common scale
         alike |= len(vectors) <= 3
         sizes[alike] = (np.sqrt(np.mean(sizes[alike] ** 2)) if alike.any() else 0.0) or typical
         scale = 1 / (sizes * np.sqrt(self.dimension))
@@ -59,6 +66,7 @@ class Frame(Stored):
 
 @compiled
 def placed(vector: Array, centre: Array, scale: Array) -> Array:
+    """Do what `Frame.place` does, for one vector and in compiled code."""
     coordinates = np.empty(len(vector) + 1)
     coordinates[0] = 1.0
     for i in range(len(vector)):

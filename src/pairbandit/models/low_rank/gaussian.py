@@ -1,4 +1,12 @@
-"""The low-rank model with a Gaussian beside it, which gives each pair's mean and variance without sampling error."""
+"""The low-rank model with a Gaussian approximation, which gives means and variances without sampling error.
+
+`tangent_prior` turns the chain's samples into a Gaussian prior on the matrix's entries, with precision P. With a =
+kron(x, z) in the frames' coordinates, and w a result's weight, the rest is Bayesian linear regression:
+
+    covariance = (P + sum w a a^T / noise)^-1,   mean = covariance @ sum w y a / noise.
+
+The approximation is this project's own.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, NamedTuple
@@ -23,19 +31,22 @@ from pairbandit.models.ridge.posterior import LinearPosterior
 from pairbandit.models.ridge.variances import observe_result, variance_table
 
 #: The Gaussian is fitted afresh when the results have grown by the first share or, once they are many times the degrees
-#: of freedom, the second. A fit takes so many samples, so many half-sweeps apart. These trade time against regret.
-_GROWTH, _LATER_GROWTH, _SAMPLES, _THINNING = 0.08, 0.13, 12, 3
-#: Rarer fits have time to let the chain find other modes: two more half-sweeps for so many results, up to a limit.
+#: of freedom, by the second. These and the next two trade time against regret.
+_GROWTH, _LATER_GROWTH = 0.08, 0.13
+#: The samples that a fit takes, and the half-sweeps between them.
+_SAMPLES, _THINNING = 12, 3
+#: Rarer fits have time to let the chain find other modes. The thinning rises by two for every `_RESULTS_A_STEP` results
+#: since the last fit, up to `_MOST_THINNING`.
 _RESULTS_A_STEP, _MOST_THINNING = 16, 13
 #: Half-sweeps that bring the chain up to date after results in bulk.
 _CATCHING_UP = 240
-#: Optimism would try every pair for its departure, so the evidence for departures must be strong.
+#: The prior probability that pairs have departures. It is low, as an upper confidence bound would then try every pair.
 _DEPARTURE_CHANCE = 1e-3
 _NO_TABLE = (np.empty((0, 0)),) * 4
 
 
 class Table(NamedTuple):
-    """The two sides in the frames' coordinates, and each pair's mean and variance by the matrix alone."""
+    """The two sides in the frames' coordinates, and each pair's mean and variance without its departure."""
 
     left: Array
     right: Array
@@ -44,9 +55,9 @@ class Table(NamedTuple):
 
 
 class GaussianLowRank(LowRankModel):
-    """Between fits, the Gaussian and its table follow each result by a rank-one step.
+    """Fits the Gaussian now and then, and between fits updates it and its table by a rank-one step for each result.
 
-    `caution` gives `tangent_prior` its argument of that name, for a number of results.
+    `caution` maps the number of results to `tangent_prior`'s argument of that name.
     """
 
     _posterior: Annotated[RealPosterior, Evidence("posterior")]
@@ -58,6 +69,7 @@ class GaussianLowRank(LowRankModel):
     #: The results that may still come before the next fit. At 0 or less, the Gaussian is out of date.
     _steps_left: Annotated[int, Resume("steps_left")]
     _fitted_at: Annotated[int, Resume("fitted_at")]
+    #: The number of results when the departures' variance was last estimated.
     _judged_at: Annotated[int, Resume("judged_at")]
     _caches = (*LowRankModel._caches, "_table")
 
@@ -70,18 +82,18 @@ class GaussianLowRank(LowRankModel):
 
     @property
     def is_plain(self) -> bool:
-        """Whether the matrix alone says which pair is best."""
-        return not (self._posterior.departure or self._doubts.held)
+        """Whether the matrix alone says which pair is best, as there are no departures and no held outliers."""
+        return not (self._posterior.departure or self._outliers.held)
 
     def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None:
         posterior = self._posterior
         moments, results, (first, second) = posterior.moments, posterior.results, posterior.frames
-        weight, total = moments.gram.item(0), moments.response.item(0)  # the constant coordinate's sums
+        weight, total = moments.gram.item(0), moments.response.item(0)  # the sums of w and of w y
         items_seen = first.fitted_to + second.fitted_to
         super().learn(pair, reward, time, rng)
         self._steps_left -= 1
         if posterior.results > results + 1 or first.fitted_to + second.fitted_to > items_seen:
-            self._steps_left = 0  # held rewards have been accepted, or the coordinates have changed
+            self._steps_left = 0  # held outliers have been accepted, or the coordinates have changed
         if self._steps_left > 0:
             left, right = self._reductions
             _observe(
@@ -95,11 +107,14 @@ class GaussianLowRank(LowRankModel):
         self._steps_left = 0
 
     def table(self, arms: PairArms, rng: np.random.Generator) -> Table:
-        """Over the whole of the arm set's table. It is live, and must not be changed."""
+        """Return the means and variances of all pairs, on offer or not, after fitting again if that is due.
+
+        The arrays are the model's own: later results update them in place, and the caller must not change them.
+        """
         if self._steps_left > 0 and self._table and self._table[0] is arms:
             return self._table[1]
         items_seen = [frame.fitted_to for frame in self._posterior.frames]
-        vectors = self._show(arms, rng)
+        vectors = self._see_arms(arms, rng)
         if self._steps_left <= 0 or items_seen != [frame.fitted_to for frame in self._posterior.frames]:
             self._fit(rng)
         left, right = (frame.place(side) for frame, side in zip(self._posterior.frames, vectors))
@@ -111,6 +126,10 @@ class GaussianLowRank(LowRankModel):
         return kept
 
     def posterior_over(self, arms: PairArms, pending: Sequence[Pair], rng: np.random.Generator) -> LinearPosterior:
+        """Return the posterior over the rows and columns on offer, conditioned on the `pending` points.
+
+        Its means leave out the rewards' origin, which no choice depends on.
+        """
         table, offer, posterior = self.table(arms, rng), arms.offer, self._posterior
         part = np.ix_(offer.rows, offer.columns)
         gaussian = LinearPosterior(
@@ -121,15 +140,15 @@ class GaussianLowRank(LowRankModel):
             keys = pair_key(arms.left.fingerprints[offer.rows, None], arms.right.fingerprints[offer.columns])
             shifts, shares = departures.given(keys, gaussian.means)
             gaussian.add_departures(shifts, shares, departures.ratio * self.noise)
-        for cell, reward in self._claims(arms).items():
+        for cell, reward in self._outlier_rewards(arms).items():
             gaussian.means.flat[Trimmed(offer).own_cells(np.array([cell]))] = reward
         (left, right), (first, second) = self._reductions, posterior.frames
         for pair in pending:
             gaussian.condition_on_vectors(first.place(left(pair.x)[None])[0], second.place(right(pair.z)[None])[0])
         return gaussian
 
-    def _forget(self, frames: list[Frame]) -> None:
-        super()._forget(frames)
+    def _reset(self, frames: list[Frame]) -> None:
+        super()._reset(frames)
         self._steps_left = 0
 
     def after_loading(self, resumed: bool) -> None:
@@ -144,15 +163,15 @@ class GaussianLowRank(LowRankModel):
         from scipy.linalg import lapack
 
         posterior, size = self._posterior, self._posterior.moments.response.size
-        if posterior.unswept > 1.5 * self._gap(self._fitted_at) + 1:
+        if posterior.unswept > 1.5 * self._results_between_fits(self._fitted_at) + 1:
             posterior.sweep(_CATCHING_UP, rng)
         if posterior.results >= (1.2 if posterior.departure else 2) * self._judged_at:
             self._judged_at = posterior.results
-            posterior.judge_departure(_DEPARTURE_CHANCE, rng)
+            posterior.estimate_departure(_DEPARTURE_CHANCE, rng)
         thinning = min(_THINNING + 2 * (posterior.unswept // _RESULTS_A_STEP), _MOST_THINNING)
         draws = posterior.draws(_SAMPLES, thinning, rng)
         precision, self.freedom, self.noise = tangent_prior(
-            draws, posterior.unit, posterior.firsts, self.results, self._caution(self.results)
+            draws, posterior.unit, posterior.first_results, self.results, self._caution(self.results)
         )
         add_unpacked(posterior.moments.gram, 1 / self.noise, precision)
         precision = precision.reshape(size, size)
@@ -161,11 +180,14 @@ class GaussianLowRank(LowRankModel):
         self._mean = lapack.dpotrs(factor, posterior.moments.response.ravel() / self.noise, lower=True)[0]
         root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         self._covariance = aligned(root.T @ root).ravel()
-        self._fitted_at, self._steps_left = posterior.results, self._gap(posterior.results)
+        self._fitted_at, self._steps_left = posterior.results, self._results_between_fits(posterior.results)
         self._table, posterior.unswept = None, 0
 
-    def _gap(self, results: int) -> int:
-        """A fit's time is cubic in the matrix's entries, so a large one is not fitted every round, even at first."""
+    def _results_between_fits(self, results: int) -> int:
+        """Return how many results may come before the next fit.
+
+        A fit's time is cubic in the matrix's entries, so a large matrix is not fitted every round, even at first.
+        """
         gap = max(_GROWTH * results, _LATER_GROWTH * (results - 10 * self.freedom))
         return max(int(gap), 1 + self._posterior.moments.response.size // 400)
 

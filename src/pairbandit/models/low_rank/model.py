@@ -1,4 +1,7 @@
-"""The low-rank model as rules see it: it takes raw results, and hands out samples."""
+"""The low-rank model as a policy uses it: it takes raw results, and gives samples and predictions.
+
+The formula is in this package's docstring.
+"""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -14,53 +17,59 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.clock import Clock
 from pairbandit.models.low_rank.clicks import ClickPosterior
 from pairbandit.models.low_rank.coordinates import Frame
-from pairbandit.models.low_rank.opening import Opening
-from pairbandit.models.low_rank.outliers import Doubt, Doubts
+from pairbandit.models.low_rank.early_results import EarlyResults
+from pairbandit.models.low_rank.outliers import HeldOutliers, Outlier
 from pairbandit.models.low_rank.pair_table import pair_key
 from pairbandit.models.low_rank.posterior import LowRankPosterior, Rows
 from pairbandit.models.low_rank.predictor import Predictor
 from pairbandit.models.low_rank.real_rewards import RealPosterior
 from pairbandit.models.low_rank.reduction import Reduction, reductions_for
 from pairbandit.models.low_rank.sample import LowRankSample, Side
-from pairbandit.models.low_rank.tangent import Shape
+from pairbandit.models.low_rank.tangent import SingularBasis
 from pairbandit.models.outliers import find_outliers, is_outlier
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 
-#: The rewards' origin and usual range are judged afresh with each of so many first results.
+#: The rewards' origin and usual range are estimated afresh after each result, until there are this many.
 _FIRST_RESULTS = 32
-#: While a reduction is provisional, results are kept up to this many numbers: 32 MB.
+#: While a reduction may still change, the raw results are kept, up to this many numbers (32 MB).
 _MOST_KEPT = 4_000_000
-#: Rewards that are this many ranges from 0 are measured from the first, or their squares would lose the noise.
+#: Rewards that lie this many times their range from 0 are measured from the first of them. Otherwise the noise would be
+#: lost to rounding in their sum of squares.
 _REMOTE = 100.0
 
 
 class LowRankModel(Stored):
-    """The posterior sees reduced features, and rewards less `_origin` with the far ones held back."""
+    """Prepares raw results for the posterior: it reduces the features, subtracts `_origin` and holds back outliers.
+
+    The early results are also kept raw, so that they can be learned again when a reduction or the origin changes.
+    """
 
     _reductions: Annotated[list[Reduction], Evidence("reductions")]
-    _opening: Annotated[Opening, Evidence("opening")]
+    _early: Annotated[EarlyResults, Evidence("opening")]
     _origin: Annotated[float, Evidence("origin")]
-    _doubts: Annotated[Doubts, Evidence("doubts")]
+    _outliers: Annotated[HeldOutliers, Evidence("doubts")]
     _posterior: Annotated[LowRankPosterior, Evidence("posterior")]
-    _caches: ClassVar[tuple[str, ...]] = ("_shown", "_sides", "_predictor")
+    _caches: ClassVar[tuple[str, ...]] = ("_seen", "_sides", "_predictor")
 
     def __init__(self, shape: tuple[int, ...], clicks: bool, clock: Clock | None) -> None:
         self._clicks, self._clock = clicks, clock
-        self._reductions, self._opening, self._origin = reductions_for(shape), Opening(*shape), 0.0
-        self._shown: dict[int, tuple[Items, Array]] | None = None
+        self._reductions, self._early, self._origin = reductions_for(shape), EarlyResults(*shape), 0.0
+        self._seen: dict[int, tuple[Items, Array]] | None = None
         self._sides: tuple[PairArms, Side, Side] | None = None
         self._predictor: Predictor | None = None
-        self._forget([Frame(reduction.dimension) for reduction in self._reductions])
+        self._reset([Frame(reduction.dimension) for reduction in self._reductions])
 
     @property
     def results(self) -> int:
         return self._posterior.results
 
     def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None:
-        weight = 1.0 if self._clock is None else float(self._faded(None if time is None else np.array([time]), 1)[0])
+        weight = 1.0
+        if self._clock is not None:
+            weight = float(self._faded(None if time is None else np.array([time]), 1)[0])
         posterior, self._predictor = self._posterior, None
-        if self._opening.is_open:
+        if self._early.is_open:
             rows = Rows(np.array([pair.fingerprints]), pair.x[None], pair.z[None], *np.array([[reward], [weight]]))
             if self._learned_again_with(rows, rng):
                 return
@@ -68,43 +77,44 @@ class LowRankModel(Stored):
         x, z = (pair.x, pair.z) if left.projection is right.projection is None else (left(pair.x), right(pair.z))
         if not posterior.lowest < reward < posterior.highest:
             if self._knows_usual_range() and is_outlier(reward, posterior.lowest, posterior.highest):
-                return self._doubts.hold(Doubt(pair.fingerprints, x, z, reward, weight), posterior)
+                return self._outliers.hold(Outlier(pair.fingerprints, x, z, reward, weight), posterior)
             posterior.widen(reward, reward)
-        posterior.room(rng)
+        posterior.prepare_to_add(rng)
         key = pair_key(*pair.fingerprints)
         posterior.add(key, x, z, reward, weight)
-        if self._doubts.held:
-            self._doubts.contradict(np.array([key]), posterior)
-            self._doubts.review(posterior)
+        if self._outliers.held:
+            self._outliers.refute(np.array([key]), posterior)
+            self._outliers.review(posterior)
 
     def learn_many(self, results: Results, rng: np.random.Generator) -> None:
         arms, self._predictor = results.arms, None
-        self._show(arms, rng)
+        self._see_arms(arms, rng)
         weights = np.ones(len(results)) if self._clock is None else self._faded(results.times, len(results))
         fingerprints = [arms.left.fingerprints[results.rows], arms.right.fingerprints[results.columns]]
         rows = Rows(np.column_stack(fingerprints), *results.vectors(), results.rewards, weights)
-        if not (self._opening.is_open and self._learned_again_with(rows, rng)):
-            self._add_many(rows, self._far_among(results.rewards - self._origin), rng)
+        if not (self._early.is_open and self._learned_again_with(rows, rng)):
+            self._add_many(rows, self._outliers_among(results.rewards - self._origin), rng)
 
     def sample(self, arms: PairArms, rng: np.random.Generator, *, may_repeat: bool = False) -> LowRankSample:
-        """With `may_repeat`, the last sample's terms will do if next to nothing has been learned since."""
+        """Draw from the posterior. With `may_repeat`, the last terms are reused if little has been learned since."""
         _, left, right = self._sides_of(arms, rng)
         posterior = self._posterior
         if may_repeat:
             posterior.draw_for_request(rng)
         else:
             posterior.draw(rng)
-        departures, claims = posterior.departures(rng), self._claims(arms) if self._doubts.held else {}
-        return LowRankSample(arms, posterior.chain.terms, left, right, self._origin, posterior.unit, departures, claims)
+        terms, departures = posterior.chain.terms, posterior.departures(rng)
+        outliers = self._outlier_rewards(arms) if self._outliers.held else {}
+        return LowRankSample(arms, terms, left, right, self._origin, posterior.unit, departures, outliers)
 
     def sample_on_spheres(self, dimensions: tuple[int, int], rng: np.random.Generator) -> Array:
-        """A sample's matrix over [1, x] and [1, z], up to its scale and its offset."""
+        """Draw the matrix for arms on spheres. It acts on [1, x] and [1, z], and is right up to scale and offset."""
         if not all(frame.settled for frame in self._posterior.frames):
             poles = [np.vstack([np.eye(size), -np.eye(size)]) for size in dimensions]
-            self._show(PairArms(*poles), rng)
+            self._see_arms(PairArms(*poles), rng)
             for frame in self._posterior.frames:
                 frame.settled = True
-        self._posterior.follow_frames(1.0)
+        self._posterior.refit_frames(1.0)
         self._posterior.draw(rng)
         left, right = (
             _in_raw_features(vectors, frame, reduction)
@@ -121,7 +131,7 @@ class LowRankModel(Stored):
         return left.T @ predictor.draws.matrices.mean(axis=0) @ right
 
     def rank(self) -> int:
-        return Shape.of(self._current_predictor().draws).rank
+        return SingularBasis.of(self._current_predictor().draws).rank
 
     def predict_table(self, arms: PairArms) -> Prediction:
         def keys() -> Array:
@@ -135,14 +145,15 @@ class LowRankModel(Stored):
 
     def _predicted(self, xs: Array, zs: Array, keys: Callable[[], Array], as_table: bool) -> Prediction:
         model = self
-        if self._posterior.results == 0:  # the items asked about are all that there is to judge the scales by
+        if self._posterior.results == 0:  # only the items asked about can set the features' scales
             model = copy.deepcopy(self)
             for side, vectors in enumerate((xs, zs)):
                 model._see(side, vectors, np.random.default_rng(0))
-        guess = model._current_predictor().predict(model._reductions[0](xs), model._reductions[1](zs), keys, as_table)
-        for claim in self._doubts.claims():
-            guess.mean[keys() == claim.key] = claim.reward
-        return Prediction(self._origin + guess.mean, guess.sd, guess.noise_sd)
+        left, right = model._reductions
+        prediction = model._current_predictor().predict(left(xs), right(zs), keys, as_table)
+        for outlier in self._outliers.unrefuted():
+            prediction.mean[keys() == outlier.key] = outlier.reward
+        return Prediction(self._origin + prediction.mean, prediction.sd, prediction.noise_sd)
 
     def _current_predictor(self) -> Predictor:
         self._predictor = self._predictor or Predictor(self._posterior)
@@ -151,130 +162,142 @@ class LowRankModel(Stored):
     # Items.
 
     def _sides_of(self, arms: PairArms, rng: np.random.Generator) -> tuple[PairArms, Side, Side]:
-        """The last ones serve until the arms change, or a frame is fitted again and so has a new scale."""
+        """Return the arms and their two `Side`s, which are cached until the arms change or a frame is refitted."""
         (first, second), last = self._posterior.frames, self._sides
         if last and last[0] is arms and last[1].scale is first.scale and last[2].scale is second.scale:
             return last
-        left, right = self._show(arms, rng)
+        left, right = self._see_arms(arms, rng)
         first, second = self._posterior.frames
         self._sides = arms, Side(left, first.centre, first.scale), Side(right, second.centre, second.scale)
         return self._sides
 
-    def _show(self, arms: PairArms, rng: np.random.Generator) -> tuple[Array, Array]:
-        """The two sides' reduced features. Each `Items` is looked at once."""
-        shown = self._shown = self._shown or {}
+    def _see_arms(self, arms: PairArms, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Let the reductions and frames see any `Items` that are new. Returns the two sides' reduced features."""
+        seen = self._seen = self._seen or {}
         for side, items in ((0, arms.left), (1, arms.right)):
-            if side not in shown or shown[side][0] is not items:
-                shown[side], self._predictor = (items, self._see(side, items.features, rng)), None
-        return shown[0][1], shown[1][1]
+            if side not in seen or seen[side][0] is not items:
+                seen[side], self._predictor = (items, self._see(side, items.features, rng)), None
+        return seen[0][1], seen[1][1]
 
     def _see(self, side: int, vectors: Array, rng: np.random.Generator) -> Array:
-        if self._opening.is_open and self._reduction_moved(side, vectors):
+        if self._early.is_open and self._reduction_moved(side, vectors):
             self._learn_again(rng)
         reduced = self._reductions[side](vectors)
-        reduced.flags.writeable = False  # as features are, so that one compiled version serves
+        reduced.flags.writeable = False  # like raw features, so that Numba compiles one version for both
         self._posterior.see(side, reduced)
         return reduced
 
     def _reduction_moved(self, side: int, vectors: Array) -> bool:
-        """If it did, the side has a new frame, and the results must be learned again."""
+        """Show items to a side's reduction, and return whether it was refitted.
+
+        If it was, the side has a new frame, and the caller must learn the results again.
+        """
         reduction = self._reductions[side]
         if not reduction.see(vectors):
             return False
         frame = self._posterior.frames[side] = Frame(reduction.dimension)
         frame.see(reduction(reduction.sample.vectors))
-        if self._shown:
-            self._shown.pop(side, None)
+        if self._seen:
+            self._seen.pop(side, None)
         return True
 
-    def _claims(self, arms: PairArms) -> dict[int, float]:
-        claims, offer = {}, arms.offer
-        for claim in self._doubts.believed(self._posterior):
-            rows = offer.rows[arms.left.fingerprints[offer.rows] == claim.fingerprints[0]]
-            columns = offer.columns[arms.right.fingerprints[offer.columns] == claim.fingerprints[1]]
+    def _outlier_rewards(self, arms: PairArms) -> dict[int, float]:
+        """Map the cell of each believed outlier that is on offer to its reward. Cells are of the whole table."""
+        rewards, offer = {}, arms.offer
+        for outlier in self._outliers.believed(self._posterior):
+            rows = offer.rows[arms.left.fingerprints[offer.rows] == outlier.fingerprints[0]]
+            columns = offer.columns[arms.right.fingerprints[offer.columns] == outlier.fingerprints[1]]
             if len(rows) and len(columns):
-                claims[int(rows[0] * offer.shape[1] + columns[0])] = claim.reward
-        return claims
+                rewards[int(rows[0] * offer.shape[1] + columns[0])] = outlier.reward
+        return rewards
 
     # Results.
 
     def _faded(self, times: Array | None, count: int) -> Array:
-        """Let time pass. Returns the weights of the new results."""
+        """Advance the clock, and discount the earlier results. Returns the weights of the new ones."""
         assert self._clock is not None
         factor, weights = self._clock.advance(times, count)
         self._posterior.fade(factor)
-        self._doubts.fade(factor)
-        self._opening.weights *= factor
+        self._outliers.fade(factor)
+        self._early.weights *= factor
         return weights
 
     def _learned_again_with(self, rows: Rows, rng: np.random.Generator) -> bool:
-        """Keep new results in the opening. If they change a scale, learn it all again, and return True."""
-        opening, is_early = self._opening, self._opening.size < _FIRST_RESULTS
-        opening.add(rows)
+        """Add `rows` to the early results, and return whether all of those were then learned again.
+
+        They are if a reduction or the origin has changed, or if there are outliers among the first results.
+        """
+        early, is_among_first = self._early, self._early.size < _FIRST_RESULTS
+        early.add(rows)
         changed = any([self._reduction_moved(0, rows.xs), self._reduction_moved(1, rows.zs)])
-        if is_early and not changed:
-            origin, far = _origin_and_far(opening.rewards[: opening.size])
-            changed = origin != self._origin or bool(far.any() or self._doubts.held)
+        if is_among_first and not changed:
+            origin, is_outlying = _origin_and_outliers(early.rewards[: early.size])
+            changed = origin != self._origin or bool(is_outlying.any() or self._outliers.held)
         if changed:
             self._learn_again(rng)
         is_needed = any(reduction.is_provisional for reduction in self._reductions)
-        is_full = opening.size * (rows.xs.shape[1] + rows.zs.shape[1]) > _MOST_KEPT
-        if opening.size >= _FIRST_RESULTS and (is_full or not is_needed):
-            opening.close()
+        is_full = early.size * (rows.xs.shape[1] + rows.zs.shape[1]) > _MOST_KEPT
+        if early.size >= _FIRST_RESULTS and (is_full or not is_needed):
+            early.close()
         return changed
 
     def _learn_again(self, rng: np.random.Generator) -> None:
-        rows = self._opening.rows
-        self._forget(self._posterior.frames)
+        rows = self._early.rows
+        self._reset(self._posterior.frames)
         if len(rows.rewards):
-            self._origin, far = _origin_and_far(rows.rewards)
+            self._origin, is_outlying = _origin_and_outliers(rows.rewards)
             for side, vectors in enumerate((rows.xs, rows.zs)):
                 self._posterior.see(side, self._reductions[side](vectors))
-            self._add_many(rows, far, rng)
+            self._add_many(rows, is_outlying, rng)
 
-    def _forget(self, frames: list[Frame]) -> None:
+    def _reset(self, frames: list[Frame]) -> None:
         self._posterior = ClickPosterior(frames) if self._clicks else RealPosterior(frames, self._clock is not None)
-        self._doubts = Doubts(frames[0].dimension, frames[1].dimension)
+        self._outliers = HeldOutliers(frames[0].dimension, frames[1].dimension)
         self._predictor = None
 
     def _knows_usual_range(self) -> bool:
-        """Held results count too, since the opening has counted them and judges no more."""
-        return self._posterior.results + len(self._doubts.held) >= _FIRST_RESULTS
+        """Whether there are enough results to test a new one against the usual range.
 
-    def _far_among(self, rewards: Array) -> Array:
+        Held outliers count too. Otherwise a result could come too late for the test of the first results, and too early
+        for this one.
+        """
+        return self._posterior.results + len(self._outliers.held) >= _FIRST_RESULTS
+
+    def _outliers_among(self, rewards: Array) -> Array:
         posterior = self._posterior
         if not self._knows_usual_range():
             return np.zeros(len(rewards), bool)
-        earlier = np.linspace(posterior.lowest, posterior.highest, _FIRST_RESULTS)  # they stand for the usual range
-        far = find_outliers(np.append(rewards, earlier))[: len(rewards)]
-        return far & is_outlier(rewards, posterior.lowest, posterior.highest)
+        earlier = np.linspace(posterior.lowest, posterior.highest, _FIRST_RESULTS)  # stand-ins for earlier rewards
+        is_outlying = find_outliers(np.append(rewards, earlier))[: len(rewards)]
+        return is_outlying & is_outlier(rewards, posterior.lowest, posterior.highest)
 
-    def _add_many(self, rows: Rows, far: Array, rng: np.random.Generator) -> None:
+    def _add_many(self, rows: Rows, is_outlying: Array, rng: np.random.Generator) -> None:
         left, right, posterior = *self._reductions, self._posterior
         rows = rows._replace(xs=left(rows.xs), zs=right(rows.zs), rewards=rows.rewards - self._origin)
-        usual, start = rows.part(~far) if far.any() else rows, 0
+        usual, start = rows.part(~is_outlying) if is_outlying.any() else rows, 0
         if len(usual.rewards):
             posterior.widen(float(usual.rewards.min()), float(usual.rewards.max()))
         while start < len(usual.rewards):
-            stop = start + (posterior.room(rng) or len(usual.rewards))
+            stop = start + (posterior.prepare_to_add(rng) or len(usual.rewards))
             posterior.add_many(usual.part(slice(start, stop)))
             start = stop
-        for fingerprints, x, z, reward, weight in zip(*rows.part(far)):
-            self._doubts.hold(Doubt(tuple(fingerprints.tolist()), x, z, float(reward), float(weight)), posterior)
-        self._doubts.contradict(usual.keys, posterior)
-        self._doubts.review(posterior)
+        for fingerprints, x, z, reward, weight in zip(*rows.part(is_outlying)):
+            self._outliers.hold(Outlier(tuple(fingerprints.tolist()), x, z, float(reward), float(weight)), posterior)
+        self._outliers.refute(usual.keys, posterior)
+        self._outliers.review(posterior)
 
 
-def _origin_and_far(rewards: Array) -> tuple[float, Array]:
-    far = find_outliers(rewards)
-    usual = rewards[~far]
+def _origin_and_outliers(rewards: Array) -> tuple[float, Array]:
+    """Return the origin to measure these rewards from, and a mask of the outliers among them."""
+    is_outlying = find_outliers(rewards)
+    usual = rewards[~is_outlying]
     lowest, highest = usual.min(), usual.max()
     is_remote = 0 < _REMOTE * (highest - lowest) < min(abs(lowest), abs(highest))
-    return float(usual[0]) if is_remote else 0.0, far
+    return float(usual[0]) if is_remote else 0.0, is_outlying
 
 
 def _in_raw_features(directions: Array, frame: Frame, reduction: Reduction) -> Array:
-    """Linear functions of a frame's coordinates, one a row, as functions of [1, x]."""
+    """Rewrite linear functions of a frame's coordinates, one a row, as linear functions of [1, x]."""
     slopes = directions[:, 1:] * frame.scale
     constants = directions[:, 0] - slopes @ frame.centre
     return np.column_stack([constants, slopes if reduction.projection is None else slopes @ reduction.projection.T])

@@ -1,4 +1,4 @@
-"""What a bilinear regression needs to know of its results, in space that does not grow."""
+"""The sufficient statistics of a bilinear regression, whose size does not grow with the results."""
 
 from typing import Annotated
 
@@ -13,9 +13,10 @@ _ROWS_AT_ONCE = 2048
 
 
 class Moments(Stored):
-    """Weighted sums of x x^T (x) z z^T and of y x z^T.
+    """The weighted sums of kron(x x^T, z z^T), in `gram`, and of y x z^T, in `response`.
 
-    `gram` has a row for each i <= i' and a column for each j <= j', so it is a quarter of the usual size.
+    `gram` is packed: by symmetry it needs only a row for each i <= i' and a column for each j <= j', which is a quarter
+    of the usual size.
     """
 
     gram: Annotated[Array, Evidence("gram")]
@@ -36,7 +37,7 @@ class Moments(Stored):
         self.response *= factor
 
     def change_coordinates(self, side: int, change: Array) -> None:
-        """Make these the sums over change @ x, or over change @ z."""
+        """Rewrite the sums as if each x had been `change` @ x or, for side 1, each z had been `change` @ z."""
         if not self.gram.any():
             return
         from scipy.sparse import csr_array
@@ -61,7 +62,7 @@ def add_one(
     gram: Array, response: Array, x: Array, x_centre: Array, x_scale: Array,
     z: Array, z_centre: Array, z_scale: Array, weight: float, weighted_reward: float,
 ) -> None:  # fmt: skip
-    """Add one result, whose vectors are still to be placed in their frames."""
+    """Add one result to the sums, after putting its vectors in their frames' coordinates."""
     _add_placed(gram, response, placed(x, x_centre, x_scale), placed(z, z_centre, z_scale), weight, weighted_reward)
 
 

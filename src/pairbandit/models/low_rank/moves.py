@@ -13,8 +13,9 @@ SCALE_MEDIAN, SCALE_SPREAD = 0.2, 1.0
 OFFSET_ODDS, EFFECT_ODDS = 0.3, 0.1
 #: Prior odds of rank 1 against 0, of 2 against 1, and of each further rank against the one below.
 RANK_ODDS = (10.0, 0.3, 1.0)
-#: Where each kind of move's share of [0, 1] ends; the rest resizes a product. These were not tuned, and change only
-#: how fast the chain mixes, provided that births and deaths have equal shares.
+#: A uniform draw picks the kind of move, and these are the upper ends of each kind's interval. Above the last, a
+#: product is resized. They were not tuned, and change only how fast the chain mixes, provided that births and deaths
+#: are equally likely.
 _OFFSET_MOVE, _EFFECT_MOVE, _BIRTH, _DEATH = 0.15, 0.35, 0.6, 0.85
 NO_TERM = -1
 
@@ -23,7 +24,7 @@ NO_TERM = -1
 def proposed_move(
     scales: Array, side: int, has_features: bool, offset_scale: float, kind: float, choice: float, size: float
 ) -> tuple[int, float, float]:
-    """A term or NO_TERM, a new scale for it, and the log prior odds of that against the old one.
+    """Propose a move. Returns a term or NO_TERM, its new scale, and the log prior odds of that against the old one.
 
     `kind` and `choice` are uniform draws, and `size` a normal one. New scales come from their prior.
     """
@@ -46,7 +47,7 @@ def proposed_move(
 
 @compiled
 def _products(scales: Array, choice: float) -> tuple[int, int, int]:
-    """The rank, one of the products at random, and one that is switched off."""
+    """Return the rank, a random product that is switched on, and one that is off. Either may be NO_TERM."""
     rank, picked, spare = 0, NO_TERM, NO_TERM
     for term in range(FIRST_PRODUCT, len(scales)):
         rank += scales[term] > 0

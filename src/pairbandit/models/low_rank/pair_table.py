@@ -1,4 +1,4 @@
-"""A few thousand distinct pairs, kept one by one so that their results can be weighed again."""
+"""The sums of up to a few thousand distinct pairs, kept pair by pair so that their weights can be revised."""
 
 from typing import Annotated, TypeVar
 
@@ -10,7 +10,8 @@ from pairbandit.models.key_index import KeyIndex
 
 #: Reviewing a full table takes a few milliseconds at d = 8.
 CAPACITY = 4096
-#: The columns of `sums`. The last two are what the pair now adds to the moments.
+#: The columns of `sums`: a pair's number of results, its sum of rewards, and the weight and the weighted reward with
+#: which it now enters the moments.
 COUNT, TOTAL, WEIGHT, WEIGHTED_REWARD = range(4)
 Keys = TypeVar("Keys", int, Array)
 
@@ -20,7 +21,7 @@ def pair_key(left_fingerprint: Keys, right_fingerprint: Keys) -> Keys:
 
 
 class PairTable(Stored):
-    """The first `size` rows of each array are in use."""
+    """A row, or slot, for each pair: its key, its two vectors and its sums. The first `size` rows are in use."""
 
     keys: Annotated[Array, Evidence("keys", grows="slots")]
     left: Annotated[Array, Evidence("left", grows="slots")]
@@ -41,7 +42,7 @@ class PairTable(Stored):
         return self._index
 
     def admit(self, key: int, x: Array, z: Array) -> int | None:
-        """A slot for a new pair, if there is room."""
+        """Give a new pair a slot, and return it. Returns None if the table is full."""
         slot = self.size
         if slot == CAPACITY:
             return None

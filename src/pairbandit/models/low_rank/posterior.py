@@ -1,7 +1,7 @@
-"""The posterior over a low-rank matrix, in memory that stays flat: what real rewards and clicks share.
+"""The base of the low-rank posteriors for real rewards and for clicks. Its memory does not grow with the results.
 
-Each pair's results become one Gaussian observation, with a weight, in the moments. For the pairs in the table
-that observation is revised as more is learned; the others keep the one that they had when they were last in it.
+All of a pair's results become one weighted Gaussian observation in the moments. For the pairs in the `PairTable`, that
+observation is revised as more is learned. The others keep the one that they had when they were last in the table.
 """
 
 import copy
@@ -25,7 +25,7 @@ _FRAME_GROWTH = 1.5
 
 
 class Rows(NamedTuple):
-    """Results, one a row. `fingerprints` has a column a side. A result counts as `weights` of a fresh one."""
+    """Results, one a row. `fingerprints` has a column for each side. `weights` are 1 unless results fade."""
 
     fingerprints: Array
     xs: Array
@@ -42,7 +42,17 @@ class Rows(NamedTuple):
 
 
 class LowRankPosterior(Stored):
-    """`lowest` and `highest` are the usual rewards' range. Whoever adds a result keeps them up, with `widen`."""
+    """Keeps the sums of the results, and a chain that samples the matrix given those sums.
+
+    Attributes:
+        results: The number of results learned.
+        count: The sum of their weights, which is less if they fade.
+        lowest: The least reward that is not an outlier. Whoever adds a result must update it, with `widen`.
+        highest: The greatest such reward, which is updated in the same way.
+        unswept: The number of results added since the chain last caught up with them.
+        next_review: The number of results at which the table's observations are next reviewed.
+        pairs_at_review: The number of pairs in the table that also brings on a review.
+    """
 
     frames: Annotated[list[Frame], Evidence("frames")]
     moments: Annotated[Moments, Evidence("moments")]
@@ -56,8 +66,9 @@ class LowRankPosterior(Stored):
     next_review: Annotated[float, Resume("next_review")]
     pairs_at_review: Annotated[float, Resume("pairs_at_review")]
 
-    #: Half-sweeps for a doubling of the results, per dimension; and the growth in results between reviews.
-    #: Both were tuned with the prior, in moves.py, trading a round's time against regret.
+    #: `_sweeps` is the half-sweeps per feature for a doubling of the results, and `_review_growth` the factor by which
+    #: the results grow between reviews. Both were tuned with the prior in moves.py, trading a round's time against
+    #: regret.
     _sweeps, _review_growth = 40.0, 1.15
 
     def __init__(self, frames: list[Frame]) -> None:
@@ -71,7 +82,7 @@ class LowRankPosterior(Stored):
 
     @property
     def unit(self) -> float:
-        """The matrix's values are in this unit."""
+        """The size of a reward in which the chain states its prior and its terms."""
         raise NotImplementedError
 
     @property
@@ -82,23 +93,23 @@ class LowRankPosterior(Stored):
         raise NotImplementedError
 
     def expected(self, values: Array) -> Array:
-        """The mean rewards at these values of the matrix."""
+        """Return the mean rewards at these values of the matrix, by the inverse of the link function."""
         return values
 
     def departures(self, rng: np.random.Generator) -> Departures | None:
-        """A draw of how pairs depart from the matrix, if they do."""
+        """Draw the pairs' departures from the matrix. Returns None if the model has none."""
         return None
 
-    def room(self, rng: np.random.Generator) -> int | None:
-        """How many results may be added at once, if there is a limit."""
+    def prepare_to_add(self, rng: np.random.Generator) -> int | None:
+        """Get ready for new results. Returns how many may be added at once, or None if there is no limit."""
         return None
 
     def _weigh_one(self, count: float, total: float, x: Array, z: Array) -> tuple[float, float]:
-        """The weight and the weighted reward of a pair with this count and sum of rewards."""
+        """Return the weight and the weighted reward of a pair with this count and sum of rewards."""
         raise NotImplementedError
 
     def _weigh(self, counts: Array, totals: Array, xs: Array, zs: Array) -> tuple[Array, Array]:
-        """The same for many pairs, which come in the frames' coordinates."""
+        """Do `_weigh_one` for many pairs, whose vectors are already in the frames' coordinates."""
         raise NotImplementedError
 
     def _review(self, rng: np.random.Generator) -> None:
@@ -111,15 +122,15 @@ class LowRankPosterior(Stored):
         """Note that a pair's sums have changed."""
 
     def _account(self, before: Array, after: Array) -> None:
-        """The same for many pairs, one a column."""
+        """Do `_account_one` for many pairs, with a column for each."""
 
     # Coordinates.
 
     def see(self, side: int, vectors: Array) -> None:
         self.frames[side].see(vectors)
-        self.follow_frames(_FRAME_GROWTH)
+        self.refit_frames(_FRAME_GROWTH)
 
-    def follow_frames(self, growth: float) -> None:
+    def refit_frames(self, growth: float) -> None:
         for side, frame in enumerate(self.frames):
             if frame.is_stale(growth):
                 self._change_coordinates(side, frame.refit())
@@ -138,7 +149,7 @@ class LowRankPosterior(Stored):
         return self.chain.draws(self.moments, self._likelihood(), count, steps, rng)
 
     def draw(self, rng: np.random.Generator) -> None:
-        """Move the chain on to a new sample: further, the more the latest results can have changed the posterior."""
+        """Advance the chain to a new sample. It takes more steps if a larger share of the results is new."""
         if self.results >= self.next_review or self.table.size >= self.pairs_at_review:
             self._plan_review()
             self._review(rng)
@@ -146,14 +157,15 @@ class LowRankPosterior(Stored):
         self.unswept = 0
 
     def draw_for_request(self, rng: np.random.Generator) -> None:
+        """Draw a sample for a single choice. A subclass may reuse the last one."""
         self.draw(rng)
 
     def restarted(self) -> Self:
-        """A copy with a new chain, so that what it draws depends on the results and not on their order."""
-        twin = copy.deepcopy(self)
-        twin.follow_frames(1.0)
-        twin.chain = Chain(self.frames[0].dimension, self.frames[1].dimension)
-        return twin
+        """Return a copy with a new chain, so that what it draws depends on the results and not on their order."""
+        fresh = copy.deepcopy(self)
+        fresh.refit_frames(1.0)
+        fresh.chain = Chain(self.frames[0].dimension, self.frames[1].dimension)
+        return fresh
 
     def _plan_review(self) -> None:
         in_table = float(self.table.sums[:, COUNT].sum())  # a review learns from these alone
@@ -217,6 +229,7 @@ class LowRankPosterior(Stored):
         self.count += weight
 
     def _revise(self, slots: Array, xs: Array, zs: Array, counts: Array, totals: Array) -> None:
+        """Add counts and totals to these pairs, and reweigh them in the moments. Slot -1 is outside the table."""
         xs, zs = self.frames[0].place(xs), self.frames[1].place(zs)
         before = np.where(slots >= 0, self.table.sums[slots].T, 0.0)
         counts, totals = before[COUNT] + counts, before[TOTAL] + totals

@@ -1,4 +1,4 @@
-"""Predictions from a set of samples of a low-rank posterior."""
+"""Predicts rewards by the mean and the sd of a set of samples from the low-rank posterior."""
 
 from collections.abc import Callable
 
@@ -8,12 +8,13 @@ from pairbandit._types import Array
 from pairbandit.models.low_rank.posterior import LowRankPosterior
 from pairbandit.models.prediction import Prediction
 
-#: In half-sweeps. 64 samples give an sd to about a tenth; the thinning is odd, so that both sides end a sample.
+#: The burn-in and the thinning are in half-sweeps. 64 samples give an sd to about a tenth. The thinning is odd, so that
+#: the samples end on each side in turn.
 _BURN_IN, _SAMPLES, _THINNING = 240, 64, 5
 
 
 class Predictor:
-    """It has a chain and a generator of its own, so predicting changes nothing and can be repeated."""
+    """Samples from a new chain with its own generator, so that predicting changes nothing and can be repeated."""
 
     def __init__(self, posterior: LowRankPosterior) -> None:
         self._posterior, rng = posterior.restarted(), np.random.default_rng(0)
@@ -22,7 +23,10 @@ class Predictor:
         self._noise, self._departures = float(np.median(self.draws.noises)), self._posterior.departures(rng)
 
     def predict(self, xs: Array, zs: Array, keys: Callable[[], Array], as_table: bool) -> Prediction:
-        """For every x with every z, or for each x with its z. `keys` gives the pairs' keys in the same shape."""
+        """Predict for every x with every z if `as_table`, and otherwise for each x with its own z.
+
+        `keys` returns the pairs' keys, in the shape of the prediction.
+        """
         xs, zs = (frame.place(vectors) for frame, vectors in zip(self.frames, (xs, zs)))
         first = total = squares = np.zeros(())
         for index, matrix in enumerate(self.draws.matrices):

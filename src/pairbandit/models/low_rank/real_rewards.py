@@ -1,4 +1,11 @@
-"""Real rewards: the matrix's prediction, plus each pair's own departure from it, plus Gaussian noise."""
+"""The low-rank posterior for real rewards, in which each pair may have a variance of its own.
+
+    reward = the matrix's value + the pair's departure + noise
+    noise ~ N(0, sigma^2),   a pair's departure ~ N(0, `departure` sigma^2)
+
+With its departure integrated out, a pair with n results is one observation of their mean, with the weight n / (1 + n
+`departure`).
+"""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -23,24 +30,25 @@ _LEAST_REPEATS = 10
 
 
 class RealPosterior(LowRankPosterior):
-    """`departure` is the variance of a pair's departure over that of the noise.
+    """The posterior for real rewards. `departure` is the ratio of a pair's own variance to the noise's.
 
-    While it is above 0, repeats of one pair say ever less about the others. That keeps a policy from settling
-    on a wrong pair when the features explain only part of the reward.
+    While it is above 0, repeats of one pair say ever less about the others. That keeps a policy from settling on a
+    wrong pair when the features explain only part of the reward.
     """
 
     departure: Annotated[float, Evidence("departure")]
-    #: Results that were a pair's first, as far as the table knew. The others are repeats.
-    firsts: Annotated[int, Evidence("first_results")]
-    # Sums of squares: of the rewards, of the pairs' means, and of those means as weighted.
+    #: The number of results that were a pair's first, as far as the table knew. The others are repeats.
+    first_results: Annotated[int, Evidence("first_results")]
+    # Sums of squares: of the rewards, of the pairs' means weighted by their counts, and of those means weighted as they
+    # are in the moments.
     energy: Annotated[float, Evidence("energy")]
-    between: Annotated[float, Evidence("energy_of_means")]
-    kept: Annotated[float, Evidence("energy_of_weighted_means")]
+    energy_of_means: Annotated[float, Evidence("energy_of_means")]
+    energy_of_weighted_means: Annotated[float, Evidence("energy_of_weighted_means")]
 
     def __init__(self, frames: list[Frame], forgets: bool) -> None:
         super().__init__(frames)
-        self.forgets, self.firsts = forgets, 0
-        self.departure = self.energy = self.between = self.kept = 0.0
+        self.forgets, self.first_results = forgets, 0
+        self.departure = self.energy = self.energy_of_means = self.energy_of_weighted_means = 0.0
 
     @property
     def unit(self) -> float:
@@ -52,12 +60,13 @@ class RealPosterior(LowRankPosterior):
 
     @property
     def repeats(self) -> float:
-        return self.count - self.firsts
+        return self.count - self.first_results
 
     def _likelihood(self) -> Likelihood:
         unit = self.unit
         offset_scale = max(self.highest / unit, -self.lowest / unit, 1.0)
-        return Likelihood(unit, offset_scale, self.energy - self.between + self.kept, self.count)
+        energy = self.energy - self.energy_of_means + self.energy_of_weighted_means
+        return Likelihood(unit, offset_scale, energy, self.count)
 
     def departures(self, rng: np.random.Generator) -> Departures | None:
         if not self.departure:
@@ -67,7 +76,9 @@ class RealPosterior(LowRankPosterior):
 
     def fade(self, factor: float) -> None:
         super().fade(factor)
-        self.energy, self.between, self.kept = self.energy * factor, self.between * factor, self.kept * factor
+        self.energy *= factor
+        self.energy_of_means *= factor
+        self.energy_of_weighted_means *= factor
 
     def add(self, key: int, x: Array, z: Array, reward: float, weight: float) -> None:
         self.energy += weight * reward * reward
@@ -86,45 +97,46 @@ class RealPosterior(LowRankPosterior):
         return counts * shares, totals * shares
 
     def _make_room_in_table(self) -> None:
-        """Only a pair in the table can be seen to repeat, so those that do not repeat make way."""
+        """Drop the pairs with the fewest results, since only a pair in the table can be seen to repeat."""
         self.table.thin_out()
 
     def _account_one(self, before: Sequence[float], after: Sequence[float]) -> None:
         old, new = before[TOTAL] / (before[COUNT] + 1e-300), after[TOTAL] / (after[COUNT] + 1e-300)
-        self.firsts += before[COUNT] == 0
-        self.between += after[TOTAL] * new - before[TOTAL] * old
-        self.kept += after[WEIGHTED_REWARD] * new - before[WEIGHTED_REWARD] * old
+        self.first_results += before[COUNT] == 0
+        self.energy_of_means += after[TOTAL] * new - before[TOTAL] * old
+        self.energy_of_weighted_means += after[WEIGHTED_REWARD] * new - before[WEIGHTED_REWARD] * old
 
     def _account(self, before: Array, after: Array) -> None:
         old, new = before[TOTAL] / (before[COUNT] + 1e-300), after[TOTAL] / (after[COUNT] + 1e-300)
-        self.firsts += int(np.count_nonzero(before[COUNT] == 0))
-        self.between += float(after[TOTAL] @ new - before[TOTAL] @ old)
-        self.kept += float(after[WEIGHTED_REWARD] @ new - before[WEIGHTED_REWARD] @ old)
+        self.first_results += int(np.count_nonzero(before[COUNT] == 0))
+        self.energy_of_means += float(after[TOTAL] @ new - before[TOTAL] @ old)
+        self.energy_of_weighted_means += float(after[WEIGHTED_REWARD] @ new - before[WEIGHTED_REWARD] @ old)
 
     def _review(self, rng: np.random.Generator) -> None:
-        """Draw `departure`."""
+        """Draw `departure` from its posterior."""
         self.pairs_at_review = np.inf
         if self.forgets or self.repeats < _LEAST_REPEATS:
             return
         self.sweep(self._extra_steps() + 1, rng)
-        logs = self._departure_logs(_CHANCE, rng)
+        logs = self._departure_log_posterior(_CHANCE, rng)
         self._adopt(float(_DEPARTURES[np.argmax(logs + rng.gumbel(size=len(logs)))]), rng)
         if self.departure:  # the pairs that it makes the policy try will soon show whether it is real
             self.pairs_at_review = self.table.size * self._review_growth + 2
 
-    def judge_departure(self, chance: float, rng: np.random.Generator) -> None:
-        """Take the likeliest `departure`, where `chance` is the prior probability that it is not 0."""
+    def estimate_departure(self, chance: float, rng: np.random.Generator) -> None:
+        """Set `departure` to its posterior mode. `chance` is the prior probability that it is not 0."""
         if self.repeats >= _LEAST_REPEATS:
-            self._adopt(float(_DEPARTURES[np.argmax(self._departure_logs(chance, rng))]), rng)
+            self._adopt(float(_DEPARTURES[np.argmax(self._departure_log_posterior(chance, rng))]), rng)
 
-    def _departure_logs(self, chance: float, rng: np.random.Generator) -> Array:
-        """The log posterior of each value of `departure`. Only repeats can tell it from the noise."""
+    def _departure_log_posterior(self, chance: float, rng: np.random.Generator) -> Array:
+        """Return the log posterior of each value in `_DEPARTURES`. Only repeats can tell departures from noise."""
         size = self.table.size
         counts, totals = self.table.sums[:size, COUNT], self.table.sums[:size, TOTAL]
-        noise = max((self.energy - self.between) / self.unit**2 / rng.chisquare(self.repeats), 1e-8)
+        noise = max((self.energy - self.energy_of_means) / self.unit**2 / rng.chisquare(self.repeats), 1e-8)
         xs, zs = self.frames[0].place(self.table.left[:size]), self.frames[1].place(self.table.right[:size])
         slopes, excess = self.chain.terms.tangent(xs, zs)
-        logs = _evidence(slopes, totals / counts / self.unit + excess, noise * (1 / counts + _DEPARTURES[:, None]))
+        means, variances = totals / counts / self.unit + excess, noise * (1 / counts + _DEPARTURES[:, None])
+        logs = _log_marginal_likelihoods(slopes, means, variances)
         logs[0] += np.log((1 - chance) / chance * (len(logs) - 1))
         return logs
 
@@ -134,20 +146,23 @@ class RealPosterior(LowRankPosterior):
             self.sweep(4, rng)
 
     def _reweigh(self, departure: float) -> None:
-        """The pairs outside the table are taken to have one result each, so their weights all change alike."""
+        """Change `departure`, and with it every pair's weight in the moments.
+
+        The pairs outside the table are taken to have one result each, so their weights all change by the same factor.
+        """
         change = (1 + self.departure) / (1 + departure)
         self.moments.fade(change)
         self.table.sums[:, WEIGHT:] *= change
-        self.kept *= change
+        self.energy_of_weighted_means *= change
         self.departure = departure
         self._revise_table()
 
 
 @compiled
-def _evidence(slopes: Array, means: Array, variances: Array) -> Array:
-    """The log density of means = slopes @ standard normals + errors, for each row of the errors' variances.
+def _log_marginal_likelihoods(slopes: Array, means: Array, variances: Array) -> Array:
+    """Return the log density of means = slopes @ standard normals + errors, for each row of the errors' `variances`.
 
-    The matrix is integrated out because a sample of it that was fitted without departures leaves no room for any.
+    The matrix is integrated out, because a sample of it that was fitted without departures leaves no room for any.
     """
     size = slopes.shape[1] + 1
     weighted, logs = np.empty((len(means), size)), np.zeros(len(variances))

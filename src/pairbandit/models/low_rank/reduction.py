@@ -1,4 +1,4 @@
-"""A side with very many features, cut to its leading principal components."""
+"""Reduces a side with very many features to its leading principal components."""
 
 from typing import Annotated
 
@@ -18,7 +18,10 @@ def reductions_for(shape: tuple[int, ...]) -> list["Reduction"]:
 
 
 class Reduction(Stored):
-    """The components follow a sample of the items for as long as the model can learn its results again."""
+    """Projects one side's features, or leaves them as they are if `projection` is None.
+
+    The projection is refitted to a growing sample of the items, for as long as the model can learn its results again.
+    """
 
     projection: Annotated[Array | None, Evidence("projection")]
     fitted_to: Annotated[int, Evidence("fitted_to")]
@@ -37,7 +40,7 @@ class Reduction(Stored):
         return vectors if self.projection is None else vectors @ self.projection
 
     def see(self, vectors: Array) -> bool:
-        """Fit again if there are now twice the items to go by, or all that there will be. True if it did."""
+        """Add items to the sample, and refit if it has doubled or is full. Returns whether it refitted."""
         if not self.is_provisional:
             return False
         self.sample.absorb(vectors)
@@ -48,12 +51,13 @@ class Reduction(Stored):
 
 
 def _leading_directions(vectors: Array, count: int) -> Array:
-    """Principal components of the standardised columns, with random directions if there are too few items."""
+    """Return the standardised columns' principal components, padded with random directions if items are too few."""
     rng = np.random.default_rng(0)
     used = varying(vectors)
     scale = 1 / np.where(used, vectors.std(axis=0), np.abs(vectors).max() or 1.0)
     _, singular, directions = np.linalg.svd((vectors - vectors.mean(axis=0)) * scale * used, full_matrices=False)
     found = directions[singular > 1e-9 * singular[0]][:count]
     basis = np.linalg.qr(np.vstack([found, rng.standard_normal((count - len(found), len(scale)))]).T)[0]
-    # Mixed, so that a `Frame` does not blow the minor components up to the size of the major ones.
+    # A random rotation mixes them, so that a `Frame` does not blow the minor components up to the size of the major
+    # ones.
     return scale[:, None] * basis @ np.linalg.qr(rng.standard_normal((count, count)))[0]

@@ -16,12 +16,17 @@ from pairbandit.models.key_index import KeyIndex
 from pairbandit.models.low_rank.pair_table import pair_key
 from pairbandit.models.low_rank.terms import LEFT_EFFECT, OFFSET, RIGHT_EFFECT, Terms
 
-#: Pairs' own departures are looked at for this many of the matrix's best pairs, which bounds a request's time.
+#: Departures are drawn only for this many of the matrix's best pairs, which bounds a request's time.
 _SHORTLIST = 4096
 
 
 class Departures(NamedTuple):
-    """How pairs depart from the matrix. `ratio` is a departure's prior variance over the noise's."""
+    """The posterior of the pairs' departures from the matrix. `ratio` is a pair's own variance over the noise's.
+
+    For a pair with n results that sum to t, where the matrix has the value m, the departure is
+
+        N(share * ratio * (t - n m), share * ratio * noise_sd^2),   share = 1 / (1 + n ratio).
+    """
 
     pairs: KeyIndex
     counts: Array
@@ -31,7 +36,7 @@ class Departures(NamedTuple):
     seed: int
 
     def given(self, keys: Array, fitted: Array) -> tuple[Array, Array]:
-        """The mean of these pairs' departures, given the matrix's values, and the share of their variance left."""
+        """Return the mean and the `share` of each pair's departure, given the matrix's values `fitted`."""
         slots = self.pairs.find(keys.ravel()).reshape(keys.shape)
         counts, totals = self.counts[slots] * (slots >= 0), self.totals[slots] * (slots >= 0)
         share = 1 / (1 + counts * self.ratio)
@@ -50,7 +55,7 @@ class Side(NamedTuple):
     scale: Array
 
     def along(self, directions: Array) -> Array:
-        """A row for each direction: its inner products with the items' coordinates."""
+        """Return the inner products of each direction (a row) with each item's coordinates (a column)."""
         slopes = directions[:, 1:] * self.scale
         products = slopes @ self.vectors.T
         products += (directions[:, 0] - slopes @ self.centre)[:, None]
@@ -58,17 +63,18 @@ class Side(NamedTuple):
 
 
 class LowRankSample:
-    """Rewards are `origin` + `unit` * the terms' value + a departure; for clicks, these are logits.
+    """A `Sample` whose rewards are `origin` + `unit` * the terms' value + a departure. For clicks they are logits.
 
-    `claims` are cells, in the whole table, whose one far reward is believed until it has been tried again.
+    `outliers` maps cells of the whole table to outlying rewards, which are believed until the pair has been tried
+    again.
     """
 
     def __init__(
         self, arms: PairArms, terms: Terms, left: Side, right: Side, origin: float, unit: float,
-        departures: Departures | None, claims: dict[int, float],
+        departures: Departures | None, outliers: dict[int, float],
     ) -> None:  # fmt: skip
         self._arms, self._terms, self._left, self._right = arms, terms, left, right
-        self._origin, self._unit, self._departures, self._claims = origin, unit, departures, claims
+        self._origin, self._unit, self._departures, self._outliers = origin, unit, departures, outliers
 
     def at(self, cells: Array) -> Array:
         return self._rewards(cells, self._factored.at(cells))
@@ -78,20 +84,20 @@ class LowRankSample:
         return self._rewards(np.arange(values.size), values.ravel()).reshape(values.shape)
 
     def top(self, count: int, barred: Array, rng: np.random.Generator) -> Array:
-        if self._departures is None and not self._claims:
+        if self._departures is None and not self._outliers:
             return top_cells(self._factored, count, barred, rng)
         size = self._table.shape[0] * self._table.shape[1]
         if size - len(barred) <= count + _SHORTLIST:
             cells = np.delete(np.arange(size), barred)
         else:
             cells = top_cells(self._factored, count + _SHORTLIST, barred, rng)
-            claimed = np.setdiff1d(self._claimed_cells(), barred)
-            cells = np.append(cells, claimed[~np.isin(claimed, cells)])
+            outlying = np.setdiff1d(self._outlier_cells(), barred)
+            cells = np.append(cells, outlying[~np.isin(outlying, cells)])
         return cells[np.argsort(-self.at(cells))[:count]]
 
     def best(self, rng: np.random.Generator) -> Pair:
         offer, left, right = self._arms.offer, self._left, self._right
-        is_plain, (height, width) = self._departures is None and not self._claims, offer.shape
+        is_plain, (height, width) = self._departures is None and not self._outliers, offer.shape
         if is_plain and is_small(height, width) and 0 not in self._arms.dimensions:
             cell = _best_of_small(*left, *right, *self._terms, offer.allowed if offer.restricted else ALL_ALLOWED)
             if cell != TIED:
@@ -104,7 +110,7 @@ class LowRankSample:
 
     @cached_property
     def _factored(self) -> FactoredTable:
-        """The terms' values, less the offset."""
+        """The table of the terms' values without the offset, as factors."""
         terms, offer = self._terms, self._arms.offer
         parts = []
         for side, vectors, effect, kept in (
@@ -124,16 +130,16 @@ class LowRankSample:
             rows, columns = np.divmod(self._table.whole_cells(cells), self._arms.shape[1])
             keys = pair_key(self._arms.left.fingerprints[rows], self._arms.right.fingerprints[columns])
             rewards += self._departures.drawn(keys, rewards)
-        for cell, reward in zip(self._claimed_cells(), self._claims.values()):
+        for cell, reward in zip(self._outlier_cells(), self._outliers.values()):
             rewards[cells == cell] = reward
         return self._origin + rewards
 
-    def _claimed_cells(self) -> Array:
-        return self._table.own_cells(np.array(list(self._claims))) if self._claims else NO_CELLS
+    def _outlier_cells(self) -> Array:
+        return self._table.own_cells(np.array(list(self._outliers))) if self._outliers else NO_CELLS
 
 
 def _normals_of(keys: Array, seed: int) -> Array:
-    """A normal draw for each key, the same however often it is asked for. The mixing is SplitMix64's."""
+    """Hash each key to a normal draw, which is the same whenever it is asked for. The mixing is SplitMix64's."""
     from scipy.special import ndtri
 
     mixed = keys.astype(np.uint64) + np.uint64(seed)

@@ -29,14 +29,18 @@ class Terms(NamedTuple):
 
     @property
     def products(self) -> Array:
-        """The rank-one terms that are switched on."""
+        """The indices of the rank-one terms that are switched on."""
         return FIRST_PRODUCT + np.flatnonzero(self.scales[FIRST_PRODUCT:])
 
     def matrix(self, unit: float) -> Array:
         return (self.left.T * (unit * self.scales)) @ self.right
 
     def tangent(self, xs: Array, zs: Array) -> tuple[Array, Array]:
-        """Near this matrix, the pairs' values are slopes @ (the terms' vectors) - excess."""
+        """Linearise the pairs' values around this matrix, as `slopes` @ (the terms' vectors) - `excess`.
+
+        Returns `slopes`, with a row for each pair, and `excess`. That is the products' value, which the slopes count
+        twice.
+        """
         lefts, rights = xs @ self.left.T * self.scales, zs @ self.right.T * self.scales
         slopes, excess = [np.full((len(xs), 1), self.scales[OFFSET])], np.zeros(len(xs))
         for term in (np.flatnonzero(self.scales[LEFT_EFFECT:]) + LEFT_EFFECT).tolist():

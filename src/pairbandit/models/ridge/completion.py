@@ -8,7 +8,11 @@ from pairbandit.models.ridge.regression import Ridge, pair_features
 
 
 def optspace(values: Array, seen: Array, rank: int, steps: int = 1000) -> Array:
-    """OptSpace (Keshavan, Montanari and Oh 2009): a trimmed SVD, then gradient descent on its two subspaces."""
+    """Complete a matrix from its `seen` entries, by OptSpace (Keshavan, Montanari and Oh 2009).
+
+    It minimises ||X S Y^T - values||^2 over those entries. It starts from a trimmed SVD, takes gradient steps in the
+    subspaces X and Y, and solves exactly for the core S.
+    """
     height, width = values.shape
     rank = min(rank, height, width)
     size = np.linalg.norm(values[seen])
@@ -16,8 +20,8 @@ def optspace(values: Array, seen: Array, rank: int, steps: int = 1000) -> Array:
         return np.zeros(values.shape)
     scale = np.sqrt(seen.sum() * rank) / size
     target = np.where(seen, values * scale, 0.0)
-    light = np.outer(seen.sum(axis=1) <= 2 * seen.sum() / height, seen.sum(axis=0) <= 2 * seen.sum() / width)
-    u, _, vt = np.linalg.svd(target * light)
+    untrimmed = np.outer(seen.sum(axis=1) <= 2 * seen.sum() / height, seen.sum(axis=0) <= 2 * seen.sum() / width)
+    u, _, vt = np.linalg.svd(target * untrimmed)
     x, y = u[:, :rank], vt[:rank].T
     rows, columns = np.nonzero(seen)
 
@@ -35,16 +39,16 @@ def optspace(values: Array, seen: Array, rank: int, steps: int = 1000) -> Array:
         slope_x, slope_y = residual @ y @ core.T, residual.T @ x @ core
         slope_x -= x @ (x.T @ slope_x) / height
         slope_y -= y @ (y.T @ slope_y) / width
-        promised = 0.5 * (np.sum(slope_x**2) + np.sum(slope_y**2))
+        required_slope = 0.5 * (np.sum(slope_x**2) + np.sum(slope_y**2))
         for step in 0.1 * 0.5 ** np.arange(20):
-            if loss - 0.5 * np.sum(misfit(x - step * slope_x, core, y - step * slope_y) ** 2) >= step * promised:
+            if loss - 0.5 * np.sum(misfit(x - step * slope_x, core, y - step * slope_y) ** 2) >= step * required_slope:
                 break
         x, y = x - step * slope_x, y - step * slope_y
     return fitted / scale
 
 
 def burer_monteiro(values: Array, seen: Array, rank: int, noise: float, rng: np.random.Generator) -> Array:
-    """Alternating least squares on the seen entries."""
+    """Complete a matrix as U V^T of this rank, by alternating least squares on the `seen` entries."""
     rows, columns = np.nonzero(seen)
     entries = Ridge(values.size, 1.0)
     entries.add_many(np.eye(len(values))[rows], np.eye(values.shape[1])[columns], values[seen])
@@ -57,7 +61,10 @@ def burer_monteiro(values: Array, seen: Array, rank: int, noise: float, rng: np.
 
 
 def nuclear_norm_fit(ridge: Ridge, shape: tuple[int, ...], weight: float) -> Array:
-    """Minimise half the mean squared error plus weight * ||Theta||_nuc, by accelerated proximal gradient."""
+    """Minimise half the mean squared error plus weight * ||Theta||_nuc, by accelerated proximal gradient.
+
+    This is the first stage of LowESTR (Lu, Meisami and Tewari 2021).
+    """
     moments, response = ridge.moments / ridge.count, ridge.response / ridge.count
     step = 1 / max(np.linalg.eigvalsh(moments)[-1], 1e-300)
     theta = ahead = np.zeros(shape)

@@ -1,4 +1,7 @@
-"""Designs: which arms to pull so as to learn about all of them."""
+"""Optimal experimental designs, which say how often to pull each arm so as to learn about all of them.
+
+A design gives each arm a a weight w, and has the information matrix V = sum w a a^T.
+"""
 
 import numpy as np
 
@@ -8,7 +11,10 @@ from pairbandit.models.ridge.variances import downdate, observe_direction, varia
 
 
 def well_conditioned_rows(vectors: Array, rng: np.random.Generator) -> Array:
-    """A basis of the rows' span with a large least singular value: the best of pivoted QR and 40 random tries."""
+    """Return the indices of rows that form a basis of the rows' span, with a large least singular value.
+
+    They are the best of a pivoted QR and 40 random tries.
+    """
     from scipy.linalg import qr
 
     size = max(1, int(np.linalg.matrix_rank(vectors)))
@@ -23,10 +29,10 @@ def cell_features(left: Array, right: Array, cells: Array) -> Array:
 
 
 def g_optimal_design(left: Array, right: Array, cells: Array, tolerance: float = 0.02) -> tuple[Array, Array, float]:
-    """Frank-Wolfe for the design over these cells that minimises g = max ||a||^2_{V^-1}, within their span.
+    """Find by Frank-Wolfe the design over these cells that minimises g = max ||a||^2_{V^-1}, within their span.
 
-    Returns the cells of its support, their weights, and g. By Kiefer and Wolfowitz, g is at least the
-    dimension of the span; it is returned within `tolerance` of that.
+    Returns the cells of its support, their weights, and g. By Kiefer and Wolfowitz, g is at least the dimension of the
+    span; it is returned within `tolerance` of that.
     """
     basis = _spanning_cells(left, right, cells)
     span = len(basis)
@@ -53,8 +59,9 @@ def g_optimal_design(left: Array, right: Array, cells: Array, tolerance: float =
 
 
 def difference_design(features: Array, ends: Array) -> tuple[Array, float]:
-    """Frank-Wolfe for the weights on `features` that minimise rho, the largest ||a - b||^2_{V^-1} among `ends`.
+    """Find by Frank-Wolfe the design over `features` that minimises rho = max ||a - b||^2_{V^-1}.
 
+    The maximum is over all a and b among the rows of `ends`, as in RAGE (Fiez, Jain, Jamieson and Ratliff 2019).
     Returns the weights and rho.
     """
     weights = np.full(len(features), 1 / len(features))
@@ -75,7 +82,7 @@ def difference_design(features: Array, ends: Array) -> tuple[Array, float]:
 
 
 def _spanning_cells(left: Array, right: Array, cells: Array) -> Array:
-    """Greedily, the arm that is furthest from the span of those before it."""
+    """Pick cells whose arms span all the others, each time taking the one furthest from the span so far."""
     complement = np.eye(left.shape[1] * right.shape[1])
     distances = variance_table(left, right, complement)
     negligible = 1e-10 * distances.flat[cells].max()

@@ -10,12 +10,16 @@ import numpy as np
 
 from pairbandit._types import Array
 
-#: The soft maximum's orders, each solved from the one before. The last is within 0.1% of the maximum.
+#: The largest eigenvalue is smoothed to a p-norm with each of these orders in turn, each search starting from the last
+#: one's result. The last order is within 0.1% of the maximum.
 _ORDERS = (8, 64, 512, 4096)
 
 
 class Design(NamedTuple):
-    """`value` is B(Q), the larger spectral norm of the two partial traces of `inverse`, which is Q^-1."""
+    """The arms' `weights`, the `inverse` Q^-1, and the `value` B(Q) that LowPopArt minimises.
+
+    B(Q) is the larger spectral norm of the two partial traces of Q^-1.
+    """
 
     weights: Array
     inverse: Array
@@ -23,7 +27,7 @@ class Design(NamedTuple):
 
 
 def optimal_design(arms: Array, shape: tuple[int, ...]) -> Design:
-    """The design that minimises B. Where the arms do not span, Q^-1 is the inverse within their span."""
+    """Find the design that minimises B. Where the arms do not span, Q^-1 is the inverse within their span."""
     from scipy.optimize import minimize
 
     _, singular, directions = np.linalg.svd(arms, full_matrices=False)
@@ -60,7 +64,14 @@ def _partial_traces(inverse: Array, shape: tuple[int, ...]) -> tuple[Array, Arra
 
 
 def robust_mean(solved: Array, rewards: Array, value: float, scale: float, delta: float) -> Array:
-    """Catoni's mean of reward * `solved`, which holds Q^-1 a as a matrix for each result. `scale` is S + sigma."""
+    """Estimate Theta by Catoni's robust mean of M = reward * Q^-1 a, over n results.
+
+        mean = sum psi(nu M) / (n nu),   psi(s) = log(1 + s + s^2 / 2) on the singular values,
+        nu = sqrt(2 log(2 max(d1, d2) / delta) / (B n)) / scale.
+
+    `solved` holds Q^-1 a as a matrix for each result, and `value` is B. `scale` is S + sigma: the bound on a mean
+    reward plus the noise sd.
+    """
     count = len(rewards)
     nu = math.sqrt(2 * math.log(2 * max(solved.shape[1:]) / delta) / (value * count)) / scale
     left, singular, right = np.linalg.svd(nu * rewards[:, None, None] * solved, full_matrices=False)
@@ -69,6 +80,9 @@ def robust_mean(solved: Array, rewards: Array, value: float, scale: float, delta
 
 
 def thresholded(mean: Array, value: float, count: int, delta: float) -> Array:
-    """The estimate: the mean, without the singular values that noise could explain."""
+    """Return LowPopArt's estimate: the robust mean without the singular values that noise could explain.
+
+    Those are the ones up to sqrt(2 B log((d1 + d2) / delta) / n), where B is `value` and n is `count`.
+    """
     left, singular, right = np.linalg.svd(mean, full_matrices=False)
     return left * (singular * (singular > math.sqrt(2 * value * math.log(sum(mean.shape) / delta) / count))) @ right

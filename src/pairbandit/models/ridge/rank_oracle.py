@@ -1,7 +1,10 @@
-"""The paper's (Opt) by Burer-Monteiro: least squares under a rank and a Frobenius bound.
+"""Least squares under a rank and a Frobenius bound: the problem (Opt) of Jang, Jun, Yun and Kang (ICML 2021).
 
-Theta = U V^T. With V orthonormal, ||Theta||_F = ||U||_F, so the best U is a least-squares problem in a ball,
-which is solved exactly; then the sides swap. Only the ridge model's sums are read, never the history.
+    minimise sum (y - x^T Theta z)^2   subject to   rank(Theta) <= r and ||Theta||_F <= norm_bound
+
+It uses the Burer-Monteiro factorisation Theta = U V^T. With V orthonormal, ||Theta||_F = ||U||_F, so the best U is a
+least-squares problem in a ball, which is solved exactly; then the sides swap. Only the ridge model's sums are read,
+never the history.
 """
 
 from typing import Annotated
@@ -14,16 +17,17 @@ from pairbandit._types import Array
 from pairbandit.models.ridge.regression import Ridge
 from pairbandit.models.triangular import factorise, solve_transposed, solve_upper
 
-#: Picks the smallest of equally good fits, relative to the mean eigenvalue of one result.
+#: A tiny ridge penalty that picks the smallest of equally good fits. It is relative to the mean eigenvalue of one
+#: result's a a^T.
 _TIE_BREAKING_RIDGE = 1e-7
 _SWEEPS_A_RESULT = 10
 _SWEEPS_A_RESTART = 200
 
 
 class LowRankFit(Stored):
-    """A fit that follows a ridge model's data: warm-started each time, and restarted against local minima.
+    """A low-rank fit to a ridge model's sums. It is warm-started each time, and restarted to escape local minima.
 
-    The fit counts as evidence, since another search might end in another minimum.
+    The fit is saved as `Evidence`, since another search might end in another minimum.
     """
 
     right: Annotated[Array, Evidence("right")]
@@ -39,7 +43,7 @@ class LowRankFit(Stored):
         self._next_restart = 0
 
     def follow(self, ridge: Ridge, rng: np.random.Generator) -> None:
-        """Catch up with the latest results."""
+        """Update the fit for the latest results. Restart if that is due, or if the loss jumps early in the run."""
         before = self.loss
         self.loss = self._descend(ridge, self.right, self.theta, _SWEEPS_A_RESULT)
         surprised = self.loss - before > 25 * self.noise**2 + 1e-9 * ridge.energy
@@ -138,7 +142,7 @@ def _best_side(
 
 @compiled
 def _mix_rows(weights: Array, matrix: Array, start: int, stride: int, mixed: Array) -> None:
-    """mixed <- weights @ matrix[start::stride], four rows at a time, since writing `mixed` is most of the cost."""
+    """Set `mixed` to weights @ matrix[start::stride], four rows at a time, since writing it is most of the cost."""
     in_fours = len(weights) - len(weights) % 4
     for m in range(len(mixed)):
         mixed[m] = 0.0
@@ -158,7 +162,7 @@ def _mix_rows(weights: Array, matrix: Array, start: int, stride: int, mixed: Arr
 def _strided_dot(weights: Array, values: Array, start: int, stride: int) -> float:
     total = 0.0
     for j in range(len(weights)):
-        total += weights[j] * values[np.uint64(start + j * stride)]  # unsigned, so not checked for counting backwards
+        total += weights[j] * values[np.uint64(start + j * stride)]  # unsigned, so Numba skips its negative-index test
     return total
 
 
@@ -199,7 +203,7 @@ def _least_squares_in_ball(
 
 @compiled
 def _orthonormalise(rows: Array) -> None:
-    """Gram-Schmidt. A row that adds no direction is replaced by one that does."""
+    """Orthonormalise in place by Gram-Schmidt. A row that adds no direction is replaced by one that does."""
     for k in range(len(rows)):
         row = rows[k]
         for attempt in range(len(row) + 1):

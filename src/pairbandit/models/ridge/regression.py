@@ -14,7 +14,7 @@ from pairbandit.models.triangular import factorise
 
 MAX_PARAMETERS = 4096
 MAX_PAIRS = 50_000_000
-#: An update that multiplies det V by more than this loses too many digits to be done by rank one.
+#: A rank-one update that multiplies det V by more than this loses too many digits, so V is solved afresh.
 _LARGEST_SAFE_STEP = 1e6
 _CHUNK_ENTRIES = 1 << 21
 
@@ -42,15 +42,16 @@ def check_pairs(policy: str, pairs: int) -> None:
 
 
 def pair_features(xs: Array, zs: Array) -> Array:
-    """kron(x, z) for a short list of pairs."""
+    """Return kron(x, z) for each of a short list of pairs."""
     return (xs[:, :, None] * zs[:, None, :]).reshape(len(xs), -1)
 
 
 class Ridge(Stored):
-    """V = penalty + sum a a^T and theta = V^-1 sum y a, with the table of a^T V^-1 a for the latest arms.
+    """Ridge regression, with V = penalty + sum a a^T and theta = V^-1 sum y a.
 
-    The sums are the truth. The inverse, the estimate and the table follow them by rank-one steps,
-    and are solved afresh now and then so that rounding errors cannot build up.
+    It keeps the sums of a a^T (`moments`), of y a (`response`) and of y^2 (`energy`), and caches the table of a^T V^-1
+    a for the latest arms. The inverse, theta and the table are updated by rank-one steps, and are solved afresh from
+    the sums now and then so that rounding errors cannot build up.
     """
 
     penalty: Annotated[float | Array, Evidence("penalty")]
@@ -62,7 +63,7 @@ class Ridge(Stored):
     theta: Annotated[Array, Resume("theta")]
     log_det_ratio: Annotated[float, Resume("log_det_ratio")]
     _steps_left: Annotated[int, Resume("steps_left")]
-    _caches = ("_table", "_sides", "_few")
+    _caches = ("_table", "_sides", "_flat_tables")
 
     def __init__(self, size: int, penalty: float) -> None:
         self.penalty = penalty
@@ -76,14 +77,14 @@ class Ridge(Stored):
         self._steps_left = self._steps_between_solves()
         self._table: tuple[Array, Array, Array] | None = None
         self._sides: tuple[Array, Array] | None = None
-        self._few: tuple[Array, Array] | None = None
+        self._flat_tables: tuple[Array, Array] | None = None
 
     def gram(self) -> Array:
         return self.moments + self._penalty_matrix()
 
     def add(self, x: Array, z: Array, reward: float) -> None:
         left, right, table = self._table or _NO_TABLE
-        means = self._few[0] if self._few else _NO_MEANS
+        means = self._flat_tables[0] if self._flat_tables else _NO_MEANS
         log_step = _add(x, z, reward, self.moments, self.response, self.inverse, self.theta, left, right, table, means)
         self.log_det_ratio += log_step
         self.energy += reward * reward
@@ -123,43 +124,46 @@ class Ridge(Stored):
             log_det_penalty = np.linalg.slogdet(self.penalty)[1]
         self.log_det_ratio = max(float(2 * np.log(factor.diagonal()).sum() - log_det_penalty), 0.0)
         self._steps_left = self._steps_between_solves()
-        self._table = self._few = None
+        self._table = self._flat_tables = None
 
     def drawn(self, spread: float, rng: np.random.Generator) -> Array:
-        """A draw from N(theta, spread^2 V^-1)."""
+        """Draw from N(theta, spread^2 V^-1)."""
         return self.theta + spread * _correlated(self.inverse, rng.standard_normal(len(self.theta)))
 
-    def holds(self, left: Array, right: Array) -> bool:
-        """Whether the kept table is the one over these two sides."""
+    def has_table_over(self, left: Array, right: Array) -> bool:
+        """Whether the cached table is the one over these two sides."""
         kept = self._table
         return kept is not None and np.array_equal(kept[0], left) and np.array_equal(kept[1], right)
 
     def variances(self, left: Array, right: Array) -> Array:
-        """The live table of a^T V^-1 a over these two sides. It must not be changed."""
+        """Return the table of a^T V^-1 a. Later results update it in place, and the caller must not change it."""
         return self.table_over((left, right))[2]
 
     def table_over(self, sides: tuple[Array, Array]) -> tuple[Array, Array, Array]:
-        """Copies of the two sides, and `variances`. Numba takes writable arrays sooner than read-only features."""
+        """Return copies of the two sides, and their table of `variances`.
+
+        The copies are writable, since Numba dispatches faster on those than on read-only features.
+        """
         kept, seen = self._table, self._sides
         if kept is not None and seen is not None and seen[0] is sides[0] and seen[1] is sides[1]:
             return kept
         left, right = sides
-        if kept is None or not self.holds(left, right):
+        if kept is None or not self.has_table_over(left, right):
             kept = self._table = (left.copy(), right.copy(), variance_table(left, right, self.inverse))
-            self._few = None
+            self._flat_tables = None
         self._sides = sides
         return kept
 
-    def few_over(self, sides: tuple[Array, Array]) -> tuple[Array, Array]:
-        """The live a . theta and a^T V^-1 a of each cell, for a table that `shrink` takes in one block.
+    def flat_tables_over(self, sides: tuple[Array, Array]) -> tuple[Array, Array]:
+        """Return a . theta and a^T V^-1 a for each cell of a small table, which `shrink` must take in one block.
 
-        There a product of matrices costs more to call than to do, so the means follow the results too.
+        At that size a matrix product costs more to call than to do, so later results update the means in place too.
         """
-        if self._few is None or sides is not self._sides:
+        if self._flat_tables is None or sides is not self._sides:
             left, right, variances = self.table_over(sides)
-            self._few = (left @ self.theta.reshape(left.shape[1], -1) @ right.T).ravel(), variances.ravel()
+            self._flat_tables = (left @ self.theta.reshape(left.shape[1], -1) @ right.T).ravel(), variances.ravel()
             self._sides = sides
-        return self._few
+        return self._flat_tables
 
     def after_field(self, name: str) -> None:
         if name == "penalty":

@@ -1,4 +1,4 @@
-"""Tables of ||kron(x, z)||^2 in the norm of an inverse Gram matrix, kept without forming kron(x, z)."""
+"""Builds and updates the table of a^T V^-1 a over all pairs, without forming each pair's a = kron(x, z)."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _CHUNK_ENTRIES = 1 << 19
 
 
 def variance_table(left: Array, right: Array, inverse: Array) -> Array:
-    """The whole table, from scratch. Each item of the shorter side turns the inverse into a quadratic form."""
+    """Compute the whole table. Each item of the shorter side turns `inverse` into a quadratic form on the other."""
     d1, d2 = left.shape[1], right.shape[1]
     blocks = inverse.reshape(d1, d2, d1, d2)
     if len(left) <= len(right):
@@ -57,7 +57,7 @@ def observe_result(
 
 @compiled
 def observe_direction(features: Array, noise: float, inverse: Array, left: Array, right: Array, table: Array) -> None:
-    """`downdate` the inverse, and its table with it."""
+    """Update `inverse` and its `table` of variances in place, for an observation whose reward is not known."""
     scaled, _ = downdate(features, noise, inverse)
     if table.size:
         shrink(table, scaled, left, right)
@@ -65,7 +65,7 @@ def observe_direction(features: Array, noise: float, inverse: Array, left: Array
 
 @compiled
 def downdate(features: Array, noise: float, inverse: Array) -> tuple[Array, float]:
-    """Sherman-Morrison, for one observation with this noise variance: inverse <- inverse - s s^T.
+    """Apply the Sherman-Morrison update inverse <- inverse - s s^T, for one observation with this noise variance.
 
     Returns s = q / sqrt(h) and h, where q = inverse @ features and h = noise + features . q before the change.
     """
@@ -87,7 +87,10 @@ def downdate(features: Array, noise: float, inverse: Array) -> tuple[Array, floa
 
 @compiled
 def shrink(table: Array, scaled: Array, left: Array, right: Array) -> Array:
-    """Take (s . kron(x, z))^2 off each cell. Returns the last block of s . kron(x, z): all of it, if that is small."""
+    """Subtract (s . kron(x, z))^2 from each cell, a block of rows at a time, where s is `scaled`.
+
+    Returns the products s . kron(x, z) of the last block, which is the whole table if that is small.
+    """
     height, width = table.shape
     projected = np.dot(left, scaled.reshape(left.shape[1], right.shape[1]))
     step = min(height, rows_per_block(width))

@@ -1,1 +1,1 @@
-"""Raw features and rewards, put on the paper's unit scale."""
+"""Rescales raw features and rewards for `Rescaled`, to the unit scale that the paper's policies assume."""

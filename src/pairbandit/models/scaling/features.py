@@ -1,4 +1,4 @@
-"""One side's raw features, as vectors in the unit ball with an intercept."""
+"""Maps one side's raw features to vectors in the unit ball, whose first entry is an intercept."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -15,7 +15,11 @@ _INTERCEPT = 0.5
 
 
 class FeatureScale(Stored):
-    """Standardises the columns, and keeps their leading principal components over a sample of the items."""
+    """Standardises the columns, and keeps their leading principal components over a sample of the items.
+
+    An item becomes [1/2, (x - centre) @ matrix]. The sample's longest item then has length 1, and the second part of
+    any longer one is shortened to match.
+    """
 
     sample: Annotated[FeatureSample, Evidence("sample")]
     fitted_on: Annotated[int, Evidence("fitted_on")]
@@ -28,7 +32,7 @@ class FeatureScale(Stored):
         self.centre, self.matrix = np.zeros(features), np.zeros((features, min(dimension - 1, features)))
 
     def raw(self, features: Array, ids: Sequence[ItemId | None] | None) -> Array:
-        """The features or, for items without any, a fixed pseudo-random vector from each id."""
+        """Return the features or, for items without any, a fixed pseudo-random vector for each id."""
         if features.shape[1]:
             return features
         seeds = [fingerprint(item_id, features[0]) for item_id in ids or ()]

@@ -1,4 +1,4 @@
-"""Raw rewards, centred and on the paper's unit scale."""
+"""Centres raw rewards, and puts them on the unit scale that the paper's policies assume."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ _SPREADS_A_UNIT = 4.0
 
 
 class RewardScale(Stored):
-    """`unit` is 0 for as long as all rewards are equal."""
+    """Maps a reward y to (y - centre) / unit. `unit` is 0 while all rewards are equal, and then counts as 1."""
 
     centre: Annotated[float, Evidence("centre")]
     unit: Annotated[float, Evidence("unit")]
@@ -23,7 +23,8 @@ class RewardScale(Stored):
         self.centre, self.unit, self.fitted_on = 0.0, 0.0, 0
 
     def __call__(self, rewards: Array) -> Array:
-        self.unit = self.unit or float(np.abs(rewards - self.centre).max())  # all earlier ones stay 0 on this scale
+        # The first reward that differs sets the unit. The earlier ones equal the centre, so they stay at 0.
+        self.unit = self.unit or float(np.abs(rewards - self.centre).max())
         return (rewards - self.centre) / (self.unit or 1.0)
 
     def is_outgrown(self, rewards: Array) -> bool:

@@ -1,4 +1,4 @@
-"""The scales of both sides and of the reward, which follow the first results and then stay fixed."""
+"""The scales of both sides and of the reward, which are refitted during the first results and then stay fixed."""
 
 from typing import Annotated
 
@@ -15,7 +15,7 @@ from pairbandit.models.scaling.rewards import RewardScale
 
 
 class Scales(Stored):
-    """Until they are `fixed`, the raw results are kept, so that they can be taught again on new scales."""
+    """Rescales arms, pairs and rewards. Until the scales are `fixed`, it keeps the raw results to teach again."""
 
     sides: Annotated[list[FeatureScale], Evidence("sides")]
     reward: Annotated[RewardScale, Evidence("reward")]
@@ -42,7 +42,7 @@ class Scales(Stored):
         return [self.sides[0].raw(pair.x[None], [pair.left_id]), self.sides[1].raw(pair.z[None], [pair.right_id])]
 
     def see(self, raw: list[Array]) -> bool:
-        """Fit the sides again if there are now far more items to go by. True if it did."""
+        """Add items to the samples, and refit both sides if either sample has doubled. Returns whether it did."""
         for side, vectors in zip(self.sides, raw):
             side.sample.absorb(vectors)
         if not any(side.is_outgrown for side in self.sides):
@@ -71,7 +71,7 @@ class Scales(Stored):
         self._times = np.append(self._times, () if times is None else times)
 
     def kept_results(self) -> Results:
-        """On the present scales."""
+        """Return the kept results, on the present scales."""
         arms, rows = PairArms(self.sides[0](self._left), self.sides[1](self._right)), np.arange(len(self.rewards))
         return Results(arms, rows, rows, self.reward(self.rewards), self._times if len(self._times) else None)
 

@@ -9,8 +9,8 @@ from pairbandit._types import Array
 from pairbandit.models.low_rank.posterior import Rows
 
 
-class Opening(Stored):
-    """The first `size` rows are in use. Once it is closed it holds nothing, and the scales stay as they are."""
+class EarlyResults(Stored):
+    """A growing buffer whose first `size` rows are in use. Closing it empties it, and fixes the scales for good."""
 
     is_open: Annotated[bool, Evidence("is_open")]
     fingerprints: Annotated[Array, Evidence("fingerprints", grows="results")]
