@@ -62,35 +62,40 @@ class World:
 def test_the_table_equals_the_plain_gaussian_process_also_with_pending_trials(shape, listed_work, monkeypatch):
     monkeypatch.setattr("pairbandit.models.gp.table_covariance._LISTED_WORK", listed_work)
     world = World(shape)
-    (means, covariance), view, cells = world.posterior(), world.model.view(world.arms, ()), np.arange(84)
+    (means, covariance), cells = world.posterior(), np.arange(84)
+    posterior = world.model.posterior_over(world.arms, ())
     np.testing.assert_allclose(world.process.offsets[world.process.rows], means[84:][world.plates], atol=1e-6)
-    np.testing.assert_allclose(view.means.ravel(), means[:84], atol=1e-6)
+    np.testing.assert_allclose(posterior.means.ravel(), means[:84], atol=1e-6)
     weights, before = np.random.default_rng(1).random((3, *shape)), covariance[:84, :84]
     sums, covariance = weights.reshape(3, -1), before.copy()
     for step, cell in enumerate([0, 3, int(world.cells[0]), 3, *range(40, 70)]):
         if step < 5 or step == 33:
-            np.testing.assert_allclose(view.variances().ravel(), covariance.diagonal(), atol=1e-5)
-            np.testing.assert_allclose(view.covariances(cells), covariance, atol=1e-5)
-            np.testing.assert_allclose(view.covariances_with(weights), sums @ covariance, atol=1e-4)
-            np.testing.assert_allclose(view.covariances_of_sums(weights), sums @ covariance @ sums.T, atol=1e-3)
-            np.testing.assert_allclose(view.shifts(cells) @ view.shifts(cells).T, before - covariance, atol=1e-5)
-            np.testing.assert_allclose(view.shifts_of_sums(weights), sums @ view.shifts(cells), atol=1e-6)
-        view.condition_on(cell)
-        covariance -= np.outer(covariance[cell], covariance[cell]) / (covariance[cell, cell] + view.noise)
+            np.testing.assert_allclose(posterior.variances().ravel(), covariance.diagonal(), atol=1e-5)
+            np.testing.assert_allclose(posterior.covariances(cells), covariance, atol=1e-5)
+            np.testing.assert_allclose(posterior.covariances_with(weights), sums @ covariance, atol=1e-4)
+            np.testing.assert_allclose(posterior.covariances_of_sums(weights), sums @ covariance @ sums.T, atol=1e-3)
+            np.testing.assert_allclose(
+                posterior.shifts(cells) @ posterior.shifts(cells).T, before - covariance, atol=1e-5
+            )
+            np.testing.assert_allclose(posterior.shifts_of_sums(weights), sums @ posterior.shifts(cells), atol=1e-6)
+        posterior.condition_on(cell)
+        covariance -= np.outer(covariance[cell], covariance[cell]) / (covariance[cell, cell] + posterior.noise)
 
 
 def test_the_scalable_posterior_is_close_to_the_exact_one():
     world = World((40, 30), 400)
-    exact, sampled = world.model.view(world.arms, ()), SampledPosterior(world.process.kernel, world.process.observed)
-    assert np.std(sampled.means(*world.sides, sampled.weights) - exact.means) < 0.2 * np.sqrt(exact.ceilings()).mean()
-    ratios = np.sqrt(sampled.variances(*world.sides) / exact.ceilings())
+    exact = world.model.posterior_over(world.arms, ())
+    sampled = SampledPosterior(world.process.kernel, world.process.observed)
+    usual_sd = np.sqrt(exact.variances_before_pending()).mean()
+    assert np.std(sampled.means(*world.sides, sampled.weights) - exact.means) < 0.2 * usual_sd
+    ratios = np.sqrt(sampled.variances(*world.sides) / exact.variances_before_pending())
     assert [np.median(ratios), np.median(ratios.flat[world.cells])] == pytest.approx([1, 1], abs=0.15)
 
 
 @pytest.mark.parametrize("options", [{}, {"known_noise": 0.1}, {"fits_noise": True, "fits_plates": True}])
 def test_the_likelihood_and_its_slope_are_the_plain_ones(options):
     world = World()
-    weights = fitting.Weights([side.geometry for side in world.model.log.sides], **options)
+    weights = fitting.Hyperparameters([side.geometry for side in world.model.log.sides], **options)
     likelihood, logs = fitting.Likelihood(world.process.observed, weights), weights.prior()[0]
     kernel = weights.kernel_at(logs)
     slope = likelihood.loss_and_slope(kernel)[1]

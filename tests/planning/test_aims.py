@@ -12,7 +12,7 @@ import pairbandit as pb
 from pairbandit.acquisition.aims.general import column_contest
 from pairbandit.acquisition.filling import Cap, Filling
 from pairbandit.acquisition.greedy import fill_lazily
-from pairbandit.acquisition.pareto import _Volume, on_pareto_front
+from pairbandit.acquisition.pareto import _Hypervolume, on_pareto_front
 from pairbandit.acquisition.score import Score, Shortlist, Term
 from pairbandit.acquisition.standing import Field
 from pairbandit.acquisition.ucb import LazyUpperConfidenceBound
@@ -36,15 +36,15 @@ def world(shape=(8, 6), results=20, **options):
 def test_filling_lazily_chooses_what_scoring_every_pair_would(monkeypatch):
     monkeypatch.setattr("pairbandit.acquisition.greedy._SMALL", 4)
     policy, arms, _ = world((60, 50))
-    filling, view, plain = Filling(arms.offer.allowed.copy(), 25), policy._model.posterior_over(arms, ()), []
+    filling, posterior, plain = Filling(arms.offer.allowed.copy(), 25), policy._model.posterior_over(arms, ()), []
     fill_lazily(
         LazyUpperConfidenceBound(policy._model.posterior_over(arms, ()), 3.0), filling, np.random.default_rng(0)
     )
     for _ in range(25):
-        scores = np.where(arms.offer.allowed, view.means + 3 * np.sqrt(view.variances()), -np.inf)
+        scores = np.where(arms.offer.allowed, posterior.means + 3 * np.sqrt(posterior.variances()), -np.inf)
         scores.flat[plain] = -np.inf
         plain.append(scores.argmax())
-        view.condition_on(plain[-1])
+        posterior.condition_on(plain[-1])
     assert filling.chosen == plain
 
 
@@ -91,7 +91,7 @@ def test_the_expected_gain_in_volume_is_that_of_sampled_results():
         Term(replace(Forecast.known(own[None], sds**2), measured_table=LazyTable.of(is_measured)), 0, 4)
         for own in means
     ]
-    volume = _Volume(terms, np.ones((1, 4), bool))
+    volume = _Hypervolume(terms, np.ones((1, 4), bool))
     gains = volume.gains(terms)[0] * np.prod([np.ptp(edges) for edges in volume.edges])
     for cell in (2, 3):
         draws = np.maximum(means[:, cell] + sds[cell] * rng.standard_normal((3000, 2)), 0)

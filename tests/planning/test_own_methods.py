@@ -37,7 +37,7 @@ def test_pending_trials_condition_the_draws_as_they_would_a_gaussian():
     rng = np.random.default_rng(0)
     arms, pairs = pb.PairArms(rng.random((4, 2)), rng.random((5, 2))), rng.integers(4, size=(9, 2))
     data = pb.TrainingData(arms, pairs, rng.random(9), np.zeros(9, np.int8))
-    posterior = fitted(Linear(), data).forecast(arms, [arms.pair(1, 2)]).view
+    posterior = fitted(Linear(), data).forecast(arms, [arms.pair(1, 2)]).posterior
     posterior.part(np.array([3]), np.array([0, 4])).condition_on(1)
     prior, seen = np.cov(Linear().fit(data).draws(data.features_of(*np.divmod(np.arange(20), 5))).T), [7, 19]
     plain = prior - prior[:, seen] @ np.linalg.solve(

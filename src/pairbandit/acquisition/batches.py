@@ -42,7 +42,7 @@ class BatchRequest:
         max_per_right: int | None,
         allow_fewer: bool = False,
     ) -> "BatchRequest":
-        """With `allow_fewer`, the count is cut to what can be met, which may be 0."""
+        """Check a caller's arguments. With `allow_fewer`, the count is cut to what can be met, which may be 0."""
         if not isinstance(arms, PairArms):
             raise WrongTypeError(f"a batch is chosen from PairArms, not from {type(arms).__name__}")
         count = whole_number("the batch size", count)
@@ -72,7 +72,7 @@ class BatchRequest:
         return min(self.max_per_left or self.count, self.max_per_right or self.count) < self.count
 
     def caps(self) -> Caps:
-        """The caps on the rows and columns that are on offer."""
+        """Return the most pairs that each row and each column on offer may have."""
         return Caps(
             np.full(len(self.arms.offer.rows), min(self.max_per_left or self.count, self.count)),
             np.full(len(self.arms.offer.columns), min(self.max_per_right or self.count, self.count)),
@@ -83,7 +83,7 @@ class BatchRequest:
         return [Cap(axis, np.arange(self.table.shape[axis]), most) for axis, most in enumerate(limits) if most]
 
     def pending_cells(self) -> Array:
-        """In the whole table, for those of the pending pairs whose items are in it."""
+        """Return the pending pairs' cells in the whole table, leaving out pairs whose items are not in it."""
         return self.arms.cells_of_pairs(self.pending)
 
     @cached_property
@@ -106,9 +106,8 @@ class BatchRequest:
 
 def _covers(pending: list[Any], arms: PairArms) -> bool:
     """Whether every pair on offer is pending."""
-    return len(Trimmed(arms.offer).cells_of(np.setdiff1d(arms.cells_of_pairs(pending), arms.offer.excluded))) == len(
-        arms
-    )
+    not_excluded = np.setdiff1d(arms.cells_of_pairs(pending), arms.offer.excluded)
+    return len(Trimmed(arms.offer).cells_of(not_excluded)) == len(arms)
 
 
 def random_batch(request: BatchRequest, rng: np.random.Generator) -> Array:
@@ -120,23 +119,23 @@ def random_batch(request: BatchRequest, rng: np.random.Generator) -> Array:
 
 
 class Acquisition(Protocol):
-    """A model's view of the rows and columns on offer, which sharpens as pairs are promised."""
+    """An acquisition function bound to a posterior over the rows and columns on offer."""
 
     def scores(self) -> Array:
-        """A fresh table of how much each pair is wanted."""
+        """Return a new table of each pair's acquisition value, given the pending points so far."""
 
     def condition_on(self, cell: int) -> None:
-        """Count on a result for this pair."""
+        """Add this pair as a pending point: one whose result will come, but is not known yet."""
 
 
 def fill_batch(acquisition: Acquisition, request: BatchRequest, rng: np.random.Generator) -> Array:
-    """The cells of a batch whose later pairs allow for what its earlier ones will teach."""
+    """Choose a batch's cells greedily, conditioning on its earlier pairs before choosing the later ones."""
     chosen: list[int] = []
-    unexpected = 0
+    conditioned = 0
     while len(chosen) < request.count:
-        for cell in chosen[unexpected:]:
+        for cell in chosen[conditioned:]:
             acquisition.condition_on(cell)
-        unexpected = len(chosen)
+        conditioned = len(chosen)
         scores = request.table.masked(acquisition.scores())
         scores.flat[chosen] = -np.inf
         if request.capped:

@@ -1,8 +1,9 @@
-"""Optimism whose width closes once learning more about a pair could no longer pay.
+"""An upper confidence bound whose width closes once learning more about a pair could no longer pay.
 
     score = mean + sd * sqrt(2 log max(1, n sd^2 / (k sigma^2)))
 
-n is the rounds left, and k the degrees of freedom of the model.
+n is the number of rounds left, k the model's degrees of freedom, and sigma the sd of the noise. This acquisition
+function is the project's own.
 """
 
 from dataclasses import dataclass
@@ -16,16 +17,20 @@ from pairbandit.arms.table_search import sole_best_of_few
 from pairbandit.models.interface import GaussianPosterior
 
 #: While there are fewer results than about k, the model fits them all and so underrates the noise. Until `_EARLY` k
-#: results, `_UNSEEN` sd^2 is added to sigma^2, and then ever less. Both were tuned with the prior, in tangent.py.
+#: results, `_UNSEEN` sd^2 is added to sigma^2, and then ever less. Both were tuned together with the prior in
+#: models/low_rank/tangent.py.
 _UNSEEN, _EARLY = 3.0, 1.5
-#: With no horizon, or past it, there are taken to be this many times the results so far still to come, and 100 more.
+#: With no horizon, or past it, the rounds left are taken to be this many times the results so far, plus 100.
 _FUTURE = 2
-#: With no horizon, caution is at a half after this many results.
+#: With no horizon, `caution` reaches one half after this many results.
 _LONG_RUN = 2000
 
 
 class Width(NamedTuple):
-    """A pair's width is that of the ratio `reach` * sd^2 / (`noise` + `unseen` * sd^2)."""
+    """The coefficients of the ratio inside the logarithm, `reach` * sd^2 / (`noise` + `unseen` * sd^2).
+
+    `reach` is n / k, and `noise` is sigma^2.
+    """
 
     reach: float
     noise: float
@@ -37,7 +42,10 @@ def rounds_left(horizon: int | None, results: int) -> int:
 
 
 def caution(horizon: int | None, results: int) -> float:
-    """From 0 to 1, how long the run must be, by its horizon or by having lasted. A missed term then costs more."""
+    """Rate from 0 to 1 how long the run is known to be, from its horizon or from how long it has lasted.
+
+    The longer the run, the more it costs if the model misses a term.
+    """
     if horizon is None or results >= horizon:
         return results / (results + _LONG_RUN)
     return max(0.0, 1 - rounds_left(None, results) / rounds_left(horizon, results))
@@ -51,7 +59,7 @@ def closing_width(results: int, horizon: int | None, freedom: int, noise: float)
 
 @compiled
 def closing_scores(means: Array, variances: Array, reach: float, noise: float, unseen: float) -> Array:
-    """Flat, for tables of means and variances."""
+    """Return the bound of every pair as a flat array, from tables of means and variances."""
     scores, spreads = means.flatten(), variances.ravel()
     for cell in range(len(scores)):
         scores[cell] += _bonus(spreads[cell], reach, noise, unseen)
@@ -60,7 +68,7 @@ def closing_scores(means: Array, variances: Array, reach: float, noise: float, u
 
 @compiled
 def best_closing_score(means: Array, variances: Array, reach: float, noise: float, unseen: float) -> int:
-    """The best cell of `closing_scores`, or TIED. It skips the logarithms of the pairs that cannot win."""
+    """Return the best cell of `closing_scores`, or TIED. It skips the logarithms of the pairs that cannot win."""
     scores, spreads = means.flatten(), variances.ravel()
     level, widest = -np.inf, 1e-300
     for cell in range(len(scores)):
@@ -81,11 +89,14 @@ def _bonus(variance: float, reach: float, noise: float, unseen: float) -> float:
 
 @dataclass(frozen=True)
 class ClosingUpperBound:
-    view: GaussianPosterior
+    """The closing bound over a posterior's table, as an `Acquisition` that fills batches."""
+
+    posterior: GaussianPosterior
     width: Width
 
     def scores(self) -> Array:
-        return closing_scores(self.view.means, self.view.variances(), *self.width).reshape(self.view.means.shape)
+        means = self.posterior.means
+        return closing_scores(means, self.posterior.variances(), *self.width).reshape(means.shape)
 
     def condition_on(self, cell: int) -> None:
-        self.view.condition_on(cell)
+        self.posterior.condition_on(cell)

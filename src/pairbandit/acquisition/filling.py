@@ -13,7 +13,7 @@ _MOST_SPARES = 40_000
 
 
 class Cap(NamedTuple):
-    """At most `most` pairs for each label. `labels` are for the rows if `axis` is 0, and for the columns if it is 1."""
+    """Allows at most `most` pairs for each label. `labels` are the rows' if `axis` is 0, and the columns' if 1."""
 
     axis: int
     labels: Array
@@ -25,16 +25,16 @@ class CapsError(InvalidInputError):
 
 
 class Repeats(NamedTuple):
-    """A batch starts with up to `size` of the measured pairs that the table `cells` marks."""
+    """Asks that a batch start with up to `size` repeats, from the measured pairs that the table `cells` marks."""
 
     cells: Array
     size: int
 
 
 class Filling:
-    """`open` marks the cells that may still be taken, and `chosen` lists those that were.
+    """A batch that is being filled. `open` marks the cells that may still be taken, and `chosen` lists the taken.
 
-    Rules stop at `pause_at` pairs, so that several can fill one batch in turns.
+    Whatever fills it stops at `pause_at` pairs, so that several acquisition functions can fill one batch in turns.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Filling:
         return len(self.chosen) < self.pause_at and bool(self.open.any())
 
     def turn_to(self, cells: Array, until: int) -> None:
-        """Go on among the cells that this table marks, up to so many pairs in all."""
+        """Continue among the cells that the table `cells` marks, until the batch has `until` pairs in all."""
         self.open, self.pause_at = cells.copy(), until
         self.open.flat[self.chosen] = False
         for cap, uses in zip(self._caps, self._uses):
@@ -69,7 +69,11 @@ class Filling:
             self._on_progress(len(self.chosen), self.count)
 
     def completed(self, rng: np.random.Generator) -> Array:
-        """The batch. If the caps closed every cell too early, as few of the chosen pairs as possible make way."""
+        """Return the batch's cells.
+
+        If the caps closed every cell before the batch was full, as few of the chosen pairs as possible are swapped for
+        others that let it fill.
+        """
         if len(self.chosen) == self.count:
             return np.array(self.chosen)
         spares = rng.permutation(np.setdiff1d(np.flatnonzero(self._allowed), self.chosen))[:_MOST_SPARES]
@@ -81,6 +85,7 @@ class Filling:
         return kept
 
     def _best_within_caps(self, cells: Array, worth: Array) -> Array:
+        """Mark the cells with the highest total `worth` that fit the caps, found by integer programming."""
         from scipy.optimize import LinearConstraint, milp
         from scipy.sparse import csr_matrix
 

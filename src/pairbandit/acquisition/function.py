@@ -13,10 +13,11 @@ from pairbandit.models.lazy_table import row_groups
 
 
 class AcquisitionFunction(Protocol):
-    """Says how much each pair is wanted. Give one to `Campaign.create`, `Campaign.open` or `backtest`.
+    """Scores how much each pair is worth trying. Give one to `Campaign.create`, `Campaign.open` or `backtest`.
 
     A plate takes the pair with the highest value, conditions the posterior on that pending trial, which lowers the sds
-    of similar pairs, and goes on. It serves the aims "pairs" and "each".
+    of similar pairs, and goes on. It serves the aims "pairs" and "each". Any function with the arguments of `__call__`
+    will do.
 
     >>> def upper_decile(means, sds, best):
     ...     return means + 1.28 * sds
@@ -25,21 +26,25 @@ class AcquisitionFunction(Protocol):
     """
 
     def __call__(self, means: Array, sds: Array, best: Array) -> Array:
-        """Return a value for each pair, from that pair's own entries alone.
+        """Score each pair from its own entries of the arguments alone.
 
         Args:
             means: The posterior means, on a scale where higher is better.
             sds: The posterior standard deviations, which may be 0.
             best: The value to beat, which broadcasts with them: the highest mean among the measured pairs or, for
                 the aim "each", among those of the same left item.
+
+        Returns:
+            A finite value for each pair, in the shape of `means`. Higher is more worth trying.
         """
 
 
 @dataclass(frozen=True)
 class PosteriorAcquisition:
-    """An acquisition function over a posterior's table, as a `BoundedAcquisition` that fills batches.
+    """Applies an `AcquisitionFunction` to a posterior's table, as a `BoundedAcquisition` that fills batches.
 
-    Row i of the table has best[rivals[i]] to beat. A pending trial raises that by the improvement expected of it.
+    `best` holds the values to beat (the incumbents), and row i of the table has to beat best[rivals[i]]. A pending
+    trial raises its row's incumbent by its own expected improvement.
     """
 
     posterior: DivisiblePosterior
@@ -50,8 +55,8 @@ class PosteriorAcquisition:
     def scores(self) -> Array:
         return self._values(self.posterior.variances(), slice(None))
 
-    def ceilings(self) -> Array:
-        variances, table = self.posterior.ceilings(), np.empty(self.posterior.means.shape)
+    def upper_bounds(self) -> Array:
+        variances, table = self.posterior.variances_before_pending(), np.empty(self.posterior.means.shape)
         for rows in row_groups(table.shape):
             table[rows] = self._values(variances, rows)
         return table
@@ -64,6 +69,7 @@ class PosteriorAcquisition:
         self.posterior.condition_on(cell)
 
     def raise_best(self, cell: int, sd: Array) -> None:
+        """Add this cell's expected improvement to the value that its row has to beat."""
         own = self.rivals[cell // self.posterior.means.shape[1]]
         self.best[own] += ExpectedImprovement()(self.posterior.means.flat[cell], sd, self.best[own])
 

@@ -1,4 +1,4 @@
-"""Filling a batch with the most wanted pair, again and again, without scoring every pair every time."""
+"""Sequential greedy batches: take the best pair, condition on it, and repeat, without rescoring the whole table."""
 
 from typing import Protocol
 
@@ -11,30 +11,35 @@ from pairbandit.arms.ties import best_cell
 
 #: A table of this many pairs is scored in well under a millisecond, so it is not worth cutting down.
 _SMALL = 4096
-#: One more pair changes little in a large batch. So between two scorings of a large table, one pair is taken for each
-#: so many that the batch already has.
+#: One more pair changes little in a large batch. So between two scorings of a large table, one pair is taken for every
+#: `_CHOSEN_FOR_EACH` that the batch already has.
 _CHOSEN_FOR_EACH = 96
 
 
 class BoundedAcquisition(Acquisition, Protocol):
-    """An acquisition whose scores can only fall as pairs are promised."""
+    """An acquisition function whose scores can only fall as pending points are added."""
 
-    def ceilings(self) -> Array:
-        """A fresh table of upper bounds on the scores."""
+    def upper_bounds(self) -> Array:
+        """Return a new table of upper bounds on the scores."""
 
     def part(self, rows: Array, columns: Array) -> Acquisition:
-        """The acquisition on these rows and columns. A promise to it is one to the whole."""
+        """Restrict it to these rows and columns. Conditioning the part also conditions the whole."""
 
 
 def fill_lazily(acquisition: BoundedAcquisition, filling: Filling, rng: np.random.Generator) -> None:
-    """Work on the rows and columns with the highest ceilings, and widen them when a ceiling outside is higher."""
-    ceilings, size = acquisition.ceilings(), max(_SMALL, 8 * filling.count)
+    """Fill the batch by lazy greedy search.
+
+    Only the rows and columns with the highest upper bounds are scored. More are brought in when a pair outside them has
+    a bound above their best score.
+    """
+    upper_bounds, size = acquisition.upper_bounds(), max(_SMALL, 8 * filling.count)
     while filling.wants_more:
-        ceilings[~filling.open] = -np.inf
-        rows, columns = leading(ceilings, size)
-        ceilings[np.ix_(rows, columns)] = -np.inf
+        upper_bounds[~filling.open] = -np.inf
+        rows, columns = leading(upper_bounds, size)
+        block = np.ix_(rows, columns)
+        upper_bounds[block] = -np.inf
         part = acquisition.part(rows, columns)
-        ceilings[np.ix_(rows, columns)] = fill_from(part, rows, columns, filling, rng, ceilings.max())
+        upper_bounds[block] = fill_from(part, rows, columns, filling, rng, upper_bounds.max())
         size = max(size, len(rows) * len(columns)) * 3 // 2
 
 
@@ -63,16 +68,19 @@ def fill_from(
 
 
 def _best_apart(scores: Array, count: int, rng: np.random.Generator) -> list[int]:
-    """Those of the `count` best cells that share no row or column with a better one, best first."""
+    """Return those of the `count` best cells that share no row or column with a better one, best first."""
     cells = rng.permutation(np.flatnonzero(scores.ravel() >= np.partition(scores.ravel(), -count)[-count]))
     cells = cells[np.argsort(-scores.flat[cells], kind="stable")[:count]]
     in_row, in_column = (np.unique(places, return_index=True)[1] for places in np.divmod(cells, scores.shape[1]))
     return cells[np.intersect1d(in_row, in_column)].tolist()
 
 
-def leading(ceilings: Array, size: int) -> tuple[Array, Array]:
-    """The rows and columns that reach the highest level at which they make a table of `size` pairs. Ties all count."""
-    by_row, by_column = ceilings.max(axis=1), ceilings.max(axis=0)
+def leading(upper_bounds: Array, size: int) -> tuple[Array, Array]:
+    """Return the rows and columns with the highest upper bounds: enough to make a table of `size` pairs.
+
+    Rows and columns that tie with the last one are all included.
+    """
+    by_row, by_column = upper_bounds.max(axis=1), upper_bounds.max(axis=0)
     levels = np.unique(np.append(by_row, by_column))
     levels = levels[np.isfinite(levels)]
     heights, widths = (len(best) - np.searchsorted(np.sort(best), levels) for best in (by_row, by_column))

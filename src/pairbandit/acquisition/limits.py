@@ -1,4 +1,4 @@
-"""Whether anything keeps the limits, and what comes nearest if nothing does."""
+"""Feasibility: the chance that pairs keep the constraints, and the nearest misses if none does."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -15,15 +15,15 @@ from pairbandit.acquisition.standing import Standing
 from pairbandit.models.forecast import Forecast
 from pairbandit.models.lazy_table import LazyTable, blocks
 
-#: A pair qualifies if it keeps the limits with this chance.
+#: A pair counts as feasible if it keeps the limits with at least this chance.
 LIKELY = 0.5
-#: Before it is said that no pair will qualify, the sds are made this many times as large.
+#: Before it is said that no pair is feasible, the sds are multiplied by this.
 _CAUTION = 1.5
 _MOST_PAIRS = 100
 
 
 def chances_allowed(terms: Sequence[Term]) -> LazyTable:
-    """Of each pair's keeping all the constraints."""
+    """Return each pair's probability of feasibility: the product of its chances of keeping each constraint."""
 
     def block(rows: Array, columns: Array) -> Array:
         chances = (term.part(rows, columns).within_limits().mean for term in terms if term.is_constraint)
@@ -33,7 +33,7 @@ def chances_allowed(terms: Sequence[Term]) -> LazyTable:
 
 
 def chance_of_any(terms: Sequence[Term], in_play: Array) -> float:
-    """That some pair keeps the constraints. Pairs are taken as independent, which errs on the high side."""
+    """Return the chance that some pair in play is feasible. It takes pairs as independent, so it errs high."""
     expected = 0.0
     for down, across in blocks(in_play.shape):
         parts = [term.part(np.arange(len(in_play))[down], np.arange(in_play.shape[1])[across]) for term in terms]
@@ -43,9 +43,9 @@ def chance_of_any(terms: Sequence[Term], in_play: Array) -> float:
 
 
 def nearest(aim: Aim, terms: Sequence[Term], in_play: Array, gain: float) -> Standing:
-    """The answer when nothing qualifies: the choices by how little they miss the limits.
+    """Give the answer for when nothing is feasible: the choices, ordered by how little they miss the limits.
 
-    Their values are the objectives' alone, and their chances are those of keeping the limits after all.
+    Their values come from the objectives alone, and their chances are those of keeping the limits after all.
     """
     misses, chances = _shortfalls(terms).whole, chances_allowed(terms).whole
     objectives = [term._replace(least=-np.inf, most=np.inf) for term in terms if term.weight]
@@ -65,24 +65,25 @@ def nearest(aim: Aim, terms: Sequence[Term], in_play: Array, gain: float) -> Sta
     else:
         cells = np.argsort(misses, axis=None, kind="stable")[:_MOST_PAIRS]
         rows, columns = np.divmod(cells[np.isfinite(misses.flat[cells])], misses.shape[1])
-    means, sds, own = score.means[rows, columns], np.sqrt(score.ceilings()[rows, columns]), chances[rows, columns]
+    means, sds = score.means[rows, columns], np.sqrt(score.variances_before_pending()[rows, columns])
+    own = chances[rows, columns]
     return Standing(rows, columns, means, sds, own, own, float(own.mean() if isinstance(aim, Each) else own[0]), gain)
 
 
 def _shortfalls(terms: Sequence[Term]) -> LazyTable:
-    """By how much each pair is predicted to miss the limits, in shares of the readouts' ranges."""
+    """Return by how much each pair is predicted to miss the limits, in shares of the readouts' ranges."""
 
     def block(rows: Array, columns: Array) -> Array:
         total = np.zeros((len(rows), len(columns)))
         for term in filter(lambda term: term.is_constraint, terms):
             means = term.forecast.part(rows, columns).moments().mean
-            total += np.maximum(np.maximum(term.least - means, means - term.most), 0.0) / (
-                term.best - term.worst or 1.0
-            )
+            missed_by = np.maximum(np.maximum(term.least - means, means - term.most), 0.0)
+            total += missed_by / (term.best - term.worst or 1.0)
         return total
 
     return LazyTable(terms[0].forecast.shape, block)
 
 
 def _widened(forecast: Forecast) -> Forecast:
-    return Forecast.known(forecast.means, _CAUTION**2 * forecast.ceilings(), forecast.link, forecast.noise)
+    variances = _CAUTION**2 * forecast.variances_before_pending()
+    return Forecast.known(forecast.means, variances, forecast.link, forecast.noise)

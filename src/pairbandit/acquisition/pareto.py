@@ -1,4 +1,13 @@
-"""Several readouts with no weights: the trade-off front, on which none can improve without another getting worse."""
+"""Multi-objective search: for several readouts with no weights, choose pairs by expected hypervolume improvement.
+
+The Pareto front holds the pairs on which no objective can improve without another getting worse. Its hypervolume HV is
+the volume that it dominates, above the objectives' worst results. A pair x with the objectives f(x) scores
+
+    EHVI(x) = E[HV(front + f(x)) - HV(front)] * P(x keeps the constraints).
+
+Emmerich, Giannakoglou and Naujoks, IEEE Trans. Evolutionary Computation 10:421 (2006). Here the objectives are
+independent, and the expectation is summed over a grid of boxes.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -13,13 +22,13 @@ from pairbandit.acquisition.score import Score, Term
 from pairbandit.models.lazy_table import blocks
 from pairbandit.models.normal import expected_excess
 
-#: The readouts' space is cut into about this many boxes, and this many pairs are weighed against them at once.
+#: The objectives' space is cut into about `_BOXES` boxes, and about `_PAIRS` pairs are scored against them at once.
 _BOXES, _PAIRS = 4096, 4096
 _WEIGHTINGS = 5
 
 
 def weightings(terms: Sequence[Term], rng: np.random.Generator) -> Iterator[list[Term]]:
-    """The terms under several weights, spread out so that each part of the front is the best under some."""
+    """Yield the terms under several random linear scalarisations, spread out so as to cover the Pareto front."""
     from scipy.stats import qmc
 
     objectives = [index for index, term in enumerate(terms) if term.weight]
@@ -30,33 +39,40 @@ def weightings(terms: Sequence[Term], rng: np.random.Generator) -> Iterator[list
         yield weighted
 
 
-def hopes(terms: Sequence[Term], allowed: Array, rng: np.random.Generator) -> Array:
-    """How near each pair could plausibly come to the best under any weights. It is cheap, and only for a shortlist."""
+def optimistic_scores(terms: Sequence[Term], allowed: Array, rng: np.random.Generator) -> Array:
+    """Return how near each pair's mean + sd comes to the highest one, under the weighting that suits it most.
+
+    This is cheap, and serves only to make a shortlist.
+    """
     nearest = np.full(allowed.shape, -np.inf)
     for weighted in weightings(terms, rng):
         score = Score(weighted)
-        hope = np.sqrt(score.ceilings())
-        hope += score.means
-        hope -= hope.max(where=allowed, initial=-np.inf)
-        np.maximum(nearest, hope, out=nearest, where=allowed)
-        del score, hope  # before the next are made, as each may take hundreds of MB
+        bound = np.sqrt(score.variances_before_pending())
+        bound += score.means
+        bound -= bound.max(where=allowed, initial=-np.inf)
+        np.maximum(nearest, bound, out=nearest, where=allowed)
+        del score, bound  # before the next are made, as each may take hundreds of MB
     return nearest
 
 
-def fill_front(
+def fill_pareto_front(
     terms: Sequence[Term], in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator
 ) -> None:
-    """Choose the pairs that are expected to add most to the volume under the front of the measured pairs."""
-    volume = _Volume(terms, in_play)
+    """Fill the batch greedily, by expected hypervolume improvement over the Pareto front of the measured pairs."""
+    hypervolume = _Hypervolume(terms, in_play)
     for cell in pending.tolist():
-        volume.claim(terms, cell)
+        hypervolume.add_pending(terms, cell)
     while filling.wants_more:
-        rows, columns = leading(hopes(terms, filling.open, rng), _PAIRS)
-        fill_from(_VolumeGain(volume, [term.part(rows, columns) for term in terms]), rows, columns, filling, rng)
+        rows, columns = leading(optimistic_scores(terms, filling.open, rng), _PAIRS)
+        acquisition = _ExpectedHypervolumeImprovement(hypervolume, [term.part(rows, columns) for term in terms])
+        fill_from(acquisition, rows, columns, filling, rng)
 
 
 def on_pareto_front(points: Array) -> Array:
-    """The rows that no other row beats in one column and equals or beats in all. Of equal rows, the first."""
+    """Return the indices of the non-dominated rows. Of equal rows, only the first is kept.
+
+    A row is dominated if another beats it in one column, and equals or beats it in all.
+    """
     left, found = np.lexsort(-points.T[::-1]), []
     while len(left):
         found.append(left[0])
@@ -64,8 +80,8 @@ def on_pareto_front(points: Array) -> Array:
     return np.array(found, np.int64)
 
 
-class _Volume:
-    """A grid of boxes above the objectives' worst results. `free` is the chance that each is still beyond the front."""
+class _Hypervolume:
+    """A grid of boxes above the objectives' worst results. `free` is the chance that each is not yet dominated."""
 
     def __init__(self, terms: Sequence[Term], in_play: Array) -> None:
         objectives = [term for term in terms if term.weight]
@@ -81,7 +97,7 @@ class _Volume:
             self.free = np.minimum(self.free, 1 - reduce(np.multiply.outer, covered))
 
     def gains(self, terms: Sequence[Term]) -> Array:
-        """The volume that each pair is expected to add."""
+        """Return each pair's expected hypervolume improvement, as a share of the whole grid."""
         means, variances = zip(*((term.forecast.means, term.forecast.variances()) for term in terms if term.weight))
         lengths = [
             _shares(edges, mean.ravel(), variance.ravel()) * np.diff(edges) / np.ptp(edges)
@@ -92,7 +108,8 @@ class _Volume:
             gains = np.einsum("ci,cij->cj", length, gains.reshape(len(gains), length.shape[1], -1))
         return gains.reshape(means[0].shape) * chances_allowed(terms).whole
 
-    def claim(self, terms: Sequence[Term], cell: int) -> None:
+    def add_pending(self, terms: Sequence[Term], cell: int) -> None:
+        """Lower `free` by the chance that this pending pair will dominate each box."""
         forecasts, cells = [term.forecast for term in terms if term.weight], np.array([cell])
         covered = [
             _shares(edges, forecast.mean_table.at(cells), forecast.variance_table.at(cells))[0]
@@ -101,26 +118,30 @@ class _Volume:
         self.free *= 1 - chances_allowed(terms).at(cells)[0] * reduce(np.multiply.outer, covered)
 
 
-class _VolumeGain:
-    def __init__(self, volume: _Volume, terms: Sequence[Term]) -> None:
-        self._volume, self._terms = volume, terms
+class _ExpectedHypervolumeImprovement:
+    def __init__(self, hypervolume: _Hypervolume, terms: Sequence[Term]) -> None:
+        self._hypervolume, self._terms = hypervolume, terms
 
     def scores(self) -> Array:
-        return self._volume.gains(self._terms)
+        return self._hypervolume.gains(self._terms)
 
     def condition_on(self, cell: int) -> None:
-        self._volume.claim(self._terms, cell)
+        self._hypervolume.add_pending(self._terms, cell)
         for term in self._terms:
-            if term.forecast.view:
-                term.forecast.view.condition_on(cell)
+            if term.forecast.posterior:
+                term.forecast.posterior.condition_on(cell)
 
 
 def _edges(term: Term, on_the_front: Array, steps: int) -> Array:
-    """Boxes end at the front's own values where they can, since the volume is then exact."""
+    """Return the grid's edges along one objective.
+
+    Boxes end at the Pareto front's own values where they can, since the hypervolume is then exact.
+    """
     forecast = term.forecast
     rows, columns = map(np.arange, forecast.shape)
     parts = (forecast.part(rows[down], columns[across]) for down, across in blocks(forecast.shape))
-    top = min(max(float(np.max(part.means + 2.5 * np.sqrt(part.ceilings()))) for part in parts), forecast.link.high)
+    plausible = max(float(np.max(part.means + 2.5 * np.sqrt(part.variances_before_pending()))) for part in parts)
+    top = min(plausible, forecast.link.high)
     top = top if top > term.worst else term.worst + 1.0
     own = np.unique(np.clip(on_the_front, term.worst, top))
     own = own[np.linspace(0, len(own) - 1, min(len(own), steps // 2)).astype(int)]
@@ -128,7 +149,7 @@ def _edges(term: Term, on_the_front: Array, steps: int) -> Array:
 
 
 def _shares(edges: Array, means: Array, variances: Array) -> Array:
-    """For each Gaussian, the share of each step between the edges that is expected to lie below it."""
+    """Return, for each Gaussian, the share of each interval between the edges that is expected to lie below it."""
     sds = np.sqrt(variances)[:, None] + 1e-9 * np.ptp(edges)
     beyond = sds * expected_excess((means[:, None] - edges) / sds)
     return np.clip(-np.diff(beyond) / np.diff(edges), 0.0, 1.0)

@@ -1,4 +1,4 @@
-"""The answer when several readouts have no weights: the choices on the front."""
+"""The answer when several readouts have no weights: the choices on the Pareto front."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from pairbandit.acquisition.aims.each import Each
 from pairbandit.acquisition.aims.general import General, column_sds
 from pairbandit.acquisition.aims.pairs import rivals
 from pairbandit.acquisition.limits import LIKELY, chances_allowed
-from pairbandit.acquisition.pareto import hopes, on_pareto_front, weightings
+from pairbandit.acquisition.pareto import on_pareto_front, optimistic_scores, weightings
 from pairbandit.acquisition.score import Score, Term
 from pairbandit.acquisition.standing import Standing
 
@@ -19,7 +19,11 @@ _RIVALS, _DRAWS = 2000, 200
 
 
 class _Choices(NamedTuple):
-    """Cells or columns, with a column of each table for each objective. `results` is NaN for what is not measured."""
+    """Candidates for the Pareto front. `places` has their cells, or for the aim "general" their columns.
+
+    The other fields have a row for each candidate and a column for each objective. `results` is NaN where nothing was
+    measured.
+    """
 
     places: Array
     means: Array
@@ -30,13 +34,15 @@ class _Choices(NamedTuple):
         return _Choices(*(table[which] for table in self))
 
 
-def front_standing(
+def pareto_standing(
     aim: Aim, fresh_terms: Callable[[], Sequence[Term]], in_play: Array, tolerance: float, plate: Array,
     rng: np.random.Generator,
 ) -> Standing:  # fmt: skip
-    """`tolerance` and the gain are shares of each readout's range. The means and sds are the first readout's.
+    """Return the choices on the Pareto front, each with its chance of truly being on it.
 
-    A choice's chance is that of being on the front. The confidence and the gain are means over several weights.
+    `tolerance` and the gain are shares of each readout's range. The means and sds are those of the first objective. The
+    confidence and the gain are averaged over several scalarisations. Each of those conditions its terms on `plate`, so
+    `fresh_terms` must make new ones on every call.
     """
     terms, width = fresh_terms(), in_play.shape[1]
     objectives = [term for term in terms if term.weight]
@@ -69,8 +75,12 @@ def _columns(terms: Sequence[Term], in_play: Array, rng: np.random.Generator) ->
 def _pairs(
     terms: Sequence[Term], in_play: Array, by_row: bool, rng: np.random.Generator
 ) -> tuple[list[_Choices], Array]:
-    """The measured pairs and the most hopeful others, in one group or in one for each row; and each readout's noise."""
-    nearness, is_kept = hopes(terms, in_play, rng), in_play & Score(terms).measured
+    """Return the candidates in groups, and each objective's noise sd.
+
+    The candidates are the measured pairs and the most promising others. They form one group or, `by_row`, one for each
+    row.
+    """
+    nearness, is_kept = optimistic_scores(terms, in_play, rng), in_play & Score(terms).measured
     if by_row:
         for row, own in enumerate(nearness):
             is_kept[row, rivals(own, np.zeros(len(own)), max(100 * _RIVALS // len(nearness), 32))] = True
@@ -87,16 +97,18 @@ def _pairs(
 
 
 def _likeliest(chances: Array) -> Array:
-    """Which more likely than not keep the constraints or, if none does, the likeliest."""
+    """Mark the candidates that are more likely feasible than not or, if there are none, the likeliest."""
     return chances >= min(LIKELY, chances.max())
 
 
 def _front(
     choices: _Choices, noises: Array, margins: Array, draws: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The Pareto front's places, their first means and sds, and their chances of truly being on it, and near it.
+    """Find the Pareto front, and estimate by sampling how sure it is. Errors are taken as independent.
 
-    Errors are taken as independent.
+    Returns:
+        The front's places, their means and sds in the first objective, their chances of truly being on the front,
+        and their chances of being within the `margins` of it.
     """
     front = _unbeaten(on_pareto_front(choices.means), choices.results, noises)
     front, chances = front[np.argsort(-choices.means[front, 0], kind="stable")], np.zeros((2, len(front)))
@@ -112,7 +124,10 @@ def _front(
 
 
 def _unbeaten(front: Array, results: Array, noises: Array) -> Array:
-    """The predicted front, where a choice whose results another's beat by more than the noise gives way to that one."""
+    """Correct the predicted Pareto front by the measured results.
+
+    A choice gives way to another whose results dominate its own by more than the noise.
+    """
     measured = np.flatnonzero(~np.isnan(results).any(axis=1))
     if len(measured) == 0:
         return front

@@ -1,11 +1,12 @@
-"""Lists that explore place by place, with the exact probability of every item in every place.
+"""Ranked lists that explore place by place, with the exact probability of every item in every place.
 
-The best `count` items each lead a place. The others are dealt into as many groups, and the groups are turned by a
-random number of places. Each place then draws one item from its leader and its group, by their weights. No item can be
-drawn twice, and the probabilities are sums over the turns.
+The best `count` items each lead a place. The others are dealt into as many groups, and the groups are rotated by a
+random number of places, called the turn. Each place then draws one item from its leader and its group, by their
+weights. No item can be drawn twice, and the probabilities are sums over the turns. The scheme is the project's own.
 
-A floor lets the log judge other policies. It gives some choices to any item at all. Other policies mostly choose items
-that score fairly well here too, but in other places, so some whole lists are drawn by a broad softmax.
+A floor on the probabilities lets the log be used to evaluate other policies. It gives some choices to any item at all.
+Other policies mostly choose items that score fairly well here too, but in other places, so some whole lists are drawn
+by a broad softmax.
 """
 
 import math
@@ -19,14 +20,15 @@ from pairbandit.acquisition.softmax import Softmax
 
 #: A leader's weight is at most e to this power, and any other's at least e to minus this.
 _LARGEST_POWER = 60.0
-#: The share of lists that are broad ones, over the floor.
+#: The share of lists that are drawn by the broad softmax is this many times the floor.
 _BROAD = 2.0
 
 
 class PlaceLottery:
-    """It uses up the softmax's arrays. The sorted cells that are `barred` have the score -inf.
+    """A distribution over lists of `count` cells. It overwrites the softmax's arrays.
 
-    With a `floor`, every item has at least that share of a uniform choice's probability, in every place.
+    `barred` lists, in order, the cells that may not be drawn, whose scores must be -inf. With a `floor`, every item has
+    at least that share of a uniform choice's probability, in every place.
     """
 
     def __init__(self, softmax: Softmax, count: int, barred: Array, floor: float = 0.0) -> None:
@@ -59,7 +61,7 @@ class PlaceLottery:
         return cells
 
     def chances(self, cells: Array, places: Array) -> Array:
-        """The probability that each of these cells, which must be on offer, comes in its place."""
+        """Return the probability that cells[i], which must be on offer, is drawn in places[i]."""
         has_floor, count, offered = self._floor > 0, self.count, self.offered
         there, anywhere = _chances(self._weights, self._totals, self.leaders, self._leading, cells, places, has_floor)
         if not self._broad:
@@ -71,7 +73,7 @@ class PlaceLottery:
 
     @cached_property
     def _shares(self) -> tuple[float, float, float]:
-        """How often one place is filled at random, how often all are, and how often the list is a broad one.
+        """The shares of lists that have one place filled at random, that have all so filled, and that are broad.
 
         One place is enough up to a floor of 1 / count.
         """
@@ -88,7 +90,10 @@ class PlaceLottery:
 
 
 class _BroadLottery:
-    """Each place draws from its group, leaders included. Of n items, the best has n times an average one's weight."""
+    """A softmax at a high temperature, in which each place draws from its group, leaders included.
+
+    Of n items, the best has n times the weight of one with the average score.
+    """
 
     def __init__(self, scores: Array, best: int, count: int, barred: Array) -> None:
         self._weights = weights = scores - scores[best]
@@ -104,13 +109,13 @@ class _BroadLottery:
         return _drawn(self._weights, self.totals, np.zeros(count, np.int64), np.zeros(count), turn, rng.random(count))
 
     def chances(self, cells: Array) -> Array:
-        """In any one place."""
+        """Return each cell's probability of being drawn in a given place, which is the same for all places."""
         return self._weights[cells] / self.totals[cells % len(self.totals)] / len(self.totals)
 
 
 @compiled
 def _to_powers(scores: Array, leaders: Array, sharpness: float, least: float) -> Array:
-    """Make the scores the weights' logarithms, where the last leader's is 0. Returns the leaders' weights."""
+    """Turn the scores in place into log weights, with the last leader's at 0. Returns the leaders' weights."""
     last = scores[leaders[-1]]
     leading = np.exp(np.minimum((scores[leaders] - last).astype(np.float64) * sharpness, _LARGEST_POWER))
     scores[leaders] = last
@@ -121,7 +126,7 @@ def _to_powers(scores: Array, leaders: Array, sharpness: float, least: float) ->
 
 @compiled
 def _finish_weights(weights: Array, extra: Array, leaders: Array, barred: Array) -> Array:
-    """Add the extra weights, take out what cannot be dealt, and return each group's total."""
+    """Add the extra weights, zero those of the leaders and the barred cells, and return each group's total."""
     whole = _sum(weights)
     for cell in range(len(weights)):
         weights[cell] += whole * extra[cell]
@@ -138,7 +143,7 @@ def _group_totals(weights: Array, count: int) -> Array:
 
 @compiled
 def _sum(weights: Array) -> float:
-    """In double precision."""
+    """Add up the weights in double precision."""
     total = 0.0
     for cell in range(len(weights)):
         total += weights[cell]
@@ -163,7 +168,7 @@ def _drawn(weights: Array, totals: Array, leaders: Array, leading: Array, turn: 
 def _chances(
     weights: Array, totals: Array, leaders: Array, leading: Array, cells: Array, places: Array, in_all: bool
 ) -> tuple[Array, Array]:
-    """Of each cell in its place and, if `in_all`, in any place."""
+    """Return each cell's probability of being drawn in its own place and, if `in_all`, in any place."""
     there, anywhere, count = np.zeros(len(cells)), np.zeros(len(cells)), len(leaders)
     for entry, cell in enumerate(cells):
         for place in range(count) if in_all else range(places[entry], places[entry] + 1):

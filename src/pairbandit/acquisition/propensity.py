@@ -1,4 +1,4 @@
-"""Choices that come with their probability."""
+"""Propensities: making a choice together with the probability that it had, which off-policy evaluation needs."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from pairbandit.arms.pair import Pair
 from pairbandit.arms.ties import tied_best
 from pairbandit.errors import InvalidInputError
 
-#: Lists drawn from a random policy to stand for its distribution.
+#: A randomised policy's distribution is represented by this many of its lists.
 DRAWS = 256
 #: Equally likely lists of cells, one a row; None stands for the uniform distribution over all lists.
 Lottery = Array | None
@@ -26,7 +26,7 @@ def check_floor(floor: float, request: BatchRequest) -> None:
 
 
 def drawn_lottery(draw: Callable[[], Array], rng: np.random.Generator, draws: int) -> Array:
-    """Ask a policy for its list again and again, unless it shows itself to be deterministic."""
+    """Build a lottery from `draws` of a policy's lists. One is enough if `draw` uses no random numbers."""
     before = rng.bit_generator.state
     first = draw()
     if rng.bit_generator.state == before:
@@ -35,7 +35,7 @@ def drawn_lottery(draw: Callable[[], Array], rng: np.random.Generator, draws: in
 
 
 def ties_lottery(acquisition: Acquisition, request: BatchRequest) -> Array:
-    """For one choice by a rule that draws only to break ties."""
+    """Build the lottery of the tied best pairs, for a single choice by a policy that is random only in ties."""
     return request.table.whole_cells(tied_best(request.table.masked(acquisition.scores())))[:, None]
 
 

@@ -1,4 +1,9 @@
-"""Thompson sampling: draw one way that the rewards might be, and take its best."""
+"""Thompson sampling: draw one table of rewards from the posterior, and choose its best pairs.
+
+    choice = argmax f(pair),    with f drawn from the posterior
+
+Thompson, Biometrika 25:285 (1933).
+"""
 
 import numpy as np
 
@@ -12,9 +17,10 @@ _SAMPLES_A_BATCH = 4
 
 
 def sampled_batch(model: SampledModel, request: BatchRequest, rng: np.random.Generator) -> Array:
-    """Each part of a batch is the best of its own sample, which is how it allows for results still to come.
+    """Split the batch into a few parts, and fill each with the best pairs of its own posterior sample.
 
-    A capped batch is one assignment, so it has one sample.
+    Using several samples is how the batch allows for results still to come. A capped batch is one assignment, so it has
+    one sample.
     """
     table = request.table
     if request.capped:

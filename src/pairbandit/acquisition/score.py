@@ -1,4 +1,4 @@
-"""Several readouts, with their weights and constraints, as one Gaussian score for each pair."""
+"""Scalarisation: combines several readouts, with their weights and constraints, into one Gaussian score a pair."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,19 +9,20 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.forecast import Forecast
-from pairbandit.models.interface import JointPosterior
+from pairbandit.models.interface import JointPosterior, TablePosterior
 from pairbandit.models.lazy_table import by_blocks, is_large
 from pairbandit.models.links import Moments, reaching
 from pairbandit.models.tail import Tail
 
-#: A pair that keeps the limits is worth at least this share of the score's range more than one that breaks them.
+#: A feasible pair scores at least this share of the score's range more than one that breaks a constraint.
 _EDGE = 1e-3
 
 
 class Term(NamedTuple):
-    """A readout for which higher is better. With a weight of 0 it is only a constraint, if it has limits.
+    """One readout's part in the score: its forecast, its weight and its limits. Higher is better.
 
-    `worst` and `best` are its extreme results so far.
+    `worst` and `best` are its extreme results so far. `least` and `most` are the limits that it must keep. With a
+    weight of 0 it is no objective, but it is still a constraint if it has limits.
     """
 
     forecast: Forecast
@@ -39,7 +40,7 @@ class Term(NamedTuple):
         return self._replace(forecast=self.forecast.part(rows, columns))
 
     def within_limits(self) -> Moments:
-        """Of whether the readout keeps to its limits, as 1 or 0."""
+        """Return the moments of the 0/1 indicator that the limits are kept. Its mean is the chance of feasibility."""
         forecast = self.forecast
         if forecast.link.is_yes_no:
             yes, no = (float(self.least <= value <= self.most) for value in (forecast.link.high, forecast.link.low))
@@ -48,30 +49,34 @@ class Term(NamedTuple):
             return Moments(chance, chance * (1 - chance), (yes - no) * moments.slope)
         least = -np.inf if self.least <= forecast.link.low else self.least
         most = np.inf if self.most >= forecast.link.high else self.most
-        above, below = (
-            reaching(*side, forecast.ceilings()) for side in ((least, forecast.means), (-most, -forecast.means))
-        )
+        variances = forecast.variances_before_pending()
+        above, below = reaching(least, forecast.means, variances), reaching(-most, -forecast.means, variances)
         chance = np.clip(above.mean + below.mean - 1, 0.0, 1.0)
         return Moments(chance, chance * (1 - chance), above.slope - below.slope)
 
 
 class _Linear(NamedTuple):
-    """The score as a linear function of the views' errors, with the exact means and variances.
+    """The score, linearised in the errors of the readouts' posteriors. The means and variances are not linearised.
 
-    `slopes` has a table for each term, and `own` is the variance that they leave.
+    `slopes` has a table of derivatives for each term, and `own` is the variance that the linear part leaves
+    unexplained.
     """
 
     means: Array
-    ceilings: Array
+    variances: Array
     slopes: list[Array]
     own: Array
 
 
 @dataclass(frozen=True)
 class Score:
-    """The weighted sum of the readouts, or the worst that it has been for a pair that breaks a constraint.
+    """The posterior of each pair's score: the weighted sum of its readouts f, provided that it keeps the constraints.
 
-    With constraints alone it is whether a pair keeps them all. It is taken to be Gaussian.
+        score = worst + (sum_k weight_k f_k - worst) * [all constraints are kept]
+
+    `worst` is the weighted sum of the readouts' worst results so far, lowered a little if there are constraints. With
+    constraints alone, the score is 1 if a pair keeps them all and otherwise 0. The score is approximated by a Gaussian
+    with the same mean and variance. This construction is the project's own.
     """
 
     terms: Sequence[Term]
@@ -84,8 +89,8 @@ class Score:
     def means(self) -> Array:
         return self._tables[0]
 
-    def ceilings(self) -> Array:
-        """The variances before any promise."""
+    def variances_before_pending(self) -> Array:
+        """Return the variances given the results alone, without conditioning on any pending point."""
         return self._tables[1]
 
     @property
@@ -101,38 +106,42 @@ class Score:
 
     @cached_property
     def measured(self) -> Array:
-        """The pairs that have a result of a learned readout."""
-        return np.any([term.forecast.measured for term in self.terms if term.forecast.view], axis=0)
+        """A table that marks the pairs with a result for any modelled readout."""
+        return np.any([term.forecast.measured for term in self.terms if term.forecast.posterior], axis=0)
 
     @cached_property
     def tail(self) -> Tail | None:
-        """The heaviest of the objectives' tails."""
+        """The heaviest of the objectives' error tails, or None if none has one."""
         tails = filter(None, (term.forecast.tail() for term in self.terms if term.weight))
         return max(tails, key=lambda tail: tail.start + tail.total / tail.size, default=None)
 
     @cached_property
-    def joint_views(self) -> list[JointPosterior | None]:
-        return [view.joint() if (view := term.forecast.view) else None for term in self.terms]
+    def joint_posteriors(self) -> list[JointPosterior | None]:
+        return [posterior.joint() if posterior else None for posterior in self._posteriors]
 
     def learned(self) -> list[tuple[Array, Forecast, JointPosterior]]:
-        """For each learned readout: the score's slope in its view's errors, its forecast, and that view."""
-        parts = zip(self._linear.slopes, self.terms, self.joint_views)
-        return [(slope, term.forecast, view) for slope, term, view in parts if view]
+        """List each modelled readout as: the score's slope in its errors, its forecast, and its joint posterior."""
+        parts = zip(self._linear.slopes, self.terms, self.joint_posteriors)
+        return [(slope, term.forecast, posterior) for slope, term, posterior in parts if posterior]
 
     def variances(self) -> Array:
-        views = zip(self._linear.slopes, (term.forecast.view for term in self.terms))
-        return sum((slope**2 * view.variances() for slope, view in views if view), self.own)
+        parts = zip(self._linear.slopes, self._posteriors)
+        return sum((slope**2 * posterior.variances() for slope, posterior in parts if posterior), self.own)
 
     def condition_on(self, cell: int) -> None:
-        for term in self.terms:
-            if term.forecast.view:
-                term.forecast.view.condition_on(cell)
+        for posterior in filter(None, self._posteriors):
+            posterior.condition_on(cell)
 
     def part(self, rows: Array, columns: Array) -> "Score":
         return Score([term.part(rows, columns) for term in self.terms])
 
+    @property
+    def _posteriors(self) -> list[TablePosterior | None]:
+        return [term.forecast.posterior for term in self.terms]
+
     @cached_property
     def _tables(self) -> Sequence[Array] | Array:
+        """The means and the variances before any pending point. A large table is worked out in blocks."""
         if not is_large(self.shape):
             return self._linear[:2]
         return by_blocks(self.shape, lambda rows, columns: np.stack(self.part(rows, columns)._linear[:2]))
@@ -155,34 +164,38 @@ class Score:
                 slopes[index] = slopes[index] + excess * kept.slope
                 excess, variance = excess * kept.mean, variance * kept.mean + excess**2 * kept.variance
         slopes = [slope * term.forecast.unit for slope, term in zip(slopes, terms)]
-        shared = sum(slope**2 * view.ceilings() for slope, term in zip(slopes, terms) if (view := term.forecast.view))
+        learned = [(slope, posterior) for slope, posterior in zip(slopes, self._posteriors) if posterior]
+        shared = sum(slope**2 * posterior.variances_before_pending() for slope, posterior in learned)
         own = np.maximum(variance - shared, 0.0)
         return _Linear(worst + excess, own + shared, slopes, own)
 
 
 class Shortlist:
-    """Some cells of a score, with their covariance. It must be made before any promise that `shifts` is to show."""
+    """The joint posterior of the score at a few cells: their `means` and their `covariance`.
+
+    Make it before conditioning on the pending points whose effect `shifts` is to show.
+    """
 
     def __init__(self, score: Score, cells: Array) -> None:
-        self._cells, self.means, variances = cells, score.means.flat[cells], score.ceilings().flat[cells]
-        shared = [view.covariances(cells) if view else np.zeros((len(cells),) * 2) for view in score.joint_views]
+        self._cells, self.means = cells, score.means.flat[cells]
+        variances, joints = score.variances_before_pending().flat[cells], score.joint_posteriors
+        shared = [joint.covariances(cells) if joint else np.zeros((len(cells),) * 2) for joint in joints]
         terms = []
         for term, covariance in zip(score.terms, shared):
             whole = term.forecast
-            own = whole.unit**2 * np.maximum(covariance.diagonal(), 0.0) + whole.doubt_table.at(cells)
-            terms.append(
-                term._replace(forecast=Forecast.known(whole.mean_table.at(cells), own, whole.link, whole.noise))
-            )
+            own = whole.unit**2 * np.maximum(covariance.diagonal(), 0.0) + whole.own_variance_table.at(cells)
+            independent = Forecast.known(whole.mean_table.at(cells), own, whole.link, whole.noise)
+            terms.append(term._replace(forecast=independent))
         alone = Score(terms)._linear
-        # A joint view may leave distant results out, so its variances are capped by the score's own.
-        shrinking = np.sqrt(np.minimum(variances / (alone.ceilings + 1e-300), 1.0))
+        # A joint posterior may leave distant results out, so its variances are capped by the score's own.
+        shrinking = np.sqrt(np.minimum(variances / (alone.variances + 1e-300), 1.0))
         slopes = [slope * term.forecast.unit * shrinking for slope, term in zip(alone.slopes, score.terms)]
         self.covariance = np.sum([slope[:, None] * part * slope for slope, part in zip(slopes, shared)], axis=0)
         self._own = np.maximum(variances - self.covariance.diagonal(), 0.0)
         self.covariance += np.diag(self._own)
-        self._views = [(slope, view) for slope, view in zip(slopes, score.joint_views) if view]
+        self._learned = [(slope, joint) for slope, joint in zip(slopes, joints) if joint]
 
     def shifts(self, plate: Array) -> Array:
-        """S, such that the results for the promised `plate` will move the means by S times standard normals."""
+        """Return S such that results for the pending `plate` will move the means by S times standard normals."""
         own = np.diag(np.sqrt(self._own))[:, np.isin(self._cells, plate)]
-        return np.hstack([own, *(slope[:, None] * view.shifts(self._cells) for slope, view in self._views)])
+        return np.hstack([own, *(slope[:, None] * joint.shifts(self._cells) for slope, joint in self._learned)])

@@ -1,4 +1,4 @@
-"""A batch for when nothing is known: every level of every factor equally often."""
+"""The initial design, for when there are no results: a batch that uses each factor's levels equally often."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -11,12 +11,16 @@ from pairbandit.arms.ties import best_cell
 
 #: Each pair is chosen among about this many of the least used rows and columns.
 _LOOKED_AT = 48
-#: An uneven level is worse than any number of repeated items, and a repeated item than repeated pairs of levels.
+#: The costs are ranked. Reusing a level costs more than any number of repeated items, and repeating an item costs more
+#: than any number of repeated combinations of two levels.
 _LEVEL_COST, _ITEM_COST = 1e8, 1e4
 
 
 def fill_evenly(factors: Sequence[Sequence[Array]], pending: Array, filling: Filling, rng: np.random.Generator) -> None:
-    """`factors` has, for each side, each factor's level of each item. `pending` cells count as used."""
+    """Fill the batch greedily with the pairs whose levels have been used least. `pending` cells count as used.
+
+    factors[side][factor] holds that factor's level for each item of that side.
+    """
     uses = _Uses([side or [np.arange(size)] for side, size in zip(factors, filling.open.shape)])
     for cell in pending.tolist():
         uses.add(*divmod(cell, filling.open.shape[1]))
@@ -34,6 +38,8 @@ def fill_evenly(factors: Sequence[Sequence[Array]], pending: Array, filling: Fil
 
 
 class _Uses:
+    """Counts the levels and items used so far, as a cost of using each row and column again."""
+
     def __init__(self, factors: Sequence[Sequence[Array]]) -> None:
         self._labels = [(axis, labels) for axis, side in enumerate(factors) for labels in side]
         self.costs = [np.zeros(len(side[0])) for side in factors]
@@ -47,6 +53,7 @@ class _Uses:
         self.costs[1][column] += _ITEM_COST
 
     def of(self, rows: Array, columns: Array) -> Array:
+        """Return the cost of each pair of these rows and columns, with 1 for each repeat of two levels together."""
         costs = self.costs[0][rows, None] + self.costs[1][columns]
         taken = np.reshape(self._taken, (len(self._taken), len(self._labels)))
         # For each factor: which earlier pairs have the level of each of these rows, or columns.

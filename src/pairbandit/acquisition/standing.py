@@ -1,4 +1,4 @@
-"""Where the rivals for an answer stand, and how that might change."""
+"""How sure an answer is: each candidate's chance of being the best, and what another plate would gain."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,13 +13,14 @@ from pairbandit.models.tail import Tail
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-#: So many draws give a chance near 0.9 to within about 0.01.
+#: This many Monte Carlo draws estimate a chance near 0.9 to within about 0.01.
 DRAWS = 2000
 #: Unless the user says otherwise, this share of the results' range is a difference that does not matter.
 USUAL_TOLERANCE = 0.05
-#: With this chance of being within the tolerance, one may stop.
+#: A screen may stop once its answer has this chance of being within the tolerance of the best.
 SURE_ENOUGH = 0.9
-#: Measurements surprise more often than a Gaussian allows, so some draws are this wide and the rest a little narrow.
+#: Measurements surprise more often than a Gaussian allows. So the errors of some draws are multiplied by `_WIDE`, and
+#: those of the rest by `_NARROW`.
 _WIDE, _NARROW = 3.5, 0.85
 #: The share of wide draws, for means over many pairs and for single pairs. All four were chosen for the calibration of
 #: high chances on the five reaction screens, with seeds other than the reported ones.
@@ -27,7 +28,7 @@ _WIDE_FOR_MEANS, _WIDE_FOR_PAIRS = 0.1, 0.25
 
 
 class Field(NamedTuple):
-    """Rivals whose values are jointly Gaussian, up to the `highest` that is possible."""
+    """The joint Gaussian posterior of the candidates for an answer. No value can exceed `highest`."""
 
     means: Array
     covariance: Array
@@ -44,7 +45,11 @@ class Field(NamedTuple):
     def chances(
         self, tolerance: float, rng: np.random.Generator, count: int = DRAWS, *, of_pairs: bool = False
     ) -> tuple[Array, Array]:
-        """That each rival is the best, and that it is within the tolerance of the best. Equals share their chance."""
+        """Estimate each candidate's chance of being the best, and of being within the tolerance of the best.
+
+        Tied candidates share their chance. `of_pairs` says that the candidates are single pairs, which surprise more
+        often than means over many pairs do.
+        """
         draws = self.draws(rng, count)
         is_wide = np.arange(len(draws)) < (_WIDE_FOR_PAIRS if of_pairs else _WIDE_FOR_MEANS) * len(draws)
         draws = self.means + np.where(is_wide, _WIDE, _NARROW)[:, None] * (draws - self.means)
@@ -54,7 +59,7 @@ class Field(NamedTuple):
         return np.mean(is_best / is_best.sum(axis=1, keepdims=True), axis=0), np.mean(behind <= tolerance, axis=0)
 
     def gain(self, shifts: Array, rng: np.random.Generator, count: int = DRAWS) -> float:
-        """How much better the leader is expected to be once the means have moved by `shifts` times standard normals.
+        """Estimate how much the highest mean will rise once the means have moved by `shifts` times standard normals.
 
         This is the knowledge gradient of a batch (Frazier, Powell and Dayanik, 2009).
         """
@@ -62,12 +67,13 @@ class Field(NamedTuple):
         return max(float(leaders.mean() - self.means.max()), 0.0)
 
     def _moved(self, root: Array, rng: np.random.Generator, count: int) -> Array:
+        """Draw the means plus `root` times standard normals, in antithetic pairs."""
         half = rng.standard_normal((count // 2, root.shape[1])) @ root.T
         return self.means + np.vstack([half, -half])
 
 
 class Untried(NamedTuple):
-    """Pairs with no result, any of which might prove far better than its forecast, as others have."""
+    """The pairs with no result. Any of them might prove far better than its forecast, as often as `tail` says."""
 
     means: Array
     sds: Array
@@ -76,12 +82,13 @@ class Untried(NamedTuple):
 
     @classmethod
     def of(cls, score: Score, where: Array | slice | int, is_wanted: Array) -> "Untried":
-        """Those that are wanted in this part of the score's table."""
+        """Collect the untried pairs in the rows `where` of the score's table, among those that `is_wanted` marks."""
         kept = is_wanted & ~score.measured[where]
-        return cls(score.means[where][kept], np.sqrt(score.ceilings()[where][kept]) + 1e-150, score.tail, score.highest)
+        sds = np.sqrt(score.variances_before_pending()[where][kept]) + 1e-150
+        return cls(score.means[where][kept], sds, score.tail, score.highest)
 
     def count_above(self, level: float, beyond: float = _WIDE) -> float:
-        """How many are expected to exceed it, of those that it is more than `beyond` sds above.
+        """Return how many pairs are expected to exceed `level`, among those more than `beyond` sds below it.
 
         The wide draws of `Field.chances` already allow for the nearer ones.
         """
@@ -91,7 +98,7 @@ class Untried(NamedTuple):
         return float(self.tail.chances(levels[levels > beyond]).sum())
 
     def gain_over(self, level: float) -> float:
-        """By how much they are expected to exceed it, in all. That is about the gain from measuring them."""
+        """Return the pairs' total expected excess over `level`, which is about the gain from measuring them."""
         if self.tail is None or len(self.means) == 0:
             return 0.0
         beyond = [self.sds @ self.tail.excesses((end - self.means) / self.sds) for end in (level, self.highest)]
@@ -100,7 +107,11 @@ class Untried(NamedTuple):
 
 
 def with_surprises(chances: tuple[Array, Array], surprises: float) -> tuple[Array, Array]:
-    """The chances of being best and close, cut down if so many untried pairs are expected to beat the first by far."""
+    """Lower the chances of being best and of being close, to allow for untried pairs that may be far better.
+
+    `surprises` is the expected number of those. All chances are scaled so that the first candidate's chance of being
+    close is at most 1 / (1 + surprises).
+    """
     best, close = chances
     factor = min(1 / (1 + surprises) / (close[0] + 1e-300), 1.0)
     return best * factor, close * factor
@@ -108,10 +119,17 @@ def with_surprises(chances: tuple[Array, Array], surprises: float) -> tuple[Arra
 
 @dataclass(frozen=True)
 class Standing:
-    """An answer's rows: each is a pair, or has only a column of the table. Values are scores.
+    """An answer, as a list of choices with the posterior of their scores.
 
-    `confidence` is the chance that the answer is within the tolerance, or for one answer a row, the mean chance.
-    `gain` is what the plate in question is expected to add to the answer's score.
+    Attributes:
+        rows: Each choice's row of the table, or None if the choices are whole columns.
+        columns: Each choice's column.
+        means: The posterior means of their scores.
+        sds: The posterior standard deviations.
+        chance_best: Each choice's chance of being the best.
+        chance_close: Each choice's chance of being within the tolerance of the best.
+        confidence: The chance that the answer is within the tolerance. With one answer a row, the mean chance.
+        gain: What the plate in question is expected to add to the answer's score.
     """
 
     rows: Array | None
@@ -124,7 +142,7 @@ class Standing:
     gain: float
 
     def frame(self, left_names: Array, right_names: Array, lowest: float, highest: float) -> "DataFrame":
-        """With 90% intervals that keep within these bounds."""
+        """Return the answer as a table, with predictions and 90% intervals clipped to `lowest` and `highest`."""
         from pandas import DataFrame
 
         names = {"right": right_names[self.columns]}

@@ -1,4 +1,4 @@
-"""The upper confidence bound: want the pair whose value could plausibly be the highest.
+"""The upper confidence bound (UCB): an acquisition function that prefers the pair that could plausibly be the best.
 
     UCB = mean + width * sd
 
@@ -16,7 +16,7 @@ from pairbandit.models.interface import DivisiblePosterior, GaussianPosterior
 
 @dataclass(frozen=True)
 class UpperConfidenceBound:
-    """The bound over a posterior's table, as an `Acquisition` that fills batches."""
+    """The upper confidence bound over a posterior's table, as an `Acquisition` that fills batches."""
 
     posterior: GaussianPosterior
     width: float
@@ -30,12 +30,12 @@ class UpperConfidenceBound:
 
 @dataclass(frozen=True)
 class LazyUpperConfidenceBound(UpperConfidenceBound):
-    """The same as a `BoundedAcquisition`, so that most of a large table need not be scored again for each pair."""
+    """The upper confidence bound as a `BoundedAcquisition`, so that most of a large table is scored only once."""
 
     posterior: DivisiblePosterior
 
-    def ceilings(self) -> Array:
-        table = np.sqrt(self.posterior.ceilings())
+    def upper_bounds(self) -> Array:
+        table = np.sqrt(self.posterior.variances_before_pending())
         table *= self.width
         return np.add(table, self.posterior.means, out=table)
 

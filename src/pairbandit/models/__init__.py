@@ -1,1 +1,1 @@
-"""What is believed about the rewards."""
+"""The models of the rewards, and the protocols through which acquisition functions read their posteriors."""

@@ -8,7 +8,10 @@ _LINE = 64
 
 
 def aligned(values: Array) -> Array:
-    """A copy. NumPy aligns to 16 bytes, so wide loads and stores straddle two lines, and take a fifth longer."""
+    """Return a copy that starts on a cache line.
+
+    NumPy aligns only to 16 bytes, so wide loads and stores straddle two lines, and take a fifth longer.
+    """
     memory = np.empty(values.nbytes + _LINE, np.uint8)
     start = -memory.ctypes.data % _LINE
     copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)

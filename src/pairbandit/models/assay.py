@@ -9,7 +9,7 @@ from pairbandit._types import Array
 
 
 class Standards(NamedTuple):
-    """Readings of standards. `samples` has equal numbers for readings of the same sample."""
+    """Readings of standards (control samples). Readings of the same sample have the same number in `samples`."""
 
     plates: Array
     samples: Array

@@ -10,7 +10,7 @@ from pairbandit.errors import InvalidInputError
 
 
 class Clock(Stored):
-    """The present is the latest time reported, so the order of the reports does not matter.
+    """Keeps the time for forgetting. The present is the latest time reported, so the reports' order does not matter.
 
     If the caller gives no times, each result is one tick.
     """
@@ -28,7 +28,7 @@ class Clock(Stored):
             raise InvalidInputError("give time= with every result or with none: the two cannot be compared")
 
     def advance(self, times: Array | None, count: int) -> tuple[float, Array]:
-        """The factor by which all earlier results fade, and the weights of the new ones."""
+        """Take in `count` new results. Return the factor by which earlier results fade, and the new ones' weights."""
         self.timed = times is not None
         if times is None:
             times = (self.now or 0.0) + np.arange(1.0, count + 1)

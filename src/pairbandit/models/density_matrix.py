@@ -1,4 +1,7 @@
-"""Bandit PCA's belief: a matrix W of trace 1, kept as the eigenvalues and eigenvectors of its inverse."""
+"""The state of Bandit PCA (Kotlowski and Neu, 2019): a density matrix W, which has trace 1.
+
+It is kept as the eigenvalues and eigenvectors of its inverse.
+"""
 
 import numpy as np
 
@@ -8,7 +11,7 @@ from pairbandit._types import Array
 
 @compiled
 def sampling_weights(inverse_values: Array, mixing: float) -> Array:
-    """mu_i = (1 - gamma) lambda_i + gamma / d."""
+    """Mix W's eigenvalues with the uniform distribution: mu_i = (1 - gamma) lambda_i + gamma / d."""
     weights = np.empty(len(inverse_values))
     for i in range(len(weights)):
         weights[i] = (1 - mixing) / inverse_values[i] + mixing / len(weights)
@@ -25,7 +28,10 @@ def drawn_index(weights: Array, uniform: float) -> int:
 
 
 def loss_estimate(weights: Array, i: int, j: int, sign: int, loss: float) -> float:
-    """The entry e of the unbiased estimate: e u_i u_i^T if i = j, and e (u_i u_j^T + u_j u_i^T) otherwise."""
+    """Return the entry e of the loss matrix's unbiased estimate.
+
+    The estimate is e u_i u_i^T if i = j, and e (u_i u_j^T + u_j u_i^T) otherwise.
+    """
     return float(loss / weights[i] ** 2 if i == j else sign * loss / (2 * weights[i] * weights[j]))
 
 

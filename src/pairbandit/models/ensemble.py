@@ -8,7 +8,7 @@ a pair's value is taken to be
 That is the Gaussian with the draws' own mean and covariance (Evensen, J. Geophys. Res. 99:10143, 1994), plus u.
 A pending trial is then an observation of w. Draws seldom spread as widely as the errors do, so cross-validation
 finds the variance that they lack. Half of it is given to u, and half to the noise, unless the noise is known.
-Limits are taken for values, and plates' offsets and related screens are not modelled.
+A censored result is taken to equal its limit, and plates' offsets and related screens are not modelled.
 """
 
 from collections.abc import Sequence
@@ -30,17 +30,20 @@ _FOLDS = 5
 #: The surrogate is asked about so many pairs at a time. A table of up to `_KEPT` pairs keeps its draws.
 _AT_ONCE, _KEPT = 20_000, 100_000
 #: The draws are taken to lack at least this share of the cross-validated squared error.
-_LEAST_LACKING = 0.1
+_LEAST_MISSING = 0.1
 
 
 def fitted(surrogate: Surrogate, data: TrainingData) -> ReadoutModel:
-    """The surrogate's model of these results. With none, the surrogate is not asked, as most cannot fit nothing."""
+    """Fit the surrogate, and return it as a `ReadoutModel`.
+
+    Most surrogates cannot fit zero results, so one is asked to only if it sets `fits_no_results`.
+    """
     posterior = surrogate.fit(data) if len(data.values) or getattr(surrogate, "fits_no_results", False) else None
     return posterior if isinstance(posterior, ReadoutModel) else EnsembleModel(surrogate, data, posterior)
 
 
 class EnsembleModel:
-    """A `ReadoutModel`. `posterior` is the surrogate's for all of the `data`, or None if there are no results."""
+    """A `ReadoutModel` made from draws. `posterior` is the fit to all of `data`, or None if there are no results."""
 
     def __init__(self, surrogate: Surrogate, data: TrainingData, posterior: Posterior | None) -> None:
         if data.related:
@@ -49,7 +52,7 @@ class EnsembleModel:
         self.link, self.values, self.knows_nothing = data.link, data.values, posterior is None
 
     def see(self, arms: PairArms) -> None:
-        """The features are the surrogate's to scale."""
+        """Do nothing: scaling the features is left to the surrogate."""
 
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
         rows, columns = arms.offer.rows, arms.offer.columns
@@ -59,14 +62,14 @@ class EnsembleModel:
         inside = (places[0] >= 0) & (places[1] >= 0)
         shape = posterior.mean_table.shape
         measured = LazyTable.sparse(shape, places[0][inside], places[1][inside], np.ones(inside.sum(), bool))
-        own, noise = self.lacking
+        own, noise = self.missing_variances
         # One result leaves this share of a pair's own variance.
         left = noise / (own + noise)
-        doubts = LazyTable(shape, lambda *sides: own * np.where(measured.block(*sides), left, 1.0))
-        return Forecast(posterior, posterior.mean_table, doubts, measured, self.link, noise)
+        own_table = LazyTable(shape, lambda *sides: own * np.where(measured.block(*sides), left, 1.0))
+        return Forecast(posterior, posterior.mean_table, own_table, measured, self.link, noise)
 
     def for_ucb(self, arms: PairArms, pending: Sequence[Pair]) -> tuple["EnsemblePosterior", float]:
-        posterior = self.forecast(arms, pending).view
+        posterior = self.forecast(arms, pending).posterior
         assert isinstance(posterior, EnsemblePosterior)
         return posterior, 1.0
 
@@ -80,17 +83,19 @@ class EnsembleModel:
 
     def next_results(self, pairs: Sequence[Pair]) -> Estimate:
         means, spread = self.spread(*_places(pairs))
-        return estimate_of(self.link, means, np.sum(spread**2, axis=0), sum(self.lacking), of_next_result=True)
+        variances = np.sum(spread**2, axis=0)
+        return estimate_of(self.link, means, variances, sum(self.missing_variances), of_next_result=True)
 
     def residuals(self) -> Residuals:
         means, variances = self._held_out
-        return Residuals(np.zeros(len(means)), estimate_of(self.link, means, variances, sum(self.lacking), True))
+        expected = estimate_of(self.link, means, variances, sum(self.missing_variances), of_next_result=True)
+        return Residuals(np.zeros(len(means)), expected)
 
     def error_sds(self) -> tuple[float, float]:
-        return self.lacking[1] ** 0.5, 0.0
+        return self.missing_variances[1] ** 0.5, 0.0
 
     def spread(self, rows: Array, columns: Array) -> tuple[Array, Array]:
-        """The means m of these pairs, and their vectors e as columns."""
+        """Return the means m of these pairs, and their vectors e as columns."""
         if self._posterior is None:
             return np.zeros(len(rows)), np.zeros((1, len(rows)))
         parts = (slice(start, start + _AT_ONCE) for start in range(0, len(rows), _AT_ONCE))
@@ -98,28 +103,27 @@ class EnsembleModel:
         return draws.mean(axis=0), (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
 
     @cached_property
-    def lacking(self) -> tuple[float, float]:
-        """The variance of u, and that of the noise."""
+    def missing_variances(self) -> tuple[float, float]:
+        """The variance that the draws lack, in two parts: a pair's own (that of u), and the noise's."""
         if self._posterior is None:
             return 0.5, 0.5
         means, variances = self._held_out
         error = float(np.mean((self.values - means) ** 2)) or float(np.mean(self.values**2)) or 1.0
-        lacking, known = max(error - float(variances.mean()), _LEAST_LACKING * error), self._data.assay.noise
-        noise = lacking / 2 if known is None else known**2
-        return max(lacking - noise, _LEAST_LACKING * lacking), noise
+        missing, known = max(error - float(variances.mean()), _LEAST_MISSING * error), self._data.assay.noise
+        noise = missing / 2 if known is None else known**2
+        return max(missing - noise, _LEAST_MISSING * missing), noise
 
     @cached_property
     def _held_out(self) -> tuple[Array, Array]:
-        """Each result's mean and variance by a fit without its pair."""
+        """Each result's mean and variance under cross-validation, by a fit that has no result of its pair."""
         data, pairs = self._data, np.unique(self._data.pairs, axis=0, return_inverse=True)[1].ravel()
         folds = np.random.default_rng(0).permutation(pairs.max() + 1)[pairs] % _FOLDS
         means, variances = np.zeros((2, len(pairs)))
         for held in (folds == fold for fold in np.unique(folds) if pairs.max() > 0):
             assay = data.assay if data.assay.plates is None else replace(data.assay, plates=data.assay.plates[~held])
             rest = {name: getattr(data, name)[~held] for name in ("pairs", "values", "censoring")}
-            draws = _drawn(
-                self._surrogate.fit(replace(data, assay=assay, **rest)), data.features_of(*data.pairs[held].T)
-            )
+            posterior = self._surrogate.fit(replace(data, assay=assay, **rest))
+            draws = _drawn(posterior, data.features_of(*data.pairs[held].T))
             means[held], variances[held] = draws.mean(axis=0), draws.var(axis=0, ddof=1)
         return means, variances
 
@@ -129,7 +133,7 @@ class EnsemblePosterior:
 
     def __init__(self, model: EnsembleModel, rows: Array, columns: Array, pending: list[Array]) -> None:
         self._model, self._rows, self._columns, self._pending = model, rows, columns, pending
-        self.noise, shape = sum(model.lacking), (len(rows), len(columns))
+        self.noise, shape = sum(model.missing_variances), (len(rows), len(columns))
         self.mean_table = LazyTable(shape, lambda down, across: self._block(down, across, of_means=True))
         self.variance_table = LazyTable(shape, lambda down, across: self._block(down, across, of_means=False))
 
@@ -137,13 +141,13 @@ class EnsemblePosterior:
     def means(self) -> Array:
         return self.mean_table.whole
 
-    def ceilings(self) -> Array:
+    def variances_before_pending(self) -> Array:
         return self.variance_table.whole
 
     def variances(self) -> Array:
-        cells, ceilings = np.arange(len(self._rows) * len(self._columns)), self.ceilings()
+        cells, before = np.arange(len(self._rows) * len(self._columns)), self.variances_before_pending()
         learned = [np.sum(self.shifts(part) ** 2, axis=1) for part in np.array_split(cells, len(cells) // _KEPT + 1)]
-        return np.maximum(ceilings - np.concatenate(learned).reshape(ceilings.shape), 0.0)
+        return np.maximum(before - np.concatenate(learned).reshape(before.shape), 0.0)
 
     def condition_on(self, cell: int) -> None:
         self._pending.append(self._spread(np.array([cell]))[:, 0])

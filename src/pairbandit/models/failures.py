@@ -10,13 +10,16 @@ import numpy as np
 
 from pairbandit._types import Array
 
-#: Each level is taken to have this many trials that it did not spoil, so one failure is no pattern.
+#: As a prior, each level is credited with this many trials that it did not spoil, so one failure is no pattern.
 _CREDIT = 1.2
 _ROUNDS = 60
 
 
 def failure_chances(causes: Sequence[Array], sizes: Sequence[int], has_failed: Array) -> list[Array]:
-    """For each kind of cause, each level's chance of spoiling a trial. `causes` has each trial's level of each."""
+    """Estimate, for each kind of cause, each level's chance of spoiling a trial.
+
+    causes[k] holds each trial's level of the kind k, and sizes[k] is the number of its levels.
+    """
     trials = [np.bincount(levels, minlength=size) + _CREDIT for levels, size in zip(causes, sizes)]
     failed, chances = [levels[has_failed] for levels in causes], [np.full(size, 0.1) for size in sizes]
     for _ in range(_ROUNDS):

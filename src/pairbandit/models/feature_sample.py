@@ -9,7 +9,7 @@ from pairbandit._types import Array
 
 
 class FeatureSample(Stored):
-    """The first few hundred distinct vectors seen. Showing it the same items again changes nothing."""
+    """Keeps the first `capacity` distinct feature vectors seen. Showing it the same items again changes nothing."""
 
     vectors: Annotated[Array, Evidence("vectors", grows="items")]
     _caches = ("_seen",)
@@ -37,5 +37,5 @@ class FeatureSample(Stored):
 
 
 def varying(vectors: Array) -> Array:
-    """Which columns differ between the rows by more than rounding."""
+    """Mark the columns that differ between the rows by more than rounding."""
     return np.ptp(vectors, axis=0) > 1e-12 * np.abs(vectors).max(axis=0)

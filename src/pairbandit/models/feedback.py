@@ -16,7 +16,10 @@ UNKNOWN = -1
 
 
 class Known(NamedTuple):
-    """`maturity` is the chance that any other reward would have come by now. `seen` is 1, 0 or UNKNOWN."""
+    """What is known of one impression so far.
+
+    `maturity` is the chance that any other reward would have come by now. `seen` is 1, 0 or UNKNOWN.
+    """
 
     reward: float
     maturity: float = 1.0
@@ -34,12 +37,12 @@ FEEDBACK = np.dtype(
 
 
 def feedback_of(changes: Iterable[tuple[int, Known, Known]]) -> Array:
-    """From each impression's place, what is known of it now, and what was known before."""
+    """Build rows of feedback from each impression's place, what is known of it now, and what was known before."""
     return np.array([(place, *new, *old) for place, new, old in changes], FEEDBACK)
 
 
 def final_feedback(rewards: Array, places: Array | int = UNKNOWN, seen: Array | int = UNKNOWN) -> Array:
-    """For results that are told once, when their rewards are known."""
+    """Build rows of feedback for results that are reported only once, with their final rewards."""
     feedback = np.zeros(len(rewards), FEEDBACK)
     feedback["reward"], feedback["maturity"], feedback["place"], feedback["seen"] = rewards, 1.0, places, seen
     return feedback

@@ -1,4 +1,4 @@
-"""What is believed of one kind of result over a table of pairs, in the results' own units."""
+"""The posterior of one readout over a table of pairs, in the results' own units."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from pairbandit.models.tail import Tail
 
 
 class Estimate(NamedTuple):
-    """`low` and `high` bound a 90% interval."""
+    """Predictions with their uncertainty. `low` and `high` bound a 90% interval."""
 
     mean: Array
     sd: Array
@@ -26,31 +26,40 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    """A pair's hidden value is Gaussian, and `link` turns that into what is reported.
+    """One readout's predictions for a table of pairs. Each pair has a latent value, which is Gaussian:
 
-    It is its mean, plus `unit` times the view's error, plus an error that no other pair shares, whose variance is in
-    `doubt_table`. `noise` is the variance of a result about it. With no view, the values are known.
-    `tail()` says how often results have been far above their forecasts.
+        latent value = mean + unit * (the posterior's error) + (an error that no other pair shares)
+
+    Attributes:
+        posterior: Gives the errors that are correlated between pairs. It is None if the values are known.
+        mean_table: The means of the latent values.
+        own_variance_table: The variance of each pair's own error.
+        measured_table: Marks the pairs that have results.
+        link: Turns a latent value into the reported one.
+        noise: The variance of a result about its pair's latent value.
+        unit: Converts the posterior's errors to the results' units.
+        tail: Returns how often results have been far above their forecasts, or None.
+        results_at: Returns some cells' mean results less their plates' offsets (NaN where there is none), and a lower
+            bound on the noise's sd.
     """
 
-    view: TablePosterior | None
+    posterior: TablePosterior | None
     mean_table: LazyTable
-    doubt_table: LazyTable
+    own_variance_table: LazyTable
     measured_table: LazyTable
     link: Link
     noise: float = 0.0
     unit: float = 1.0
     tail: Callable[[], Tail | None] = lambda: None
-    #: Gives some cells' mean results less their plates' offsets, or NaN, and the sd that the noise is sure to have.
     results_at: Callable[[Array], tuple[Array, float]] | None = None
 
     @classmethod
     def known(
         cls, values: Array, variances: Array | float = 0.0, link: Link | None = None, noise: float = 0.0
     ) -> "Forecast":
-        """With `variances`, the values are known only so well, each independently of the others."""
-        doubts, measured = (LazyTable.of(np.broadcast_to(table, values.shape)) for table in (variances, True))
-        return cls(None, LazyTable.of(values), doubts, measured, link or Link(), noise)
+        """Make the forecast of values that are known: exactly, or up to independent errors with these `variances`."""
+        own, measured = (LazyTable.of(np.broadcast_to(table, values.shape)) for table in (variances, True))
+        return cls(None, LazyTable.of(values), own, measured, link or Link(), noise)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -61,48 +70,56 @@ class Forecast:
         return self.mean_table.whole
 
     @property
-    def doubts(self) -> Array:
-        return self.doubt_table.whole
+    def own_variances(self) -> Array:
+        return self.own_variance_table.whole
 
     @property
     def measured(self) -> Array:
-        """The pairs that have results."""
+        """A table that marks the pairs that have results."""
         return self.measured_table.whole
 
     def part(self, rows: Array, columns: Array) -> "Forecast":
-        tables = {
-            name: getattr(self, name).part(rows, columns) for name in ("mean_table", "doubt_table", "measured_table")
-        }
-        return replace(self, view=self.view and self.view.part(rows, columns), results_at=None, **tables)
+        return replace(
+            self,
+            posterior=self.posterior and self.posterior.part(rows, columns),
+            mean_table=self.mean_table.part(rows, columns),
+            own_variance_table=self.own_variance_table.part(rows, columns),
+            measured_table=self.measured_table.part(rows, columns),
+            results_at=None,
+        )
 
     def variances(self) -> Array:
-        """Allowing for the promises."""
-        return self.doubts if self.view is None else self.unit**2 * self.view.variances() + self.doubts
+        """Return the latent values' variances, conditioned on the pending points."""
+        if self.posterior is None:
+            return self.own_variances
+        return self.unit**2 * self.posterior.variances() + self.own_variances
 
-    def ceilings(self) -> Array:
-        """The variances before any promise."""
+    def variances_before_pending(self) -> Array:
+        """Return the latent values' variances given the results alone."""
         return self.variance_table.whole
 
     def moments(self) -> Moments:
-        """Of the reported values. For yes or no that is the chance of a yes, which the noise is part of."""
+        """Return the moments of the reported values. For yes or no, the value is the chance of a yes, noise and all."""
+        variances = self.variances_before_pending()
         if not self.link.is_yes_no:
-            return self.link.moments(self.means, self.ceilings())
-        moments = self.link.moments(self.means, self.ceilings() + self.noise)
-        return moments._replace(variance=moments.variance * self.ceilings() / (self.ceilings() + self.noise))
+            return self.link.moments(self.means, variances)
+        moments = self.link.moments(self.means, variances + self.noise)
+        return moments._replace(variance=moments.variance * variances / (variances + self.noise))
 
     def estimate(self, cells: Array) -> Estimate:
-        """Of these pairs' values."""
+        """Return the reported values of these cells, with their uncertainty."""
         return estimate_of(self.link, self.mean_table.at(cells), self.variance_table.at(cells), self.noise, False)
 
     @cached_property
     def variance_table(self) -> LazyTable:
-        if (view := self.view) is None:
-            return self.doubt_table
-        shared, own, unit = view.variance_table, self.doubt_table, self.unit
+        if (posterior := self.posterior) is None:
+            return self.own_variance_table
+        shared, own, unit = posterior.variance_table, self.own_variance_table, self.unit
         return LazyTable(self.shape, lambda *sides: unit**2 * shared.block(*sides) + own.block(*sides))
 
 
 def estimate_of(link: Link, mean: Array, variance: Array, noise: float, of_next_result: bool) -> Estimate:
+    """Pass a latent Gaussian through the link, to estimate a pair's value or, noise included, its next result."""
     if of_next_result:
         variance, noise = variance + noise, 0.0
     ends = [mean + sign * Z_90 * np.sqrt(variance) for sign in (-1, 1)]

@@ -1,4 +1,4 @@
-"""Where models and rules meet. A model learns and predicts, and shows a rule either samples or a Gaussian view.
+"""The protocols between models and acquisition functions: a model gives either samples or a Gaussian posterior.
 
 Tables and cells here are those of `Trimmed(arms.offer)`: the rows and columns on offer.
 """
@@ -17,7 +17,7 @@ from pairbandit.models.results import Results
 
 
 class Model(Protocol):
-    """Predicting changes nothing."""
+    """Learns from rewards and predicts them. Predicting never changes the model."""
 
     def learn(self, pair: Pair, reward: float, time: float | None, rng: np.random.Generator) -> None: ...
 
@@ -29,7 +29,7 @@ class Model(Protocol):
 
 
 class Sample(Protocol):
-    """One way that the rewards of an arm set might be. It never changes, whatever its model learns next."""
+    """One posterior draw of an arm set's rewards. It never changes, whatever its model learns next."""
 
     def at(self, cells: Array) -> Array:
         """The rewards of these cells."""
@@ -49,59 +49,63 @@ class SampledModel(Model, Protocol):
 
 
 class GaussianPosterior(Protocol):
-    """Beliefs about an arm set's rewards, which sharpen as results are promised. The means stay as they are."""
+    """The posterior of an arm set's rewards. Pending points lower its variances, and leave its means as they are."""
 
     @property
     def means(self) -> Array: ...
 
     def variances(self) -> Array:
-        """The table of variances, allowing for every promise. It must not be changed."""
+        """Return the table of variances, conditioned on every pending point. The caller must not change it."""
 
     def condition_on(self, cell: int) -> None:
-        """Count on a result for this pair."""
-
-
-class GaussianModel(Model, Protocol):
-    def posterior_over(self, arms: PairArms, pending: Sequence[Pair]) -> GaussianPosterior: ...
+        """Add this pair as a pending point: one whose result will come, but is not known yet."""
 
 
 class DivisiblePosterior(GaussianPosterior, Protocol):
-    """A view that can be worked out for a part of its table alone."""
+    """A posterior that can be worked out for a part of its table alone."""
 
-    def ceilings(self) -> Array:
-        """The variances before any promise. They must not be changed."""
+    def variances_before_pending(self) -> Array:
+        """Return the table of variances given the results alone. The caller must not change it."""
 
     def part(self, rows: Array, columns: Array) -> Self:
-        """The view of these rows and columns. A promise to either view is one to both."""
+        """Restrict the posterior to these rows and columns. The part and the whole share their pending points."""
 
 
 class TablePosterior(DivisiblePosterior, Protocol):
-    """`noise` is a result's variance about its pair's reward. The two tables are `means` and `ceilings()`, lazily."""
+    """A posterior whose tables are worked out only where they are needed.
+
+    Attributes:
+        noise: The variance of a result about its pair's reward.
+        mean_table: `means`, as a lazy table.
+        variance_table: `variances_before_pending()`, as a lazy table.
+    """
 
     noise: float
     mean_table: LazyTable
     variance_table: LazyTable
 
     def joint(self) -> "JointPosterior":
-        """The same view, with covariances."""
+        """Return this posterior in a form that also gives covariances."""
 
 
 class JointPosterior(TablePosterior, Protocol):
-    """Covariances allow for every promise. `weights` is a stack of tables, each of which gives a weighted sum of the
-    rewards; it is for a table of up to some thousands of pairs.
+    """A posterior with covariances, which are conditioned on every pending point.
+
+    `weights` is a stack of tables, each of which defines a weighted sum of the rewards. The methods that take it are
+    meant for tables of up to some thousands of pairs.
     """
 
     def covariances(self, cells: Array) -> Array:
-        """Among these cells."""
+        """Return the covariance matrix of these cells."""
 
     def covariances_of_sums(self, weights: Array) -> Array:
-        """Among the sums."""
+        """Return the covariance matrix of the weighted sums."""
 
     def covariances_with(self, weights: Array) -> Array:
-        """Of each sum with every cell."""
+        """Return each weighted sum's covariance with every cell, a row for each sum."""
 
     def shifts(self, cells: Array) -> Array:
-        """S, such that the promised results will move these cells' means by S times independent standard normals."""
+        """Return S such that the pending results will move these cells' means by S times standard normals."""
 
     def shifts_of_sums(self, weights: Array) -> Array:
-        """The same for the sums."""
+        """Return S such that the pending results will move the weighted sums' means by S times standard normals."""

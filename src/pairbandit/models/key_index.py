@@ -11,7 +11,7 @@ class KeyIndex:
         self._sorted = keys[self._slots]
 
     def find(self, keys: Array) -> Array:
-        """The places of these keys; -1 for those that have none."""
+        """Return each key's position among the indexed keys, or -1 if it is not one of them."""
         if len(self._sorted) == 0:
             return np.full(len(keys), -1)
         places = np.searchsorted(self._sorted, keys) % len(self._sorted)

@@ -14,7 +14,7 @@ _CELLS_AT_ONCE = 1000
 
 
 def blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
-    """The rows and columns of blocks that cover a table."""
+    """Yield the rows and columns of blocks that cover a table."""
     across = min(shape[1], _BLOCK_SIDE, max(_BLOCK_PAIRS // max(shape[0], 1), 1000))
     down = min(_BLOCK_PAIRS // max(across, 1), _BLOCK_SIDE)
     for top in range(0, shape[0], down):
@@ -27,7 +27,7 @@ def is_large(shape: tuple[int, ...]) -> bool:
 
 
 def by_blocks(shape: tuple[int, ...], block_of: Callable[[Array, Array], Array]) -> Array:
-    """A whole table, from a function that gives it for some rows and columns. It may give a stack of tables."""
+    """Assemble a whole table from `block_of(rows, columns)`, which may also return a stack of tables."""
     rows, columns = np.arange(shape[0]), np.arange(shape[1])
     if not is_large(shape):
         return block_of(rows, columns)
@@ -41,7 +41,10 @@ def by_blocks(shape: tuple[int, ...], block_of: Callable[[Array, Array], Array])
 
 
 class LazyTable:
-    """`block_of(rows, columns)` gives its values there. A large table is held in memory only if `whole` is used."""
+    """A table that is computed on demand: `block_of(rows, columns)` returns its values there.
+
+    A large table is held in memory only if `whole` is used.
+    """
 
     def __init__(self, shape: tuple[int, ...], block_of: Callable[[Array, Array], Array]) -> None:
         self.shape, self._block_of = shape, block_of
@@ -54,14 +57,11 @@ class LazyTable:
 
     @classmethod
     def sparse(cls, shape: tuple[int, ...], rows: Array, columns: Array, values: Array) -> "LazyTable":
-        """With these values in these distinct places, and 0 elsewhere."""
+        """Make a table with these values at these distinct places, and 0 elsewhere."""
 
         def block_of(down: Array, across: Array) -> Array:
-            block, i, j = (
-                np.zeros((len(down), len(across)), values.dtype),
-                KeyIndex(down).find(rows),
-                KeyIndex(across).find(columns),
-            )
+            block = np.zeros((len(down), len(across)), values.dtype)
+            i, j = KeyIndex(down).find(rows), KeyIndex(across).find(columns)
             inside = (i >= 0) & (j >= 0)
             block[i[inside], j[inside]] = values[inside]
             return block

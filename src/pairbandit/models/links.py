@@ -1,4 +1,4 @@
-"""From a hidden Gaussian result to the one that is reported: as it is, held within bounds, or a yes or a no."""
+"""Link functions, from a latent ("hidden") Gaussian result to the reported one: as it is, clipped, or yes or no."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from pairbandit.models.normal import chance_below, density, expected_excess
 
 
 class Moments(NamedTuple):
-    """Of a function of a Gaussian. `slope` is its mean's derivative in the Gaussian's mean."""
+    """The mean and variance of a function of a Gaussian. `slope` is that mean's derivative in the Gaussian's mean."""
 
     mean: Array
     variance: Array
@@ -19,14 +19,21 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Link:
-    """A yes/no result is `high` if the hidden one is above the middle of the bounds, and otherwise `low`."""
+    """Clips a latent result to the bounds `low` and `high`.
+
+    With `is_yes_no`, the result is `high` if the latent one is above the middle of the bounds, and otherwise `low`.
+    That is a probit link.
+    """
 
     low: float = -np.inf
     high: float = np.inf
     is_yes_no: bool = False
 
     def suiting(self, rewards: Array, censoring: Array) -> "Link":
-        """Rewards are yes/no if there are both and nothing else: 0 and 1, or 0 and -1 for something to avoid."""
+        """Return a yes/no link if the rewards call for one, and otherwise this link.
+
+        They do if they take both of two values and no other: 0 and 1, or 0 and -1 for something to avoid.
+        """
         if len(rewards) and not censoring.any():
             low, high = float(rewards.min()), float(rewards.max())
             if (low, high) in ((0, 1), (-1, 0)) and ((rewards == low) | (rewards == high)).all():
@@ -34,7 +41,7 @@ class Link:
         return self
 
     def hidden(self, rewards: Array, censoring: Array) -> tuple[Array, Array]:
-        """What rewards say of the hidden results: one at a bound is censored there."""
+        """Return the latent results and their censoring. A reward at a bound is censored there."""
         is_exact = censoring == EXACT
         censoring = np.select(
             [is_exact & (rewards <= self.low), is_exact & (rewards >= self.high)], [BELOW, ABOVE], censoring
@@ -47,7 +54,7 @@ class Link:
         return np.clip(hidden, self.low, self.high)
 
     def moments(self, mean: Array, variance: Array) -> Moments:
-        """Of the reported result."""
+        """Return the moments of the reported result, given the latent one's mean and variance."""
         if self.is_yes_no:
             chance = reaching(self._middle, mean, variance)
             return chance._replace(mean=self.low + chance.mean)
@@ -65,7 +72,10 @@ class Link:
 
 
 def reaching(level: float, mean: Array, variance: Array) -> Moments:
-    """Of whether a Gaussian is at least `level`, as 1 or 0. One with no variance reaches a level that it equals."""
+    """Return the moments of the 0/1 indicator that a Gaussian is at least `level`.
+
+    A Gaussian with no variance reaches a level that it equals.
+    """
     sd = np.sqrt(variance)
     margin = np.divide(mean - level, sd, out=np.where(mean >= level, 40.0, -40.0), where=sd > 0)
     chance = chance_below(margin)

@@ -31,7 +31,7 @@ def mills_ratio(z: Array) -> Array:
 
 
 def skewness_evidence(values: Array) -> float:
-    """The log odds against these values' being normal noise, as a few hits among many failures are not.
+    """Return the log odds that these values are too skewed to be normal noise, as a few hits among failures are.
 
     Under normality n skewness^2 / 6 is chi-squared with one degree of freedom. Up to 4 of it is put down to chance.
     """

@@ -17,18 +17,22 @@ from pairbandit.models.feedback import UNKNOWN
 
 #: Later places share the last one's estimate.
 _MOST_PLACES = 100
-#: Each place starts as seen as often as the one above it, with the weight of so many clicks.
+#: As a prior, each place is seen as often as the one above it. The prior weighs as much as this many clicks.
 _PRIOR_CLICKS = 5.0
 #: The tallies fade by 1/e over so many clicks, since early expectations are poor and pages are redesigned.
 _MEMORY = 3000.0
-#: For a log: the weight of the usual click rate in each item's, and how often items and places are fitted in turn.
+#: For `learn_from_log`: the weight, in clicks, of the prior that an item has the usual click rate; and how many times
+#: items and places are fitted in turn.
 _PRIOR_ITEM_CLICKS, _ROUNDS = 0.5, 30
-#: From this many results at once, they are learned as a log.
+#: A batch of at least this many results is learned by `learn_from_log`.
 A_LOG = 1000
 
 
 class PositionBias(Stored):
-    """`tallies` has each place's clicks and expected clicks. It is replaced, never changed in place."""
+    """Estimates `seen`, the chance that each place of a list is looked at.
+
+    `tallies` has each place's clicks and expected clicks. It is replaced, never changed in place.
+    """
 
     tallies: Annotated[Array, Evidence("tallies", grows="places")]
 
@@ -39,7 +43,7 @@ class PositionBias(Stored):
         self.seen = _chances_of_being_seen(self.tallies)
 
     def learn_from_log(self, feedback: Array, items: Array) -> None:
-        """Fit the places together with a click rate for each item. `items` numbers each row's from 0.
+        """Fit the places together with a click rate for each item. `items` has each row's item, numbered from 0.
 
         A log mostly has each item in its usual place. Learning row by row would be slow to tell the two apart.
         """
@@ -75,7 +79,7 @@ def _chances_of_being_seen(tallies: Array) -> Array:
 
 @compiled
 def exposures(feedback: np.void, seen: Array) -> tuple[float, float]:
-    """The chance that a reward other than the known one would have shown itself: now, and before."""
+    """Return the chance that a reward other than the known one would have shown itself: by now, and before."""
     by_place = 1.0 if feedback["place"] == UNKNOWN else seen[min(feedback["place"], len(seen) - 1)]
     now = 1.0 if feedback["reward"] else by_place if feedback["seen"] == UNKNOWN else feedback["seen"]
     before = 1.0 if feedback["old_reward"] else by_place if feedback["old_seen"] == UNKNOWN else feedback["old_seen"]

@@ -1,4 +1,4 @@
-"""Many results at once."""
+"""A checked batch of results, for a model to learn at once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

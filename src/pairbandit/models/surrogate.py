@@ -59,12 +59,20 @@ class TrainingData:
         return self.features_of(*self.pairs.T)
 
     def features_of(self, rows: Array, columns: Array) -> Array:
-        """The same for any pairs."""
+        """Describe any pairs as `features` describes those with results.
+
+        Args:
+            rows: Each pair's row in the left list.
+            columns: Each pair's row in the right list.
+
+        Returns:
+            A row for each pair. Items without features are one-hot encoded or, past 256 of them, get a random code.
+        """
         return np.hstack([_described(self.arms.left, rows), _described(self.arms.right, columns)])
 
 
 class Posterior(Protocol):
-    """What a fitted surrogate believes.
+    """A fitted surrogate's posterior over the pairs' values, given as joint draws.
 
     >>> class Flat:
     ...     def draws(self, features):
@@ -74,7 +82,7 @@ class Posterior(Protocol):
     """
 
     def draws(self, features: Array) -> Array:
-        """Plausible values of some pairs, such as the predictions of each tree of a forest.
+        """Return plausible values of some pairs, such as the predictions of each tree of a forest.
 
         Args:
             features: A row for each pair, as in `TrainingData.features`.
@@ -86,7 +94,7 @@ class Posterior(Protocol):
 
 
 class Surrogate(Protocol):
-    """A way to model a readout. Give one to `Campaign.create`, `Campaign.open` or `backtest`.
+    """A model that can be fitted to a readout. Give one to `Campaign.create`, `Campaign.open` or `backtest`.
 
     >>> class Bootstrap:
     ...     def fit(self, data):
@@ -96,14 +104,25 @@ class Surrogate(Protocol):
     ...     values: Array
     ...     def draws(self, features):
     ...         return np.outer(self.values, np.ones(len(features)))
+    >>> arms = PairArms([[1.0], [2.0]], [[10.0], [20.0]])
+    >>> data = TrainingData(arms, np.array([[0, 0], [1, 1]]), np.array([0.2, 0.7]), np.zeros(2, int))
+    >>> Bootstrap().fit(data).draws(data.features).shape
+    (50, 2)
     """
 
     def fit(self, data: TrainingData) -> "Posterior | ReadoutModel":
-        """Learn from scratch, and return a new object. It is called several times, also on parts of the results."""
+        """Learn from scratch. It is called several times, also on parts of the results.
+
+        Args:
+            data: One readout's results.
+
+        Returns:
+            A new object: a `Posterior`, or a `ReadoutModel` that gives means and covariances itself.
+        """
 
 
 class Residuals(NamedTuple):
-    """For each result, in the values' unit: its plate's offset, and its forecast from the results of other pairs."""
+    """Each result's plate offset, and its cross-validated prediction from other pairs, in the values' unit."""
 
     offsets: Array
     expected: Estimate
@@ -115,7 +134,7 @@ class ReadoutModel(Protocol):
 
     @property
     def link(self) -> Link:
-        """How a hidden Gaussian value becomes the reported one."""
+        """The link from a latent Gaussian value to the reported one."""
 
     @property
     def values(self) -> Array:
@@ -129,22 +148,22 @@ class ReadoutModel(Protocol):
         """Take note of items that may be chosen, as they help to scale the features."""
 
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
-        """The posterior, given that the `pending` trials will have results."""
+        """Return the posterior over the pairs on offer, conditioned on the `pending` points."""
 
     def for_ucb(self, arms: PairArms, pending: Sequence[Pair]) -> tuple[DivisiblePosterior, float]:
-        """The posterior on the scale where an upper confidence bound works best, and a factor for the bound's width."""
+        """Return the posterior on the scale that suits an upper confidence bound, and a factor for its width."""
 
     def levels(self, arms: PairArms) -> list[list[Array]]:
-        """For each side's factors, a number for the level of each item. A first plate covers these evenly."""
+        """Return, for each factor of each side, a number for each item's level. A first plate covers these evenly."""
 
     def next_results(self, pairs: Sequence[Pair]) -> Estimate:
-        """The results that these pairs would give on a new plate, noise included."""
+        """Predict the results that these pairs would give on a new plate, noise included."""
 
     def residuals(self) -> Residuals:
-        """Its cross-validation."""
+        """Cross-validate: predict each result without any result of its own pair."""
 
     def error_sds(self) -> tuple[float, float]:
-        """The estimated sds of the measurement noise, and of the plates' offsets."""
+        """Return the estimated sds of the measurement noise and of the plates' offsets."""
 
 
 def _described(items: Items, rows: Array) -> Array:

@@ -16,7 +16,10 @@ _SHARE, _FEWEST, _MOST = 0.1, 3, 20
 
 
 class Tail(NamedTuple):
-    """k / n, u, s and k, for errors in sds of their forecasts."""
+    """The fitted upper tail of the errors, which are measured in sds of their forecasts.
+
+    In the module's formula, `share` is k / n, `start` is u, `total` is s and `size` is k.
+    """
 
     share: float
     start: float
@@ -25,7 +28,10 @@ class Tail(NamedTuple):
 
     @classmethod
     def of(cls, errors: Array, pairs: int) -> "Tail | None":
-        """`errors` has one for each of the `pairs` whose result is not merely a limit. None if they are too few."""
+        """Fit the tail, or return None if there are too few pairs.
+
+        `pairs` is the number of measured pairs, and `errors` has an entry for each whose result is not censored.
+        """
         size = min(max(round(_SHARE * pairs), _FEWEST), _MOST)
         if pairs <= 2 * _FEWEST:
             return None
@@ -33,10 +39,10 @@ class Tail(NamedTuple):
         return cls(size / pairs, float(largest[0]), float(np.sum(largest - largest[0])) + 1e-9, size)
 
     def chances(self, levels: Array) -> Array:
-        """That an error exceeds each level."""
+        """Return the chance that an error exceeds each level."""
         return self.share * (1 + np.maximum(levels - self.start, 0.0) / self.total) ** -self.size
 
     def excesses(self, levels: Array) -> Array:
-        """The mean amount by which an error exceeds each level."""
+        """Return the mean of max(error - level, 0) for each level."""
         beyond = (1 + np.maximum(levels - self.start, 0.0) / self.total) ** (1 - self.size) / (self.size - 1)
         return self.share * (self.total * beyond + np.maximum(self.start - levels, 0.0))

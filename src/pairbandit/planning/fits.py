@@ -43,7 +43,7 @@ class Method:
 
     @classmethod
     def checked(cls, surrogate: Any, acquisition: Any) -> "Method":
-        """From a user's arguments, either of which may be None for the default."""
+        """Check a user's arguments, either of which may be None for the default."""
         if isinstance(surrogate, type) or not (surrogate is None or hasattr(surrogate, "fit")):
             raise WrongTypeError(f"a surrogate is an object with fit(data), not {surrogate!r}", argument="surrogate")
         if isinstance(acquisition, type) or not (acquisition is None or callable(acquisition)):
@@ -53,9 +53,10 @@ class Method:
 
 @dataclass(frozen=True)
 class Fits:
-    """A fitted model of each measured readout, made when it is first needed.
+    """Holds a fitted model of each measured readout, made when it is first needed.
 
-    `related` has the findings of earlier screens. `standards` are by readout, on the models' scale.
+    `related` has the findings of earlier screens. `standards` maps a readout's index to its standards' readings, on the
+    models' scale.
     """
 
     space: Space
@@ -71,7 +72,7 @@ class Fits:
 
     @cached_property
     def models(self) -> dict[int, ReadoutModel]:
-        """By readout, for those that are measured."""
+        """The fitted model of each measured readout, by the readout's index."""
         models = {}
         for index in self.space.learned:
             data = self._training_data(index, self.findings)
@@ -82,16 +83,15 @@ class Fits:
 
     @cached_property
     def sources(self) -> list[Source]:
-        return [
-            Source(
-                self.models[index] if index in self.models else scale.to_model(self.space.known(scale.readout)), *role
-            )
-            for index, (scale, role) in enumerate(zip(self.scales, self.question.roles(self.space.readouts)))
-        ]
+        sources = []
+        for index, (scale, role) in enumerate(zip(self.scales, self.question.roles(self.space.readouts))):
+            values = self.models[index] if index in self.models else scale.to_model(self.space.known(scale.readout))
+            sources.append(Source(values, *role))
+        return sources
 
     @cached_property
     def counting(self) -> list[int]:
-        """The readouts that are objectives or constraints."""
+        """The indices of the readouts that are objectives or constraints."""
         roles = enumerate(self.question.roles(self.space.readouts))
         return [index for index, role in roles if role.weight or np.isfinite([role.least, role.most]).any()]
 
@@ -103,18 +103,19 @@ class Fits:
         return term_of(self.sources[readout], arms).forecast
 
     def score_of(self, readout: int, arms: PairArms) -> Score:
-        """This readout alone, on the models' scale."""
+        """Return the score of this readout alone, without its weight or limits, on the models' scale."""
         return Score([term_of(Source(self.sources[readout].values), arms)])
 
     def knows(self, readout: int) -> bool:
+        """Whether this readout is known in advance or has results of its own."""
         return readout not in self.models or len(self.models[readout].values) > 0
 
     def informs(self, readout: int) -> bool:
-        """By its own results or by those of a related screen."""
+        """Whether this readout is known in advance or has results, of its own or from a related screen."""
         return readout not in self.models or not self.models[readout].knows_nothing
 
     def next_results(self, readout: int, pairs: Array) -> Estimate:
-        """Of the results that these pairs would give, in the readout's own unit."""
+        """Predict the results that these pairs would give, in the readout's own unit."""
         chosen = [self.space.arms.pair(*pair) for pair in pairs.tolist()]
         return self.scales[readout].estimate(self.models[readout].next_results(chosen))
 

@@ -12,8 +12,8 @@ from pairbandit.acquisition.aims.pairs import Pairs
 from pairbandit.acquisition.batches import BatchRequest, fill_batch
 from pairbandit.acquisition.filling import Cap, Filling, Repeats
 from pairbandit.acquisition.greedy import fill_lazily
-from pairbandit.acquisition.pareto import fill_front, weightings
-from pairbandit.acquisition.pareto_standing import front_standing
+from pairbandit.acquisition.pareto import fill_pareto_front, weightings
+from pairbandit.acquisition.pareto_standing import pareto_standing
 from pairbandit.acquisition.score import Score, Term
 from pairbandit.acquisition.spread import fill_evenly
 from pairbandit.acquisition.standing import Standing
@@ -26,7 +26,14 @@ from pairbandit.models.surrogate import ReadoutModel
 
 
 class Source(NamedTuple):
-    """A readout for which higher is better: a model or, if it is known, its whole table. The rest is as in `Term`."""
+    """One readout as the planner is given it, on a scale where higher is better.
+
+    Attributes:
+        values: Its fitted model or, if it is known in advance, its whole table.
+        weight: Its weight in the score. With 0 it is no objective.
+        least: The lowest value that is acceptable.
+        most: The highest value that is acceptable.
+    """
 
     values: ReadoutModel | Array
     weight: float = 1.0
@@ -36,9 +43,10 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Planner:
-    """With `trade_off`, the sources' weights only mark the objectives, and the front among those is sought.
+    """Chooses batches and gives answers, from the readouts' models and an aim.
 
-    Tables, cells and caps are over the rows and columns on offer.
+    With `trade_off`, it seeks the Pareto front, and the sources' weights only mark which are objectives. Tables, cells
+    and caps are over the rows and columns on offer.
     """
 
     sources: Sequence[Source]
@@ -47,13 +55,17 @@ class Planner:
 
     @property
     def informed(self) -> list[Source]:
-        """The sources that have anything to say, provided that a learned one has."""
+        """The sources that are known or have results. It is empty if there are models and none has any results."""
         if self._models and all(model.knows_nothing for model in self._models):
             return []
         return [own for own in self.sources if isinstance(own.values, np.ndarray) or not own.values.knows_nothing]
 
     def upper_bound(self, request: BatchRequest) -> LazyUpperConfidenceBound | None:
-        """The acquisition function for the plain case, or None: the best pairs by one readout that has results."""
+        """Return the upper confidence bound if the case is the plain one, and otherwise None.
+
+        The plain case is the aim "pairs" with its default acquisition function, and one modelled readout that has
+        results and no limits.
+        """
         if not isinstance(self.aim, Pairs) or self.aim.function or len(self.informed) != 1:
             return None
         ((model, _, least, most),) = self.informed
@@ -66,7 +78,11 @@ class Planner:
         self, request: BatchRequest, rng: np.random.Generator, in_play: Array | None = None, caps: Sequence[Cap] = (),
         on_progress: OnProgress | None = None, repeats: Repeats | None = None,
     ) -> Array:  # fmt: skip
-        """The batch's cells in the whole table. `caps` add to the request's, and `repeats` to its pairs."""
+        """Choose a batch, and return its cells in the whole table.
+
+        `in_play` marks the pairs that may be part of the answer, by default all. `caps` add to the request's caps, and
+        `repeats` to its pairs.
+        """
         for model in self._models:
             model.see(request.arms)
         table, upper_bound = request.table, self.upper_bound(request)
@@ -74,11 +90,10 @@ class Planner:
             return fill_batch(upper_bound, request, rng)
         allowed, count = table.allowed(), request.count + (repeats.size if repeats else 0)
         filling = Filling(allowed, count, [*request.item_caps(), *caps], on_progress)
-        pending, terms = (
-            table.cells_of(request.pending_cells()),
-            [] if upper_bound else self.terms(request.arms, request.pending),
-        )
-        for cells, until in [*([repeats] if repeats else []), (allowed, count)]:
+        pending = table.cells_of(request.pending_cells())
+        terms = [] if upper_bound else self.terms(request.arms, request.pending)
+        stages = [repeats, (allowed, count)] if repeats else [(allowed, count)]
+        for cells, until in stages:
             filling.turn_to(cells, until)
             if upper_bound:
                 fill_lazily(upper_bound, filling, rng)
@@ -89,14 +104,15 @@ class Planner:
         return table.whole_cells(filling.completed(rng))
 
     def standing(self, arms: PairArms, in_play: Array, tolerance: float, plate: Array) -> Standing:
-        """The answer, with the gain from results for the cells of `plate`. It can be repeated."""
+        """Return the answer, with the gain from results for the cells of `plate`. Every call gives the same."""
         rng = np.random.default_rng(0)
         if self.seeks_front:
-            return front_standing(self.aim, lambda: self.terms(arms), in_play, tolerance, plate, rng)
+            return pareto_standing(self.aim, lambda: self.terms(arms), in_play, tolerance, plate, rng)
         return self.aim.standing(Score(self.terms(arms)), in_play, tolerance, plate, rng)
 
     @property
     def seeks_front(self) -> bool:
+        """Whether the goal is a Pareto front, which takes at least two objectives that are known or have results."""
         return self.trade_off and sum(source.weight != 0 for source in self.informed) > 1
 
     def terms(self, arms: PairArms, pending: Sequence[Pair] = ()) -> list[Term]:
@@ -109,21 +125,22 @@ class Planner:
     def _fill(
         self, terms: list[Term], in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator
     ) -> None:
-        def promised() -> Array:
+        def all_pending() -> Array:
             return np.append(pending, filling.chosen).astype(np.int64)
 
         if not self.seeks_front:
-            self.aim.fill(Score(terms), in_play, promised(), filling, rng)
+            self.aim.fill(Score(terms), in_play, all_pending(), filling, rng)
         elif isinstance(self.aim, Pairs):
-            fill_front(terms, in_play, promised(), filling, rng)
+            fill_pareto_front(terms, in_play, all_pending(), filling, rng)
         else:
             start, stop, weighted = len(filling.chosen), filling.pause_at, list(weightings(terms, rng))
             for done, own in enumerate(weighted, 1):
                 filling.pause_at = start + (stop - start) * done // len(weighted)
-                self.aim.fill(Score(own), in_play, promised(), filling, rng)
+                self.aim.fill(Score(own), in_play, all_pending(), filling, rng)
 
 
 def term_of(source: Source, arms: PairArms, pending: Sequence[Pair] = ()) -> Term:
+    """Forecast a source over the pairs on offer, conditioned on the `pending` ones, as a term of the score."""
     if not isinstance(source.values, np.ndarray):
         forecast, results = source.values.forecast(arms, pending), source.values.values
     else:

@@ -5,18 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.acquisition.aims.pairs import fill_to_beat, promise, rivals_among
+from pairbandit.acquisition.aims.pairs import condition_on_plate, fill_to_beat, rivals_among
 from pairbandit.acquisition.filling import Filling
 from pairbandit.acquisition.function import AcquisitionFunction, PosteriorAcquisition
 from pairbandit.acquisition.score import Score, Shortlist
 from pairbandit.acquisition.standing import DRAWS, Field, Standing, Untried, with_surprises
 
-#: A row's rivals: as many as keep the work on all rows to a few seconds, within these limits.
+#: Each row's answer is chosen among a shortlist of its pairs. The lists are as long as keeps the work on all rows to a
+#: few seconds, within these limits.
 _FEWEST_RIVALS, _MOST_RIVALS, _RIVALS_IN_ALL = 8, 24, 30_000
 
 
 @dataclass(frozen=True)
 class Each:
+    """Maximises `function`, by default expected improvement, with a value to beat for each row.
+
+    That value is the highest posterior mean among the row's measured pairs or, if it has none, the row's average.
+    """
+
     function: AcquisitionFunction
 
     def fill(self, score: Score, in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator) -> None:
@@ -29,7 +35,8 @@ class Each:
     ) -> Standing:
         rows, width = np.flatnonzero(np.any(in_play, axis=1)), in_play.shape[1]
         count = min(max(_RIVALS_IN_ALL // len(rows), _FEWEST_RIVALS), _MOST_RIVALS)
-        draws, sample = DRAWS if len(rows) <= 200 else DRAWS // 4, set(rng.permutation(rows)[:200].tolist())
+        draws = DRAWS if len(rows) <= 200 else DRAWS // 4
+        sample = set(rng.permutation(rows)[:200].tolist())  # the rows over which the gain is averaged
         leaders, sampled = [], []
         for row in rows.tolist():
             columns = rivals_among(score, row, in_play, count)
@@ -38,8 +45,9 @@ class Each:
             surprises = Untried.of(score, row, in_play[row]).count_above(field.means[0] + tolerance)
             best, close = with_surprises(field.chances(tolerance, rng, draws, of_pairs=True), surprises)
             leaders.append((columns[0], field.means[0], field.sds[0], best[0], close[0]))
-            sampled += [(row, shortlist, field)] * (row in sample)
-        is_planned = promise(score, plate)
+            if row in sample:
+                sampled.append((row, shortlist, field))
+        is_planned = condition_on_plate(score, plate)
         gains = [
             max(
                 field.gain(shortlist.shifts(plate), rng, draws),

@@ -1,4 +1,4 @@
-"""The aims by their names."""
+"""Checks an aim's name and options, and builds the aim."""
 
 from pairbandit import _checks
 from pairbandit.acquisition.aims.aim import Aim
@@ -27,7 +27,7 @@ def checked_aim(aim: str, threshold: float | None, target: object) -> str:
 
 
 def aim_named(aim: str, exploration: float, target: int, function: AcquisitionFunction | None = None) -> Aim:
-    """`function` replaces the aim's own acquisition function."""
+    """Build the aim with this name. `function`, if given, replaces the aim's own acquisition function."""
     if function is not None and aim not in ("pairs", "each"):
         raise UnsupportedError(
             f"the aim {aim} compares sums over many pairs, which an acquisition function of single pairs cannot judge; "

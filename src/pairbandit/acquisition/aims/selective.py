@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.acquisition.aims.pairs import promise, rivals
+from pairbandit.acquisition.aims.pairs import condition_on_plate, rivals
 from pairbandit.acquisition.contest import MOST_PAIRS, Contest
 from pairbandit.acquisition.filling import Filling
 from pairbandit.acquisition.greedy import fill_from
@@ -14,15 +14,19 @@ from pairbandit.acquisition.standing import Standing
 from pairbandit.models.lazy_table import row_groups
 
 _FEWEST_ROWS, _MOST_ROWS = 16, 320
-#: The strongest of a row's other columns is judged from about this many normal draws in all, and 8 to 256 a pair.
+#: Each row's best off-target score is estimated from about this many normal draws in all, and 8 to 256 a pair.
 _ALL_DRAWS = 20_000_000
-#: A lead's sd gains this share of what the rivals' uncertainty took from it.
-_DOUBT = 0.4
+#: Uncertainty about the other columns lowers a row's expected margin. This share of the drop is added to the margin's
+#: sd, in quadrature.
+_SD_WIDENING = 0.4
 
 
 @dataclass(frozen=True)
 class Selective:
-    """A row is worth its score in the column `target`, less its highest score in any other column."""
+    """Seeks the row with the largest margin, by the variance reduction of `acquisition/contest.py`.
+
+    margin(row) = score(row, target) - max over the other columns of score(row, column)
+    """
 
     target: int
 
@@ -43,24 +47,27 @@ class Selective:
         columns = _columns_for(np.abs(weights[contenders]))
         contest = _contest(score, contenders, columns, means, weights)
         field = contest.field()
-        # The weighted sums leave out which of the others is the strongest.
+        # The weighted sums leave out the uncertainty about which of the other columns is the strongest.
         unexplained = np.diag(np.maximum(sds[contenders] ** 2 - field.sds**2, 0.0))
         whole, (best, close) = field._replace(covariance=field.covariance + unexplained), np.zeros((2, len(means)))
         sds[contenders], (best[contenders], close[contenders]) = whole.sds, whole.chances(tolerance, rng, of_pairs=True)
-        gain = field.gain(contest.shifts(promise(score, plate)[np.ix_(contenders, columns)]), rng)
-        # Uncertain rivals make the strongest of them look strong. If that doubt is overrated, the lead is larger.
+        gain = field.gain(contest.shifts(condition_on_plate(score, plate)[np.ix_(contenders, columns)]), rng)
+        # Uncertainty raises the expected maximum of the other columns. If it is overrated, the margin is larger.
         others = np.arange(score.shape[1]) != self.target
         at_face_value = score.means[:, self.target] - score.means.max(axis=1, where=others, initial=-np.inf)
-        sds = np.hypot(sds, _DOUBT * (at_face_value - means))
+        sds = np.hypot(sds, _SD_WIDENING * (at_face_value - means))
         means, sds, best, close = (values[rows] for values in (means, sds, best, close))
         return Standing(rows, np.full(len(rows), self.target), means, sds, best, close, float(close[0]), gain)
 
     def _margins(self, score: Score, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Each row's margin and its sd, with the pairs taken as independent, and its slope in each pair's score."""
+        """Estimate by sampling each row's margin, its sd, and its slope in each pair's score.
+
+        The pairs are taken as independent.
+        """
         count = min(max(_ALL_DRAWS // score.means.size, 8), 256) // 2 * 2
         margins, weights = np.empty((count, score.shape[0])), np.zeros(score.shape, np.float32)
         for rows in row_groups(score.shape):
-            means, sds = score.means[rows], np.sqrt(score.ceilings()[rows])
+            means, sds = score.means[rows], np.sqrt(score.variances_before_pending()[rows])
             each = np.arange(len(means))
             for pair in margins.reshape(count // 2, 2, -1):
                 errors = sds * rng.standard_normal(sds.shape)

@@ -1,6 +1,7 @@
-"""Results that are only known to be below or above a limit, as Gaussians, by expectation propagation.
+"""Censored results, known only to be below or above a limit, approximated as Gaussians by expectation propagation.
 
-A yes/no result is one of these too: a hidden result was above 0, or below it.
+A yes/no result is one of these too: a latent result was above a threshold, or below it. See Rasmussen and Williams,
+"Gaussian Processes for Machine Learning" (2006), section 3.6.
 """
 
 from dataclasses import replace
@@ -34,7 +35,7 @@ def matched(observed: Observations, kernel: PairKernel, trend: Array) -> Observa
         variances = (kernel.noise + extra) / observed.counts + 1e-9
         root = lapack.dtrtri(lapack.dpotrf(prior + np.diag(variances), lower=True)[0], lower=True)[0]
         weights, precisions = (root @ (means - trend) @ root)[rows], np.sum(root[:, rows] ** 2, axis=0)
-        # What is believed of the pair without this row, and then with all but one of the results that it stands for.
+        # The cavity distribution: the pair's posterior without this row, and then with all but one of its results.
         mean, variance = means[rows] - weights / precisions, np.maximum(1 / precisions - variances[rows], 1e-9)
         own = 1 / (kernel.noise + extra[rows])
         precision = 1 / variance + (counts - 1) * own
@@ -49,7 +50,7 @@ def matched(observed: Observations, kernel: PairKernel, trend: Array) -> Observa
 
 
 def censored_normal(values: Array, censoring: Array) -> tuple[float, float]:
-    """The mean and sd of a normal distribution that these values, some only limits, could have come from."""
+    """Fit a normal distribution to values of which some are censored, and return its mean and sd."""
     mean, sd, is_exact = float(values.mean()), float(values.std()), censoring == EXACT
     for _ in range(30):  # expectation-maximisation, stopped early so that it stays finite when few values are exact
         inner, variances = truncated(np.array(mean), np.array(sd**2), values, censoring)
@@ -67,7 +68,7 @@ def truncated(mean: Array, variance: Array, limits: Array, censoring: Array) -> 
 
 
 def _gaussian_for(mean: Array, variance: Array, limits: Array, censoring: Array) -> tuple[Array, Array]:
-    """The observation, and its variance, that would turn a normal into one with its truncation's moments."""
+    """Return the observation, and its variance, that would give a normal the moments of its truncation."""
     inner_mean, inner_variance = truncated(mean, variance, limits, censoring)
     extra = 1 / np.maximum(1 / inner_variance - 1 / variance, 1 / _VAGUEST)
     return mean + (inner_mean - mean) * (variance + extra) / variance, extra

@@ -1,6 +1,7 @@
-"""How standardised results arise: result = the pair's value + its plate's offset + measurement noise.
+"""The kernel (covariance function) over pairs, and the data that it is evaluated on.
 
-Two pairs' values have the covariance 1 + a K_L + b K_R + g K_L K_R + own [same pair].
+A standardised result is the pair's value + its plate's offset + measurement noise. Two pairs' values have the
+covariance 1 + a K_L + b K_R + g K_L K_R + own [same pair].
 """
 
 from dataclasses import dataclass, fields, replace
@@ -58,7 +59,7 @@ class Cells:
         return np.unique(left[self.rows] * len(right) + right[self.columns], return_inverse=True)[1]
 
     def same_pairs(self, other: "Cells") -> Array:
-        """The table of whether each of these pairs is each of the others."""
+        """Return a table that is True at [i, j] if pair i of these is pair j of the others."""
         same = self.left.identities[self.rows, None] == other.left.identities[other.rows]
         same &= self.right.identities[self.columns, None] == other.right.identities[other.columns]
         return same
@@ -71,10 +72,11 @@ class Cells:
 
 @dataclass(frozen=True)
 class Observations:
-    """Results, with the repeats of a pair on one plate as their mean, their number, and their squared scatter about it.
+    """The training rows. A row holds a pair's repeats on one plate: their mean, count, and sum of squared deviations.
 
-    A censored row stands for equal results that are only known to be beyond `limits`. It is a Gaussian all the same,
-    with a mean of its own and an `extra` variance on top of the noise. `trends` has a column for each related screen.
+    A censored row stands for equal results that are only known to be beyond `limits`. It is approximated by a Gaussian,
+    with a mean of its own and an `extra` variance on top of the noise. `trends` has a column for each related screen,
+    with that screen's predictions. `contrasts` holds what the standards say of the plates' offsets.
     """
 
     cells: Cells
@@ -103,7 +105,7 @@ class Observations:
         return Offsets(kernel.plate, self.plates, self.contrasts)
 
     def covariance(self, kernel: "PairKernel") -> Array:
-        """Among the rows."""
+        """Return the rows' prior covariance matrix, including the plates' offsets and the noise."""
         covariance = kernel.between(self.cells, self.cells)
         if kernel.plate:
             covariance += self.offsets(kernel).covariance()
@@ -113,7 +115,13 @@ class Observations:
 
 @dataclass(frozen=True)
 class SideKernel:
-    """K = (1 - individuality) exp(-weights . distances) + individuality [same item]."""
+    """The kernel between one side's items: a squared-exponential (RBF) kernel, mixed with the identity.
+
+        K = (1 - individuality) exp(-weights . distances) + individuality [same item]
+
+    There is a weight for each of the geometry's squared distances, as in automatic relevance determination (ARD). It is
+    1 / (2 lengthscale^2).
+    """
 
     geometry: Geometry
     weights: Array
@@ -131,9 +139,11 @@ class SideKernel:
 
 @dataclass(frozen=True)
 class PairKernel:
-    """The variances of the model's terms: a, b, g, the noise, a pair's own, and the plates' offsets.
+    """The kernel between pairs: the two sides' kernels, and the variance of each term of the model.
 
-    The interaction has a part that is each pair's own too. `own` may be negative, by up to that part.
+    `left_effect`, `right_effect` and `interaction` are a, b and g. `noise` is the variance of a measurement, `own` a
+    pair's own variance, and `plate` that of the plates' offsets. A part of the interaction is also each pair's own, so
+    `own` may be negative, by up to that part.
     """
 
     left: SideKernel
@@ -151,7 +161,7 @@ class PairKernel:
 
     @property
     def nugget(self) -> float:
-        """The variance of a result that no other pair's result says anything of."""
+        """The part of a result's variance that no other pair's result can explain."""
         return self.noise + self.own + self.interaction * self.left.individuality * self.right.individuality
 
     def combined(self, left: Array, right: Array) -> Array:
@@ -171,9 +181,9 @@ class PairKernel:
         return covariance
 
     def weighted_sum(self, left: Array, right: Array, rows: Array, columns: Array, weights: Array) -> Array:
-        """The table of sum_i weights[i] k(., (rows[i], columns[i])), without `own`.
+        """Return the table of sum_i weights[i] k(., (rows[i], columns[i])), without `own`.
 
-        `left` and `right` are the kernels between the table's items and those that `rows` and `columns` count.
+        `left` and `right` are the kernels between the table's items and the items that `rows` and `columns` index.
         """
         from scipy.sparse import csr_array
 

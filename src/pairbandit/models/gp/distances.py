@@ -18,7 +18,10 @@ _BALANCE = 2.0
 
 
 class Geometry:
-    """Groups of standardised columns, each scaled so that its mean squared distance between items is 1."""
+    """Splits a side's standardised features into groups of columns, which each get a lengthscale.
+
+    Each group is scaled so that its mean squared distance between items is 1.
+    """
 
     def __init__(self, reference: Array, factor_widths: Sequence[int] = ()) -> None:
         used = np.flatnonzero(varying(reference)) if len(reference) else np.empty(0, int)
@@ -45,14 +48,14 @@ class Geometry:
         return len(self.groups) + self.factors
 
     def place(self, features: Array) -> list[Array]:
-        """Coordinates, a block for each group."""
+        """Return the items' scaled coordinates, as one block of columns for each group."""
         if not self.groups:
             return []
         standard = self._tamed(features[:, self._used]) * self._scale
         return [standard[:, group] / np.sqrt(2 * len(group)) for group in self.groups]
 
     def distances(self, first: list[Array], second: list[Array]) -> Iterator[Array]:
-        """Each group's squared distances; after a factor's, whether the levels differ."""
+        """Yield each group's table of squared distances. After a factor's comes a 0/1 table of differing levels."""
         for index, (a, b) in enumerate(zip(first, second)):
             squared = a @ (-2 * b.T)
             squared += np.einsum("ij,ij->i", a, a)[:, None]
@@ -62,20 +65,20 @@ class Geometry:
                 yield (squared > 1e-9).astype(float)
 
     def levels(self, blocks: list[Array]) -> list[Array]:
-        """For each factor, a number for each item's level."""
+        """Return, for each factor, a number for each item's level."""
         return [np.unique(block, axis=0, return_inverse=True)[1].ravel() for block in blocks[: self.factors]]
 
     def is_level_test(self) -> Array:
-        """Which of the distances only tell whether two levels differ."""
+        """Mark the distances that only tell whether two levels differ."""
         return np.array([False, True] * self.factors + [False] * (len(self.groups) - self.factors), bool)
 
     def _tamed(self, values: Array) -> Array:
-        """Linear in the bulk and logarithmic in the tails, so that one outlier does not squash the rest."""
+        """Rescale values linearly in the bulk and logarithmically in the tails, so no outlier squashes the rest."""
         return np.arcsinh((values - self._middle) / self._reach)
 
 
 def _factor_groups(values: Array) -> list[Array]:
-    """For each factor, finest first, the columns that its level determines."""
+    """Find the factors, finest first, and return for each the columns that its level determines."""
     candidates = [*_one_hot_labels(values), *(np.unique(column, return_inverse=True)[1] for column in values.T)]
     free = np.ones(values.shape[1], bool)
     groups: list[Array] = []
@@ -99,7 +102,7 @@ def _is_factor(labels: Array) -> bool:
 
 
 def _one_hot_labels(values: Array) -> Iterator[Array]:
-    """The levels of each run of 0/1 columns that has a single 1 in every row."""
+    """Yield the items' levels for each run of 0/1 columns that has a single 1 in every row."""
     binary = ((values == 0) | (values == 1)).all(axis=0)
     start = 0
     while start < len(binary):

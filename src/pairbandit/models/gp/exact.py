@@ -1,4 +1,11 @@
-"""Exact Gaussian-process inference, given the results and then given pending trials too."""
+"""Exact Gaussian-process inference, given the results and then given pending points too.
+
+With K the results' covariance, y the results, and k a pair's prior covariances with them,
+
+    mean = k^T K^-1 y,    variance = prior variance - k^T K^-1 k.
+
+Rasmussen and Williams, "Gaussian Processes for Machine Learning" (2006), section 2.2.
+"""
 
 import numpy as np
 
@@ -9,7 +16,7 @@ from pairbandit.models.gp.table_covariance import TableCovariance
 
 
 class ExactPosterior:
-    """`inverse` is that of the results' covariance, and `weights` is it times the results."""
+    """The posterior given the results. `inverse` is K^-1, and `weights` is K^-1 y."""
 
     def __init__(self, kernel: PairKernel, observed: Observations) -> None:
         from scipy.linalg import cholesky
@@ -42,7 +49,7 @@ class ExactPosterior:
 
 
 def symmetric_inverse(factor: Array) -> Array:
-    """From a matrix's lower Cholesky factor, which it may overwrite."""
+    """Invert a matrix from its lower Cholesky factor, which may be overwritten."""
     from scipy.linalg import lapack
 
     lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
@@ -52,24 +59,24 @@ def symmetric_inverse(factor: Array) -> Array:
 
 
 class Conditioning:
-    """The results, and after them the pending trials, in `cells`.
+    """Extends an exact posterior by pending points. `cells` lists the results, and then the pending points.
 
-    Row j of `innovations` weighs those cells' results so as to give what pending trial j adds to all before it, with
-    variance 1. A pending trial is taken to have no plate offset.
+    Row j of `innovations` holds weights on those cells' results. Their weighted sum is the part of pending result j
+    that nothing before it predicts, scaled to variance 1. A pending point is taken to have no plate offset.
     """
 
     def __init__(self, posterior: ExactPosterior, pending: PendingPoints) -> None:
         self.kernel, self.pending, self.cells = posterior.kernel, pending, posterior.cells
         self._inverse, self._results = posterior.inverse, len(posterior.cells)
         self._room = np.empty((0, self._results))
-        self._places: tuple[dict[int, int], dict[int, int]] = ({}, {})  # of the promised items, by identity
+        self._places: tuple[dict[int, int], dict[int, int]] = ({}, {})  # of the pending items, by identity
 
     @property
     def innovations(self) -> Array:
         return self._room[: len(self.cells) - self._results, : len(self.cells)]
 
     def solved(self, vectors: Array) -> Array:
-        """Each row times the inverse covariance of all the cells' results."""
+        """Multiply each row of `vectors` by the inverse covariance of all the cells' results."""
         from scipy.linalg import blas
 
         solved, results = vectors @ self.innovations.T @ self.innovations, self._results
@@ -85,7 +92,7 @@ class Conditioning:
         return inverse
 
     def catch_up(self) -> None:
-        """Take in the pending that have been made since."""
+        """Condition on the pending points that were added since the last call."""
         from scipy.linalg import lapack
 
         done, size, kernel = len(self.innovations), len(self.cells), self.kernel
@@ -105,7 +112,10 @@ class Conditioning:
         self.cells = cells
 
     def _with(self, side: int, known: Points, new: Points) -> tuple[Points, Array]:
-        """Each item is listed once, since the work grows with the square of their number."""
+        """Add the `new` items to the `known` ones. Return all of them, and the new items' rows among them.
+
+        Each item is listed once, since the work grows with the square of their number.
+        """
         places = self._places[side]
         for row, identity in enumerate(new.identities.tolist()):
             if identity not in places:

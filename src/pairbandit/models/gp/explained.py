@@ -11,8 +11,10 @@ _CHUNK_ENTRIES = 1 << 18
 
 
 def explained_variances(kernel: PairKernel, tried: Cells, inverse: Array, left: Array, right: Array) -> Array:
-    """`inverse` is that of the results' covariance. `left` and `right` are the kernels between the table's items and
-    the tried ones. The pairs' own variance is left out, so it is wrong for the pairs that were tried.
+    """Return k^T inverse k for every pair of a table, where k is its prior covariance with the tried pairs.
+
+    `inverse` is that of the results' covariance. `left` and `right` are the kernels between the table's items and the
+    tried ones. The pairs' own variance is left out, so the value is wrong for the pairs that were tried.
     """
     if len(tried.right) <= len(tried.left):
         effects = kernel.left_effect, kernel.right_effect, kernel.interaction
@@ -24,7 +26,7 @@ def explained_variances(kernel: PairKernel, tried: Cells, inverse: Array, left: 
 def _by_rows(
     inverse: Array, left: Array, right: Array, rows: Array, columns: Array, a: float, b: float, g: float
 ) -> Array:
-    """k^T inverse k for every pair. With the left item fixed, it is a quadratic form in the right item's kernel."""
+    """Compute k^T inverse k row by row. For a fixed left item, it is a quadratic form in the right item's kernel."""
     from scipy.sparse import csr_array
 
     order = np.argsort(columns, kind="stable")

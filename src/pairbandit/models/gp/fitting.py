@@ -1,4 +1,7 @@
-"""The pair kernel's weights, by marginal likelihood under weak log-normal priors."""
+"""Fits the kernel's hyperparameters (variances and lengthscales) by marginal likelihood, with weak log-normal priors.
+
+A decay is the weight of a squared distance in a side's kernel: 1 / (2 lengthscale^2).
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -25,6 +28,7 @@ _SPREAD, _RESIDUAL_SPREAD = 1.0, 1.5
 _PLATE_PRIOR = (0.01, 2.5)
 #: Past `_LARGEST_TILE` pairs, the likelihood is a product over a few tiles of about `_TILE` pairs.
 _TILE, _LARGEST_TILE, _MOST_TILES = 300, 600, 4
+#: With censored results, their Gaussian approximations and the hyperparameters are fitted in turn this many times.
 _TURNS = 4
 #: The prior of a related screen's weight: 0 is no use and 1 is a copy, and both are within one sd. Chosen on the
 #: nickel screens of benchmarks/plates.py, true and shuffled, with seeds other than the reported ones.
@@ -32,12 +36,12 @@ TREND_MEAN, _TREND_SPREAD = 0.4, 0.7
 
 
 @dataclass(frozen=True)
-class Weights:
-    """Which of the kernel's weights are fitted. Their logarithms make one vector.
+class Hyperparameters:
+    """Says which of the kernel's hyperparameters are fitted, and lays their logarithms out as one vector.
 
-    It has a, b, g and the residual variance; each side's odds of individuality and its decays; and then the noise and
-    the offsets' variance, where those are fitted. The residual is the pairs' own variance if the noise is fitted or
-    known, and otherwise it stands for both, as noise.
+    The vector has a, b, g and the residual variance; each side's odds of individuality and its decays; and then the
+    variances of the noise and of the offsets, where those are fitted. The residual is the pairs' own variance if the
+    noise is fitted or known, and otherwise it stands for both, as noise.
     """
 
     geometries: list[Geometry]
@@ -46,7 +50,7 @@ class Weights:
     known_noise: float | None = None
 
     def prior(self) -> tuple[Array, Array]:
-        """The means and the sds of the logarithms."""
+        """Return the prior means and sds of the logarithms."""
         priors = [(_EFFECT, _SPREAD), (_EFFECT, _SPREAD), (_INTERACTION, _SPREAD), (_RESIDUAL, _RESIDUAL_SPREAD)]
         for side in self.geometries:
             decays = np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)
@@ -67,22 +71,27 @@ class Weights:
         return kernel if noise is None else replace(kernel, own=kernel.noise, noise=noise)
 
     def usual_kernel(self) -> PairKernel:
+        """Return the kernel at the priors' medians."""
         return self.kernel_at(self.prior()[0])
 
 
-def fitted_kernel(observed: Observations, weights: Weights) -> PairKernel:
-    """Censored rows' Gaussians and the weights depend on each other, so they are fitted in turns."""
-    kernel, logs, parts = weights.usual_kernel(), weights.prior()[0], some_tiles(observed)
+def fitted_kernel(observed: Observations, hyperparameters: Hyperparameters) -> PairKernel:
+    """Return the kernel with the most probable hyperparameters.
+
+    Those and the censored rows' Gaussian approximations depend on each other, so they are fitted in turns.
+    """
+    kernel, logs = hyperparameters.usual_kernel(), hyperparameters.prior()[0]
+    parts = some_tiles(observed)
     for _ in range(_TURNS if observed.censoring.any() else 1):
         parts = [matched(part, kernel, part.trends.sum(axis=1) * TREND_MEAN) for part in parts]
-        logs = _best_logs([Likelihood(part, weights) for part in parts], logs, weights)
-        kernel = weights.kernel_at(logs)
+        logs = _best_logs([Likelihood(part, hyperparameters) for part in parts], logs, hyperparameters)
+        kernel = hyperparameters.kernel_at(logs)
     # A variance that is fitted to a few plates is too often too small, so it is widened as Student's t would be.
     return replace(kernel, plate=kernel.plate * (1 + 2 / max(len(np.unique(observed.plates)) - 1, 1)))
 
 
 def trend_weights(observed: Observations, kernel: PairKernel) -> Array:
-    """How much of each related screen's pattern the results bear out: the posterior mean of its weight."""
+    """Return the posterior mean of each related screen's weight: how much of its pattern the results bear out."""
     prior = np.full(observed.trends.shape[1], TREND_MEAN)
     if observed.trends.size == 0:
         return prior
@@ -95,28 +104,28 @@ def trend_weights(observed: Observations, kernel: PairKernel) -> Array:
     return prior + np.linalg.solve(precision, evidence)
 
 
-def _best_logs(likelihoods: list["Likelihood"], start: Array, weights: Weights) -> Array:
+def _best_logs(likelihoods: list["Likelihood"], start: Array, hyperparameters: Hyperparameters) -> Array:
     from scipy.optimize import minimize
 
-    medians, spreads = weights.prior()
+    medians, spreads = hyperparameters.prior()
 
     def objective(logs: Array) -> tuple[float, Array]:
-        kernel, excess = weights.kernel_at(logs), (logs - medians) / spreads
+        kernel, excess = hyperparameters.kernel_at(logs), (logs - medians) / spreads
         losses, slopes = zip(*(tile.loss_and_slope(kernel) for tile in likelihoods))
         loss, slope = sum(losses) + excess @ excess / 2, sum(slopes) + excess / spreads
-        if weights.fits_plates:
+        if hyperparameters.fits_plates:
             own_loss, own_slope = standards_loss(kernel.plate, likelihoods[0].observed.contrasts)
             loss, slope[-1] = loss + own_loss, slope[-1] + own_slope
         return loss, slope
 
     bounds = np.column_stack([medians - 9, medians + 6])
-    options = {"ftol": 1e-5 * len(likelihoods) ** 2, "maxfun": 60}  # with many results, rough weights do as well
+    options = {"ftol": 1e-5 * len(likelihoods) ** 2, "maxfun": 60}  # with many results, a rough fit does as well
     found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return found.x
 
 
 def some_tiles(observed: Observations) -> list[Observations]:
-    """As many as a fit looks at. Those with repeats come first, as only they show the noise."""
+    """Return the few tiles that a fit uses. Those with repeats come first, as only they show the noise."""
     pairs = observed.cells.pair_numbers
     is_repeated = np.bincount(pairs, observed.counts)[pairs] > 1
     tiles = sorted(tile_rows(observed.cells), key=lambda rows: not is_repeated[rows].any())
@@ -124,7 +133,7 @@ def some_tiles(observed: Observations) -> list[Observations]:
 
 
 def tile_rows(cells: Cells) -> list[Array]:
-    """All results, in groups from a few rows and columns each, so that within a tile they still share items."""
+    """Split the results into tiles: groups from a few rows and columns each, so that they still share items."""
     if len(cells) <= _LARGEST_TILE:
         return [np.arange(len(cells))]
     wanted, rng = math.ceil(len(cells) / _TILE), np.random.default_rng(0)
@@ -140,11 +149,12 @@ def tile_rows(cells: Cells) -> list[Array]:
 
 
 class Likelihood:
-    """Minus the log marginal likelihood of some results, and its slope in the logarithms of the weights."""
+    """The negative log marginal likelihood of some results, and its gradient in the log hyperparameters."""
 
-    def __init__(self, observed: Observations, weights: Weights) -> None:
-        cells, (left, right) = observed.cells, weights.geometries
-        self.observed, self._weights, self._same = observed, weights, np.nonzero(cells.same_pairs(cells))
+    def __init__(self, observed: Observations, hyperparameters: Hyperparameters) -> None:
+        cells, (left, right) = observed.cells, hyperparameters.geometries
+        self.observed, self._hyperparameters = observed, hyperparameters
+        self._same = np.nonzero(cells.same_pairs(cells))
         self.sides = (_Side(left, cells.left, cells.rows), _Side(right, cells.right, cells.columns))
 
     def loss_and_slope(self, kernel: PairKernel) -> tuple[float, Array]:
@@ -161,7 +171,7 @@ class Likelihood:
         gram[self._same] += kernel.own
         if trends.size:
             gram += _TREND_SPREAD**2 * trends @ trends.T
-        if offsets := observed.offsets(kernel) if self._weights.fits_plates else None:
+        if offsets := observed.offsets(kernel) if self._hyperparameters.fits_plates else None:
             gram += offsets.covariance()
             means = means - offsets.means
         factor = lapack.dpotrf(gram.T, lower=True, overwrite_a=True)[0]
@@ -183,13 +193,15 @@ class Likelihood:
                 kernel.own * slope[self._same].sum() if kernel.own else of_noise,
                 *self.sides[0].slopes(kernel.left, slope * by_left),
                 *self.sides[1].slopes(kernel.right, slope * by_right),
-                *[of_noise] * self._weights.fits_noise,
+                *[of_noise] * self._hyperparameters.fits_noise,
                 *([offsets.slope(slope, weights)] if offsets else []),
             ]
         )
 
 
 class _Side:
+    """One side's part of the likelihood. `slopes` uses what the last call of `covariance` worked out."""
+
     def __init__(self, geometry: Geometry, points: Points, rows: Array) -> None:
         shape = (len(geometry), len(points), len(points))
         self.distances = np.reshape(list(geometry.distances(points.blocks, points.blocks)), shape)

@@ -1,6 +1,7 @@
-"""From the fitted process to a forecast, which also carries the doubts that one fit leaves out.
+"""Turns the fitted process into a forecast, adding the uncertainty that a single fit leaves out.
 
-Those are the size of the noise, whether an outlier is a slip, and whether the results are anything but noise.
+That is uncertainty about the size of the noise, about whether an outlier is a slip, and about whether the results are
+anything but noise.
 """
 
 from collections.abc import Callable
@@ -19,9 +20,10 @@ from pairbandit.models.tail import Tail
 
 
 class PlacedResults(NamedTuple):
-    """Each result's row and column in a table, or -1 if it is outside, and its reward.
+    """The results' rewards, with each one's row and column in a table, or -1 if it is outside.
 
-    `outliers` has how far an outlier that no repeat has checked is from the value that the fit took for it; else 0.
+    For an outlier that no repeat has checked, `outliers` has its distance from the value that the fit used in its
+    place. It is 0 for all other results.
     """
 
     rows: Array
@@ -32,15 +34,15 @@ class PlacedResults(NamedTuple):
 
 
 def forecast_of(
-    process: Process, view: TablePosterior, results: PlacedResults, link: Link, widening: float,
+    process: Process, posterior: TablePosterior, results: PlacedResults, link: Link, widening: float,
     tail: Callable[[], Tail | None],
 ) -> Forecast:  # fmt: skip
-    """Variances are multiplied by `widening`.
+    """Build the forecast, with the process's variances and its noise multiplied by `widening`.
 
     With w the chance of pure noise, a pair keeps the share 1 - w of its lead d over the usual result, and its variance
     gains w (1 - w) d^2. The process's own variances are multiplied by 1 - w^2, which does the same for sums of pairs.
     """
-    shape, chance = view.mean_table.shape, process.pure_noise
+    shape, chance = posterior.mean_table.shape, process.pure_noise
     inside = np.flatnonzero((results.rows >= 0) & (results.columns >= 0))
     cells, firsts, which = np.unique((results.rows * shape[1] + results.columns)[inside], True, True)
     usual = float(np.mean(process.observed.means - process.offsets)) if chance else 0.0
@@ -48,13 +50,13 @@ def forecast_of(
     def table_of(values: Array) -> LazyTable:
         return LazyTable.sparse(shape, *np.divmod(cells, shape[1]), values[inside[firsts]])
 
-    # An outlier is taken at its word, with room for the chance that it is a slip.
+    # An outlier is predicted as it was reported, with extra variance for the chance that it is a slip.
     is_outlier, stated = table_of(results.outliers != 0), table_of(results.rewards)
-    of_noise = (1 - chance) * process.unit**2 * process.noise_doubts[process.rows]
+    of_noise = (1 - chance) * process.unit**2 * process.variances_from_unknown_noise[process.rows]
     of_results = table_of(of_noise + (results.outliers / 2) ** 2 * (not results.are_exact))
 
     def leads(rows: Array, columns: Array) -> Array:
-        return process.unit * (view.mean_table.block(rows, columns) - usual)
+        return process.unit * (posterior.mean_table.block(rows, columns) - usual)
 
     def means(rows: Array, columns: Array) -> Array:
         table = process.centre + process.unit * usual + (1 - chance) * leads(rows, columns)
@@ -62,7 +64,7 @@ def forecast_of(
             return np.where(is_outlier.block(rows, columns), stated.block(rows, columns), table)
         return table
 
-    def doubts(rows: Array, columns: Array) -> Array:
+    def own_variances(rows: Array, columns: Array) -> Array:
         table = of_results.block(rows, columns)
         return table + chance * (1 - chance) * leads(rows, columns) ** 2 if chance > 1e-6 else table
 
@@ -71,6 +73,8 @@ def forecast_of(
         found = np.append(np.bincount(which, values) / np.bincount(which), np.nan)[KeyIndex(cells).find(wanted)]
         return found, process.unit * process.noise.least**0.5
 
-    tables = LazyTable(shape, means), LazyTable(shape, doubts), table_of(np.ones(len(results.rows), bool))
-    noise, unit = widening * process.unit**2 * process.kernel.noise, process.unit * (widening * (1 - chance**2)) ** 0.5
-    return Forecast(view, *tables, link, noise, unit, tail, results_at)
+    measured = table_of(np.ones(len(results.rows), bool))
+    tables = LazyTable(shape, means), LazyTable(shape, own_variances), measured
+    noise = widening * process.unit**2 * process.kernel.noise
+    unit = process.unit * (widening * (1 - chance**2)) ** 0.5
+    return Forecast(posterior, *tables, link, noise, unit, tail, results_at)

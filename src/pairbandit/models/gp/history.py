@@ -53,11 +53,11 @@ class ItemLog(Stored):
         return Points(self.geometry.place(items.features), items.identities)
 
     def count_with(self, items: Items, rows: Array) -> int:
-        """How many tried items there would be with these."""
+        """Return how many tried items there would be after adding these rows of `items`."""
         return len(self.rows) + sum(key not in self.rows for key in set(items.fingerprints[rows].tolist()))
 
     def add(self, items: Items, rows: Array) -> Array:
-        """The rows here of these rows of `items`."""
+        """Add these rows of `items` where they are new, and return their rows in this log."""
         self.see(items)
         keys = items.fingerprints[rows].tolist()
         new = {key: row for key, row in zip(keys, rows.tolist()) if key not in self.rows}
@@ -73,6 +73,8 @@ class ItemLog(Stored):
 
 
 class ResultLog(Stored):
+    """All results in order. `places` has each result's row in the left and in the right `ItemLog`."""
+
     sides: Annotated[list[ItemLog], Evidence("sides")]
     places: Annotated[Array, Evidence("places", grows="results")]
     rewards: Annotated[Array, Evidence("rewards", grows="results")]
@@ -94,7 +96,10 @@ class ResultLog(Stored):
         self.censoring = np.append(self.censoring, censoring.astype(np.int8))
 
     def rows_of(self, values: Array, censoring: Array, plates: Array) -> tuple[Array, Array]:
-        """For the first results, each one's row among the observations, and each row's first result."""
+        """Group the first len(values) results into training rows, by pair, plate, censoring and limit.
+
+        Returns each result's row, and each row's first result.
+        """
         groups = self.places[: len(values)] @ [max(len(self.sides[1].identities), 1), 1]
         limits = np.where(censoring == EXACT, 0.0, values)
         for labels in filter(np.any, (censoring, limits, plates)):
@@ -103,7 +108,10 @@ class ResultLog(Stored):
         return rows, firsts
 
     def observed(self, values: Array, censoring: Array, plates: Array, contrasts: Contrasts) -> Observations:
-        """The first results, with these values in place of their rewards. Censored rows start out at their limits."""
+        """Build the training rows of the first len(values) results, with `values` in place of their rewards.
+
+        Censored rows start out at their limits.
+        """
         rows, firsts = self.rows_of(values, censoring, plates)
         counts = np.bincount(rows)
         means = np.bincount(rows, values) / counts

@@ -47,6 +47,8 @@ class _Root:
 
 
 class _Basis:
+    """The leading eigenvectors of one side's kernel, by the Nystrom method on a sample of the tried items."""
+
     def __init__(self, kernel: SideKernel, tried: Points) -> None:
         self.kernel, self.identities = kernel, np.unique(tried.identities)
         self.landmarks = tried[np.random.default_rng(0).permutation(len(tried))[:_LANDMARKS]]
@@ -62,7 +64,7 @@ class _Basis:
 
 
 class SampledPosterior:
-    """`weights` is the inverse of the results' covariance times the results."""
+    """The approximate posterior given many results. `weights` is their inverse covariance times the results."""
 
     def __init__(self, kernel: PairKernel, observed: Observations) -> None:
         self.kernel, self._cells, self._offsets = kernel, observed.cells, observed.offsets(kernel)
@@ -107,7 +109,10 @@ class SampledPosterior:
         return self._spread(lambda weights: _table(roots, weights), down.share[:, None], across.share, both_tried)
 
     def _spread(self, values: Callable[[Array], Array], left: Array, right: Array, both_tried: Array) -> Array:
-        """The samples' variance, and the prior variance that the roots leave out. `left` and `right` are shares."""
+        """Return the posterior variances: the samples' variance, plus the prior variance that the roots leave out.
+
+        `left` and `right` are the items' `_Root.share`.
+        """
         squares = sum(np.square(values(error)) for error in self._errors())
         unsampled = self.kernel.prior_variance - self.kernel.combined(left, right) - self.kernel.own * both_tried
         return np.maximum(unsampled + squares / _SAMPLES, 0.0)
@@ -120,7 +125,10 @@ class SampledPosterior:
 
     @cached_property
     def _solutions(self) -> Array:
-        """Matheron's rule: a prior sample, less the fit to its own noisy results, is a sample of the error."""
+        """The inverse covariance times the simulated noisy results of each prior sample.
+
+        By Matheron's rule, a prior sample less the fit to its own results is a sample of the posterior's error.
+        """
         rng = np.random.default_rng(0)
         imagined = [
             self._at_results(self._prior_sample(index))
@@ -151,7 +159,7 @@ class SampledPosterior:
         return _table(self._roots, weights)[self._cells.rows, self._cells.columns]
 
     def _preconditioner(self, noise: Array) -> Callable[[Array], Array]:
-        """The inverse covariance as it would be with only the strongest products of eigenvectors."""
+        """Return a function that applies the inverse covariance, approximated by the strongest eigenvector products."""
         left, right = (root.dense for root in self._roots)
         variances = self._variances[: left.shape[1], : right.shape[1]]
         strengths = variances * np.outer(np.sum(left**2, axis=0), np.sum(right**2, axis=0))

@@ -7,7 +7,7 @@ from pairbandit.models.gp.exact import ExactPosterior
 
 
 def left_out(posterior: ExactPosterior) -> tuple[Array, Array]:
-    """Each row's error, and that error's variance, when it is predicted without any result of its own pair.
+    """Return each row's error, and that error's variance, when it is predicted without any result of its pair.
 
     With A as a pair's block of the inverse covariance, its errors are A^-1 weights, with covariance A^-1.
     """

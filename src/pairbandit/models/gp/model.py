@@ -1,4 +1,7 @@
-"""The kernel model as rules see it: it takes results, and shows a Gaussian view."""
+"""The Gaussian process as policies and the planner use it: it takes results, and gives posteriors and forecasts.
+
+`surrogate.GaussianProcess` has the formula and the source. This module adds the link and the handling of outliers.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,14 +37,17 @@ from pairbandit.models.tail import Tail
 _WARP = 1.5
 #: The share of a normal distribution that is more than one sd above its mean.
 _BEYOND_ONE_SD = 0.16
-#: Weights fitted to n pairs make variances look too small by a factor of about 1 + this / n. Chosen for the coverage
-#: of plates' intervals on the five reaction screens, with seeds other than the reported ones.
+#: Hyperparameters fitted to n pairs make variances look too small by a factor of about 1 + this / n. Chosen for the
+#: coverage of plates' intervals on the five reaction screens, with seeds other than the reported ones.
 _OVERFIT = 12
 _FIRST = np.zeros(1, np.int64)
 
 
 class GaussianProcessModel(Stored):
-    """`link` holds the rewards' bounds. `related` models are of earlier screens. Neither they nor `assay` is saved."""
+    """Keeps a log of results, and fits a Gaussian process to it when a prediction is needed.
+
+    `link` holds the rewards' bounds, and `related` the models of earlier screens. Neither those nor `assay` is saved.
+    """
 
     log: Annotated[ResultLog, Evidence("log")]
     #: These are off in policies that were saved before the model had them, so that those predict as they did.
@@ -86,29 +92,34 @@ class GaussianProcessModel(Stored):
         self.log.sides[1].see(arms.right)
 
     def posterior_over(self, arms: PairArms, pending: Sequence[Pair], warp: float = 1.0) -> TablePosterior:
-        """Of the standardised hidden results. With a `warp`, they are first put in [0, 1] and raised to that power."""
+        """Return the posterior of the standardised latent results, conditioned on the `pending` points.
+
+        With a `warp`, the results are first scaled to [0, 1] and raised to that power.
+        """
         self.see(arms)
-        return self._view(arms, pending, warp)
+        return self._table_posterior(arms, pending, warp)
 
     def for_ucb(self, arms: PairArms, pending: Sequence[Pair]) -> tuple[TablePosterior, float]:
-        """Where a pair with n results is on offer again, the bound widens from one sd to a tail 1 / n as large.
+        """Return the warped posterior, and the factor by which to widen its upper confidence bound.
 
-        The tail is Student's, as the scale comes from the tried pairs. Only half of them count, since they are alike.
+        If a pair with n results is on offer again, the bound widens from one sd to where the tail is 1 / n as large.
+        The tail is Student's t, as the scale is estimated from the tried pairs. Only half of those count as degrees of
+        freedom, since they are alike.
         """
         from scipy.special import stdtrit
 
-        posterior, freedom = self.posterior_over(arms, pending, _WARP), max(len(self.process().observed.cells) // 2, 1)
+        posterior = self.posterior_over(arms, pending, _WARP)
+        freedom = max(len(self.process().observed.cells) // 2, 1)
         tails = stdtrit(freedom, _BEYOND_ONE_SD / self._most_repeats(arms)), stdtrit(freedom, _BEYOND_ONE_SD)
         return posterior, float(tails[0] / tails[1])
 
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
-        """Over the rows and columns on offer. It changes nothing."""
-        outliers = np.where(self._unconfirmed(), self.log.rewards - self._believed(), 0.0)
+        """Return the forecast over the rows and columns on offer. The model is not changed."""
+        outliers = np.where(self._unconfirmed_outliers(), self.log.rewards - self._training_values(), 0.0)
         rows, columns = self._places_in(arms)
         results = PlacedResults(rows, columns, self.log.rewards, outliers, self._assay.noise == 0)
-        return forecast_of(
-            self.process(), self._view(arms, pending, 1.0), results, self.link, self._widening, self._tail
-        )
+        process, posterior = self.process(), self._table_posterior(arms, pending, 1.0)
+        return forecast_of(process, posterior, results, self.link, self._widening, self._tail)
 
     def residuals(self) -> Residuals:
         process = self.process()
@@ -117,18 +128,18 @@ class GaussianProcessModel(Stored):
         return Residuals(process.unit * process.offsets[process.rows], expected)
 
     def error_sds(self) -> tuple[float, float]:
-        """The estimated sds of the measurement noise, and of the plates' offsets."""
+        """Return the estimated sds of the measurement noise and of the plates' offsets."""
         process = self.process()
         return process.unit * process.kernel.noise**0.5, process.unit * process.kernel.plate**0.5
 
     def next_results(self, pairs: Sequence[Pair]) -> Estimate:
-        """Of the results that these pairs would give."""
+        """Predict the results that these pairs would give on a new plate, noise included."""
         means, variances = self._hidden_at(pairs)
         noise = self._noise + self.process().unit ** 2 * self.process().kernel.plate  # they will be on a new plate
         return estimate_of(self.link, means, self._widening * variances, self._widening * noise, of_next_result=True)
 
     def levels(self, arms: PairArms) -> list[list[Array]]:
-        """For each side's factors, given or found, a number for the level of each item on offer."""
+        """Return, for each side's factors, given or found, a number for the level of each item on offer."""
         self.see(arms)
         return [log.geometry.levels(points.blocks) for log, points in zip(self.log.sides, self._points(arms))]
 
@@ -142,21 +153,22 @@ class GaussianProcessModel(Stored):
         return int(counts[(rows >= 0) & (columns >= 0) & Trimmed(arms.offer).allowed()[rows, columns]].max(initial=1))
 
     def process(self) -> Process:
+        """Return the fitted process, refitting it if the log has changed."""
         if self._process is None or not self._process.is_for(self.log):
             link, related = self.link, [other.process() for other in self._related]
-            values, censoring = link.hidden(self._believed(), self.log.censoring)
-            assay = (
-                replace(self._assay, plates=None, noise=self._assay.noise and None) if link.is_yes_no else self._assay
-            )
+            values, censoring = link.hidden(self._training_values(), self.log.censoring)
+            assay = self._assay
+            if link.is_yes_no:  # no plate offsets, and the noise counts as known only if it is 0
+                assay = replace(assay, plates=None, noise=assay.noise and None)
             self._process = Process(self.log, values, censoring, assay, related, self._process, self.separates_noise)
         return self._process
 
     def predict_table(self, arms: PairArms) -> Prediction:
         check_limits(*arms.shape, 0)
-        view, process = self._view(PairArms(arms.left, arms.right), (), 1.0), self.process()
-        means = process.centre + process.unit * view.means
-        self._restore_far(means, arms.left.identities[:, None], arms.right.identities)
-        return self._reported(means, process.unit**2 * view.variances())
+        posterior, process = self._table_posterior(PairArms(arms.left, arms.right), (), 1.0), self.process()
+        means = process.centre + process.unit * posterior.means
+        self._restore_outliers(means, arms.left.identities[:, None], arms.right.identities)
+        return self._reported(means, process.unit**2 * posterior.variances())
 
     def predict_pairs(self, pairs: Sequence[Pair]) -> Prediction:
         return self._reported(*self._hidden_at(pairs))
@@ -173,7 +185,7 @@ class GaussianProcessModel(Stored):
         left, right = self.log.sides
         return left.points(arms.left)[arms.offer.rows], right.points(arms.right)[arms.offer.columns]
 
-    def _view(self, arms: PairArms, pending: Sequence[Pair], warp: float) -> TablePosterior:
+    def _table_posterior(self, arms: PairArms, pending: Sequence[Pair], warp: float) -> TablePosterior:
         points = PendingPoints()
         if pending:
             cells = self._cells_of(pending)
@@ -197,48 +209,52 @@ class GaussianProcessModel(Stored):
         return Tail.of((errors / np.sqrt(self._widening * process.left_out.variances))[is_exact][firsts], pairs)
 
     def _hidden_at(self, pairs: Sequence[Pair]) -> tuple[Array, Array]:
+        """Return the means and variances of these pairs' latent values, in the results' units."""
         cells, process = self._cells_of(pairs), self.process()
         means, variances = process.at(cells)
         means = process.centre + process.unit * means
-        self._restore_far(means, cells.left.identities[cells.rows], cells.right.identities[cells.columns])
+        self._restore_outliers(means, cells.left.identities[cells.rows], cells.right.identities[cells.columns])
         return means, process.unit**2 * variances
 
     def _reported(self, means: Array, variances: Array) -> Prediction:
         link = self.link
         if link == Link():
             return Prediction(means, np.sqrt(variances), self._noise**0.5)
-        value, result = (
-            estimate_of(link, means, variances, self._noise, False),
-            link.moments(means, variances + self._noise),
-        )
+        value = estimate_of(link, means, variances, self._noise, of_next_result=False)
+        result = link.moments(means, variances + self._noise)
         return Prediction(result.mean, value.sd, float(np.sqrt(max(np.mean(result.variance - value.sd**2), 0.0))))
 
-    def _believed(self) -> Array:
-        """The rewards, with a far one replaced: by its pair's other results if it has any, or else by a stand-in."""
-        values, far = self.log.rewards.copy(), self._far()
-        for index in np.flatnonzero(far):
+    def _training_values(self) -> Array:
+        """Return the rewards, with each outlier replaced: by the mean of its pair's other results, or a stand-in."""
+        values, is_outlier = self.log.rewards.copy(), self._outliers()
+        for index in np.flatnonzero(is_outlier):
             repeats = (self.log.places == self.log.places[index]).all(axis=1)
-            if (repeats & ~far).any():
-                values[index] = values[repeats & ~far].mean()
+            if (repeats & ~is_outlier).any():
+                values[index] = values[repeats & ~is_outlier].mean()
             else:
-                values[index] = stand_in(values[index], values[~far].min(), values[~far].max())
+                values[index] = stand_in(values[index], values[~is_outlier].min(), values[~is_outlier].max())
         return values
 
-    def _far(self) -> Array:
-        """A far reward that a second one of its pair confirms is no longer in doubt, and nor then are the others."""
-        far = find_outliers(self.log.rewards)
-        return far & (len(np.unique(self.log.places[far], axis=0)) == np.count_nonzero(far)) if far.any() else far
+    def _outliers(self) -> Array:
+        """Mark the outliers. If two are of the same pair, they confirm each other, and then none is marked at all."""
+        is_outlier = find_outliers(self.log.rewards)
+        if is_outlier.any() and len(np.unique(self.log.places[is_outlier], axis=0)) < np.count_nonzero(is_outlier):
+            return np.zeros_like(is_outlier)
+        return is_outlier
 
-    def _unconfirmed(self) -> Array:
-        """The far rewards that are their pair's only result."""
-        far, places = self._far(), self.log.places
-        for index in np.flatnonzero(far):
-            far[index] = np.count_nonzero((places == places[index]).all(axis=1)) == 1
-        return far
+    def _unconfirmed_outliers(self) -> Array:
+        """Mark the outliers that are their pair's only result."""
+        is_outlier, places = self._outliers(), self.log.places
+        for index in np.flatnonzero(is_outlier):
+            is_outlier[index] = np.count_nonzero((places == places[index]).all(axis=1)) == 1
+        return is_outlier
 
-    def _restore_far(self, means: Array, lefts: Array, rights: Array) -> None:
-        """A far result that nothing contradicts is predicted for its own pair. The pairs' identities are given."""
-        (left, right), unconfirmed = self.log.sides, self._unconfirmed()
+    def _restore_outliers(self, means: Array, lefts: Array, rights: Array) -> None:
+        """Overwrite `means` with each outlier that no repeat contradicts, at that outlier's own pair.
+
+        `lefts` and `rights` are the identities of the items that `means` is for.
+        """
+        (left, right), unconfirmed = self.log.sides, self._unconfirmed_outliers()
         for (row, column), reward in zip(self.log.places[unconfirmed], self.log.rewards[unconfirmed]):
             means[(lefts == left.identities[row]) & (rights == right.identities[column])] = reward
 

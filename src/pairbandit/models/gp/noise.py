@@ -1,4 +1,4 @@
-"""How much of what no other pair predicts is measurement noise, and how much is the pair's own.
+"""Splits the variance that no other pair predicts into measurement noise and the pair's own variance.
 
 Results fix the sum of the two variances, called the nugget. Only repeats can split it, and a few split it roughly. So
 the split is averaged over its posterior, on a grid, and not fitted.
@@ -12,18 +12,19 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.models.gp.covariance import Observations, PairKernel
-from pairbandit.models.gp.pure_noise import skewness_evidence
+from pairbandit.models.normal import skewness_evidence
 
 #: Log-normal priors, as a median and an sd of the logarithm, where the results have variance 1. Noise may be of any
-#: size. A pair's own variance goes with the variance that has a pattern, so where there is none, noise is likelier.
+#: size. A pair's own variance scales with the variance that the kernel explains, so without a pattern, noise is
+#: likelier.
 NOISE_PRIOR, _OWN_PRIOR = (0.02, 2.5), (0.1, 1.3)
-#: The noise's shares of the nugget that are weighed, evenly spaced in log odds.
+#: The grid of the noise's share of the nugget, evenly spaced in log odds.
 _SHARES = 1 / (1 + np.exp(-np.linspace(-16, 6, 440)))
 _LEAST_PATTERN = 0.02
 
 
 class NoisePosterior(NamedTuple):
-    """Of the noise's variance: its mean, its variance, and the value that it exceeds with a chance of 0.9."""
+    """The posterior of the noise's variance: its mean, its variance, and its 10% quantile, `least`."""
 
     mean: float
     variance: float
@@ -31,12 +32,14 @@ class NoisePosterior(NamedTuple):
 
 
 def noise_posterior(kernel: PairKernel, tiles: Sequence[Observations], results: Array) -> NoisePosterior:
-    """`tiles` are groups of results that are taken to be independent of each other; all are in `results`."""
+    """Compute the posterior of the noise's variance on the grid.
+
+    `tiles` are groups of results that are taken to be independent of each other. `results` has the values of all.
+    """
     noises = kernel.nugget * _SHARES
+    pattern = max(1 - kernel.nugget - kernel.plate, _LEAST_PATTERN)
     # Rare hits have no pattern either, but noise is not skewed as they are.
-    pattern = max(1 - kernel.nugget - kernel.plate, _LEAST_PATTERN) - 5 * kernel.nugget * np.expm1(
-        -skewness_evidence(results)
-    )
+    pattern -= 5 * kernel.nugget * np.expm1(-skewness_evidence(results))
     losses = (np.log(noises / NOISE_PRIOR[0]) / NOISE_PRIOR[1]) ** 2 / 2
     losses += (np.log((kernel.nugget - noises) / (_OWN_PRIOR[0] * pattern)) / _OWN_PRIOR[1]) ** 2 / 2
     losses += sum(repeats_loss(kernel, tile, noises) for tile in tiles if tile.has_repeats)
@@ -47,7 +50,7 @@ def noise_posterior(kernel: PairKernel, tiles: Sequence[Observations], results: 
 
 
 def with_noise(kernel: PairKernel, noise: float) -> PairKernel:
-    """With the same nugget."""
+    """Return the kernel with this noise, and with the pairs' own variance changed so that the nugget stays."""
     return replace(kernel, noise=noise, own=kernel.own + kernel.noise - noise)
 
 

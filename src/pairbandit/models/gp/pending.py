@@ -1,4 +1,4 @@
-"""Pairs whose results are counted on, though they have not come yet."""
+"""Pending points: pairs that have been chosen, but whose results have not come yet."""
 
 import numpy as np
 
@@ -10,11 +10,11 @@ class PendingPoints:
         self.pairs: list[tuple[Points, Points]] = []
 
     def add(self, left: Points, right: Points) -> None:
-        """The pair of these two single items."""
+        """Add one pair. `left` and `right` each hold a single item."""
         self.pairs.append((left, right))
 
     def since(self, count: int) -> Cells | None:
-        """All but the first `count`, if there are more."""
+        """Return the points after the first `count`, or None if there are no more."""
         if count == len(self.pairs):
             return None
         left, right = (_stacked(side) for side in zip(*self.pairs[count:]))

@@ -13,7 +13,7 @@ from pairbandit.models.assay import Standards
 
 #: The standards of this many of the latest plates are used, since the work grows with the cube of their number.
 _MOST_PLATES = 1000
-#: Before they show it, the standards' noise is taken to have this variance, where the results have 1.
+#: The prior variance of the standards' noise, where the results have variance 1.
 _USUAL_NOISE = 0.03
 
 
@@ -31,7 +31,10 @@ class Contrasts:
 
     @classmethod
     def of(cls, standards: Standards, unit: float) -> "Contrasts":
-        """By least squares. Standards have a noise of their own, as they may skip steps that trials go through."""
+        """Estimate the contrasts by least squares.
+
+        Standards have a noise of their own, as they may skip steps that trials go through.
+        """
         kept = np.isin(standards.plates, np.unique(standards.plates)[-_MOST_PLATES:])
         (plates, on_plate), (_, samples) = (np.unique(part[kept], return_inverse=True) for part in standards[:2])
         if len(plates) < 2:
@@ -76,7 +79,7 @@ class Offsets:
         return self._variance * (totals - self._loadings @ (self._gains * (totals @ self._loadings)))[self._rows]
 
     def sampled_errors(self, rng: np.random.Generator) -> Array:
-        """A draw, less the mean."""
+        """Draw the results' offsets, and return them less their means."""
         plates = np.union1d(self._plates, self._contrasts.plates)
         draws, loadings = rng.standard_normal(len(plates)), self._contrasts.loadings(plates)
         draws -= loadings @ ((1 - np.sqrt(1 - self._gains)) * (draws @ loadings))

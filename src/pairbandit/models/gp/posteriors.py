@@ -1,4 +1,4 @@
-"""The posterior over a table of pairs, as pending trials sharpen it. Views of parts share their pending trials."""
+"""The posterior over a table of pairs, conditioned on pending points. A table and its parts share those points."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -27,7 +27,7 @@ class Marginals(NamedTuple):
         return Marginals(self.left[rows], self.right[columns], *tables)
 
 
-class _View:
+class _TablePosterior:
     def __init__(self, kernel: PairKernel, pending: PendingPoints, marginals: Marginals) -> None:
         self._kernel, self._pending, self._marginals, self.noise = kernel, pending, marginals, kernel.noise
         self._left, self._right, self.mean_table, self.variance_table = marginals
@@ -38,7 +38,7 @@ class _View:
     def means(self) -> Array:
         return self.mean_table.whole
 
-    def ceilings(self) -> Array:
+    def variances_before_pending(self) -> Array:
         return self.variance_table.whole
 
     def condition_on(self, cell: int) -> None:
@@ -47,25 +47,28 @@ class _View:
 
     def variances(self) -> Array:
         if not self._pending.pairs:
-            return self.ceilings()
-        self._variances = self._brought_up(self.ceilings().copy() if self._variances is None else self._variances)
+            return self.variances_before_pending()
+        so_far = self.variances_before_pending().copy() if self._variances is None else self._variances
+        self._variances = self._conditioned(so_far)
         self._counted = len(self._pending.pairs)
         return self._variances
 
-    def _brought_up(self, variances: Array) -> Array:
-        """The variances, less what the pending after the first `_counted` take from them."""
+    def _conditioned(self, variances: Array) -> Array:
+        """Return `variances` conditioned on the pending points after the first `_counted`. It may overwrite them."""
         raise NotImplementedError
 
 
-class ExactView(_View):
+class ExactTablePosterior(_TablePosterior):
+    """A `JointPosterior` that is conditioned on the pending points exactly."""
+
     def __init__(self, conditioning: Conditioning, marginals: Marginals) -> None:
         super().__init__(conditioning.kernel, conditioning.pending, marginals)
         self._conditioning = conditioning
 
-    def part(self, rows: Array, columns: Array) -> "ExactView":
-        return ExactView(self._conditioning, self._marginals.part(rows, columns))
+    def part(self, rows: Array, columns: Array) -> "ExactTablePosterior":
+        return ExactTablePosterior(self._conditioning, self._marginals.part(rows, columns))
 
-    def joint(self) -> "ExactView":
+    def joint(self) -> "ExactTablePosterior":
         return self
 
     def covariances(self, cells: Array) -> Array:
@@ -90,12 +93,10 @@ class ExactView(_View):
             own -= self._table.times(row).ravel()
         return prior
 
-    def _brought_up(self, variances: Array) -> Array:
+    def _conditioned(self, variances: Array) -> Array:
         table, conditioning = self._caught_up(), self._conditioning
-        new, items = (
-            conditioning.innovations[self._counted :],
-            min(len(conditioning.cells.left), len(conditioning.cells.right)),
-        )
+        new = conditioning.innovations[self._counted :]
+        items = min(len(conditioning.cells.left), len(conditioning.cells.right))
         if len(new) > 4 + items + len(conditioning.cells) ** 2 // 50_000:  # it is then quicker to start afresh
             variances = self._kernel.prior_variance - table.explained(conditioning.inverse())
         else:
@@ -105,7 +106,7 @@ class ExactView(_View):
         return np.maximum(variances, 0.0, out=variances)
 
     def _with_tried(self, cells: Array) -> tuple[Cells, Array]:
-        """These cells' pairs, and their prior covariances with the results and the pending trials."""
+        """Return these cells' pairs, and their prior covariances with the results and the pending points."""
         self._conditioning.catch_up()
         pairs = Cells(self._left, self._right, *np.divmod(cells, len(self._right))).part(slice(None))
         return pairs, self._kernel.between(pairs, self._conditioning.cells)
@@ -136,11 +137,11 @@ class ExactView(_View):
         return self._kernel.left(self._left, self._left), self._kernel.right(self._right, self._right)
 
 
-class SampledView(_View):
-    """For too many results, or pairs, to be exact about all at once.
+class SampledTablePosterior(_TablePosterior):
+    """An approximate `TablePosterior`, for when there are too many results or pairs for exact inference.
 
-    What is left to learn is then mostly interaction, so a pending result is taken to be correlated with the other pairs
-    as that term is. `nearest` gives an exact posterior from the results that say most of two lists.
+    What is left to learn is then mostly interaction, so a pending point is taken to be correlated with the other pairs
+    as that term is. `nearest` gives an exact posterior from the results that say most about two lists of items.
     """
 
     def __init__(
@@ -150,13 +151,14 @@ class SampledView(_View):
         super().__init__(kernel, pending, marginals)
         self._nearest = nearest
 
-    def part(self, rows: Array, columns: Array) -> "SampledView":
-        return SampledView(self._kernel, self._pending, self._marginals.part(rows, columns), self._nearest)
+    def part(self, rows: Array, columns: Array) -> "SampledTablePosterior":
+        return SampledTablePosterior(self._kernel, self._pending, self._marginals.part(rows, columns), self._nearest)
 
-    def joint(self) -> ExactView:
-        return ExactView(Conditioning(self._nearest(self._left, self._right), self._pending), self._marginals)
+    def joint(self) -> ExactTablePosterior:
+        conditioning = Conditioning(self._nearest(self._left, self._right), self._pending)
+        return ExactTablePosterior(conditioning, self._marginals)
 
-    def _brought_up(self, variances: Array) -> Array:
+    def _conditioned(self, variances: Array) -> Array:
         for left, right in self._pending.pairs[self._counted :]:
             rows, columns = self._kernel.left(self._left, left), self._kernel.right(self._right, right)
             variance = variances[rows.argmax(), columns.argmax()]

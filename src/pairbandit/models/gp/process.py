@@ -1,4 +1,4 @@
-"""The Gaussian process of a log of results: fitted, and solved by whichever method is quick."""
+"""The Gaussian process of a log of results: its hyperparameters, and its posterior by exact or iterative inference."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,14 +12,14 @@ from pairbandit.models.assay import NO_STANDARDS, Assay
 from pairbandit.models.gp.censoring import censored_normal, matched
 from pairbandit.models.gp.covariance import Cells, Observations, PairKernel, Points
 from pairbandit.models.gp.exact import Conditioning, ExactPosterior
-from pairbandit.models.gp.fitting import Weights, fitted_kernel, some_tiles, tile_rows, trend_weights
+from pairbandit.models.gp.fitting import Hyperparameters, fitted_kernel, some_tiles, tile_rows, trend_weights
 from pairbandit.models.gp.history import ResultLog
 from pairbandit.models.gp.iterative import SampledPosterior
 from pairbandit.models.gp.left_out import left_out
 from pairbandit.models.gp.noise import NoisePosterior, noise_posterior, with_noise
 from pairbandit.models.gp.pending import PendingPoints
 from pairbandit.models.gp.plates import Contrasts
-from pairbandit.models.gp.posteriors import ExactView, Marginals, SampledView
+from pairbandit.models.gp.posteriors import ExactTablePosterior, Marginals, SampledTablePosterior
 from pairbandit.models.gp.pure_noise import chance_of_pure_noise
 from pairbandit.models.lazy_table import LazyTable
 
@@ -27,24 +27,25 @@ from pairbandit.models.lazy_table import LazyTable
 _MOST_EXACT = 3500
 #: Multiplications that an exact table of variances may take: a few seconds' worth.
 _MOST_EXACT_WORK = 1e11
-#: Past `_MOST_EXACT`, covariances allow for this many results.
+#: With more than `_MOST_EXACT` results, covariances are conditioned on only this many of the nearest.
 _NEAREST = 2000
 #: Even exact results get this variance, which keeps their covariance invertible.
 _LEAST_NOISE = 1e-7
 
 
 class LeftOut(NamedTuple):
-    """For each result: the mean and the variance of what it would be, given only the results of other pairs."""
+    """Leave-one-out predictions: each result's mean and variance, given only the results of other pairs."""
 
     means: Array
     variances: Array
 
 
 class Process:
-    """Of (value - centre) / unit. It depends on its arguments alone, and `earlier` only saves work.
+    """A Gaussian process fitted to the standardised results, (value - centre) / unit.
 
-    Its prior mean is a weighted sum of the `related` processes' means, which must be over the same items.
-    Unless it `separates_noise`, pairs have no variance of their own.
+    It depends on its arguments alone: `earlier` only saves refitting the hyperparameters. Its prior mean is a weighted
+    sum of the `related` processes' means (the trends), which must be over the same items. Unless it `separates_noise`,
+    pairs have no variance of their own.
     """
 
     def __init__(
@@ -53,15 +54,15 @@ class Process:
     ) -> None:  # fmt: skip
         self._related, self._results, self._geometries = related, len(values), [side.geometry for side in log.sides]
         self._assay, self._posteriors = assay, dict[bool, ExactPosterior | SampledPosterior]()
-        #: With its warp. One command looks at the same table many times.
+        #: The last table that was asked for, and its warp. One command looks at the same table many times.
         self._last_table: tuple[float, Marginals | None] = 1.0, None
         self._plates = np.zeros(len(values), int) if assay.plates is None or assay.noise == 0 else assay.plates
         self.centre, self.unit, observed = self._standardised(log, values, censoring)
         #: Each result's row of `observed`.
         self.rows = log.rows_of(values, censoring, self._plates)[0]
 
-        # For results that come one at a time, the weights are fitted to all but the last few percent, so that most
-        # rounds need no new fit.
+        # For results that come one at a time, the hyperparameters are fitted to all but the last few percent, so that
+        # most rounds need no new fit.
         dropped = max(len(values).bit_length() - 5, 0) if assay.plates is None else 0
         kept = slice(len(values) >> dropped << dropped)
         self._fitted_to = np.append(values[kept], censoring[kept])
@@ -70,17 +71,16 @@ class Process:
             self._fitted = earlier._fitted
         elif len(values) and (np.ptp(values[kept]) or np.ptp(censoring[kept])):
             _, unit, shown = self._standardised(log, values[kept], censoring[kept])
-            self._fitted = fitted_kernel(shown, self._weights(shown, unit, separates_noise))
+            self._fitted = fitted_kernel(shown, self._hyperparameters(shown, unit, separates_noise))
         else:
-            self._fitted = Weights(self._geometries, known_noise=self._known_noise(self.unit)).usual_kernel()
+            self._fitted = Hyperparameters(self._geometries, known_noise=self._known_noise(self.unit)).usual_kernel()
         self.trend_weights = trend_weights(observed, self._fitted)
 
         self.kernel, self.noise = self._fitted, NoisePosterior(self._fitted.noise, 0.0, self._fitted.noise)
         if separates_noise and assay.noise is None:
             tiles = some_tiles(observed) if observed.has_repeats else []
-            self.noise = noise_posterior(
-                self.kernel, [self._detrended(self._with_gaussians(tile)) for tile in tiles], observed.means
-            )
+            tiles = [self._detrended(self._with_gaussians(tile)) for tile in tiles]
+            self.noise = noise_posterior(self.kernel, tiles, observed.means)
             self.kernel = with_noise(self.kernel, max(self.noise.mean, _LEAST_NOISE))
         self.observed = self._with_gaussians(observed)
 
@@ -94,8 +94,12 @@ class Process:
 
     def posterior_over(
         self, left: Points, right: Points, pending: PendingPoints, warp: float = 1.0
-    ) -> ExactView | SampledView:
-        """With a `warp`, the means are of the results put in [0, 1], raised to that power, and standardised again."""
+    ) -> ExactTablePosterior | SampledTablePosterior:
+        """Return the posterior over the table of `left` by `right`, conditioned on the `pending` points.
+
+        With a `warp`, the means are those of the results scaled to [0, 1], raised to that power, and standardised
+        again.
+        """
         posterior, (last_warp, marginals) = self._posterior(len(left) * len(right)), self._last_table
         if not (marginals and marginals.left.equals(left) and marginals.right.equals(right)):
             shape = len(left), len(right)
@@ -105,8 +109,8 @@ class Process:
             marginals = marginals._replace(means=self._means(posterior, left, right, warp))
         self._last_table = warp, marginals
         if isinstance(posterior, ExactPosterior):
-            return ExactView(Conditioning(posterior, pending), marginals)
-        return SampledView(self.kernel, pending, marginals, self._nearest)
+            return ExactTablePosterior(Conditioning(posterior, pending), marginals)
+        return SampledTablePosterior(self.kernel, pending, marginals, self._nearest)
 
     @cached_property
     def offsets(self) -> Array:
@@ -115,7 +119,7 @@ class Process:
         return prior.means + prior.times(self._posterior().weights)
 
     @cached_property
-    def noise_doubts(self) -> Array:
+    def variances_from_unknown_noise(self) -> Array:
         """For each row, the variance that its pair's value has because the size of the noise is not known.
 
         A larger noise, with the same nugget, pulls a measured pair's value from its results towards what the other
@@ -134,7 +138,7 @@ class Process:
 
     @cached_property
     def left_out(self) -> LeftOut:
-        """With many results, each is predicted only from those of its tile."""
+        """The leave-one-out predictions. With many results, each is predicted only from those of its tile."""
         observed, posterior = self._detrended(self.observed), self._posterior()
         errors, variances = np.empty((2, len(observed.means)))
         if isinstance(posterior, ExactPosterior):
@@ -145,16 +149,16 @@ class Process:
         variances = np.maximum(variances - observed.variances(self.kernel.noise), 0.0) + self.kernel.noise
         return LeftOut((self.observed.means - errors)[self.rows], variances[self.rows])
 
-    def _weights(self, observed: Observations, unit: float, separates_noise: bool) -> Weights:
+    def _hyperparameters(self, observed: Observations, unit: float, separates_noise: bool) -> Hyperparameters:
         known = self._known_noise(unit)
         fits_noise = separates_noise and known is None and observed.has_repeats
-        return Weights(self._geometries, fits_noise, bool(np.ptp(observed.plates)), known)
+        return Hyperparameters(self._geometries, fits_noise, bool(np.ptp(observed.plates)), known)
 
     def _known_noise(self, unit: float) -> float | None:
         return None if self._assay.noise is None else max((self._assay.noise / unit) ** 2, _LEAST_NOISE)
 
     def _posterior(self, pairs: int = 0) -> ExactPosterior | SampledPosterior:
-        """Of what the trends leave, by the method that suits a table of so many pairs."""
+        """Return the posterior of the detrended results: exact if that is quick for a table of so many `pairs`."""
         cells = self.observed.cells
         exact = len(cells) <= _MOST_EXACT and pairs * min(len(cells.left), len(cells.right)) ** 2 <= _MOST_EXACT_WORK
         if exact not in self._posteriors:
@@ -163,7 +167,7 @@ class Process:
         return self._posteriors[exact]
 
     def _nearest(self, left: Points, right: Points) -> ExactPosterior:
-        """Given all results or, if they are too many, those that share most items with these lists."""
+        """Return an exact posterior, given all results or, if too many, those sharing most items with these lists."""
         if isinstance(posterior := self._posterior(), ExactPosterior):
             return posterior
         tried = self.observed.cells
@@ -187,7 +191,7 @@ class Process:
         return LazyTable((len(left), len(right)), block)
 
     def _warped(self, warp: float) -> Array:
-        """The rows' means without their offsets, warped, and less their trends."""
+        """Return the rows' means with their plates' offsets removed, then warped, and then detrended."""
         stated = self.observed.limits - self.offsets
         shares = (self.observed.means - self.offsets - stated.min()) / (np.ptp(stated) or 1.0)
         warped, usual = np.sign(shares) * np.abs(shares) ** warp, np.clip(shares, 0, 1) ** warp
@@ -207,6 +211,7 @@ class Process:
         return centre, unit, replace(observed, trends=self._trends(observed.cells))
 
     def _with_gaussians(self, observed: Observations) -> Observations:
+        """Replace each censored row by its Gaussian approximation, tile by tile."""
         if not observed.censoring.any():
             return observed
         means, extra = observed.means.copy(), observed.extra.copy()
@@ -217,7 +222,10 @@ class Process:
 
 
 def _centre_and_unit(log: ResultLog, values: Array, censoring: Array) -> tuple[float, float]:
-    """Each pair counts once, or playing the best one again and again would shrink the scale to its noise."""
+    """Return the mean and the sd by which the results are standardised.
+
+    Each pair counts once, or playing the best one again and again would shrink the scale to its noise.
+    """
     from scipy.special import ndtri
 
     if len(values) == 0:
@@ -228,8 +236,9 @@ def _centre_and_unit(log: ResultLog, values: Array, censoring: Array) -> tuple[f
         return float(values[0] + unit * ndtri(share_above)), unit
     one_plate = np.zeros(len(values), int), Contrasts.of(NO_STANDARDS, 1.0)
     pairs = log.observed((values - values[0]) / np.ptp(values), censoring, *one_plate)
-    mean, sd = (
-        censored_normal(pairs.means, pairs.censoring) if censoring.any() else (pairs.means.mean(), pairs.means.std())
-    )
+    if censoring.any():
+        mean, sd = censored_normal(pairs.means, pairs.censoring)
+    else:
+        mean, sd = pairs.means.mean(), pairs.means.std()
     variance = sd**2 + np.mean(pairs.scatter / pairs.counts)
     return float(values[0] + np.ptp(values) * mean), float(np.ptp(values) * variance**0.5)

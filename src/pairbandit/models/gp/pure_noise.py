@@ -12,15 +12,19 @@ import numpy as np
 from pairbandit.models.gp.covariance import Observations, PairKernel
 from pairbandit.models.normal import skewness_evidence
 
-#: Before any result. As in the Bayesian information criterion, the fit also pays for each of its three effects.
+#: The prior odds of pure noise. As in the Bayesian information criterion, the fit also pays for each of its three
+#: effects.
 _PRIOR_ODDS, _EFFECTS = 0.01, 3
-#: Even then some of the fit is kept, so that the pairs still have an order.
+#: The chance is capped at this, so that some of the fit is kept and the pairs still have an order.
 _MOST = 0.9
 _FEWEST_RESULTS = 12
 
 
 def chance_of_pure_noise(kernel: PairKernel, tiles: Sequence[Observations], known_noise: float | None) -> float:
-    """`tiles` are groups of standardised results that are taken to be independent of each other."""
+    """Return the posterior probability that no pair differs from any other.
+
+    `tiles` are groups of standardised results that are taken to be independent of each other.
+    """
     results = np.concatenate([[], *(tile.means for tile in tiles)])
     if len(results) < _FEWEST_RESULTS or any(tile.censoring.any() or tile.trends.size for tile in tiles):
         return 0.0

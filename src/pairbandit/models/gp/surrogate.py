@@ -13,8 +13,8 @@ class GaussianProcess:
         c + a K_L(x, x') + b K_R(z, z') + g K_L(x, x') K_R(z, z') + a pair's own variance.
 
     Each side's K mixes a squared-exponential kernel on standardised features with the identity, so a side needs no
-    features. The weights and lengthscales maximise the marginal likelihood, with priors. See Rasmussen and Williams,
-    "Gaussian Processes for Machine Learning" (2006), chapters 2 and 5.
+    features. The hyperparameters (variances and lengthscales) maximise the marginal likelihood, with priors. See
+    Rasmussen and Williams, "Gaussian Processes for Machine Learning" (2006), chapters 2 and 5. It takes no arguments.
 
     >>> import numpy as np, pairbandit as pb
     >>> arms = pb.PairArms([[0.0], [1.0]], [[0.0], [1.0]])
@@ -23,11 +23,18 @@ class GaussianProcess:
     (2, 2)
     """
 
-    #: With no results of its own it still has a prior, and perhaps a related screen.
+    #: It can be fitted to no results, as it still has a prior, and perhaps a related screen.
     fits_no_results = True
 
     def fit(self, data: TrainingData) -> GaussianProcessModel:
-        """Return the model of these results. The work of fitting is done when it is first asked anything."""
+        """Make the model of these results. The work of fitting is done when the model is first asked anything.
+
+        Args:
+            data: One readout's results.
+
+        Returns:
+            A `ReadoutModel`, whose `forecast(arms)` has the posterior means and variances of all pairs on offer.
+        """
         model = GaussianProcessModel(data.arms.dimensions, data.link, list(map(self.fit, data.related)), data.assay)
         model.log.add(Results(data.arms, data.pairs[:, 0], data.pairs[:, 1], data.values, None, data.censoring))
         return model

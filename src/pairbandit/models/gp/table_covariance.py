@@ -27,7 +27,7 @@ class TableCovariance:
         self.extend(tried)
 
     def extend(self, tried: Cells) -> None:
-        """To more tried pairs, which start with the earlier ones and with their items."""
+        """Add columns for more tried pairs. `tried` must start with the earlier pairs, and with their items."""
         self._tried, kernels = tried, (self._kernel.left, self._kernel.right)
         for side, others in enumerate((tried.left, tried.right)):
             if (known := self._near[side].shape[1]) < len(others):
@@ -45,7 +45,7 @@ class TableCovariance:
         self._same, self._count = np.hstack([self._same, np.array(same, np.int64).reshape(-1, 2).T]), len(tried)
 
     def listed(self) -> Array:
-        """K itself."""
+        """Form K as a dense matrix."""
         (left, right), tried = self._near, self._tried
         listed = self._kernel.combined(left[:, None, tried.rows], right[:, tried.columns]).reshape(-1, len(tried))
         listed[*self._same] += self._kernel.own
@@ -73,7 +73,7 @@ class TableCovariance:
         return sums + kernel.own * np.bincount(self._same[1], table.flat[self._same[0]], len(rows))
 
     def explained(self, inverse: Array) -> Array:
-        """The diagonal of K inverse K^T, as a table."""
+        """Return the variance that the tried pairs explain: the diagonal of K inverse K^T, as a table."""
         if len(self._tried) == 0:
             return np.zeros(self.shape)
         if self.shape[0] * self.shape[1] * len(self._tried) * (len(self._tried) + 50) <= _LISTED_WORK:
@@ -85,7 +85,10 @@ class TableCovariance:
         return table
 
     def _add_own(self, table: Array, inverse: Array) -> None:
-        """A tried pair's row of K is k + own e, where e marks its results. That adds own e^T inverse (2 k + own e)."""
+        """Correct the explained variances of the tried pairs, in place, for their own variance.
+
+        A tried pair's row of K is k + own e, where e marks its results. That adds own e^T inverse (2 k + own e).
+        """
         kernel, (left, right), tried = self._kernel, self._near, self._tried
         left, right, pairs = left[:, tried.rows], right[:, tried.columns], tried.pair_numbers
         for start in range(0, self._same.shape[1], 64):
