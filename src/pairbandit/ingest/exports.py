@@ -26,7 +26,7 @@ BlockChoice = int | Mapping[str, int] | None
 
 
 class Earlier(NamedTuple):
-    """The block that was chosen for a readout in an export of this layout."""
+    """A remembered choice: in an export of this `layout`, the block of this `number` held this `readout`."""
 
     layout: list[str]
     readout: str
@@ -34,9 +34,13 @@ class Earlier(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    """The number of the block for each readout, by name, among `among`.
+    """The blocks of an export that are to be recorded.
 
-    `how` is "asked" if the user chose, "remembered" if an earlier choice was used, and "evident" otherwise.
+    Attributes:
+        numbers: The block's number, from 1, for each readout by name.
+        among: All the export's blocks.
+        how: "asked" if the user chose, "remembered" if an earlier choice was used, and "evident" otherwise.
+        layout: What a later export is recognised by, as in `Found.layout`.
     """
 
     numbers: dict[str, int]
@@ -48,9 +52,15 @@ class Chosen(NamedTuple):
 def choose_blocks(
     found: Found, space: Space, block: BlockChoice, column: str | None, earlier: Sequence[Earlier]
 ) -> Chosen:
-    """By the user's choice, by headers that name readouts, by an earlier choice, or as the only block.
+    """Choose a block for each readout.
+
+    The first of these that applies decides: the user's choice, headers that name readouts, an earlier choice for the
+    same layout, or there being only one block.
 
     Args:
+        found: The export's blocks.
+        space: The campaign's search space.
+        block: The user's choice, if any.
         column: Names the readout that a block holds, or the header of the first readout's block.
         earlier: The choices that the campaign remembers, oldest first.
 
@@ -58,7 +68,9 @@ def choose_blocks(
         SeveralBlocksError: If none of these settles it.
     """
     name, readouts = found.blocks[0].sheet.name, [space.readouts[index].name for index in space.learned]
-    among = [Read(number, *own) for number, own in enumerate(zip(found.titles, (b.readings for b in found.blocks)), 1)]
+    among = [
+        Read(number, title, own.readings) for number, (title, own) in enumerate(zip(found.titles, found.blocks), 1)
+    ]
     meant = _named(readouts, column) if column else None
     headed = {readout: number for readout in readouts if (number := _headed(found.blocks, readout))}
     if column and not meant and block is None and any(own.is_list for own in found.blocks):
@@ -74,8 +86,10 @@ def choose_blocks(
     remembered = {readout: number for number, readout in by_block.items() if meant in (None, readout)}
 
     def readout_of(number: int) -> str:
-        if only := meant or _named(readouts, found.blocks[number - 1].name) or (len(readouts) == 1 and readouts[0]):
-            return only
+        if named := meant or _named(readouts, found.blocks[number - 1].name):
+            return named
+        if len(readouts) == 1:
+            return readouts[0]
         raise InvalidInputError(
             f"a block of {name} holds one readout; say which: {', '.join(readouts)}", "reward_column"
         )
@@ -103,7 +117,10 @@ def choose_blocks(
 
 
 def joined_blocks(found: Found, chosen: Chosen, space: Space) -> tuple[Sheet, dict[int, int]]:
-    """The chosen blocks as one list of wells, and the column of each readout in it."""
+    """Join the chosen blocks into one list of wells.
+
+    Also return each readout's column in it, by the readout's index.
+    """
     names = [readout.name for readout in space.readouts]
     blocks = {names.index(readout): found.blocks[number - 1] for readout, number in chosen.numbers.items()}
     for block in blocks.values():
@@ -118,7 +135,7 @@ def joined_blocks(found: Found, chosen: Chosen, space: Space) -> tuple[Sheet, di
         columns = dict(enumerate(first.sheet.columns)) | {places[index]: own for index, own in cells.items()}
         return replace(first.sheet, columns=list(columns.values())), places
     # A well that a list names twice keeps both rows, to be refused if they differ.
-    keys = {index: _numbered(block.sheet.texts(block.well)) for index, block in blocks.items()}
+    keys = {index: _numbered(block.wells) for index, block in blocks.items()}
     rows = {key: number for index, own in keys.items() for key, number in zip(own, blocks[index].sheet.row_numbers)}
     header, table = ["well"], list[Sequence[Cell]]([[well for well, _ in rows]])
     for index, block in blocks.items():
@@ -130,8 +147,11 @@ def joined_blocks(found: Found, chosen: Chosen, space: Space) -> tuple[Sheet, di
 
 
 def _without_flags(block: Block) -> list[Cell]:
-    """Its cells, with an overflow as a limit above the highest reading, and an instrument's other words as empty."""
-    wells, cells = block.sheet.texts(block.well), list(block.cells)
+    """Return a block's cells with the instrument's flags replaced, and warn of them.
+
+    An overflow becomes a limit above the highest reading, and any other flag becomes an empty cell.
+    """
+    wells, cells = block.wells, list(block.cells)
     flagged = [
         row for row, cell in enumerate(cells) if is_flag(cell) and folded(str(cell)) not in (*ND_WORDS, "pending")
     ]
@@ -154,6 +174,7 @@ def _without_flags(block: Block) -> list[Cell]:
 
 
 def _numbered(wells: Sequence[str]) -> list[tuple[str, int]]:
+    """Pair each well with how many times it has come so far, so that repeats have distinct keys."""
     seen, keys = Counter[str](), []
     for well in wells:
         seen[well] += 1
@@ -162,7 +183,7 @@ def _numbered(wells: Sequence[str]) -> list[tuple[str, int]]:
 
 
 def _named(names: Sequence[str], wanted: str) -> str | None:
-    """The one of these names that is `wanted`, in any letter case, or else but for a unit."""
+    """Return the one name that matches `wanted` in any letter case or, failing that, apart from a unit; or None."""
     for form in (folded, stem):
         if matches := [name for name in names if form(name) == form(wanted)]:
             return matches[0] if len(matches) == 1 else None
@@ -170,6 +191,7 @@ def _named(names: Sequence[str], wanted: str) -> str | None:
 
 
 def _headed(blocks: Sequence[Block], wanted: str) -> int | None:
+    """Return the number of the one block that has this name, or None."""
     names = [block.name for block in blocks]
     return names.index(name) + 1 if (name := _named(names, wanted)) else None
 

@@ -1,4 +1,5 @@
-"""Reading any instrument's export, by finding the blocks of numbers that belong to a plate's wells.
+"""Finds the blocks of readings in an instrument's export, by their layout and not by the instrument's maker.
 
-Nothing here knows a maker. `search.find_blocks` is the way in.
+Start at `search.find_blocks`. It looks for lists of wells (`lists.py`), grids with row letters and column numbers
+(`grids.py`), and grids that lack one or both (`unlabelled.py`). Each search removes what it finds from the `Page`.
 """

@@ -27,11 +27,12 @@ class Expected(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The plate's numbers of rows and columns."""
         return SHAPES[self.wells]
 
 
 class Page:
-    """Cells by row and column, from 0. Those past the edge, and those that a block has taken, are empty."""
+    """A sheet's cells by row and column, from 0. A cell past the edge, or in a block already taken, reads as empty."""
 
     def __init__(self, name: str, cells: Cells) -> None:
         self.name, self.separator, self.is_turned = name, cells.separator, False
@@ -40,13 +41,13 @@ class Page:
         self.height, self.width = len(self._rows), max(map(len, self._rows), default=0)
 
     def turned(self) -> "Page":
-        """The same cells with rows for columns, so that one search finds a layout and its mirror image."""
+        """Return a transposed view that shares these cells, so that one search also finds a layout on its side."""
         view = copy(self)
         view.is_turned, view.height, view.width = True, self.width, self.height
         return view
 
     def upright(self, row: int, column: int) -> tuple[int, int]:
-        """Where a cell is in the file."""
+        """Convert a row and column of this view, which may be transposed, to those of the file."""
         return (column, row) if self.is_turned else (row, column)
 
     def cell(self, row: int, column: int) -> Cell:
@@ -69,7 +70,7 @@ class Page:
         return all(cell == "" for cell in self.row(row))
 
     def row_number(self, row: int, column: int) -> int:
-        """As a spreadsheet shows it."""
+        """Return the number of the cell's row, as a spreadsheet shows it."""
         return self.upright(row, column)[0] + self._first_number
 
     def take(self, rows: Iterable[int], columns: range) -> None:
@@ -80,7 +81,10 @@ class Page:
                 self._rows[row][column] = ""
 
     def captions(self, row: int, columns: range) -> list[str]:
-        """The lines between a block's top row and the block before it, nearest first."""
+        """Return the lines of text above a block, nearest first, as far back as the block before it.
+
+        Of each line, only the cells over the block's `columns` are used, unless those are all empty.
+        """
         top, left = self.upright(row, columns.start)
         lines = []
         for above in range(top - 1, max(top - _MOST_CAPTIONS, 0) - 1, -1):

@@ -17,7 +17,8 @@ from pairbandit.tables.sheet import Pages
 
 #: A larger file is not searched. A time course of 1,000 reads of 1,536 wells is smaller.
 MAX_EXPORT_CELLS = 2_000_000
-#: Numbers that are no block raise a doubt if there are this many, in stretches at least this long.
+#: Strays are numbers outside every block, in stretches of a row at least `_STRAY_STRETCH` long.
+#: `_MANY_STRAYS` of them suggest that a block was missed.
 _MANY_STRAYS, _STRAY_STRETCH = 20, 4
 _LONGEST_CAPTION = 60
 _DATE_OR_TIME = re.compile(r"\d+[-./]\w+[-./]\d+|\d+:\d\d(?::\d\d)?(?: ?[AP]M)?|\d{6,}")
@@ -28,8 +29,8 @@ class Found(NamedTuple):
 
     Attributes:
         titles: One for each block.
-        has_map: Whether there is a grid with no reading in it.
-        doubt: Why even a lone block should not be read unasked, if there is such a reason.
+        has_map: Whether there is a grid with no reading in it, such as a plate map of names.
+        doubt: Why the user must confirm the choice although there is only one block, or None.
     """
 
     blocks: list[Block]
@@ -39,11 +40,13 @@ class Found(NamedTuple):
 
     @property
     def layout(self) -> list[str]:
-        """What another export by the same method would share: the titles, without dates and barcodes."""
+        """The titles without dates and barcodes, by which a later export of the same method is recognised."""
         return [_DATE_OR_TIME.sub("", title) for title in self.titles]
 
 
 class _Search(NamedTuple):
+    """What one search of a page found: its blocks, and its counts of plate maps and of stray numbers."""
+
     blocks: list[Block]
     maps: int
     strays: int
@@ -59,47 +62,63 @@ def is_searchable(pages: Pages) -> bool:
 
 
 def find_blocks(pages: Pages, expected: Expected) -> Found:
-    """Every read of a plate in a file: grids with or without labels, upright or on their side, and lists of wells."""
+    """Find every read of a plate in a file: lists of wells, and grids with or without labels, upright or transposed."""
     searches = {title: _best_search(pages.name, cells, expected) for title, cells in pages.by_title.items()}
-    found = [(title, block) for title, own in searches.items() for block in own.blocks]
-    blocks, doubt = [block for _, block in found], None
-    if len(blocks) == 1:
-        cells = blocks[0].cells
-        if sum(own.strays for own in searches.values()) >= max(_MANY_STRAYS, len(cells) / 2):
-            doubt = "it also has many numbers whose wells cannot be told"
-        elif sum(is_flag(cell) and not is_overflow(cell) for cell in cells) > max(sum(map(is_reading, cells)), 3):
-            doubt = "most of its wells hold words"
-    return Found(blocks, _titles(found), any(own.maps for own in searches.values()), doubt)
+    found = [(title, block) for title, search in searches.items() for block in search.blocks]
+    blocks, strays = [block for _, block in found], sum(search.strays for search in searches.values())
+    doubt = _reason_to_ask(blocks[0], strays) if len(blocks) == 1 else None
+    return Found(blocks, _titles(found), any(search.maps for search in searches.values()), doubt)
+
+
+def _reason_to_ask(block: Block, strays: int) -> str | None:
+    """Say why a file's only block might not be its results, or return None."""
+    if strays >= max(_MANY_STRAYS, len(block.cells) / 2):
+        return "it also has many numbers whose wells cannot be told"
+    words = sum(is_flag(cell) and not is_overflow(cell) for cell in block.cells)
+    if words > max(sum(map(is_reading, block.cells)), 3):
+        return "most of its wells hold words"
+    return None
 
 
 def _best_search(name: str, cells: Cells, expected: Expected) -> _Search:
-    """By the separator that gives the most wells. Spaces are the last resort, as they hide empty cells."""
+    """Search with each possible separator, and keep the search that finds the most wells.
+
+    Spaces are the last resort, as they hide empty cells.
+    """
     best = _search(Page(name, cells), expected)
     for split in other_splits(cells):
         if split.separator != " " or not (best.blocks or best.maps):
-            best = max(best, _search(Page(name, split), expected), key=lambda own: (own.wells, own.maps))
+            best = max(best, _search(Page(name, split), expected), key=lambda found: (found.wells, found.maps))
     return best
 
 
 def _search(page: Page, expected: Expected) -> _Search:
-    """The plainest layouts are taken first, so that their cells cannot pass for parts of a vaguer one."""
+    """Take each layout from the page, the plainest first, so that its cells cannot pass for part of a vaguer one."""
     lists = take_lists(page, expected, headed=True)
     grids = take_grids(page, expected) + take_grids(page.turned(), expected)
     lists += take_lists(page, expected, headed=False) + take_lists(page.turned(), expected, headed=False)
     grids += take_bare_grids(page, expected)
     read = [block for block in grids if holds_readings(block.cells)]
-    stretches = (
-        len(list(own))
+    blocks = sorted(lists + read, key=lambda block: block.place)
+    return _Search(blocks, maps=len(grids) - len(read), strays=_count_strays(page))
+
+
+def _count_strays(page: Page) -> int:
+    """Count the readings that are left on the page in long stretches of a row."""
+    lengths = (
+        len(list(stretch))
         for row in range(page.height)
-        for is_read, own in groupby(map(is_reading, page.row(row)))
+        for is_read, stretch in groupby(map(is_reading, page.row(row)))
         if is_read
     )
-    strays = sum(length for length in stretches if length >= _STRAY_STRETCH)
-    return _Search(sorted(lists + read, key=lambda block: block.place), len(grids) - len(read), strays)
+    return sum(length for length in lengths if length >= _STRAY_STRETCH)
 
 
 def _titles(found: Sequence[tuple[str, Block]]) -> list[str]:
-    """From each one's sheet, the line above it, and its own labels. Alike ones also get a line in which they differ."""
+    """Title each block from its sheet, the line above it, and its own name and label.
+
+    Blocks that would share a title also get the nearest line above them in which they differ.
+    """
     has_sheets = len({sheet for sheet, _ in found}) > 1
     parts = [[sheet * has_sheets, *block.captions[:1], block.name.strip("<> "), block.label] for sheet, block in found]
     alike: dict[tuple[str, ...], list[int]] = defaultdict(list)
