@@ -9,7 +9,7 @@ _BLANK = re.compile(r"\b(?:blank|blk|empty|neg(?:ative)?|solvent|vehicle|dmso|wa
 
 
 class Control(NamedTuple):
-    """A row of a table that is no trial. Its name, well and plate may each be ''. `values` is by readout."""
+    """A table's row for a control. Its name, well and plate may each be ''. `values` is keyed by readout index."""
 
     row_number: int
     name: str
@@ -19,5 +19,5 @@ class Control(NamedTuple):
 
 
 def is_blank(name: str) -> bool:
-    """A blank has nothing to measure, so it does not show how far a plate's results are off."""
+    """Whether a control's name marks a blank, which has nothing to measure and so cannot show a plate's drift."""
     return _BLANK.search(folded(name).replace("_", " ")) is not None

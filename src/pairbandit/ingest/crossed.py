@@ -1,4 +1,4 @@
-"""A screen's space from separate tables and typed levels."""
+"""Builds a search space by crossing factors that come from separate tables or from typed levels."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -29,9 +29,10 @@ class Options(NamedTuple):
 
 
 def crossed_space(left: Any, right: Any, readouts: Sequence[Readout], named: bool, options: Options) -> Space:
-    """A side is a table, a mapping from factors' names to tables or levels, or a list of tables and such mappings.
+    """Build the search space from what the user gave for each side.
 
-    Two plain tables give the factors left and right, unless they are to be `named` after their columns of ids.
+    A side is a table, a mapping from factors' names to tables or levels, or a list of tables and such mappings. Two
+    plain tables give the factors left and right, unless they are to be `named` after their columns of ids.
     """
     named = named or not (is_table(left) and is_table(right))
     entries = [_entries(side, given) for side, given in zip(SIDES, (left, right))]
@@ -66,7 +67,7 @@ def space_of(factors: Sequence[Sequence[Factor]], readouts: Sequence[Readout]) -
 
 
 def check_names(factors: Sequence[Sequence[str]], readouts: Sequence[Readout]) -> None:
-    """Each heads a column of a plate, beside the plate's own."""
+    """Refuse names of factors and readouts that clash with each other or with a plate's own columns."""
     names = [name for side, own in zip(SIDES, factors) for name in own if list(own) != [side]]
     names += [readout.name for readout in readouts]
     for name in names:
@@ -79,12 +80,14 @@ def check_names(factors: Sequence[Sequence[str]], readouts: Sequence[Readout]) -
 
 
 def check_known(space: Space) -> None:
+    """Refuse a readout that is known beforehand and on the log scale, unless it is positive for every pair."""
     for index, readout in enumerate(space.readouts):
         if index not in space.learned and space.known(readout).min() <= 0 and readout.scale == "log":
             raise InvalidInputError(f"{readout.name} is on the log scale, but is not above 0 for every pair")
 
 
 def _entries(side: str, given: Any) -> list[tuple[str | None, Any]]:
+    """Flatten what was given for a side into each factor's name, if it has one, and its table or levels."""
     if is_table(given):
         return [(None, given)]
     if isinstance(given, Mapping) and given and all(isinstance(name, str) and name.strip() for name in given):
@@ -105,7 +108,7 @@ def _sheet(name: str | None, source: Any, id_column: str | None, sheet: str | No
 
 
 def _name_of(source: Any, table: Sheet, key: int, side: str, factors: int) -> str:
-    """The header of its ids, if that says anything."""
+    """Name a factor after its column of ids. If that header is generic, use the side or, among several, the file."""
     if folded(table.header[key]) not in ID_HEADERS and not is_unnamed(table.header[key]):
         return table.header[key]
     if factors > 1 and not isinstance(source, str | os.PathLike):
@@ -114,7 +117,10 @@ def _name_of(source: Any, table: Sheet, key: int, side: str, factors: int) -> st
 
 
 def _is_result(title: str, readouts: Sequence[Readout], options: Options) -> bool:
-    """A result never becomes a feature."""
+    """Whether a column is a readout's, and so must not become a feature.
+
+    Also warns of columns that look like results.
+    """
     if stem(title) == stem(readouts[0].name) and title not in options.ignore:
         warn(
             f"the column {title!r} is no feature, as it is what is measured; "

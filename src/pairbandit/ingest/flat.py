@@ -1,4 +1,4 @@
-"""A screen's space from one table, with a column for each factor and a row for each experiment."""
+"""Builds a search space from one table, with a column for each factor and a row for each experiment."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -28,14 +28,18 @@ from pairbandit.tables.molecules import holds_smiles
 from pairbandit.tables.numbers import MISSING, count_numbers, value_of
 from pairbandit.tables.sheet import Sheet, check_length, read_sheet
 
-#: These say nothing of a level in one row, where another row may. To have none of something does say something.
+#: Words for a missing descriptor, which another row of the same level may supply. 'none' is a real value.
 _GAPS = MISSING - {"none"}
 
 
 def flat_space(
     table: Any, left: Sequence[str], right: Sequence[str], readouts: Sequence[Readout] | None, options: Options
 ) -> tuple[Space, Sheet]:
-    """The space, and the table's body with its levels spelt as the space has them and without the descriptors."""
+    """Return the search space, and the table of results to record.
+
+    A column that a factor determines becomes a descriptor of that factor, and is dropped from the returned table. The
+    table's levels are respelt as the search space has them.
+    """
     names, wanted = [*left, *right], [readout.name for readout in readouts or ()]
     if not all(isinstance(name, str) for name in names):
         raise WrongTypeError("with table=, left and right are the names of its columns")
@@ -88,7 +92,7 @@ def _columns(sheet: Sheet) -> str:
 
 
 def _apart_from_controls(sheet: Sheet, keys: Sequence[int]) -> tuple[Sheet, Sheet]:
-    """The experiments, and the controls.
+    """Split the table into its experiments and its controls.
 
     A control has a word such as "blank" for a level or, if it lacks a level, anywhere in its row.
     """
@@ -116,7 +120,7 @@ def _apart_from_controls(sheet: Sheet, keys: Sequence[int]) -> tuple[Sheet, Shee
 
 
 def _levels(sheet: Sheet, key: int) -> tuple[Array, Array]:
-    """Each row's level, and each level's first row."""
+    """Number a factor's levels. Return each row's level, and each level's first row."""
     texts = sheet.texts(key)
     if "" in texts:
         raise InvalidInputError(
@@ -130,7 +134,10 @@ def _levels(sheet: Sheet, key: int) -> tuple[Array, Array]:
 
 
 def _owner(sheet: Sheet, column: int, keys: Sequence[int], labels: Sequence[Array], is_readout: bool) -> int | None:
-    """The factor that determines a column, and so is described by it. Among results, n.d. is no gap."""
+    """Return the factor that a column describes, or None.
+
+    If no factor determines the column as it is, words such as n.d. are skipped as gaps, unless it is a readout's.
+    """
     owner = _determined_by(sheet, column, keys, labels, is_readout, gaps={""})
     return _determined_by(sheet, column, keys, labels, False, _GAPS) if owner is None and not is_readout else owner
 
@@ -138,7 +145,11 @@ def _owner(sheet: Sheet, column: int, keys: Sequence[int], labels: Sequence[Arra
 def _determined_by(
     sheet: Sheet, column: int, keys: Sequence[int], labels: Sequence[Array], is_readout: bool, gaps: Collection[str]
 ) -> int | None:
-    """Where levels seldom repeat, any column would seem determined, so its header or being SMILES must show it."""
+    """Return the factor for each of whose levels the column has a single value, or None.
+
+    Where levels seldom repeat, any column would pass that test. It must then also be named after the factor, or hold
+    SMILES.
+    """
     texts, title = sheet.texts(column), sheet.header[column]
     values = {text for text in set(texts) if folded(text) not in gaps}
     filled = [row for row, text in enumerate(texts) if text in values]
@@ -162,6 +173,7 @@ def _factor(
     sheet: Sheet, key: int, labels: Array, firsts: Array, columns: Sequence[int], ignore: Sequence[str],
     categories: Sequence[str],
 ) -> Factor:  # fmt: skip
+    """Build a factor from its column `key` and the descriptor `columns`, with one row for each level."""
     table: list[Sequence[Cell]] = [[sheet.columns[key][row] for row in firsts]]
     for column in columns:
         gaps = {cell for cell in set(sheet.columns[column]) if folded(as_text(cell)) in _GAPS}

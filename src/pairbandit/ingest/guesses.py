@@ -30,7 +30,7 @@ _SETTING_WORDS = re.compile(
 
 
 class Guess(NamedTuple):
-    """Headers of columns, the likeliest first. Any of the lists may be empty."""
+    """The headers of the likely left factors, right factors and results, likeliest first. Any list may be empty."""
 
     left: list[str]
     right: list[str]
@@ -38,11 +38,11 @@ class Guess(NamedTuple):
 
 
 def headed_table(source: Any, sheet_name: str | None) -> Sheet:
-    """The body of a table whose columns are not yet named by the user. One without a header is refused."""
+    """Read a table's body before the user has said what its columns are. A table without a header is refused."""
     sheet = read_sheet(source, (), sheet_name)
     sheet.check_has_rows()
     check_has_header(sheet, range(len(sheet.header)))
-    with collected_warnings([]):  # they are given when the table is read in earnest
+    with collected_warnings([]):  # the same warnings are given later, when the table is read for its results
         return without_margins(sheet, 0)
 
 
@@ -57,7 +57,7 @@ def check_has_header(sheet: Sheet, columns: Iterable[int]) -> None:
 
 
 def described(sheet: Sheet) -> list[dict[str, str]]:
-    """For each column, its header, its number of distinct values, and some of them."""
+    """Summarise each column by its header, its number of distinct values, and some of them."""
     return [
         {"column": title, "values": f"{len(own):,}", "such as": first_few([text[:24] for text in own], 3, ", ")}
         for title, own in _distinct_texts(sheet).items()
@@ -65,7 +65,7 @@ def described(sheet: Sheet) -> list[dict[str, str]]:
 
 
 def guessed_columns(sheet: Sheet) -> Guess:
-    """A factor has few values, and tells apart rows that the factors before it do not."""
+    """Guess the factors and the results. A factor has few values, and tells apart rows that earlier ones do not."""
     texts, distinct = {title: sheet.texts(column) for column, title in enumerate(sheet.header)}, _distinct_texts(sheet)
 
     def combinations(*titles: str) -> int:
@@ -95,12 +95,12 @@ def guessed_columns(sheet: Sheet) -> Guess:
 
 
 def header_words(title: str) -> str:
-    """A header in lower case, without its unit, and with spaces between its words."""
+    """Return a header in lower case, without its unit, and with spaces between its words."""
     return stem(title).replace("_", " ")
 
 
 def _counts_rows(texts: list[str]) -> bool:
-    """Whether they are distinct whole numbers that nearly fill their range, as entries' numbers do."""
+    """Whether the texts are rising whole numbers that nearly fill their range, as the numbers of entries do."""
     if not all(map(str.isdecimal, texts)) or len(set(texts)) < len(texts):
         return False
     numbers = list(map(int, texts))

@@ -1,4 +1,4 @@
-"""What the headers and the odd cells of a table of results mean."""
+"""Recognises the headers of a table of results, and the words that mark a control."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from pairbandit.tables.units import is_known_unit, usual_spelling
 
 FORECAST_HEADERS = ("predicted", "sd", "low", "high")
 EXPORT_HEADERS = ("status", "batch", "recording", "recorded_at")
-#: The columns that plates and exports have of their own.
+#: The columns that pairbandit itself writes in a plate's file or a campaign's export.
 OWN_HEADERS = ("trial", "well", *FORECAST_HEADERS, *EXPORT_HEADERS)
 TRIAL_HEADERS = ("trial", "trial id", "trial_id")
 WELL_HEADERS = ("well", "well id", "well_id", "wellid", "well position", "well_position", "well name")
@@ -31,7 +31,10 @@ _CONTROL = re.compile(
 
 
 def split_header(title: str) -> tuple[str, str]:
-    """A header's name and its unit, as in 'Yield (%)'. Words in brackets that are no unit belong to the name."""
+    """Split a header such as 'Yield (%)' into its name and its unit.
+
+    Bracketed words that are no unit stay in the name.
+    """
     title = unicodedata.normalize("NFKC", title)
     match = _UNIT.fullmatch(title.removeprefix("% "))
     unit = match and (match["a"] or match["b"] or match["c"] or match["d"] or "").strip()
@@ -41,11 +44,12 @@ def split_header(title: str) -> tuple[str, str]:
 
 
 def stem(title: str) -> str:
+    """Return a header without its unit, normalised for comparison."""
     return folded(split_header(title)[0])
 
 
 def column_named(sheet: Sheet, name: str) -> int | None:
-    """The column of this name, or else the one that has it but for a unit."""
+    """Return the column of this name, or else the only one that matches it apart from a unit, or None."""
     if (column := sheet.find(name)) is not None:
         return column
     alike = [column for column, title in enumerate(sheet.header) if stem(title) == stem(name)]
@@ -61,5 +65,5 @@ def is_control(text: str) -> bool:
 
 
 def plate_named(cells: Mapping[str, str]) -> str:
-    """What a row, given as its cells by header, calls its plate; or ''."""
+    """Return the name of a row's plate, or '', given the row's cells by header."""
     return next((text for title, text in reversed(list(cells.items())) if text and folded(title) in PLATE_HEADERS), "")

@@ -1,4 +1,4 @@
-"""Which experiment each row of a table is: by its trial, its well, its items' ids or its factors' levels."""
+"""Identifies the experiment in each row of a table: by its trial, its well, its items' ids or its factors' levels."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -27,20 +27,33 @@ _ROLES = re.compile(rf"{_TYPES.pattern}|(?:(?:sample|well)[ _]?)?(?:name|id)|sam
 
 
 class Identity(NamedTuple):
-    """A trial or a well may be ''. `levels` has a column for each factor, with NOT_GIVEN where the table is silent."""
+    """What identifies each row of a table.
+
+    Attributes:
+        trials: Each row's trial id, or ''.
+        wells: Each row's well, or ''.
+        levels: Each row's level of each factor, or NOT_GIVEN where the table does not say.
+    """
 
     trials: list[str]
     wells: list[str]
     levels: Array
 
     def pairs(self, space: Space, rows: Array | slice = slice(None)) -> Array:
-        """Of rows that give every level."""
+        """Return the left and the right item of each of these rows, which must give every level."""
         split, levels = len(space.sides[0].factors), self.levels[rows]
         return np.column_stack([space.sides[0].rows_of(levels[:, :split]), space.sides[1].rows_of(levels[:, split:])])
 
 
 class LevelColumn(NamedTuple):
-    """A column that gives these factors' levels: `levels` has a row for each id in `ids`."""
+    """A column of ids that gives the levels of one factor, or of all the factors of a side.
+
+    Attributes:
+        column: Its place in the table.
+        ids: The ids that it may hold.
+        factors: The factors whose levels it gives.
+        levels: A row for each id, with its level of each of those factors.
+    """
 
     column: int
     ids: IdIndex
@@ -49,7 +62,7 @@ class LevelColumn(NamedTuple):
 
 
 class Columns(NamedTuple):
-    """The columns that identify a table's rows. It `is_whole` if they do so without the wells."""
+    """The columns that identify a table's rows. `is_whole` says whether they do so without relying on the wells."""
 
     trial: int | None
     well: int | None
@@ -62,7 +75,10 @@ class Columns(NamedTuple):
 
 
 def identity_columns(sheet: Sheet, space: Space, results: Collection[int] = ()) -> Columns:
-    """By their headers or, failing that, as the only ones besides the `results` that hold such names."""
+    """Find the columns that identify the rows.
+
+    Each is found by its header or, failing that, as the only column besides the `results` that holds such names.
+    """
     # A thermal cycler numbers its wells in one column, and names them in another.
     wells = [column for title in headers.WELL_HEADERS if (column := sheet.find(title)) is not None]
     well = max(wells, key=lambda column: _mostly(sheet, column, well_name), default=None)
@@ -79,7 +95,7 @@ def identity_columns(sheet: Sheet, space: Space, results: Collection[int] = ()) 
         return found[0] if len(found) == 1 else None
 
     def holding(ids: IdIndex) -> int | None:
-        """Beside a trial or a well, numbers are not taken for levels: they may be results."""
+        """Find the only free column of these ids. Beside a trial or a well, numbers are skipped as likely results."""
         is_needless = (trial is not None or well is not None) and all(text[:1].isdigit() for text in ids.ids)
         return None if is_needless else only(lambda column: holds_ids(sheet, column, ids))
 
@@ -120,7 +136,7 @@ def read_identity(
     control_wells: Collection[str] = (),
     trial_wells: Collection[str] = (),
 ) -> tuple[Sheet, Identity, Sheet]:
-    """The sheet without its controls and blanks, who its rows are, and the controls and blanks."""
+    """Identify each row. Return the experiments' rows, their identities, and the rows of controls and blanks."""
     for column in columns.used:
         sheet.check_saved(column)
     _check_has_header(sheet, columns)
@@ -147,14 +163,14 @@ def read_identity(
 
 
 def control_name(cells: Mapping[str, str], naming: Collection[str] = ()) -> str:
-    """What a row that is no trial calls itself, from its cells by header. `naming` are the headers of levels."""
+    """Name a control from its row's cells by header. `naming` has the headers of the columns of levels."""
     own = [text for title, text in cells.items() if text and (title in naming or _ROLES.fullmatch(folded(title)))]
     words = list(filter(headers.is_control, own)) or list(filter(headers.is_control, cells.values())) or own[:1]
     return ", ".join(dict.fromkeys(words))
 
 
 def _check_has_header(sheet: Sheet, columns: Columns) -> None:
-    """A first row that names an experiment and has a number is a result, which must not be lost as the header."""
+    """Refuse a table whose first row names an experiment, since that result would be lost as the header."""
     is_result = [own.ids.find(sheet.header[own.column]) is not None for own in columns.levels]
     is_result += [
         bool(well_name(sheet.header[c]) or _TRIAL.fullmatch(sheet.header[c]))
@@ -169,7 +185,7 @@ def _check_has_header(sheet: Sheet, columns: Columns) -> None:
 
 
 def _check_one_plate(sheet: Sheet, rows: list[int], wells: list[str]) -> None:
-    """These rows have only their wells to go by, and all are taken to be of one plate."""
+    """Check that rows known only by their wells are of one plate. Refuse several trays, and warn of several plates."""
     if len(trays := sorted({tray_of(wells[row]) for row in rows} - {""})) > 1:
         raise InvalidInputError(
             f"{sheet.name} has wells of several trays ({first_few(trays, 5, ', ')}); give each plate's in its own file"
@@ -183,7 +199,7 @@ def _check_one_plate(sheet: Sheet, rows: list[int], wells: list[str]) -> None:
 
 
 def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
-    """Levels are matched as they are written, so 1 M would pass for 1 mM."""
+    """Refuse a factor's column in another unit. Levels are matched as written, so 1 M would pass for 1 mM."""
     if column is not None:
         stated, own = (headers.split_header(title)[1] for title in (sheet.header[column], name))
         if stated and own and stated != own:
@@ -191,10 +207,11 @@ def _check_unit(sheet: Sheet, column: int | None, name: str) -> None:
 
 
 def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str], trial_wells: Collection[str]) -> set[int]:
-    """Rows with a control's word in place of a level or a trial or, if they name neither, in a column of roles.
+    """Find the rows that are controls.
 
-    A control may also go by its own name, such as DMSO, if its role or its well shows it to be one.
-    In the well of a trial, only a sample's type can say so, and not its name.
+    Such a row has a word like "blank" in place of a level or a trial or, if it names neither, in a column of roles. A
+    control may also go by its own name, such as DMSO, if its role or its well shows it to be one. In the well of a
+    trial, only the sample's type can mark a control, and not its name.
     """
     controls, is_named = set(), np.zeros(len(sheet), bool)
     naming = [(named.column, named.ids) for named in columns.levels]
@@ -227,6 +244,7 @@ def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str], tr
 
 
 def _unknown(sheet: Sheet, named: LevelColumn) -> set[int]:
+    """Find the rows whose text in this column is no known id."""
     texts = sheet.texts(named.column)
     strangers = {text for text in set(texts) if named.ids.find(text) is None}
     return {row for row, text in enumerate(texts) if text in strangers}

@@ -1,4 +1,4 @@
-"""A screen whose outcomes are known."""
+"""Reads a screen whose outcomes are already known, for backtests and measured problems."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +23,10 @@ MAX_PAIRS = 25_000_000
 
 @dataclass(frozen=True)
 class KnownScreen:
-    """`values` and `censoring` have a table for each readout. A value is NaN where there is none."""
+    """A search space with its known outcomes.
+
+    `values` and `censoring` are indexed by readout, left item and right item. A value is NaN where there is none.
+    """
 
     space: Space
     values: Array
@@ -35,6 +38,7 @@ class KnownScreen:
         return self.space.arms.restrict(exclude=np.argwhere(np.isnan(self.values[0])))
 
     def findings(self, cells: Array) -> Findings:
+        """Return the measured readouts' outcomes at these cells, which are flat positions in the table of pairs."""
         learned, pairs = np.array(self.space.learned), np.column_stack(np.divmod(cells, self.space.shape[1]))
         readouts, pairs = np.repeat(learned, len(cells)), np.tile(pairs, (len(learned), 1))
         values, censoring = self.values[readouts, *pairs.T], self.censoring[readouts, *pairs.T]
@@ -46,16 +50,19 @@ def known_screen(
     left: Any, right: Any, outcomes: Any, *, table: Any = None, readouts: Readouts = None, goal: str | None = None,
     options: Options | None = None, reading: Reading | None = None,
 ) -> KnownScreen:  # fmt: skip
-    """Replicates are averaged, on their readout's scale. A pair counts as censored if all of its replicates are."""
+    """Read a screen from two lists and their `outcomes`, or from one `table`.
+
+    Replicates are averaged on their readout's scale. A pair counts as censored if all its replicates are censored in
+    the same direction.
+    """
     options, reading = options or Options(), reading or Reading()
     if (table is None) == (outcomes is None):
         raise InvalidInputError(
             "give either outcomes, for two lists of items, or one table with a column for each factor"
         )
     are_lists = all(isinstance(side, Items) or is_table(side) for side in (left, right)) and table is None
-    if are_lists and (
-        isinstance(left, Items) or isinstance(right, Items) or (readouts is None and options == Options())
-    ):
+    has_items = isinstance(left, Items) or isinstance(right, Items)
+    if are_lists and (has_items or (readouts is None and options == Options())):
         space = _space_of_lists(left, right, readouts, goal)
     else:
         space, body = opened_screen(left, right, table, readouts, goal, options)
@@ -85,7 +92,9 @@ def _space_of_lists(left: Any, right: Any, readouts: Readouts, goal: str | None)
 
 
 def _averaged(findings: Findings, scale: Scale, shape: tuple[int, int]) -> tuple[Array, Array]:
-    cells, firsts, which, counts = np.unique(findings.pairs @ [shape[1], 1], True, True, True)
+    cells, firsts, which, counts = np.unique(
+        findings.pairs @ [shape[1], 1], return_index=True, return_inverse=True, return_counts=True
+    )
     means = scale.from_model(np.bincount(which, scale.to_model(findings.values)) / counts)
     is_mixed = np.bincount(which, findings.censoring != findings.censoring[firsts][which]) > 0
     values, censoring = np.full(shape, np.nan), np.zeros(shape, np.int8)

@@ -1,4 +1,4 @@
-"""A table of results, in any of its forms, as one row for each experiment."""
+"""Reads a table of results, in any of its forms, into one row for each experiment."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -46,9 +46,12 @@ _NOT_RESULTS = re.compile(r"propensity|time|position|plate|row|col(umn)?|index|e
 
 
 class AsRead(NamedTuple):
-    """The unit that a readout's values are now in, or '', and those that the table gave for them.
+    """How one readout's values were interpreted.
 
-    `nd` is what its n.d. was taken to mean, if it had any.
+    Attributes:
+        kept: The unit that the values are now in, or ''.
+        stated: The units that the table gave for them, commonest first.
+        nd: What n.d. was taken to mean, or None if the table had none.
     """
 
     kept: str
@@ -58,9 +61,19 @@ class AsRead(NamedTuple):
 
 @dataclass(frozen=True)
 class Measurements:
-    """The tables of `values` have a column for each readout. `headers` says where each readout was found, if it was.
+    """The results in a table, with a row for each experiment.
 
-    `chosen` is set if they are from blocks of an instrument's export.
+    Attributes:
+        name: The table's name, for messages.
+        row_numbers: Each experiment's row, as a spreadsheet shows it.
+        identity: Each experiment's trial, well and levels.
+        values: The results, with a column for each readout.
+        headers: The header under which each readout was found, by the readout's name.
+        notes: The table's other columns, by header.
+        controls: The rows that are controls or blanks, and so no experiments.
+        named_by: The headers of the columns that identify the experiments.
+        as_read: How each readout's values were interpreted, by the readout's index.
+        chosen: The blocks that were read, if the table is an instrument's export.
     """
 
     name: str
@@ -79,13 +92,13 @@ class Measurements:
         return ~np.isnan(self.values.rewards) | self.values.failed
 
     def as_history(self) -> "Measurements":
-        """With its trials as a note, since they are not this campaign's."""
+        """Return a copy whose trial ids are only a note, for results whose trials are not this campaign's."""
         trials = self.identity.trials
         notes = self.notes | {"trial": trials} if any(trials) else self.notes
         return replace(self, identity=self.identity._replace(trials=[""] * len(trials)), notes=notes)
 
     def findings(self, space: Space) -> Findings:
-        """The values, of rows that must each name their pair in full."""
+        """Convert the results to `Findings`. Every row with a result must give a level of every factor."""
         rows, readouts = np.nonzero(~np.isnan(self.values.rewards) | (self.values.censoring == WORST))
         for row, factor in np.argwhere(self.identity.levels[rows] < 0)[:1]:
             raise InvalidInputError(
@@ -102,7 +115,11 @@ class Reading:
 
     Attributes:
         column: The header of the first readout's column or, for a matrix or a grid, the readout that it holds.
-        wells: The size of the plate that it may be of. Without one, it is not searched for blocks of readings.
+        sheet: The workbook's sheet to read.
+        nd: What n.d. means: "zero", "worst" or "failed".
+        skips_unknown_levels: Whether rows with levels that the search space lacks are left out, and not refused.
+        starts_campaign: Whether a campaign is being created from the table, which changes what messages advise.
+        wells: The size of the plate. Without one, the table is not searched for blocks of readings.
         kept_wells: The wells for controls. A row there may name a level that the campaign does not have.
         trial_wells: The wells that hold trials.
         block: The block of an instrument's export that the user chose.
@@ -171,7 +188,7 @@ def _names_experiments(sheet: Sheet, space: Space) -> bool:
 
 
 def _blocks_in(pages: Pages, space: Space, reading: Reading) -> Found | None:
-    """The blocks of readings, if the file is to be read by its wells."""
+    """Find a file's blocks of readings, or return None if it is to be read as an ordinary table."""
     if reading.wells is None or not is_searchable(pages):
         return None
     with suppress(InvalidInputError), collected_warnings([]):
@@ -181,20 +198,20 @@ def _blocks_in(pages: Pages, space: Space, reading: Reading) -> Found | None:
             return None
     readouts = {headers.stem(own) for own in (reading.column, *(space.readouts[i].name for i in space.learned)) if own}
     others = {headers.stem(own) for own in (*space.names, *headers.OWN_HEADERS, "left", "right")}
-    found = find_blocks(
-        pages,
-        Expected(
-            reading.wells, lambda title: headers.stem(title) in readouts, lambda title: headers.stem(title) in others,
-            headers.is_control,
-        ),
-    )  # fmt: skip
+    expected = Expected(
+        reading.wells,
+        is_readout=lambda title: headers.stem(title) in readouts,
+        is_factor=lambda title: headers.stem(title) in others,
+        is_control=headers.is_control,
+    )
+    found = find_blocks(pages, expected)
     if found.has_map and not found.blocks:
         raise InvalidInputError(f"{pages.name} has a grid of wells, but it holds no reading; export the results too")
     return found if found.blocks else None
 
 
 def _from_rows(sheet: Sheet, space: Space, reading: Reading, columns: dict[int, int] | None = None) -> Measurements:
-    """`columns` has that of each readout, if they are known."""
+    """Read a table with a row for each experiment. `columns` maps each readout's index to its column, if known."""
     named = identity_columns(sheet, space, (columns or {}).values())
     sheet, identity, controls = read_identity(
         sheet, space, named, reading.skips_unknown_levels, reading.kept_wells, reading.trial_wells
@@ -214,8 +231,10 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading, columns: dict[int, 
     values = Values(*(table[: len(sheet)] for table in values))
     if (status := sheet.find("status")) is not None:  # as in a campaign's export
         has_failed = np.array([folded(text) in FAILURES for text in sheet.texts(status)], bool)
-        values.failed[has_failed & np.isnan(values.rewards).all(axis=1) & ~values.failed.any(axis=1), 0] = True
-    done = np.flatnonzero((~np.isnan(values.rewards) | values.failed).any(axis=1) & (identity.levels >= 0).all(axis=1))
+        is_empty = np.isnan(values.rewards).all(axis=1) & ~values.failed.any(axis=1)
+        values.failed[has_failed & is_empty, 0] = True
+    has_result = (~np.isnan(values.rewards) | values.failed).any(axis=1)
+    done = np.flatnonzero(has_result & (identity.levels >= 0).all(axis=1))
     if len(done):
         warn_of_other_factors(
             sheet, used, done, np.unique(identity.levels[done], axis=0, return_inverse=True)[1].ravel()
@@ -236,7 +255,10 @@ def _check_count(sheet: Sheet, columns: Sequence[int]) -> None:
 
 
 def _joined(trials: Sheet, controls: Sheet, results: Collection[int]) -> Sheet:
-    """The controls after the trials, so that their numbers are read alike. Any other result of theirs is emptied."""
+    """Append the controls to the trials, so that their numbers are read alike.
+
+    A control's result that is no plain number is emptied.
+    """
     if len(controls) == 0:
         return trials
     columns: list[Sequence[Cell]] = [
@@ -260,7 +282,7 @@ def _read(
     sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers, space: Space, index: int, reading: Reading,
     controls: Sequence[int] = (),
 ) -> tuple[Values, AsRead]:  # fmt: skip
-    """A readout that has no unit yet takes the table's."""
+    """Read the values of the readout `index`. If it has no unit yet, it takes the table's."""
     readout, needs_reply = space.readouts[index], has_nd(sheet, columns)
     stated = stated_units(sheet, columns, qualifiers)
     if stated and not unit_of(readout):
@@ -272,7 +294,10 @@ def _read(
 
 
 def _own_columns(sheet: Sheet, space: Space) -> list[int]:
-    """Those that a plate or an export came with. In another table, a column such as `batch` is the user's."""
+    """List the columns that pairbandit itself wrote: known readouts, a plate's predictions and an export's records.
+
+    In any other table, a column such as `batch` is the user's.
+    """
     own = [folded(readout.name) for index, readout in enumerate(space.readouts) if index not in space.learned]
     if sheet.find("trial") is not None:
         own += [
@@ -285,6 +310,7 @@ def _own_columns(sheet: Sheet, space: Space) -> list[int]:
 
 
 def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], reading: Reading) -> dict[int, int]:
+    """Find each measured readout's column by its name. A lone readout may take the only likely column."""
     asked = reading.column
     names = {index: space.readouts[index].name for index in space.learned} | ({0: asked} if asked else {})
     found = {index: c for index, name in names.items() if (c := headers.column_named(sheet, name)) is not None}
@@ -320,6 +346,7 @@ def _readout_columns(sheet: Sheet, space: Space, used: Sequence[int], reading: R
 
 
 def _only_readout(sheet: Sheet, space: Space, reading: Reading) -> int:
+    """Return the index of the readout that a matrix holds."""
     names = {folded(space.readouts[index].name): index for index in space.learned}
     if len(names) == 1 and reading.column is None:
         return 0
@@ -352,6 +379,7 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
 
 
 def _side_by_side(parts: dict[int, Values], rows: int, readouts: int) -> Values:
+    """Join single readouts' values into tables with a column for every readout, empty where none was read."""
     shape = rows, readouts
     values = Values(
         np.full(shape, np.nan), np.full(shape, EXACT, np.int8), np.zeros(shape, bool), np.zeros(shape, bool)

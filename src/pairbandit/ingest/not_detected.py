@@ -7,12 +7,12 @@ from pairbandit._warnings import warn
 from pairbandit.searchspace.readouts import ND_REPLIES, Readout
 
 ND_WORDS = frozenset(["n.d.", "n.d", "nd", "n. d.", "n/d", "not detected"])
-#: What each reply takes it for.
+#: What n.d. is taken for, by the user's reply, in the words of a message.
 ND_TAKEN = {"zero": "0", "worst": "worse than every result", "failed": "a failure with no value"}
 
 
 def nd_meanings(readout: Readout) -> dict[str, str]:
-    """For each reply, what it would make of this readout's n.d."""
+    """Explain what each possible reply would make of n.d. for this readout."""
     is_maximised = readout.goal == "maximise"
     zero = "none was found, so it counts as 0" + ("" if is_maximised else ", and lower is better, so that is very good")
     return {
@@ -28,7 +28,10 @@ def nd_question(readout: Readout) -> str:
 
 
 def with_reply(readout: Readout, reply: str | None, is_only_readout: bool) -> Readout:
-    """Among several readouts, a reply is only for those that have none yet, since it may not suit the others."""
+    """Return the readout with the user's reply on what n.d. means.
+
+    Among several readouts, one that already has a meaning keeps it, since the reply may be meant for another.
+    """
     if reply is None:
         return readout
     reply = _checks.one_of("nd", reply, ND_REPLIES)

@@ -1,4 +1,4 @@
-"""A screen from the arguments that campaigns and backtests share."""
+"""Builds a screen's search space from the arguments that campaigns and backtests share."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,7 +16,7 @@ Readouts = Readout | str | Iterable[Readout | str] | None
 def opened_screen(
     left: Any, right: Any, table: Any, readouts: Readouts, goal: str | None, options: Options
 ) -> tuple[Space, Sheet | None]:
-    """Its space and, if it comes from one table, that table's rows."""
+    """Return the search space and, if it comes from one `table` of experiments, that table's rows."""
     listed = readouts_from("reward" if readouts is None else readouts, goal)
     if table is None:
         if left is None or right is None:

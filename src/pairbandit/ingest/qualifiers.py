@@ -23,7 +23,7 @@ _CENSORING = (
 
 
 class Qualifiers(NamedTuple):
-    """Each is a column of the sheet, if it has one."""
+    """The columns that give each result's unit and its sign, such as >. Either is None if the sheet lacks it."""
 
     unit: int | None = None
     sign: int | None = None
@@ -34,7 +34,10 @@ class Qualifiers(NamedTuple):
 
 
 def qualifiers_of(sheet: Sheet, results: int) -> Qualifiers:
-    """They are named after the results, as 'Standard Units' is after 'Standard Value', or else stand beside them."""
+    """Find the columns of units and of signs that belong to a column of results.
+
+    They are named after it, as 'Standard Units' is after 'Standard Value', or else stand beside it.
+    """
 
     def headed(pattern: re.Pattern[str], beside: tuple[int, ...]) -> list[int]:
         return [
@@ -46,7 +49,7 @@ def qualifiers_of(sheet: Sheet, results: int) -> Qualifiers:
 
     signs = [c for c in headed(_SIGNS, (results - 1, results + 1)) if set(_signs(sheet, c)) <= _CENSORING.keys()]
     after = results + 1 + (results + 1 in signs)
-    # A bare 'Units' that follows other numbers, such as a concentration, is theirs.
+    # A bare 'Units' that follows another column of numbers, such as a concentration, belongs to that column.
     free = [c for c in range(len(sheet.header)) if c == 0 or not count_numbers(sheet.columns[c - 1][:50])]
     units = [c for c in headed(_UNITS, (results + 1, after, *free)) if any(map(is_known_unit, set(sheet.texts(c))))]
     units.sort(key=lambda column: column not in (results + 1, after))
@@ -55,7 +58,7 @@ def qualifiers_of(sheet: Sheet, results: int) -> Qualifiers:
 
 
 def kind_column(sheet: Sheet, results: int) -> int | None:
-    """The column that says what each value is, as 'Standard Type' says IC50 or Ki for 'Standard Value'."""
+    """Find the column that says what each value is, as 'Standard Type' says IC50 or Ki for 'Standard Value'."""
     of, is_value, _ = stem(sheet.header[results]).rpartition("value")
     matches = ((column, _KINDS.fullmatch(folded(title))) for column, title in enumerate(sheet.header))
     return next((column for column, match in matches if is_value and match and match["of"] == of.strip(" _")), None)
@@ -73,7 +76,7 @@ def check_one_kind(sheet: Sheet, column: int, has_value: Array) -> None:
 
 
 def units_in(sheet: Sheet, column: int) -> list[str]:
-    """With '' for a row that gives none."""
+    """Return each row's unit in its usual spelling, or '' if the row gives none."""
     return ["" if folded(text) in BLANKS else usual_spelling(text) for text in sheet.texts(column)]
 
 
@@ -82,5 +85,5 @@ def censoring_in(sheet: Sheet, column: int) -> list[int]:
 
 
 def _signs(sheet: Sheet, column: int) -> list[str]:
-    """ChEMBL puts them in quotes, so that a spreadsheet does not take = for a formula."""
+    """Return each row's sign without quotes. ChEMBL adds them so that a spreadsheet does not take = for a formula."""
     return [folded(text).strip("'\"") for text in sheet.texts(column)]

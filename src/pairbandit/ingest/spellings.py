@@ -1,4 +1,4 @@
-"""Which cells of a factor's column are one level, and which only look as if they should be."""
+"""Merges the spellings of one level in a factor's column, and warns of levels that look alike."""
 
 import re
 import unicodedata
@@ -16,7 +16,10 @@ _OPTIONAL_MARKS = re.compile(r"\s|(?<=[^\W\d])[._-]|(?<=\d)[._-](?!\d)")
 
 
 def levels_by_spelling(source: str, title: str, texts: Sequence[str]) -> dict[str, str]:
-    """Each spelling's level, as it is first written. Spellings that differ only in case or in digits are one level."""
+    """Map each spelling to its level, as that is first written.
+
+    Spellings are one level if they differ only in case or spacing or, in a column of amounts, have the same value.
+    """
     spellings = list(dict.fromkeys(texts))
     if holds_smiles(title, spellings):
         return {text: text for text in spellings}
@@ -27,13 +30,13 @@ def levels_by_spelling(source: str, title: str, texts: Sequence[str]) -> dict[st
         warn(f"{source}: in {title}, took {first_few(merged)}; if they differ, rename one")
     bare: dict[str, str] = {}
     alike = [(bare.setdefault(_bare(level), level), level) for level in firsts.values()]
-    if doubts := [f"{first!r} and {level!r}" for first, level in alike if first != level]:
-        warn(f"{source}: in {title}, kept {first_few(doubts)} apart; if they are the same, spell them alike")
+    if similar := [f"{first!r} and {level!r}" for first, level in alike if first != level]:
+        warn(f"{source}: in {title}, kept {first_few(similar)} apart; if they are the same, spell them alike")
     return levels
 
 
 def _amount(text: str) -> float | None:
-    """A whole number keeps every digit, as a long one is an id."""
+    """Return a number's value. A whole number keeps every digit, as a long one is an id."""
     return int(text) if text.isdecimal() and len(text) < 100 else value_of(text)
 
 

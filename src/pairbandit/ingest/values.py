@@ -1,4 +1,4 @@
-"""A readout's results, from the cells that hold them."""
+"""Reads a readout's results from the cells that hold them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,9 +24,13 @@ _ADVICE = ". Write a number, a limit such as <5, 'failed', or nothing"
 
 
 class Values(NamedTuple):
-    """Tables of one shape. `rewards` is NaN where there is none, and `nd` marks the cells that said n.d.
+    """Results, as arrays of one shape.
 
-    `failed` marks the results that have no value: the failures, and those whose censoring is WORST.
+    Attributes:
+        rewards: The values, with NaN where there is none.
+        censoring: EXACT, BELOW, ABOVE or WORST for each.
+        failed: Marks the results that have no value: the failures, and those whose censoring is WORST.
+        nd: Marks the cells that said n.d.
     """
 
     rewards: Array
@@ -36,12 +40,12 @@ class Values(NamedTuple):
 
 
 def unit_of(readout: Readout) -> str:
-    """Its own, or the one in its name, or ''."""
+    """Return the readout's unit, or else the unit in its name, or ''."""
     return usual_spelling(readout.unit or split_header(readout.name)[1])
 
 
 def stated_units(sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers) -> list[str]:
-    """Those that a table gives for these results, commonest first."""
+    """List the units that a table gives for these columns of results, commonest first."""
     if len(columns) == 1 and (unit := split_header(sheet.header[columns[0]])[1]):
         return [unit]
     if qualifiers.unit is not None:
@@ -58,7 +62,10 @@ def stated_units(sheet: Sheet, columns: Sequence[int], qualifiers: Qualifiers) -
 def read_values(
     sheet: Sheet, columns: Sequence[int], readout: Readout, qualifiers: Qualifiers, controls: Sequence[int] = ()
 ) -> Values:
-    """These columns all hold the one readout. The rows of `controls` may be outside its bounds and its scale."""
+    """Read columns that all hold one readout, and convert them to its unit.
+
+    The rows of `controls` are not checked against its bounds and its scale.
+    """
     unit = unit_of(readout)
     stated = split_header(sheet.header[columns[0]])[1] if len(columns) == 1 else ""
     factor = conversion(stated, unit) if stated and unit and stated != unit else 1.0
@@ -106,7 +113,7 @@ def read_values(
 
 
 def _conversions(sheet: Sheet, results: int, column: int, wanted: str, values: Array) -> list[float]:
-    """From each row's unit. A row may leave it out only where all the others agree."""
+    """Return the factor from each row's unit to the `wanted` one. A row may omit its unit only if all others agree."""
     units = units_in(sheet, column)
     given = set(units) - {""}
     usual, factors = given.pop() if len(given) == 1 else "", []

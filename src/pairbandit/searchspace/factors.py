@@ -30,7 +30,16 @@ _NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS
 
 @dataclass(frozen=True)
 class Factor:
-    """`cells` is each level's row of the user's table, by header. Levels that are `numbers` come back as numbers."""
+    """One thing that is varied, such as the ligand, with its levels.
+
+    Attributes:
+        name: The factor's name.
+        ids: Each level's name, as text.
+        features: A row of features for each level.
+        encoding: How the table's columns became those features.
+        cells: Each level's row of the user's table, by header.
+        numbers: Whether the levels are given back to the user as numbers, and not as text.
+    """
 
     name: str
     ids: list[str]
@@ -46,11 +55,11 @@ class Factor:
 
     @cached_property
     def levels(self) -> Array:
-        """As they were typed."""
+        """The levels as the user typed them: numbers or text."""
         return np.array([as_number(text) if self.numbers else text for text in self.ids], object)
 
     def extended(self, source: Any, sheet_name: str | None = None) -> "Factor":
-        """With more levels, from a table like the first one or from their bare names."""
+        """Return a copy with more levels, from a table like the first one or from their bare names."""
         if is_table(source):
             sheet, key = list_sheet(source, self.encoding, None, sheet_name)
         else:
@@ -76,7 +85,10 @@ class Factor:
         return replace(self, ids=self.ids + ids, features=features, cells=cells)
 
     def with_level_renamed(self, row: int, name: str) -> "Factor":
-        """If the names are also a feature, as temperatures and SMILES are, the level's feature follows its name."""
+        """Return a copy with one level renamed.
+
+        If the names are also a feature, as temperatures and SMILES are, the level's features follow its new name.
+        """
         if self.index.find(name) not in (None, row):
             raise InvalidInputError(f"{self.name} already has the level {name!r}", argument="new")
         ids, cells, features, key = list(self.ids), list(self.cells), self.features.copy(), self.encoding.id_column
@@ -94,9 +106,10 @@ class Factor:
 
 
 def factor_of(name: str, sheet: Sheet, key: int, ignore: Iterable[str], categories: Iterable[str]) -> Factor:
-    """Of `ignore` and `categories`, the names that the sheet has count.
+    """Build a factor from a table whose column `key` names its levels.
 
-    If the ids are numbers and their header is the factor's own name, as a temperature's is, they are also a feature.
+    Names in `ignore` and `categories` that the table lacks are skipped. If the ids are numbers and their header is the
+    factor's own name, as a temperature's is, they are also a feature.
     """
     ignore, categories = ([title for title in names if sheet.find(title) is not None] for names in (ignore, categories))
     ids, features, encoding = encode_sheet(sheet, key, None, ignore, categories)
@@ -117,19 +130,21 @@ def factor_of(name: str, sheet: Sheet, key: int, ignore: Iterable[str], categori
 
 
 def explain_ignored(factor: Factor, reasons: Mapping[str, str]) -> None:
-    """For columns that were left out of its features though the user did not ask."""
+    """Record why columns were left out of a factor's features, where the user did not ask for that."""
     for rule in factor.encoding.rules:
         if rule["name"] in reasons:
             rule["reason"] = reasons[rule["name"]]
 
 
 def typed_factor(name: str, levels: Iterable[Level], categories: Iterable[str]) -> Factor:
+    """Build a factor from a list of levels, with no table to describe them."""
     levels = list(levels) if isinstance(levels, Iterable) else [levels]
     factor = factor_of(name, levels_sheet(name, levels), 0, (), categories)
     return replace(factor, numbers=False) if all(isinstance(level, str) for level in levels) else factor
 
 
 def levels_sheet(name: str, levels: Iterable[Level] | Level) -> Sheet:
+    """Make a table of one column from a list of levels."""
     listed = list(levels) if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
     if not listed or not all(isinstance(level, str | int | float | np.number | np.bool_) for level in listed):
         raise WrongTypeError(f"give {name} as a table, or as a list of levels that are text or numbers")
@@ -141,9 +156,9 @@ def levels_sheet(name: str, levels: Iterable[Level] | Level) -> Sheet:
 
 
 def listed_levels(text: str, quoted: str | None = None) -> list[Level]:
-    """Semicolons separate them if there are any. A comma inside a name such as 1,4-dioxane does not.
+    """Split typed text into levels, at semicolons if it has any and otherwise at commas.
 
-    An error shows what is `quoted`, by default the text.
+    A comma inside a name such as 1,4-dioxane does not split it. An error shows `quoted`, by default the text itself.
     """
     parts = [part.strip() for part in (text.split(";") if ";" in text else _NAME_OR_LEVEL.findall(f"{text},"))]
     if not all(parts):
@@ -152,13 +167,13 @@ def listed_levels(text: str, quoted: str | None = None) -> list[Level]:
 
 
 def typed_levels(texts: Sequence[str]) -> list[Level]:
-    """As numbers, if all of them are."""
+    """Convert the texts to numbers if all of them are numbers, and otherwise keep them as text."""
     levels = [as_number(text) for text in texts]
     return list(texts) if any(isinstance(level, str) for level in levels) else levels
 
 
 def names_levels(source: object) -> bool:
-    """Where a factor's name says that levels are meant: text that is no file, and does not look like a table's name."""
+    """Whether what was given for a factor is typed levels: text that is no file and has no table's suffix."""
     return isinstance(source, str) and not os.path.isfile(source) and not source.lower().endswith(TABLE_SUFFIXES)
 
 
@@ -175,7 +190,7 @@ def _is_padded(text: str) -> bool:
 
 
 def as_number(text: str) -> Level:
-    """The number, if it would be written just as this text is."""
+    """Return the text as a number if Python would write that number the same way, and otherwise unchanged."""
     value = value_of(text)
     if value is None or not abs(value) < 1e15:
         return text

@@ -11,11 +11,20 @@ from pairbandit.searchspace.readouts import Readout
 
 
 def _keys(rows: Array, columns: Array) -> Array:
+    """Pack each pair's left and right row into one integer."""
     return (rows.astype(np.int64) << 32) + columns
 
 
 class Findings(NamedTuple):
-    """Measured values in their own units, one a row. Each has a (left row, right row) and a plate's number."""
+    """A screen's results, as arrays with one entry for each measured value.
+
+    Attributes:
+        pairs: The rows of the left and the right item.
+        readouts: The index of the readout.
+        values: The value, in the readout's own unit.
+        censoring: Whether the value is exact or a limit: EXACT, BELOW, ABOVE or WORST.
+        plates: The number of the plate.
+    """
 
     pairs: Array
     readouts: Array
@@ -25,7 +34,7 @@ class Findings(NamedTuple):
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[float | None]] | Array) -> Self:
-        """From a left row, a right row, a readout, a value and a censoring in each. All are of one plate."""
+        """Build findings, all of one plate, from rows of (left row, right row, readout, value, censoring)."""
         table = np.array(rows, float).reshape(-1, 5)
         pairs, plates = table[:, :2].astype(np.int64), np.zeros(len(table), np.int64)
         return cls(pairs, table[:, 2].astype(int), table[:, 3], table[:, 4].astype(np.int8), plates)
@@ -38,15 +47,15 @@ class Findings(NamedTuple):
 
     @property
     def pair_numbers(self) -> Array:
-        """Numbers from 0 up that are equal only for the same pair."""
+        """A number for each result, from 0 up, that is the same only for results of the same pair."""
         return np.unique(_keys(*self.pairs.T), return_inverse=True)[1]
 
     def counts_at(self, rows: Array, columns: Array) -> Array:
-        """How many results each of these pairs has. The rows and columns broadcast."""
+        """Count the results of each of these pairs. The rows and columns broadcast."""
         return self._totals(None, rows, columns).astype(np.int64)
 
     def means_at(self, rows: Array, columns: Array) -> Array:
-        """Each of these pairs' mean result, with a limit taken for the value; NaN where it has none."""
+        """Return each of these pairs' mean result, or NaN if it has none. A limit counts as its value."""
         counts = self.counts_at(rows, columns)
         return np.divide(
             self._totals(self.values, rows, columns), counts, out=np.full(counts.shape, np.nan), where=counts > 0
@@ -57,7 +66,10 @@ class Findings(NamedTuple):
         return np.append(np.bincount(which, weights), 0)[KeyIndex(keys).find(wanted.ravel())].reshape(wanted.shape)
 
     def with_values(self, readouts: Sequence[Readout]) -> "Findings":
-        """Without the failures. A WORST result becomes a limit, at its readout's worst value or else at its bound."""
+        """Drop the failures, and turn each WORST result into a limit.
+
+        The limit is at the readout's worst measured value or, if nothing is measured, at its bound.
+        """
         values, censoring = self.values.copy(), self.censoring.copy()
         for index in np.unique(self.readouts[censoring == WORST]):
             readout, is_own = readouts[index], self.readouts == index

@@ -21,9 +21,13 @@ class Role(NamedTuple):
 
 @dataclass(frozen=True)
 class Question:
-    """`threshold` is in the readout's own unit, and `target` is a right item's id.
+    """What a screen is to find out.
 
-    `tolerance` is the difference that does not matter, as the user gave it.
+    Attributes:
+        aim: The name of the aim, which picks the acquisition function.
+        threshold: The value that counts as good enough, in the readout's own unit.
+        target: The id of the right item that the aim "selective" is for.
+        tolerance: The difference that does not matter, as the user gave it. See `tolerance_kind`.
     """
 
     aim: str = "pairs"
@@ -45,7 +49,11 @@ class Question:
         return question
 
     def roles(self, readouts: Sequence[Readout]) -> list[Role]:
-        """If all weights are 0, a pair's score is whether it keeps all the limits."""
+        """Work out each readout's weight and limits.
+
+        By default a readout with limits is only a constraint, and any other has the weight 1. A threshold turns the one
+        weighted readout into a constraint. If all weights end up 0, a pair's score is whether it keeps all the limits.
+        """
         weights = [float(not _has_limits(each)) if each.weight is None else each.weight for each in readouts]
         limits = [(readout.at_least, readout.at_most) for readout in readouts]
         if not any(weights):
@@ -70,14 +78,14 @@ class Question:
         return [Role(w, *Scale(each).interval(*ends)) for each, w, ends in zip(readouts, weights, limits)]
 
     def tolerance_kind(self, readouts: Sequence[Readout]) -> tuple[str, list[int]]:
-        """What a tolerance is (a share, a ratio or a difference), and of which readouts."""
+        """Return whether a tolerance is a "share", a "ratio" or a "difference", and the readouts that it is of."""
         objectives = [index for index, role in enumerate(self.roles(readouts)) if role.weight]
         if not objectives or seeks_trade_off(readouts):
             return "share", objectives
         return "ratio" if [readouts[index].scale for index in objectives] == ["log"] else "difference", objectives
 
     def within(self, tolerance: float | None, readouts: Sequence[Readout]) -> Self:
-        """With this tolerance, if it makes sense."""
+        """Return a copy with this tolerance, after checking that it suits the readouts."""
         if tolerance is None:
             return replace(self, tolerance=None)
         tolerance, (kind, objectives) = _checks.non_negative("tolerance", tolerance), self.tolerance_kind(readouts)
@@ -99,6 +107,7 @@ class Question:
 
 
 def seeks_trade_off(readouts: Sequence[Readout]) -> bool:
+    """Whether a Pareto front is sought: there are several objectives, and no weights to add them up by."""
     objectives = [readout for readout in readouts if readout.weight != 0 and not _has_limits(readout)]
     return len(objectives) > 1 and not any(readout.weight for readout in readouts)
 

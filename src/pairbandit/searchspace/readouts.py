@@ -26,15 +26,32 @@ USUALLY_MINIMISED = re.compile(rf"{POTENCY.pattern}|(?<![a-z])(?:costs?|prices?|
 
 @dataclass(frozen=True)
 class Readout:
-    """One thing that is measured. As text: `yield:unit=%,bounds=0..100` or `Kd:goal=minimise,scale=log`.
+    """One thing that is measured in a trial, such as a yield or a Kd.
 
-    Predictions keep within `bounds`, either of which may be None. On the log `scale`, results are positive and their
-    ratios count. `at_least` and `at_most` make it a constraint. Readouts with a `weight` add up to one score, each in
-    its own unit or, on the log scale, in powers of ten; one that is minimised is subtracted.
+    A readout can also be given as text, as in `yield:unit=%,bounds=0..100` or `Kd:goal=minimise,scale=log`.
 
-    `goal` is "maximise" or "minimise". Without one it is maximised, but a campaign refuses a name such as Kd or cost.
-    `nd` says what a result of n.d. is: "zero", "worst" (beyond the worst value) or "failed" (not measured).
-    `noise` is the sd of a measurement if that is known, in powers of ten on the log scale, or 0 for exact results.
+    Args:
+        name: The name, which heads its column in tables of results.
+        goal: "maximise" or "minimise". Without one it is maximised, but a campaign refuses a name such as Kd or cost.
+        unit: The unit of its values, such as "%" or "nM".
+        bounds: The lowest and the highest possible value, either of which may be None. Predictions keep within them.
+        scale: "linear" or "log". On the log scale, results are positive and their ratios count.
+        at_least: The lowest acceptable value, which makes the readout a constraint.
+        at_most: The highest acceptable value, which makes the readout a constraint.
+        weight: Readouts with a weight add up to one score, each in its own unit or, on the log scale, in powers of ten.
+            One that is minimised is subtracted.
+        nd: What a result of n.d. is: "zero", "worst" (beyond the worst value) or "failed" (not measured).
+        noise: The standard deviation of a measurement, if that is known, or 0 for exact results. On the log scale it is
+            in powers of ten.
+
+    Attributes:
+        goal: Always "maximise" or "minimise", however it was spelt. The other arguments are attributes too.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> kd = pb.Readout("Kd", "min", unit="nM", scale="log")
+        >>> kd.goal, kd.unit
+        ('minimise', 'nM')
     """
 
     name: str
@@ -83,11 +100,12 @@ class Readout:
 
     @property
     def can_be_zero(self) -> bool:
+        """Whether n.d. may be taken as 0, which it may not on the log scale or for a potency that is minimised."""
         return self.scale != "log" and not (self.goal == "minimise" and POTENCY.search(folded(self.name)))
 
 
 def check_goal(readout: Readout) -> None:
-    """Maximising a Kd or a cost unasked would recommend the worst pair."""
+    """Refuse an objective with a name such as Kd or cost and no goal: maximising it would recommend the worst pair."""
     is_sought = readout.weight or (readout.weight is None and readout.at_least is readout.at_most is None)
     if is_sought and not vars(readout)["_has_goal"] and USUALLY_MINIMISED.search(folded(readout.name)):
         raise InvalidInputError(
@@ -96,7 +114,7 @@ def check_goal(readout: Readout) -> None:
 
 
 def readouts_from(given: Readout | str | Iterable[Readout | str], goal: str | None = None) -> list[Readout]:
-    """`goal` is for a lone readout that does not say that it is minimised."""
+    """Parse and check one readout or several. `goal` applies only to a lone readout that is not already minimised."""
     entries = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     readouts = [entry if isinstance(entry, Readout) else Readout(**parsed_readout(entry)) for entry in entries]
     if not readouts or len({folded(readout.name) for readout in readouts}) < len(readouts):
@@ -111,7 +129,7 @@ def readouts_from(given: Readout | str | Iterable[Readout | str], goal: str | No
 
 
 def parsed_readout(text: object) -> dict[str, Any]:
-    """The name and the arguments that a readout's text states."""
+    """Parse text such as `Kd:goal=minimise,scale=log` into the arguments of `Readout`."""
     if not isinstance(text, str):
         raise WrongTypeError(f"a readout is a pb.Readout or text such as 'Kd:goal=minimise', not {text!r}")
     name = text.split("=")[0].rpartition(":")[0] if "=" in text else ""
@@ -140,7 +158,10 @@ def _number(key: str, text: str) -> float | None:
 
 @dataclass(frozen=True)
 class Scale:
-    """Between a readout's values and those that models see, for which higher is better and differences count."""
+    """Converts between a readout's values and the models' scale, on which higher is better and differences count.
+
+    A value y becomes sign * y or, on the log scale, sign * log10(y). The sign is -1 for a readout that is minimised.
+    """
 
     readout: Readout
 
@@ -163,10 +184,11 @@ class Scale:
         return 10 ** np.minimum(self.sign * values, 300) if self.is_log else self.sign * values + 0.0
 
     def censoring(self, censoring: Array) -> Array:
-        """To the models' scale, or back."""
+        """Convert censoring to the models' scale or back: BELOW and ABOVE swap for a minimised readout."""
         return censoring if self.sign > 0 else np.choose(censoring, [EXACT, ABOVE, BELOW])
 
     def interval(self, low: float | None, high: float | None) -> tuple[float, float]:
+        """Convert an interval to the models' scale, lowest end first. An end of None is infinite."""
         ends = [
             self.sign * endless if end is None or (self.is_log and end <= 0) else float(self.to_model(np.array(end)))
             for end, endless in ((low, -np.inf), (high, np.inf))
@@ -174,13 +196,19 @@ class Scale:
         return min(ends), max(ends)
 
     def around(self, means: Array, sds: Array, *, is_bounded: bool = True) -> Estimate:
-        """From Gaussians on the models' scale. Differences are not bounded, and on the log scale they become ratios."""
+        """Turn Gaussians on the models' scale into predictions in the readout's unit, with 90% intervals.
+
+        For differences, pass `is_bounded=False`: the bounds do not apply, and on the log scale they become ratios.
+        """
         link = self.link if is_bounded else Link()
         low, high = (link.reported(means + sign * Z_90 * sds) for sign in (-1, 1))
         return self.estimate(Estimate(link.reported(means), sds, low, high))
 
     def estimate(self, modelled: Estimate) -> Estimate:
-        """On the log scale the prediction is a geometric mean, and the sd only gives the interval's width."""
+        """Convert an estimate from the models' scale to the readout's unit.
+
+        On the log scale the prediction is a geometric mean, and the sd only gives the interval's width.
+        """
         low, high = np.sort([self.from_model(modelled.low), self.from_model(modelled.high)], axis=0)
         return Estimate(
             self.from_model(modelled.mean), (high - low) / (2 * Z_90) if self.is_log else modelled.sd, low, high

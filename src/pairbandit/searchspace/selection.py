@@ -17,17 +17,14 @@ Chosen = Level | Iterable[Level] | Where | None
 
 
 def listed(values: Any) -> list[Any]:
-    """One name, or several."""
-    return (
-        []
-        if values is None
-        else list(values)
-        if isinstance(values, Iterable) and not isinstance(values, str)
-        else [values]
-    )
+    """Wrap one value in a list, list several, or return an empty list for None."""
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def items_chosen(space: Space, axis: int, chosen: Chosen) -> Array:
+    """Return a mask of the chosen items of one side. `axis` is 0 for the left side and 1 for the right."""
     side = space.sides[axis]
     if chosen is None:
         return np.ones(len(side), bool)
@@ -45,7 +42,10 @@ def items_chosen(space: Space, axis: int, chosen: Chosen) -> Array:
 
 
 def levels_chosen(space: Space, axis: int | None, chosen: Chosen) -> set[tuple[int, int]]:
-    """Each as (factor, row). With no axis, they are given by factor and may be of either side."""
+    """Return the chosen levels, each as its factor's number and its row in that factor.
+
+    With no `axis`, they must be given as a mapping by factor, and may be of either side.
+    """
     if axis is not None and not isinstance(chosen, Mapping):
         return {_level_named(space, axis, str(name)) for name in listed(chosen)}
     _check_side(space, axis, chosen)
@@ -53,6 +53,7 @@ def levels_chosen(space: Space, axis: int | None, chosen: Chosen) -> set[tuple[i
 
 
 def by_factor_rows(space: Space, where: Any) -> dict[int, list[int]]:
+    """Return the rows of the levels that match `where`, by the number of each factor that it restricts."""
     if not isinstance(where, Mapping) or not where:
         raise InvalidInputError(f"give levels by factor, as in {{'solvent': ['THF']}}, not {where!r}")
     kept: dict[int, Array] = {}
@@ -65,6 +66,7 @@ def by_factor_rows(space: Space, where: Any) -> dict[int, list[int]]:
 
 
 def _level_named(space: Space, axis: int, name: str) -> tuple[int, int]:
+    """Find the factor and the row of a level of one side, given as LEVEL or as FACTOR=LEVEL."""
     own = [number for number, (its_axis, _) in enumerate(space.labels) if its_axis == axis]
     title, _, level = name.partition("=")  # as --where and add take it
     for number in own:

@@ -25,7 +25,7 @@ from pairbandit.tables.numbers import read_numbers
 from pairbandit.tables.sheet import Sheet
 
 SIDES = ("left", "right")
-#: Levels that nothing describes get a column each or, past this many, a random code of this length.
+#: Levels that their features do not tell apart get one-hot columns or, past this many, a random code of this length.
 _MOST_MARKS = 64
 #: For each factor, or column of a factor's table, one level or several.
 Where = Mapping[str, Level | Iterable[Level]]
@@ -33,7 +33,14 @@ Where = Mapping[str, Level | Iterable[Level]]
 
 @dataclass(frozen=True)
 class Side:
-    """`levels` has a row for each item, with the number of its level of each factor."""
+    """The left or the right list of items. Each item is a combination of one level of each of the side's factors.
+
+    Attributes:
+        name: "left" or "right".
+        factors: The side's factors.
+        levels: A row for each item, with the number of its level of each factor.
+        ready_made: The user's own `Items`, if the side was made from them.
+    """
 
     name: str
     factors: Sequence[Factor]
@@ -42,14 +49,14 @@ class Side:
 
     @classmethod
     def of_items(cls, name: str, items: Items) -> "Side":
-        """Without ids, the row numbers serve."""
+        """Make a side of one factor whose levels are these items. Items without ids are named by their rows."""
         ids = [str(item_id) for item_id in items.ids or range(len(items))]
         factor = Factor(name, ids, items.features, Encoding("id", []), [{}] * len(ids))
         return cls(name, [factor], np.arange(len(ids))[:, None], items)
 
     @classmethod
     def crossing(cls, name: str, factors: Sequence[Factor], earlier: Array | None = None) -> "Side":
-        """The `earlier` items keep their rows."""
+        """Make a side of every combination of the factors' levels. The `earlier` combinations keep their rows."""
         rows = [] if earlier is None else list(map(tuple, earlier.tolist()))
         rows = list(dict.fromkeys([*rows, *product(*(range(len(factor.ids)) for factor in factors))]))
         return cls(name, factors, np.array(rows, np.int64))
@@ -82,21 +89,25 @@ class Side:
         return items
 
     def rows_of(self, levels: Array) -> Array:
-        """The items with these levels, one a row."""
+        """Return the item that has each row of `levels`, which has a column for each factor."""
         sizes = [len(factor.ids) for factor in self.factors]
-        return np.argsort(np.ravel_multi_index(tuple(self.levels.T), sizes))[
-            np.ravel_multi_index(tuple(levels.T), sizes)
-        ]
+        row_of_combination = np.argsort(np.ravel_multi_index(tuple(self.levels.T), sizes))
+        return row_of_combination[np.ravel_multi_index(tuple(levels.T), sizes)]
 
     def named(self, rows: Array) -> dict[str, Array]:
-        """A column for each factor, with these items' levels as they were typed."""
+        """Return these items' levels as the user typed them, in a column for each factor."""
         return {factor.name: factor.levels[levels] for factor, levels in zip(self.factors, self.levels[rows].T)}
 
 
 class Attribute(NamedTuple):
-    """A factor, or a column of its table. `by_level` numbers its values, which `values` lists, for each level.
+    """Something to select items by: a factor, or a column of a factor's table.
 
-    `factor` counts over both sides.
+    Attributes:
+        axis: 0 if the factor is on the left side, and 1 if on the right.
+        factor: The factor's index in `Space.factors`, which counts over both sides.
+        by_level: For each of the factor's levels, the number of its value.
+        by_item: For each of the side's items, the number of its value.
+        values: The distinct values, which those numbers index.
     """
 
     axis: int
@@ -106,6 +117,7 @@ class Attribute(NamedTuple):
     values: IdIndex
 
     def rows_for(self, levels: Level | Iterable[Level]) -> Array:
+        """Return the numbers of these values. One text may list several, with commas between them."""
         given = list(levels) if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
         if len(given) == 1 and isinstance(given[0], str) and self.values.find(given[0]) is None:
             given = list(split_levels(given[0], self.values))
@@ -129,12 +141,12 @@ class Space:
 
     @property
     def names(self) -> list[str]:
-        """Of the factors and the readouts."""
+        """The names of the factors and the readouts."""
         return [*(factor.name for factor in self.factors), *(readout.name for readout in self.readouts)]
 
     @cached_property
     def labels(self) -> list[tuple[int, Array]]:
-        """For each factor, its side's axis and each of that side's items' level."""
+        """For each factor, the axis of its side, and the factor's level in each item of that side."""
         return [(axis, labels) for axis, side in enumerate(self.sides) for labels in side.levels.T]
 
     @cached_property
@@ -143,12 +155,12 @@ class Space:
 
     @cached_property
     def learned(self) -> list[int]:
-        """The readouts that are measured: the first, and any other that is no column of a factor's table."""
+        """The indices of the measured readouts: the first, and any other that is no column of a factor's table."""
         known = [index > 0 and bool(self._columns_named(readout.name)) for index, readout in enumerate(self.readouts)]
         return [index for index, is_known in enumerate(known) if not is_known]
 
     def known(self, readout: Readout) -> Array:
-        """A known readout's table: the sum of its columns over the factors."""
+        """Return the table of pairs of a readout that is known beforehand, such as a cost, summed over the factors."""
         totals = [np.zeros(size) for size in self.shape]
         for axis, place, title in self._columns_named(readout.name):
             factor = self.sides[axis].factors[place]
@@ -182,7 +194,7 @@ class Space:
         return Attribute(axis, number, by_level, by_level[self.labels[number][1]], values)
 
     def matching(self, where: Where) -> list[Array]:
-        """For each side, which of its items have these levels."""
+        """Return a mask for each side, of the items that have these levels."""
         if not isinstance(where, Mapping):
             raise WrongTypeError(f"give levels by factor, as in {{'solvent': ['THF']}}, not {where!r}")
         kept = [np.ones(size, bool) for size in self.shape]
@@ -192,6 +204,7 @@ class Space:
         return kept
 
     def _columns_named(self, name: str) -> list[tuple[int, int, str]]:
+        """Find this column in the factors' tables, each time as (axis, factor's place in its side, header)."""
         return [
             (axis, place, title)
             for axis, side in enumerate(self.sides)
@@ -202,7 +215,7 @@ class Space:
 
 
 def check_size(left: Sequence[int], right: Sequence[int]) -> None:
-    """From the numbers of levels of each side's factors."""
+    """Refuse too many items or pairs, given the number of levels of each factor on each side."""
     height, width = math.prod(left), math.prod(right)
     if max(height, width) > MAX_ITEMS or height * width > MAX_PAIRS:
         raise TooLargeError(
@@ -211,7 +224,7 @@ def check_size(left: Sequence[int], right: Sequence[int]) -> None:
 
 
 def split_levels(text: str, known: IdIndex) -> list[str]:
-    """Levels with commas between them. A known one may hold commas itself, as 1,4-dioxane does."""
+    """Split text into levels at its commas, but keep a known level such as 1,4-dioxane whole."""
     parts, levels = text.split(","), []
     while parts:
         count = next((n for n in range(len(parts), 1, -1) if known.find(",".join(parts[:n]).strip()) is not None), 1)
@@ -221,7 +234,7 @@ def split_levels(text: str, known: IdIndex) -> list[str]:
 
 
 def _told_apart(features: Array) -> Array:
-    """The features, with marks added if they leave two levels alike."""
+    """Return the features, with columns that identify each level added if two levels would be alike."""
     count = len(features)
     if features.shape[1] and len(np.unique(features, axis=0)) == count:
         return features

@@ -1,1 +1,1 @@
-"""Users' files, in and out."""
+"""Reads users' files into tables of cells, numbers and features, and writes tables out."""

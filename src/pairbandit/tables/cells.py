@@ -26,7 +26,7 @@ class Date(str):
 
 
 class UnsavedFormula(str):
-    """Stands for a formula that no spreadsheet has worked out yet."""
+    """A placeholder for a formula whose value no spreadsheet has calculated yet."""
 
 
 UNSAVED = UnsavedFormula("=...")
@@ -34,7 +34,7 @@ UNSAVED = UnsavedFormula("=...")
 
 @dataclass(frozen=True)
 class Quantity:
-    """A typed number whose format gives it a unit: a percentage or a duration. `text` is its name as a label."""
+    """A typed number whose format gives it a unit: a percentage or a duration. `text` is used where it is a label."""
 
     value: float
     unit: str
@@ -72,7 +72,15 @@ class Merge(NamedTuple):
 
 @dataclass(frozen=True)
 class Cells:
-    """`typed` says that the first row is known to be the header. `text` is the whole of a text file."""
+    """The raw cells of a file or of one sheet, before any header is looked for.
+
+    Attributes:
+        rows: The cells, row by row. Rows may differ in length.
+        separator: The character at which a text file was split, or None for any other source.
+        typed: Whether the first row is known to be the header, as in a DataFrame or a Parquet file.
+        merges: A workbook's merged ranges.
+        text: The whole of a text file, so that it can be split again at another separator.
+    """
 
     rows: list[list[Cell]]
     separator: str | None = None
@@ -106,7 +114,7 @@ def check_size(name: object, cells: int) -> None:
 
 
 def frame_cells(frame: DataFrame) -> Cells:
-    """A DataFrame's cells. An index that holds more than row numbers becomes the first column."""
+    """Return a DataFrame's cells. An index that holds more than row numbers becomes the first column."""
     check_size("the table", frame.size)
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         frame = frame.copy().reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
@@ -136,7 +144,7 @@ def percentage(fraction: float) -> Quantity:
 
 
 def formatted_number(value: float, number_format: str) -> Cell:
-    """The value as Excel shows it: 85% is 85, as it is in a CSV file, and a padded 007 keeps its zeros."""
+    """Return the value as Excel shows it: 85% is 85, as it is in a CSV file, and a padded 007 keeps its zeros."""
     shown_as = re.sub(r'"[^"]*"|\[[^\]]*\]|[\\_*].', "", number_format)  # without literals, colours and padding
     if "%" in shown_as:
         return percentage(value)

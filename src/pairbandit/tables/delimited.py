@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV and other delimited text, working out its encoding and its separator."""
 
 import csv
 import io
@@ -57,7 +57,7 @@ def text_cells(content: bytes, path: Path) -> Cells:
 
 
 def other_splits(cells: Cells) -> Iterator[Cells]:
-    """A text file's cells by each separator that it has but was not split at, and last by runs of spaces.
+    """Split a text file again: at each other separator that it contains, and last at runs of spaces.
 
     An instrument's export is often mostly prose, so the separator that suits the file may not suit its numbers.
     """
@@ -71,17 +71,22 @@ def other_splits(cells: Cells) -> Iterator[Cells]:
 
 
 def _split_at_spaces(lines: Iterable[str]) -> Iterator[list[Cell]]:
-    """A line of only numbers lacks the label that others start with, unless it is as wide as a header above it."""
+    """Split each line at its runs of spaces.
+
+    A line of only numbers gets an empty first cell, in place of the label that other lines start with, unless it is
+    already as wide as the header above it.
+    """
     header: list[str] = []
     for line in lines:
         words, is_numbers = line.split(), bool(_ONLY_NUMBERS.fullmatch(line))
         if not is_numbers:
             header = [] if any(map(_ONLY_NUMBERS.fullmatch, words)) else words
-        yield [*[""] * (is_numbers and len(words) != len(header)), *words]
+        lacks_label = is_numbers and len(words) != len(header)
+        yield ["", *words] if lacks_label else [*words]
 
 
 def _decoded(content: bytes, path: Path) -> tuple[str, str | None]:
-    """The text and, if it is not Unicode and no encoding was named, the one that was assumed."""
+    """Decode a file. Also return the encoding that was guessed, or None if it is Unicode or the user named one."""
     import ftfy
 
     named = _encoding.get()
@@ -100,7 +105,7 @@ def _decoded(content: bytes, path: Path) -> tuple[str, str | None]:
 
 
 def _check_size_unparsed(content: bytes, path: Path) -> None:
-    """Count the separators and line ends outside quotes, which is many times as fast as decoding and parsing."""
+    """Refuse too many cells by counting separators and line ends outside quotes, which is far faster than parsing."""
     sample = re.sub(rb"[^\x01-\x7f]", b"", content[:_SAMPLE]).decode("ascii")
     line_end = ord("\n" if "\n" in sample else "\r")
     separator = ord(_separator(sample))
@@ -154,7 +159,7 @@ def _runs_together(lines: Sequence[str], row: Sequence[str], separator: str) -> 
 
 
 def _separator(sample: str) -> str:
-    """The separator that gives the most rows one width. Commas lose ties: they are also decimal marks."""
+    """Pick the separator that gives the most rows the same width. Commas lose ties, as they are also decimal marks."""
     best, best_share, lines = "\t", 0.0, _lines(sample)
     for separator in _SEPARATORS:
         try:
@@ -168,7 +173,9 @@ def _separator(sample: str) -> str:
         if any(row[0].strip().casefold() in ID_HEADERS for row in rows[:first_split]):
             continue  # a list of names, some of which hold this character
         body = rows[first_split:]
-        if sum(widths.values()) <= len(body) / 2 or (len(body) == 1 and first_split):
+        splits_few_rows = sum(widths.values()) <= len(body) / 2
+        splits_only_last_row = len(body) == 1 and first_split > 0
+        if splits_few_rows or splits_only_last_row:
             continue
         share = (max(widths.values()) + sum(widths.values())) / len(rows)
         if share > best_share:

@@ -1,4 +1,4 @@
-"""From a table of items to ids and feature vectors."""
+"""Turns a table of items into ids and feature vectors."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +29,7 @@ class Encoding(Stored):
         self.rules = rules
 
     def describe(self) -> dict[str, str]:
-        """Each column's name, with how it was understood."""
+        """Say how each column was understood, by the column's name."""
         meanings = {rule["name"]: rules.described(rule) for rule in self.rules}
         also = meanings.pop(self.id_column, None)
         return {self.id_column: f"the ids, and {also}" if also else "the ids"} | meanings
@@ -51,7 +51,7 @@ def encode_items(
 
 
 def list_sheet(source: Any, like: Encoding | None, id_column: str | None, sheet_name: str | None) -> tuple[Sheet, int]:
-    """A list's body, and its column of ids."""
+    """Read a list of items. Return its table, without any row of units or footer, and its column of ids."""
     named = id_column or (like.id_column if like else None)
     names = [named] if named else []
     sheet = read_sheet(source, [*ID_HEADERS, *names], sheet_name)
@@ -65,6 +65,7 @@ def list_sheet(source: Any, like: Encoding | None, id_column: str | None, sheet_
 def encode_sheet(
     sheet: Sheet, key: int, like: Encoding | None, ignore: Sequence[str], categories: Sequence[str]
 ) -> tuple[list[str], Array, Encoding]:
+    """Return the ids in the column `key`, the items' features, and the encoding: `like`, or else a new one."""
     ids = read_ids(sheet, key)
     if like is None:
         fitted = _fitted(sheet, key, ignore, categories)
@@ -96,7 +97,10 @@ def _fitted(sheet: Sheet, key: int, ignore: Sequence[str], categories: Sequence[
 
 
 def _ids_as_molecules(sheet: Sheet, key: int) -> list[tuple[Rule, Array]]:
-    """Ids that are SMILES give descriptors too. They are good ids even where they cannot."""
+    """Fit descriptors to ids that are SMILES. If that fails, warn and keep them as plain ids.
+
+    Invalid SMILES are an error only under a header that says SMILES.
+    """
     if not holds_smiles(sheet.header[key], sheet.texts(key)):
         return []
     try:
@@ -121,7 +125,7 @@ def _check_size(sheet: Sheet, features: int) -> None:
 
 
 def encoded_columns(sheet: Sheet, columns: Sequence[int], categories: Sequence[str]) -> Array:
-    """The features that some columns give each row."""
+    """Encode some columns as features, with a row for each row of the sheet."""
     labels = {sheet.require(name) for name in _listed(categories)}
     _check_size(sheet, len(columns))
     fitted = [rules.fitted(sheet, column, column in labels) for column in columns]

@@ -1,4 +1,4 @@
-"""From a file to its cells, by the reader that its first bytes call for."""
+"""Reads a file's cells, choosing the format by its first bytes."""
 
 import io
 import zipfile
@@ -22,7 +22,7 @@ _NO_TABLES = {
 
 
 def file_cells(path: Path, sheet: str | None) -> dict[str, Cells]:
-    """The cells of the named sheet, or else of each visible one. A file without sheets has the one title ''."""
+    """Read the named sheet, or else each visible one, by title. A file without sheets has the one title ''."""
     with explained("read", path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise TooLargeError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB for a table")
@@ -47,7 +47,7 @@ def file_cells(path: Path, sheet: str | None) -> dict[str, Cells]:
 
 
 def has_more_rows(path: Path, most: int) -> bool:
-    """Whether a text file has more lines than a header and so many rows, or a Parquet file more rows."""
+    """Whether a text or Parquet file has more than `most` rows below its header, judged without parsing it."""
     with explained("read", path):
         if not 2 * most < path.stat().st_size <= MAX_FILE_BYTES:
             return False
@@ -61,7 +61,10 @@ def has_more_rows(path: Path, most: int) -> bool:
 
 
 def _kind(content: bytes, path: Path) -> str:
-    """Instruments often give the suffix .xls to text, so that suffix is not believed."""
+    """Tell the format: "text", "zip", "xls" or "parquet".
+
+    The suffix .xls is ignored, as instruments give it to text.
+    """
     suffix = path.suffix.lower()
     if suffix in (".numbers", ".xlsb") or (suffix == ".xls" and content[:200].lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"<"):
         raise InvalidInputError(f"{path} is in a format that cannot be read; save it as xlsx or CSV")

@@ -1,4 +1,4 @@
-"""Which column of a list holds the ids, and whether they can be trusted."""
+"""Finds the column of ids in a list of items, and checks the ids."""
 
 import re
 from collections import Counter
@@ -33,7 +33,7 @@ def is_row_index(sheet: Sheet, column: int) -> bool:
 
 
 def find_id_column(sheet: Sheet, earlier: str | None, features: Collection[str]) -> int:
-    """The column named like one, or else the first, provided that it does not hold measurements.
+    """Find the column of ids: the one that is named so, or else the first, unless that holds measurements.
 
     For items that join a list, `earlier` is that list's id column and `features` are its other columns.
     """
@@ -57,8 +57,7 @@ def find_id_column(sheet: Sheet, earlier: str | None, features: Collection[str])
             f"{sheet.name} seems to have only spaces between its columns, as in {sheet.header[0]!r}; "
             "save it with commas or tabs or, if each line is one id, write 'id' above them"
         )
-    texts = sheet.texts(column)
-    if all(map(is_number, texts)) and not all(text.isdigit() for text in texts):
+    if _are_measurements(sheet.texts(column)):
         named = sheet.find(*ID_HEADERS)
         if named is None:
             raise InvalidInputError(
@@ -88,7 +87,7 @@ def read_ids(sheet: Sheet, column: int) -> list[str]:
 
 
 def _past_row_index(sheet: Sheet, features: Collection[str]) -> int:
-    """The first column, unless it only numbers the rows and another can be the id."""
+    """Return the first column or, if that only numbers the rows, another that can hold the ids."""
     others = [
         column
         for column, title in enumerate(sheet.header)
@@ -101,18 +100,23 @@ def _past_row_index(sheet: Sheet, features: Collection[str]) -> int:
     if counts and others[0] in usable and not all(map(is_number, sheet.columns[others[0]])):
         return others[0]
     # An index that was filtered or sorted may be the ids itself, so only a column that says 'id' displaces it.
-    named = [column for column in usable if _ID_LIKE.fullmatch(sheet.header[column])]
+    named = [column for column in usable if is_id_like(sheet.header[column])]
     named = [column for column in named if counts or folded(sheet.header[column]).endswith("id")]
     worded = [column for column in (*usable, others[0]) if counts and not all(map(is_number, sheet.columns[column]))]
     return next(iter(named + worded), 0)
 
 
 def _could_be_ids(texts: list[str]) -> bool:
-    measurements = all(map(is_number, texts)) and not all(map(str.isdigit, texts))
-    return "" not in texts and len(set(texts)) == len(texts) and not measurements
+    return "" not in texts and len(set(texts)) == len(texts) and not _are_measurements(texts)
+
+
+def _are_measurements(texts: list[str]) -> bool:
+    """Whether all are numbers, and some have more than digits, such as a sign or a decimal point."""
+    return all(map(is_number, texts)) and not all(map(str.isdigit, texts))
 
 
 def _lacks_header(sheet: Sheet, column: int) -> bool:
+    """Whether the row that was taken for the header looks like an item."""
     first, titles = sheet.header[0], sheet.header[column + 1 :]
     if is_unnamed(first) or folded(first) in ID_HEADERS:
         return False
@@ -143,7 +147,10 @@ def _is_split_by_spaces(sheet: Sheet) -> bool:
 
 
 def _check_dates(sheet: Sheet, column: int) -> None:
-    """A spreadsheet turns MARCH1 or 1-2 into a date as it is typed. In text, 2-Oct may be what the user meant."""
+    """Refuse ids that a spreadsheet has turned into dates, as it does MARCH1 or 1-2.
+
+    Text such as 2-Oct gets only a warning, since it may be what the user meant.
+    """
     cells = sheet.columns[column]
     typed = [row for row, cell in enumerate(cells) if isinstance(cell, Date)]
     if 0 < len(typed) < len(sheet):

@@ -15,7 +15,7 @@ from pairbandit.tables.sheet import Sheet
 
 
 class IdIndex:
-    """Matches an id exactly or, if only one item fits, in another letter case or spacing.
+    """Looks up an item's row by its id: exactly or, if only one item fits, in another letter case or spacing.
 
     Ids that are `quantities` also match by value, since a spreadsheet turns 0.10 into 0.1.
     """
@@ -31,6 +31,7 @@ class IdIndex:
         self._by_value.pop(None, None)
 
     def find(self, text: str, from_csv: bool = False) -> int | None:
+        """Return the id's row, or None. Text `from_csv` is tried first without the apostrophe that guards a formula."""
         forms = (unguarded(text), text) if from_csv else (text, unguarded(text))
         for form in forms:
             if form in self._exact:
@@ -50,7 +51,10 @@ class IdIndex:
         return row
 
     def rows(self, texts: Sequence[str], sheet: Sheet, places: Sequence[int] | None) -> Array:
-        """The row of each text. `places` are the sheet's row numbers, or None for its header."""
+        """Return the row of each id, and refuse unknown ones.
+
+        For the message, `places` has the ids' row numbers in the sheet, or is None if they are from its header.
+        """
         found = {text: self.find(text, sheet.separator is not None) for text in dict.fromkeys(texts)}
         unknown = [text for text, row in found.items() if row is None]
         if unknown:

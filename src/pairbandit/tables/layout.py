@@ -1,4 +1,4 @@
-"""Finding the table among a page's cells: its header, and what is only layout."""
+"""Finds the table among a page's cells, leaving out titles, blank rows and columns, and repeated headers."""
 
 import unicodedata
 from collections import Counter
@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pairbandit.tables.cells import Cell, Cells, Merge, as_text, check_size
 
 _MOST_TITLE_ROWS = 30
-#: The rows that hold anything, all of one width, by their place from 0.
+#: The rows that are not blank, padded to one width, by their index on the page.
 Grid = dict[int, list[Cell]]
 
 
 def folded(text: str) -> str:
-    """Text with the differences that people do not mean taken out."""
+    """Normalise text for comparison, so that letter case, spacing and Unicode composition do not count."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
@@ -25,7 +25,7 @@ class Layout:
 
 
 def laid_out(name: str, cells: Cells, known_headers: Collection[str]) -> Layout | None:
-    """The header and the columns below it, or None if the page is empty."""
+    """Find the header and the columns below it, or return None if the page is empty."""
     filled = {place: row for place, row in enumerate(cells.rows) if row.count("") < len(row)}
     if not filled:
         return None
@@ -49,6 +49,7 @@ def laid_out(name: str, cells: Cells, known_headers: Collection[str]) -> Layout 
 
 
 def _fill_down(grid: Grid, merges: Sequence[Merge]) -> None:
+    """Copy each merged cell's value down the first column of its range."""
     for merge in merges:
         for place in merge.rows:
             if place in grid:
@@ -56,7 +57,10 @@ def _fill_down(grid: Grid, merges: Sequence[Merge]) -> None:
 
 
 def _fill_across(grid: Grid, merges: Sequence[Merge], header: Sequence[Cell]) -> None:
-    """Done once the header is known, since a title that filled its row would pass for one."""
+    """Copy each merged cell's value across the headed columns of its range, unless it is alone in its row.
+
+    This waits until the header is known, since a title that filled its row would pass for the header.
+    """
     for merge in merges:
         for row in (grid[place] for place in merge.rows if place in grid):
             is_caption = row.count("") == len(row) - 1
@@ -66,7 +70,10 @@ def _fill_across(grid: Grid, merges: Sequence[Merge], header: Sequence[Cell]) ->
 
 
 def _header_row(rows: list[list[Cell]], numbers: list[int], known: set[str]) -> int:
-    """The first row that spans the table. A title, or a note such as 'Date, 3 May', spans less."""
+    """Find the header: the first row that spans the table. A title, or a note such as 'Date, 3 May', spans less.
+
+    `rows` are those that are not blank, `numbers` their places on the page, and `known` the likely headers.
+    """
     sample = rows[:200]
     fills = Counter(index for row in sample for index, cell in enumerate(row) if cell != "")
     needed = sorted(index for index, count in fills.items() if count > 0.3 * len(sample)) or sorted(fills)
@@ -80,12 +87,12 @@ def _header_row(rows: list[list[Cell]], numbers: list[int], known: set[str]) -> 
         leads = folded(as_text(row[needed[0]])) in known
         if titles >= 2 or (leads and index in spanning[: 6 if len(needed) <= 2 else 1]):
             return index
-    if len(needed) <= 2:  # a title is as wide as so narrow a table, and only a gap below it shows it up
+    if len(needed) <= 2:  # a title can span so narrow a table, and then only a blank line below gives it away
         for index in spanning[:3]:
-            if index + 2 < len(rows) and numbers[index + 1] > numbers[index] + 1 == numbers[index + 1] - 1:
-                titled = _is_sentence(rows[index]) and numbers[index + 2] == numbers[index + 1] + 1
-                if titled:
-                    return index + 1
+            number = numbers[index]
+            has_one_blank_line_below = numbers[index + 1 : index + 3] == [number + 2, number + 3]
+            if has_one_blank_line_below and _is_sentence(rows[index]):
+                return index + 1
     return spanning[0] if spanning else 0
 
 

@@ -13,7 +13,7 @@ from pairbandit.tables.units import is_known_unit
 
 _MOST_FOOTER_ROWS = 12
 _TOTALS = r"(?:grand |sub-?)?totals?|sums?|means?|averages?|avg|summe|gesamt|mittelwert|moyenne"
-#: These are also names, such as Max, so they need another sign.
+#: These can also be names, such as Max, so they mark a footer only after a gap or near a total.
 _STATISTICS = r"median|min(?:imum)?|max(?:imum)?|count|n|s\.?d\.?|sem|std?\.? ?dev\.?|std|standard deviation|summary"
 _SUMMARY = re.compile(rf"(?:{_TOTALS}) ?(?:[:(].*)?")
 _LIKELY_SUMMARY = re.compile(rf"(?:{_TOTALS}|{_STATISTICS})(?:[ :(].*)?")
@@ -30,7 +30,10 @@ def is_summary(text: str) -> bool:
 
 
 def without_margins(sheet: Sheet, key: int, is_id: Callable[[str], bool] = lambda text: False) -> Sheet:
-    """The table's body, with a warning for what is left out. A row with a known id always stays."""
+    """Drop a row of units or types and any footer, with a warning. A row with a known id always stays.
+
+    `key` is the column that labels the rows, and `is_id` recognises the known ids.
+    """
     held = "types" if _has_types_row(sheet) else "units" if has_units_row(sheet) else None
     start = int(held is not None and not _names_an_item(sheet, 0, key, is_id))
     end = len(sheet)
@@ -73,6 +76,7 @@ def _has_types_row(sheet: Sheet) -> bool:
 
 
 def _label(sheet: Sheet, row: int, key: int) -> str:
+    """Return the row's text in the column `key` or, if that is empty, its first text."""
     return next(filter(None, map(as_text, [sheet.columns[key][row], *sheet.row(row)])), "")
 
 
@@ -82,8 +86,10 @@ def _names_an_item(sheet: Sheet, row: int, key: int, is_id: Callable[[str], bool
 
 
 def _is_footer(sheet: Sheet, row: int, key: int) -> bool:
+    """Whether a row at the foot of the table is a total or a note."""
     label = folded(_label(sheet, row, key))
     nearby = range(max(1, row - _MOST_FOOTER_ROWS), row + 1)
+    # The rows that come straight after a blank line.
     gaps = [other for other in nearby if sheet.row_numbers[other] > sheet.row_numbers[other - 1] + 1]
     if _LIKELY_SUMMARY.fullmatch(label):
         neighbours = range(max(1, row - 3), min(row + 4, len(sheet)))
@@ -94,7 +100,7 @@ def _is_footer(sheet: Sheet, row: int, key: int) -> bool:
         return True
     if alone and len(sheet.header) > 1 and row in gaps and " " in label:
         return True
-    # A sentence where the rows above have short names.
+    # A sentence is a note if the rows above have short names.
     above = [_label(sheet, other, key) for other in range(min(gaps[-1] if gaps else row, 200))]
     is_sentence = len(label.split()) > max(2, 1 + max(len(text.split()) for text in above))
     return is_sentence and not count_numbers(sheet.row(row)) and (bool(gaps) or (alone and len(sheet.header) > 1))

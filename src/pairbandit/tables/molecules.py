@@ -1,4 +1,4 @@
-"""A column of SMILES, as descriptors and a fingerprint from RDKit."""
+"""Turns a column of SMILES into RDKit's descriptors and a Morgan fingerprint."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ _DESCRIPTORS = (
 _MORGAN_BITS = 512
 _SMILES = re.compile(r"(?:Cl|Br|\[[^\]]+\]|[BCNOPSFIbcnops\d()=#@+\-/\\.% ])+")
 _RING_OR_BRANCH = re.compile(r"c1.*c.*1|C1.*C.*1|\(=O\)|\(C\)")
-_EXTENSION = re.compile(r"\s+\|.*\|$")  # of CXSMILES, the one use of a space
+_EXTENSION = re.compile(r"\s+\|.*\|$")  # a CXSMILES extension, the only thing that may follow a space
 
 
 def is_structure(text: str) -> bool:
@@ -43,7 +43,10 @@ def rdkit_version() -> str:
 
 
 def molecule_features(sheet: Sheet, column: int, chirality: bool, none_is_level: bool) -> Array:
-    """A row for each cell, of NaN where the cell is empty. 'none' as a level is all 0, but for a last feature."""
+    """Return a row of features for each cell, of NaN where the cell is empty.
+
+    With `none_is_level`, the word 'none' gives 0 for every feature but the last, which is 1 only for that word.
+    """
     try:
         from rdkit import Chem, rdBase
         from rdkit.Chem import Descriptors, rdFingerprintGenerator
@@ -76,7 +79,7 @@ def molecule_features(sheet: Sheet, column: int, chirality: bool, none_is_level:
 
 
 def count_lookalikes(texts: Sequence[str], features: Array) -> int:
-    """How many different molecules have the same features as another, as some stereoisomers do."""
+    """Count the different molecules that have the same features as another, as some stereoisomers do."""
     from rdkit import Chem
 
     spellings = defaultdict(set)
@@ -88,7 +91,7 @@ def count_lookalikes(texts: Sequence[str], features: Array) -> int:
 
 
 def _check_unbroken(sheet: Sheet, column: int) -> None:
-    """RDKit takes whatever follows a space as the molecule's name."""
+    """Refuse a SMILES string with a space in it, since RDKit would take what follows as the molecule's name."""
     broken = [
         sheet.cell_at(row, column)
         for row, text in enumerate(sheet.texts(column))

@@ -45,7 +45,13 @@ class _Reading:
 
 @dataclass(frozen=True)
 class Numbers:
-    """`values` has a column for each that was read. `unit` is '' for bare numbers. `censoring` is as `values`."""
+    """The numbers read from some columns.
+
+    Attributes:
+        values: An array with a column for each column that was read.
+        unit: The unit of all the values, or '' for bare numbers.
+        censoring: EXACT, BELOW or ABOVE for each value.
+    """
 
     values: Array
     unit: str
@@ -59,7 +65,10 @@ def is_number(cell: Cell) -> bool:
 
 
 def count_numbers(cells: Iterable[Cell]) -> int:
-    """How many cells are numbers. An unknown word is a unit if it follows several values, and no other word does."""
+    """Count the cells that are numbers, with or without a unit.
+
+    An unknown word after a number passes for a unit if it follows several different values and is the only such word.
+    """
     readings = [read for read in map(_read, cells) if read is not None]
     worded = [read for read in readings if read.unit and not is_known_unit(read.unit)]
     is_unit = len({read.unit for read in worded}) == 1 and len({read.value for read in worded}) > 1
@@ -67,7 +76,7 @@ def count_numbers(cells: Iterable[Cell]) -> int:
 
 
 def number_column(sheet: Sheet, column: int, skipped: Collection[str] = BLANKS, advice: str = "") -> Array:
-    """A column's values, with NaN for the `skipped` words. Any other word is an error that names its cell."""
+    """Read a column's values, with NaN for the `skipped` words. Any other word is an error that names its cell."""
     return read_numbers(sheet, [column], skipped, advice).values[:, 0]
 
 
@@ -82,11 +91,17 @@ def read_numbers(
     truths: bool = False,
     limits: bool = False,
 ) -> Numbers:
-    """Columns that measure one thing, as in a matrix, so that they share a decimal mark and a unit.
+    """Read columns that measure one thing, as in a matrix, and so share a decimal mark and a unit.
 
-    Values are converted to `unit`. None stands for the cells' commonest, and '' allows none but percent.
-    The words in `zeros` are 0. With `truths`, True and False are 1 and 0, if there are no other numbers.
-    With `limits`, a cell may be `<5` or `>100`.
+    Args:
+        sheet: The table.
+        columns: The columns to read.
+        skipped: Words that are read as NaN.
+        advice: Text to add to the error for a cell that is no number.
+        unit: The unit to convert to. None means the cells' commonest, and '' allows no unit but percent.
+        zeros: Words that are read as 0.
+        truths: Whether words such as True and False are read as 1 and 0, provided that there are no other numbers.
+        limits: Whether a cell may be a censored value, such as `<5` or `>100`.
     """
     block = _Block(sheet, columns)
     found = {cell: _read(cell) for cell in dict.fromkeys(block.cells())}
@@ -117,13 +132,13 @@ def read_numbers(
 
 
 def as_limit(cell: Cell) -> tuple[int, str] | None:
-    """For a cell such as `<5`, its censoring and its number."""
+    """Split a cell such as `<5` into its censoring and the text of its number, or return None if it is no limit."""
     match = _LIMIT.fullmatch(cell) if isinstance(cell, str) else None
     return (BELOW if match["below"] else ABOVE, match["number"]) if match and _read(match["number"]) else None
 
 
 def unit_of_cell(cell: Cell) -> str:
-    """Of a number or a limit, or ''."""
+    """Return the unit of a number or a limit, or '' if the cell has none."""
     read = _read(limit[1] if (limit := as_limit(cell)) else cell)
     return read.unit if read else ""
 
@@ -134,7 +149,7 @@ def is_result(cell: Cell) -> bool:
 
 
 def value_of(text: str) -> float | None:
-    """A bare number's value, unless its one separator could also group thousands."""
+    """Return a bare number's value. Other text gives None, and so does '1,234', whose comma is ambiguous."""
     read = _read(text)
     return read.value if read and not read.unit and not (read.ambiguous and read.mark == ",") else None
 
@@ -157,7 +172,7 @@ class _Block:
 
 
 def _read(cell: Cell) -> _Reading | None:
-    """The one place where a cell becomes a number."""
+    """Parse a cell as a number with any unit, or return None. Every number is parsed here."""
     if isinstance(cell, float):
         return _Reading(cell)
     if isinstance(cell, Quantity):
@@ -186,6 +201,7 @@ def _bare(text: str) -> _Reading | None:
 
 
 def _with_thousands_settled(readings: dict[Cell, _Reading], block: _Block) -> dict[Cell, _Reading]:
+    """Decide whether cells such as '1,234' are decimals or thousands, and refuse them if nothing tells."""
     doubtful = {cell: read for cell, read in readings.items() if read.ambiguous}
     marks = {read.mark for read in doubtful.values()}
     verdicts = {mark: _is_decimal(mark, readings.values(), block.sheet) for mark in marks}
@@ -204,9 +220,9 @@ def _sure_marks(readings: Iterable[_Reading | None]) -> set[str]:
 
 
 def _is_decimal(mark: str | None, readings: Collection[_Reading], sheet: Sheet) -> bool | None:
-    """Whether '1.234' or '1,234' is about one, or None if nothing settles it.
+    """Whether the mark in '1.234' or '1,234' is a decimal mark, or None if nothing settles it.
 
-    The column's other cells decide, then the sheet's, then the custom that goes with the separator.
+    The column's other cells decide, then the sheet's, then the custom that goes with the file's separator.
     """
     if marks := _sure_marks(readings):
         return mark in marks if len(marks) == 1 else None
@@ -215,10 +231,12 @@ def _is_decimal(mark: str | None, readings: Collection[_Reading], sheet: Sheet) 
     if marks := _sure_marks(_read(cell) for cells in sheet.columns for cell in cells[:50]):
         return True if marks == {mark} else None
     beside_hundreds = sheet.separator is not None and any(not r.mark and abs(r.value) >= 100 for r in readings)
-    return True if mark == ("," if sheet.separator == ";" else ".") and not beside_hundreds else None
+    customary = "," if sheet.separator == ";" else "."
+    return True if mark == customary and not beside_hundreds else None
 
 
 def _in_one_unit(readings: Mapping[Cell, _Reading], wanted: str | None, block: _Block) -> tuple[dict[Cell, float], str]:
+    """Convert the cells to the `wanted` unit, or else to their commonest. Return their values and that unit."""
     units = {read.unit for read in readings.values()} - {""}
     if not units and (wanted != "%" or any(abs(read.value) > 1 for read in readings.values())):
         return {cell: read.value for cell, read in readings.items()}, wanted or ""

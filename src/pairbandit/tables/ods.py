@@ -23,7 +23,10 @@ def ods_pages(content: bytes, path: Path) -> list[Page]:
 
 
 def _cells(table: odfdo.Table, path: Path) -> Cells:
-    """Equal neighbours are stored once with a count, and the empty ones that pad a sheet to its edge are many."""
+    """Read a sheet.
+
+    The format stores equal neighbours once with a count, and the many empty ones at the edges are not expanded.
+    """
     rows: list[list[Cell]] = []
     merges: list[Merge] = []
     top = count = 0
@@ -41,7 +44,7 @@ def _cells(table: odfdo.Table, path: Path) -> Cells:
 
 
 def _row(element: odfdo.Element, path: Path) -> tuple[list[Cell], list[tuple[int, range]]]:
-    """A row's cells up to its last filled one, and the height and the columns of each merge that starts in it."""
+    """Return a row's cells up to its last filled one, and the height and columns of each merge that starts in it."""
     row: list[Cell] = []
     spans = []
     left = 0
@@ -64,7 +67,7 @@ def _count(element: odfdo.Element, what: str) -> int:
 
 
 def _cell(cell: odfdo.Cell) -> Cell:
-    """The same cell as an xlsx file would give."""
+    """Convert a cell to what the same cell of an xlsx file would give."""
     lines = [paragraph.inner_text for paragraph in cell.get_elements("text:p")]
     shown = "\n".join(lines).strip()
     if cell.formula and not lines and cell.type is None:

@@ -1,4 +1,4 @@
-"""What tables of pairs share: their columns of ids, their matrix form, and their repeats."""
+"""Helps to read tables of pairs' results: their columns of ids, their matrix form, and their replicates."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from pairbandit.tables.cells import as_text
 from pairbandit.tables.id_column import is_row_index, is_unnamed
 from pairbandit.tables.ids import IdIndex
 from pairbandit.tables.layout import folded
-from pairbandit.tables.margins import is_summary, without_margins
+from pairbandit.tables.margins import is_summary
 from pairbandit.tables.numbers import count_numbers, is_result
 from pairbandit.tables.sheet import Sheet
 
@@ -28,23 +28,19 @@ _BOOKKEEPING = re.compile(
 
 @dataclass(frozen=True)
 class Matrix:
-    """The column `key` holds ids of the list `down`, and the columns of `body` are headed by ids of `across`."""
+    """The layout of results that have one side's ids down a column and the other side's across the header.
+
+    Attributes:
+        key: The column of ids.
+        body: The columns of results.
+        down: The side whose ids are in the column `key`.
+        across: The side whose ids head the columns of `body`.
+    """
 
     key: int
     body: list[int]
     down: IdIndex
     across: IdIndex
-
-
-def body_of_pairs(sheet: Sheet, left: IdIndex, right: IdIndex) -> Sheet:
-    """A table of pairs without its row of units and its footer."""
-    return without_margins(
-        sheet, sheet.find("left") or 0, lambda text: left.find(text) is not None or right.find(text) is not None
-    )
-
-
-def pairs_in(sheet: Sheet, left: IdIndex, right: IdIndex, sides: tuple[int, int]) -> tuple[Array, Array]:
-    return ids_in(sheet, sides[0], left), ids_in(sheet, sides[1], right)
 
 
 def ids_in(sheet: Sheet, column: int, index: IdIndex) -> Array:
@@ -57,7 +53,10 @@ def holds_ids(sheet: Sheet, column: int, index: IdIndex) -> bool:
 
 
 def warn_of_other_factors(sheet: Sheet, used: Sequence[int], rows: Array, pairs: Array) -> None:
-    """Results of one pair count as replicates, which they are not if they differ in, say, the solvent."""
+    """Warn if results of one pair, which count as replicates, differ in another column, such as the solvent.
+
+    The columns `used` are not compared. `pairs` has a number for the pair in each of the `rows`.
+    """
     _, firsts, groups = np.unique(pairs, return_index=True, return_inverse=True)
     repeats = [(first, row) for first, row in zip(rows[firsts[groups]].tolist(), rows.tolist()) if first != row]
     differences = []
@@ -76,12 +75,14 @@ def warn_of_other_factors(sheet: Sheet, used: Sequence[int], rows: Array, pairs:
 
 
 def as_matrix(sheet: Sheet, left: IdIndex, right: IdIndex) -> Matrix | None:
+    """Return the table's layout if it is a matrix of the two sides, either way round, and otherwise None."""
     if sheet.find("left") is not None and sheet.find("right") is not None:
         return None
     last = len(sheet.header) - 1
     indexed = last > 1 and is_row_index(sheet, 0)
     for key, (down, across) in product((1, 0, last) if indexed else (0, last), ((left, right), (right, left))):
-        if holds_ids(sheet, key, down) and not (indexed and key == 1 and across.find(sheet.header[1]) is not None):
+        is_in_body = indexed and key == 1 and across.find(sheet.header[1]) is not None
+        if not is_in_body and holds_ids(sheet, key, down):
             body = [c for c in range(int(indexed), last + 1) if c != key and not _is_notes(sheet, c, across)]
             if across.share_found([sheet.header[column] for column in body]) > 0.5:
                 return Matrix(key, body, down, across)
@@ -89,7 +90,7 @@ def as_matrix(sheet: Sheet, left: IdIndex, right: IdIndex) -> Matrix | None:
 
 
 def _is_notes(sheet: Sheet, column: int, across: IdIndex) -> bool:
-    """A column that names no item, and holds no result or only totals."""
+    """Whether a matrix's column is not headed by an item, and holds either totals or no results."""
     if across.find(sheet.header[column]) is not None:
         return False
     cells = sheet.columns[column]

@@ -1,4 +1,4 @@
-"""How one column becomes features.
+"""Turns one column of a table into features, by a rule that is fitted once and then applied to later items.
 
 Rules are stored. One that lacks a key was made before the key existed, and must go on encoding as it did.
 """
@@ -31,11 +31,12 @@ _FORMULA_ERROR = re.compile(r"#(?:DIV/0!|VALUE!|REF!|NUM!|NAME\?)")
 
 
 def ignored(sheet: Sheet, column: int, reason: str) -> tuple[Rule, Array]:
+    """Return the rule for a column that is left out, with its empty features."""
     return {"name": sheet.header[column], "kind": "ignored", "reason": reason}, np.empty((len(sheet), 0))
 
 
 def fitted(sheet: Sheet, column: int, is_category: bool = False) -> tuple[Rule, Array]:
-    """A column's rule, and the features that it gives."""
+    """Work out a column's kind and fit its rule. Return the rule and the column's features."""
     sheet.check_saved(column)
     present = [cell for cell in sheet.columns[column] if _word(cell) not in MISSING]
     if not present:
@@ -61,7 +62,7 @@ def fitted(sheet: Sheet, column: int, is_category: bool = False) -> tuple[Rule, 
 
 
 def fitted_measures(sheet: Sheet, column: int, kind: str) -> tuple[Rule, Array]:
-    """For the kinds that give real numbers, with the mean in an empty cell."""
+    """Fit the rule for a column of numbers, SMILES, sequences or vectors. An empty cell gets the column's mean."""
     rule: Rule = {"name": sheet.header[column], "kind": kind}
     if kind in ("number", "smiles"):
         rule["absent"] = sum(_word(cell) == "none" for cell in sheet.columns[column])
@@ -83,6 +84,7 @@ def fitted_measures(sheet: Sheet, column: int, kind: str) -> tuple[Rule, Array]:
 
 
 def applied(rule: Rule, sheet: Sheet, column: int) -> Array:
+    """Encode a column by a rule that is already fitted."""
     sheet.check_saved(column)
     if rule["kind"] in ("category", "tags"):  # a level not seen before is like none of the others
         places = {level: place for place, level in enumerate(rule["levels"])}
@@ -100,6 +102,7 @@ def applied(rule: Rule, sheet: Sheet, column: int) -> Array:
 
 
 def described(rule: Rule) -> str:
+    """Say in words how a rule reads its column."""
     kind = rule["kind"]
     if kind == "ignored":
         return f"ignored: {rule['reason']}"
@@ -133,6 +136,7 @@ def _word(cell: Cell) -> str | None:
 
 
 def _kind(title: str, present: Sequence[Cell]) -> str:
+    """Guess a column's kind from its header and its filled cells."""
     if 2 * sum(map(is_list, present)) > len(present):
         return "vector" if holds_vectors(present) else "tags"
     texts = list(map(as_text, present))
@@ -160,6 +164,7 @@ def _level(text: str) -> str:
 
 
 def _measures(rule: Rule, sheet: Sheet, column: int) -> Array:
+    """Compute a column's real-valued features, with NaN for empty cells, before any are dropped or filled in."""
     knows_none = "absent" in rule
     if rule["kind"] == "smiles":
         return molecule_features(sheet, column, rule.get("chirality", False), knows_none)
@@ -172,5 +177,6 @@ def _measures(rule: Rule, sheet: Sheet, column: int) -> Array:
 
 
 def _filled(rule: Rule, raw: Array) -> Array:
+    """Keep the features that the rule kept, and put its means in place of NaN."""
     values = raw[:, rule["kept"]]
     return np.where(np.isnan(values), rule["fill"], values)

@@ -6,7 +6,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def guarded(text: str) -> str:
-    """Text for a CSV cell: an apostrophe goes before what a spreadsheet would evaluate."""
+    """Make text safe for a CSV cell, by putting an apostrophe before what a spreadsheet would evaluate."""
     return "'" + text if _FORMULA.match(text) else text
 
 
@@ -15,5 +15,5 @@ def unguarded(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelt out."""
+    """Spell out the text's control characters, so that it is safe to print."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

@@ -1,4 +1,4 @@
-"""A column of protein or nucleotide sequences, as their length and composition."""
+"""Turns a column of protein or nucleotide sequences into features: their length and composition."""
 
 import re
 from collections.abc import Sequence
@@ -19,14 +19,14 @@ _TITLE = re.compile(r"seq|peptide|cdr")
 
 
 def holds_sequences(title: str, texts: Sequence[str]) -> bool:
-    """Whether nearly every cell is spelt like one. Short ones could be words, so they need the header to say so."""
+    """Whether nearly every cell is spelt like a sequence. Short ones could be words, so the header must agree."""
     titled = _TITLE.search(folded(title)) is not None
     spelt = [text for text in (map(_letters, texts) if titled else texts) if _SEQUENCE.fullmatch(text)]
     return len(spelt) >= 0.9 * len(texts) and bool(np.median([len(text) for text in spelt]) >= (3 if titled else 15))
 
 
 def sequence_features(sheet: Sheet, column: int) -> Array:
-    """Each sequence's length and its share of each residue, or NaN where the cell is empty."""
+    """Return each sequence's length and its share of each residue, or NaN where the cell is empty."""
     features = np.full((len(sheet), 1 + len(_RESIDUES)), np.nan)
     unread = []
     for row, text in enumerate(sheet.texts(column)):

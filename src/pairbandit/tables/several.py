@@ -13,7 +13,7 @@ from pairbandit.tables.layout import folded
 from pairbandit.tables.numbers import MISSING
 from pairbandit.tables.sheet import Sheet
 
-#: Lists as Python and NumPy print them, which is how a DataFrame's reach a CSV file.
+#: Lists as Python and NumPy print them, which is how they appear once a DataFrame is saved as CSV.
 _PRINTED_NUMBERS = re.compile(r"\[(?:[\s,\d.eE+-]|nan)*\]")
 _PRINTED_WORDS = re.compile(r"""\[(?:\s*(?:'[^']*'|"[^"]*"),?)+\]""")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
@@ -28,12 +28,12 @@ def holds_vectors(cells: Sequence[Cell]) -> bool:
     vectors = [_vector(cell) for cell in cells if is_list(cell)]
     filled = [vector for vector in vectors if vector is not None and len(vector)]
     if 2 * len(filled) <= sum(vector is None or len(vector) > 0 for vector in vectors):
-        return any(isinstance(cell, str) and "..." in cell for cell in cells)  # so that the cut is named
+        return any(isinstance(cell, str) and "..." in cell for cell in cells)  # to be refused as cut short
     return len(set(map(len, filled))) == 1 or any((vector != np.round(vector)).any() for vector in filled)
 
 
 def vector_features(sheet: Sheet, column: int, length: int | None) -> Array:
-    """A row for each cell, of NaN where it is empty. Without a `length`, the first list sets it."""
+    """Return each cell's vector as a row, of NaN where the cell is empty. By default the first sets the `length`."""
     vectors = {}
     for row, cell in enumerate(sheet.columns[column]):
         vector = np.empty(0) if isinstance(cell, str) and folded(cell) in MISSING else _vector(cell)

@@ -1,4 +1,4 @@
-"""The one reader of tables: from a path or a DataFrame to named columns."""
+"""Reads a path or a DataFrame into a `Sheet` of named columns. Every table is read through here."""
 
 import os
 from collections import Counter
@@ -15,7 +15,7 @@ from pairbandit.tables.files import file_cells, has_more_rows
 from pairbandit.tables.layout import folded, laid_out
 from pairbandit.tables.safe_text import unguarded
 
-#: A plate's forecasts, which a hint must not pass off as measurements.
+#: The columns of a plate's predictions. They are never suggested for a missing column, as they are no measurements.
 _NEVER_HINTED = ("predicted", "sd")
 _UNSAVED = "is a formula with no saved value; open the file in a spreadsheet and save it again"
 
@@ -38,7 +38,7 @@ class Sheet:
         return len(self.row_numbers)
 
     def find(self, *names: str) -> int | None:
-        """The first of these names that heads a column, in any letter case."""
+        """Return the column headed by the first of these names that the sheet has, in any letter case, or None."""
         for name in names:
             if name in self.header:
                 return self.header.index(name)
@@ -50,7 +50,7 @@ class Sheet:
         return None
 
     def require(self, name: str, in_use: Collection[str] = ()) -> int:
-        """The column of this name. If there is none, the hint passes over the columns `in_use`."""
+        """Return the column of this name, or raise an error that suggests a similar header not among those `in_use`."""
         index = self.find(name)
         if index is None:
             taken = {folded(title) for title in (*_NEVER_HINTED, *in_use)}
@@ -71,7 +71,7 @@ class Sheet:
         return replace(self, columns=columns, row_numbers=[self.row_numbers[row] for row in rows])
 
     def cell_at(self, row: SupportsIndex, column: int) -> str:
-        """A cell and its place, for a message."""
+        """Describe a cell and its place, for a message."""
         index = row.__index__()
         return f"{self.columns[column][index]!r} in row {self.row_numbers[index]}, column {self.header[column]!r}"
 
@@ -106,7 +106,7 @@ class Pages(NamedTuple):
 
 
 def read_pages(source: Any, sheet: str | None = None) -> Pages:
-    """The cells of a DataFrame or a file. Of a workbook, the named sheet is read, or else every visible one."""
+    """Read the cells of a DataFrame or a file. Of a workbook, the named sheet is read, or else every visible one."""
     if isinstance(source, str | os.PathLike):
         return Pages(str(source), file_cells(Path(source), sheet))
     if not (hasattr(source, "columns") and hasattr(source, "notna")):
@@ -125,10 +125,15 @@ def read_sheet(
     distinct_headers: bool = True,
     beside: Collection[str] = (),
 ) -> Sheet:
-    """Read a path, a DataFrame or their `Pages`. `known_headers` help to tell the header from a title above it.
+    """Read one table, finding its header and, in a workbook, its sheet.
 
-    Of a workbook, `sheet` is read, or else the one that `fits`: by default, the one with a known header.
-    Sheets with a title in `beside` only ever go with another, so they are passed over.
+    Args:
+        source: A path, a DataFrame, or the `Pages` read from one. A `Sheet` is returned as it is.
+        known_headers: Likely headers, which help to tell the header from a title above it.
+        sheet: The title of the workbook's sheet to read.
+        fits: Picks the sheet if none is named. By default, the one with a known header is picked.
+        distinct_headers: Whether to refuse two columns of one name.
+        beside: Titles of sheets that only accompany another, and are passed over unless there is no other.
     """
     if isinstance(source, Sheet):
         return source
@@ -150,11 +155,12 @@ def read_sheet(
 
 
 def titles_of(header: Sequence[Cell]) -> list[str]:
-    """A header's cells as text, without the apostrophe that keeps a spreadsheet from taking one for a formula."""
+    """Return a header's cells as text, without the apostrophe that guards a title from being run as a formula."""
     return [cell if isinstance(cell, UnsavedFormula) else unguarded(as_text(cell)) for cell in header]
 
 
 def _chosen(name: str, tables: dict[str, Sheet], fits: Callable[[Sheet], bool]) -> Sheet:
+    """Pick one of a workbook's tables, preferring those that fit and have several columns. A tie is refused."""
     if len(tables) == 1:
         return next(iter(tables.values()))
     wide = [title for title, table in tables.items() if len(table.header) > 1]  # unlike a cover page, or notes

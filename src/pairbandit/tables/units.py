@@ -34,7 +34,7 @@ def is_known_unit(unit: str) -> bool:
 
 
 def split_unit(text: str) -> tuple[str, str]:
-    """The number's text and its unit, or ''. An unknown unit needs a space before it, since '3a' is a label."""
+    """Split text into its number and its unit, which may be ''. An unknown unit needs a space, as '3a' is a label."""
     if match := _BEFORE.fullmatch(text):
         return match["sign"] + match["number"], match["unit"]
     match = _AFTER.fullmatch(text)
@@ -46,7 +46,7 @@ def split_unit(text: str) -> tuple[str, str]:
 
 
 def conversion(unit: str, wanted: str) -> float | None:
-    """How many of the `wanted` unit make one `unit`, or None if that is not known."""
+    """Return how many of the `wanted` unit make one `unit`, or None if that is not known."""
     if unit == wanted:
         return 1.0
     if unit in _SIZES and wanted in _SIZES and _SIZES[unit][0] == _SIZES[wanted][0]:

@@ -16,7 +16,7 @@ _ROW_LABELS = frozenset([*ROW_NAMES, *_QUARTER_ROWS, *_DOUBLED_ROWS])
 
 
 def well_names(wells: int) -> list[str]:
-    """Row by row."""
+    """List the wells of a plate of this size, row by row."""
     if wells not in SHAPES:
         raise InvalidInputError(f"a plate has {', '.join(map(str, SHAPES))} wells, not {wells!r}")
     height, width = SHAPES[wells]
@@ -24,31 +24,31 @@ def well_names(wells: int) -> list[str]:
 
 
 def well_name(text: str) -> str | None:
-    """The usual spelling of a01, A:1, P1-A1 and the like, or None if the text is no well."""
+    """Respell a01, A:1, P1-A1 and the like as A1, or return None if the text is no well."""
     match = _WELL.fullmatch(text.strip())
     return match["row"].upper() + match["column"] if match and match["row"].upper() in ROW_NAMES else None
 
 
 def tray_of(text: str) -> str:
-    """The part before the well in a sampler's position, such as P1-A1, or ''."""
+    """Return the tray in an autosampler's position, such as the P1 of P1-A1, or ''."""
     match = _WELL.fullmatch(text.strip())
     return match["tray"].upper() if match and match["tray"] else ""
 
 
 def well_parts(text: str) -> tuple[str, int] | None:
-    """A well's row as it is spelt, and its column; or None if the text is no well in any maker's spelling."""
+    """Return a well's row as it is spelt and its column, or None if the text is no well in any maker's spelling."""
     match = _WELL.fullmatch(text.strip())
     return (match["row"], int(match["column"])) if match and row_label(match["row"]) else None
 
 
 def row_label(text: str) -> str | None:
-    """The letters of a row's label, such as 'B', 'b:' or 'Row B', or None if it is none."""
+    """Return the letters of a row's label, such as 'B', 'b:' or 'Row B', or None if the text is no such label."""
     letters = text.removesuffix(":").removeprefix("Row ") if len(text) < 8 else ""
     return letters if letters.upper() in _ROW_LABELS and letters.isascii() else None
 
 
 def row_step(above: str, below: str) -> int:
-    """How many rows of the plate one label comes after another, or 0 if they are not of one spelling."""
+    """Count the plate's rows from one label down to another, or return 0 if they are of different spellings."""
     for names in (ROW_NAMES, _QUARTER_ROWS, _DOUBLED_ROWS):
         if above.upper() in names and below.upper() in names:
             return 1 if (above, below) == ("Z", "a") else names.index(below.upper()) - names.index(above.upper())
@@ -56,7 +56,7 @@ def row_step(above: str, below: str) -> int:
 
 
 def usual_rows(labels: Collection[str], wells: int) -> dict[str, str] | None:
-    """The usual name of each of a plate's row labels, or None if they could mean several things.
+    """Map a plate's row labels to the names A to AF, or return None if they are ambiguous.
 
     A label cannot be read alone: on a plate of 1,536 `wells`, e is row E, or row AE if other rows are in capitals.
     """

@@ -1,4 +1,4 @@
-"""Tables out: CSV, TSV, xlsx or Parquet, by the file's suffix."""
+"""Writes tables as CSV, TSV, xlsx or Parquet, by the file's suffix."""
 
 import csv
 import re
@@ -34,7 +34,7 @@ def check_suffix(path: PathLike) -> str:
 
 
 def write_table(frame: Any, path: PathLike, beside: Mapping[str, Any] | None = None) -> None:
-    """A workbook also gets the tables `beside` it, each on a sheet of that title."""
+    """Write a DataFrame to a file. A workbook also gets the tables `beside` it, each on a sheet of that title."""
     suffix = check_suffix(path)
     with replacing(path) as scratch:
         if suffix == ".xlsx":

@@ -21,7 +21,7 @@ def _cells(book: xlrd.Book, sheet: xlrd.sheet.Sheet) -> Cells:
 
 
 def _cell(book: xlrd.Book, cell: xlrd.sheet.Cell) -> Cell:
-    """The same cell as an xlsx file would give."""
+    """Convert a cell to what the same cell of an xlsx file would give."""
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return cell_of(bool(cell.value))
     if cell.ctype == xlrd.XL_CELL_ERROR:

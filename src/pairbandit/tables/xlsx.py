@@ -48,7 +48,7 @@ def xlsx_pages(content: bytes, path: Path) -> list[Page]:
 
 
 def _check_size_unparsed(archive: zipfile.ZipFile, path: Path) -> None:
-    """Estimate a sheet's cells from its start and its length. Merely unpacking one past the limit takes too long."""
+    """Refuse too many cells, estimated from a sheet's start and its length, as even unpacking it takes too long."""
     for member in archive.infolist():
         if "worksheets/" in member.filename and is_past_limit(member.file_size):
             with archive.open(member) as source:
@@ -80,7 +80,7 @@ def _cell(cell: ReadOnlyCell) -> Cell:
 
 
 def _merges_and_formulas(sheet: ReadOnlyWorksheet) -> tuple[list[Merge], dict[tuple[int, int], str | None]]:
-    """The merged ranges, and each formula's saved value by its place. openpyxl's streaming reader gives neither."""
+    """Read the merged ranges and each formula's saved value from the XML, as openpyxl's streaming reader omits them."""
     with sheet._get_source() as source:
         markup = source.read()
     merges: list[Merge] = []
