@@ -1,4 +1,4 @@
-"""How a class declares what `save` keeps of it.
+"""Annotations with which a class declares the attributes that `save` keeps, as in:
 
     moments: Annotated[Array, Evidence("moments")]
 
@@ -15,10 +15,14 @@ from pairbandit._types import Array
 
 @dataclass(frozen=True)
 class Field:
-    """An array has the shape that it has in a new object, except that one that `grows` may have any length.
+    """The declaration of one saved attribute.
 
-    Arrays of one object that grow with the same thing are equally long. For a list of `Stored` that grows,
-    `new` makes an empty one from the list's owner.
+    Attributes:
+        name: The attribute's key in the saved file.
+        grows: For an array whose length varies, the name of what its rows count, such as "results". Arrays of one
+            object with the same `grows` must be equally long. Without it, a loaded array must have the shape that
+            it has in a new object.
+        new: For a list of `Stored` whose length varies, a function that makes an empty entry from the list's owner.
     """
 
     name: str
@@ -27,15 +31,21 @@ class Field:
 
 
 class Evidence(Field):
-    """What has been learned or promised. Every later release reads it."""
+    """A field that holds what has been learned, or what is pending. Every later release can read it."""
 
 
 class Resume(Field):
-    """What only makes the next choices the very same. Another release leaves it out, and works it out again."""
+    """A field needed only to make exactly the same next choices, such as a generator's state.
+
+    Only the release that saved it loads it. Any other release works it out again.
+    """
 
 
 class Stored:
-    """Attributes named in `_caches` can be worked out again, and come back from a pickle or a copy as None."""
+    """The base class of objects that have saved fields.
+
+    Attributes named in `_caches` can be worked out again, so they come back from a pickle or a copy as None.
+    """
 
     _caches: ClassVar[tuple[str, ...]] = ()
 
@@ -43,9 +53,9 @@ class Stored:
         return {name: None if name in self._caches else value for name, value in vars(self).items()}
 
     def after_field(self, name: str) -> None:
-        """Called as each field is loaded, in the order of declaration, to make room for those that follow.
+        """React to the field `name` having been loaded, for example by allocating the arrays of the fields that follow.
 
-        It may raise ValueError to refuse a field that the declaration cannot check.
+        Fields are loaded in the order of declaration. Raise ValueError to refuse one that its declaration cannot check.
         """
 
     def after_loading(self, resumed: bool) -> None:
@@ -53,12 +63,16 @@ class Stored:
 
 
 def check_rows_in_use(count: int, rows: int) -> None:
+    """Refuse a loaded count of filled rows that does not fit an array of `rows` rows."""
     if not 0 <= count <= rows:
         raise ValueError(f"it counts {count} of {rows} rows")
 
 
 def side_widths(sides: list[Array]) -> tuple[int, ...]:
-    """The numbers of features of two loaded sides, which a new object has no arrays to check by."""
+    """Check that a loaded field holds a table of features for each side, and return the two numbers of features.
+
+    The loader cannot check such a field, since a new object has no arrays there to compare it with.
+    """
     if len(sides) != 2 or any(side.ndim != 2 or side.dtype != float for side in sides):
         raise ValueError("it is not two tables of float64")
     return tuple(side.shape[1] for side in sides)

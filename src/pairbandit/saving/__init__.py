@@ -1,1 +1,1 @@
-"""Saved policies and encodings."""
+"""Saves policies and encodings to files, and loads them, from earlier formats too."""

@@ -1,4 +1,8 @@
-"""Objects to and from the two trees of their declared fields: the evidence, and the state for resuming."""
+"""Turns a `Stored` object into nested dictionaries ("trees") of its declared fields, and back.
+
+There are two trees: one of the `Evidence` fields, and one of the `Resume` fields. A field that is itself `Stored` is
+called a part, and has a subtree in each.
+"""
 
 import math
 from collections.abc import Iterator
@@ -18,6 +22,8 @@ class SchemaError(ValueError):
 
 
 class Declared(NamedTuple):
+    """One saved attribute of a class: its name, its annotated type, and its `Evidence` or `Resume` declaration."""
+
     attribute: str
     kind: Any
     field: Field
@@ -25,6 +31,7 @@ class Declared(NamedTuple):
 
 @cache
 def declared(owner: type) -> list[Declared]:
+    """Return the saved attributes of a class, in the order of declaration, starting with those of its bases."""
     hints = get_type_hints(owner, include_extras=True).items()
     return [
         Declared(name, hint.__origin__, hint.__metadata__[0]) for name, hint in hints if get_origin(hint) is Annotated
@@ -32,6 +39,7 @@ def declared(owner: type) -> list[Declared]:
 
 
 def trees_of(stored: Stored) -> tuple[Tree, Tree]:
+    """Return the object's evidence tree and its resume tree."""
     evidence: Tree = {}
     resume: Tree = {}
     for attribute, _, field in _present(stored):
@@ -50,11 +58,15 @@ def trees_of(stored: Stored) -> tuple[Tree, Tree]:
 
 
 def fill(stored: Stored, evidence: Tree, resume: Tree | None, path: str = "evidence") -> None:
-    """Load the trees into a new object, checking each field. Without `resume`, the object works that part out."""
+    """Load the trees into a newly made object, checking each field.
+
+    If `resume` is None, the object works out its `Resume` fields itself. `path` names the object in a `SchemaError`.
+    """
     _checked(dict, evidence, path)
     lengths: dict[str, int] = {}
     for attribute, kind, field in _present(stored):
-        tree, where = evidence if isinstance(field, Evidence) else resume, f"{path}.{field.name}"
+        tree = evidence if isinstance(field, Evidence) else resume
+        where = f"{path}.{field.name}"
         if tree is None:
             continue
         value, blank = _entry(tree, field.name, where), getattr(stored, attribute)
@@ -82,7 +94,7 @@ def fill(stored: Stored, evidence: Tree, resume: Tree | None, path: str = "evide
 
 @contextmanager
 def _blaming(path: str) -> Iterator[None]:
-    """An object that cannot go on from what was loaded shows that it is damaged."""
+    """Report an error in an object's loading hook as a `SchemaError` at `path`, since it means damaged data."""
     try:
         yield
     except (ValueError, LookupError, ArithmeticError) as error:
@@ -90,7 +102,10 @@ def _blaming(path: str) -> Iterator[None]:
 
 
 def _present(stored: Stored) -> Iterator[Declared]:
-    """A policy that has seen no arms yet lacks most of its fields."""
+    """Yield the declared fields that the object has so far. A policy that has seen no arms yet lacks most of them.
+
+    It is lazy, because loading one field may create those that follow.
+    """
     owner: type = type(stored)
     return (entry for entry in declared(owner) if hasattr(stored, entry.attribute))
 
@@ -127,7 +142,7 @@ def _checked(kind: Any, value: object, path: str) -> Any:
 
 
 def _holds_nan(value: object) -> bool:
-    """Infinity passes, since some fields use it for "never"."""
+    """Return whether there is a NaN anywhere in the value. Infinity is allowed: some fields use it for "never"."""
     if isinstance(value, list | tuple):
         return any(map(_holds_nan, value))
     if isinstance(value, np.ndarray) and value.dtype.names:
@@ -145,6 +160,10 @@ def _adapter(kind: Any) -> Any:
 
 
 def _check_array(array: object, blank: np.ndarray, field: Field, lengths: dict[str, int], path: str) -> None:
+    """Refuse an array whose type or shape differs from that of `blank`, the same field in a new object.
+
+    `lengths` records the length first seen for each `Field.grows`, which the object's other arrays must match.
+    """
     if not isinstance(array, np.ndarray):
         raise SchemaError(f"{path} is not an array")
     shape = blank.shape

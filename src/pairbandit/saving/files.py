@@ -1,4 +1,7 @@
-"""A saved policy or encoding: a zip of one JSON document and plain arrays, with no pickle inside."""
+"""Reads and writes the file of a saved policy or encoding: a zip of one JSON document and plain arrays, with no pickle.
+
+The document holds a recipe (the class and its constructor's arguments), the evidence, and the state for resuming.
+"""
 
 import io
 import json
@@ -28,24 +31,41 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeErro
 
 
 class _UnknownClassError(Exception):
-    """A later release may add a policy without changing the format."""
+    """The file names a class that this release lacks. A later release may add a policy without changing the format."""
 
 
 def save(policy: Any, path: PathLike) -> None:
-    """Write a built-in policy, or an item table's `encoding`. An existing file is replaced whole or not at all."""
+    """Write a built-in policy, or an item table's `encoding`, to a file that `load` reads.
+
+    Args:
+        policy: The policy or the encoding.
+        path: The file to write. An existing file is replaced whole or not at all.
+
+    Raises:
+        UnsupportedError: If the policy is not one of pairbandit's own. Use pickle for those.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> pb.save(pb.OFUL(noise=0.1), "policy.zip")
+        >>> pb.load("policy.zip").noise
+        0.1
+    """
     recipe = _recipe(policy)
-    with policy.holding_still() if isinstance(policy, BasePolicy) else nullcontext(), replacing(path) as scratch:
+    lock = policy.holding_still() if isinstance(policy, BasePolicy) else nullcontext()
+    with lock, replacing(path) as scratch:
         evidence, state = trees_of(policy)
         _write(recipe | {"evidence": evidence, "resume": {"release": VERSION, "state": state}}, scratch)
 
 
 def evidence_bytes(policy: BasePolicy) -> bytes:
-    """What `save` would write, without the state for resuming. So each copy that is loaded draws for itself."""
-    _write(_recipe(policy) | {"evidence": trees_of(policy)[0]}, file := io.BytesIO())
+    """Return what `save` would write, less the state for resuming, so each loaded copy makes its own random choices."""
+    file = io.BytesIO()
+    _write(_recipe(policy) | {"evidence": trees_of(policy)[0]}, file)
     return file.getvalue()
 
 
 def from_bytes(content: bytes, name: str) -> Any:
+    """Load a policy or an encoding from a saved file's bytes. `name` stands for the file in error messages."""
     return _read(io.BytesIO(content), name)
 
 
@@ -62,10 +82,26 @@ def _write(entries: Tree, file: Path | BinaryIO) -> None:
 
 
 def load(path: PathLike, *, seed: Seed = None) -> Any:
-    """Read what `save` wrote, in this release or an earlier one.
+    """Read a file that `save` wrote, in this release or an earlier one.
 
-    The policy has all its evidence. Within one release, it also goes on exactly as if it had never stopped.
-    With a `seed`, its random choices are its own instead, as each of several workers needs.
+    Args:
+        path: The file to read.
+        seed: A new seed for the policy's random choices, as each of several workers that load one file needs.
+
+    Returns:
+        The policy or the encoding. A policy has all that it had learned. If this release saved it and there is no
+        `seed`, it also goes on exactly as if it had never stopped.
+
+    Raises:
+        FileFormatError: If the file is damaged, or needs a newer release.
+
+    Example:
+        >>> import numpy as np, pairbandit as pb
+        >>> policy = pb.OFUL(noise=0.1, seed=0)
+        >>> policy.update(pb.PairArms(np.eye(2), np.eye(2)).pair(0, 1), 1.0)
+        >>> pb.save(policy, "policy.zip")
+        >>> np.allclose(pb.load("policy.zip").estimate, policy.estimate)
+        True
     """
     rng = None if seed is None else _checks.generator(seed)
     with explained("read", path), open(path, "rb") as file:
@@ -90,7 +126,10 @@ def _read(file: BinaryIO, path: PathLike) -> BasePolicy | Encoding:
 
 
 def _document(archive: zipfile.ZipFile, path: PathLike) -> Tree:
-    """With its arrays, except those of the state for resuming, which may be of no use."""
+    """Read the JSON document and its arrays, and convert it to the current format.
+
+    The arrays of the state for resuming are left unread, since that state may be of no use.
+    """
     document = json.loads(archive.read(_DOCUMENT))
     if document["format"] != FORMAT or archive.testzip() is not None:
         raise ValueError
@@ -106,6 +145,7 @@ def _document(archive: zipfile.ZipFile, path: PathLike) -> Tree:
 
 
 def _restored(document: Tree, archive: zipfile.ZipFile) -> BasePolicy | Encoding:
+    """Build the saved object, with its state for resuming if this release wrote it and it loads cleanly."""
     resume = document.get("resume")
     if isinstance(resume, dict) and resume.get("release") == VERSION:
         # The state for resuming is disposable; if the evidence is at fault, the next try says so.
@@ -121,7 +161,7 @@ def _filled(document: Tree, state: Tree | None) -> BasePolicy | Encoding:
 
 
 def _recipe(value: object) -> Tree:
-    """The class and the constructor's arguments, among which may be another policy."""
+    """Return the object's class name and constructor arguments. An argument that is a policy becomes a recipe too."""
     if type(value) is Encoding:
         return {"class": "Encoding", "arguments": {"id_column": value.id_column, "rules": value.rules}}
     if not isinstance(value, BasePolicy) or CLASSES.get(type(value).__name__) is not type(value):
@@ -131,6 +171,7 @@ def _recipe(value: object) -> Tree:
 
 
 def _built(recipe: Tree) -> BasePolicy | Encoding:
+    """Make an untrained object from its recipe."""
     given = dict(recipe["arguments"])
     if recipe["class"] == "Encoding":
         return Encoding(**given)
@@ -141,6 +182,7 @@ def _built(recipe: Tree) -> BasePolicy | Encoding:
 
 
 def _as_json(value: object, arrays: list[Array]) -> object:
+    """Encode a value that JSON lacks. An array is appended to `arrays`, and is replaced by its number there."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.random.Generator):
@@ -152,6 +194,7 @@ def _as_json(value: object, arrays: list[Array]) -> object:
 
 
 def _from_json(value: Any, archive: zipfile.ZipFile) -> Any:
+    """Undo `_as_json` throughout a tree, reading the arrays from the archive."""
     if isinstance(value, list):
         return [_from_json(entry, archive) for entry in value]
     if not isinstance(value, dict):

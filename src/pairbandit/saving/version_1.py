@@ -1,4 +1,4 @@
-"""Format 1, which was each object's raw attributes, as format 2's arguments and evidence.
+"""Converts a saved document from format 1 (each object's raw attributes) to format 2 (arguments and evidence).
 
 This file speaks only of those two formats, never of today's classes, so it does not change when they do.
 """
@@ -30,6 +30,7 @@ _POLICIES = {
     "LowRankThompson": ("reward", ""),
     "Rescaled": ("dimension", "policy"),
 }
+#: For each class that is not a policy, the attributes that become its evidence.
 _PARTS = {
     "Clock": "now timed",
     "Ridge": "penalty moments response energy count",
@@ -62,6 +63,7 @@ def converted(document: Tree) -> Tree:
 
 
 def _decoded(value: Any) -> Any:
+    """Undo format 1's tagging of tuples, sets, dictionaries and objects."""
     match value:
         case list():
             return [_decoded(entry) for entry in value]
@@ -77,6 +79,7 @@ def _decoded(value: Any) -> Any:
 
 
 def _recipe(policy: _Object) -> Tree:
+    """Return format 2's class name and constructor arguments for a format 1 policy."""
     arguments = {name: policy[name] for name in _POLICIES[policy.kind][0].split()}
     half_life = policy["clock"] and policy["clock"]["half_life"]
     match policy.kind:
@@ -96,6 +99,7 @@ def _recipe(policy: _Object) -> Tree:
 
 
 def _evidence(old: Any) -> Any:
+    """Return format 2's evidence for a format 1 value, with neutral values for the fields that format 1 lacked."""
     if isinstance(old, list):
         return [_evidence(entry) for entry in old]
     if not isinstance(old, _Object):
@@ -126,6 +130,7 @@ def _evidence(old: Any) -> Any:
 
 
 def _low_rank_model(old: _Object) -> Tree:
+    """Return the evidence of `LowRankThompson`'s model, from its format 1 posterior."""
     frames, table = old["frames"], old["table"]
     keys = np.zeros(len(table["sums"]), np.int64)
     keys[list(table["slots"].values())] = list(table["slots"])
@@ -152,6 +157,7 @@ def _low_rank_model(old: _Object) -> Tree:
 
 
 def _reduction(frame: _Object, no_vectors: Array) -> Tree:
+    """Return the evidence of one side's projection to fewer dimensions, which format 1 kept in that side's frame."""
     projection, fitted_to = frame["projection"], _SAMPLE_CAPACITY
     if projection is None and frame["features"] > frame["dimension"]:
         projection, fitted_to = np.eye(frame["features"], frame["dimension"]), 0
@@ -159,6 +165,7 @@ def _reduction(frame: _Object, no_vectors: Array) -> Tree:
 
 
 def _scales(old: _Object) -> Tree:
+    """Return the evidence of `Rescaled`'s scales, which format 1 kept in the policy itself."""
     widths = [sample["vectors"].shape[1] for sample in old["samples"]]
     unfitted = [
         {"fitted_on": 0, "centre": np.zeros(width), "matrix": np.zeros((width, min(old["dimension"] - 1, width)))}

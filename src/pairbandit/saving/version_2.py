@@ -1,4 +1,4 @@
-"""Format 2 as format 3.
+"""Converts a saved document from format 2 to format 3.
 
 This file speaks only of those two formats, never of today's classes, so it does not change when they do.
 """
@@ -26,7 +26,11 @@ def _convert(recipe: Tree, evidence: Tree) -> None:
 
 
 def _as_hurdle(model: Tree, of_clicks: bool) -> Tree:
-    """A model of real rewards has learned the zeros as sizes, and goes on so."""
+    """Wrap `Recommender`'s single model as a hurdle model, which has one part for chances and one for sizes.
+
+    A model of clicks becomes the first part. A model of real rewards becomes the second: it has learned zero rewards as
+    sizes, and goes on doing so.
+    """
     return {
         "separates_zeros": of_clicks, "sizes_vary": not of_clicks, "usual_size": 1.0, "alike": 100,
         "has_zeros": of_clicks, "has_losses": False, "chances": model if of_clicks else None,
