@@ -1,4 +1,4 @@
-"""The checks that every built-in policy makes before its algorithm sees anything."""
+"""The base class of the built-in policies: their public methods, and the input checks that they share."""
 
 import copy
 import inspect
@@ -25,24 +25,34 @@ from pairbandit.models.results import Results, checked_results
 from pairbandit.policies.protocol import CAPABILITIES, best_predicted
 
 Arms = PairArms | MatrixArms | RoundArms | SymmetricSphereArms
-#: All that a policy which plays for ever can do.
+#: Every capability but "stop", which only the policies for best-arm identification have.
 ALL_CAPABILITIES = frozenset(CAPABILITIES) - {"stop"}
 MAX_PREDICTIONS = 50_000_000
 _LARGEST = _checks.LARGEST_VALUE
 
 
 class BasePolicy(Stored):
-    """Public methods check their input, and then call the private method that a subclass fills in."""
+    """The base class of the built-in policies.
+
+    Each public method checks its input, and then calls a private method that the subclass fills in. The dimensions
+    (d1, d2) are fixed by the first arms or result that the policy sees, and `_start` then makes the model.
+
+    Attributes:
+        capabilities: What the policy can do, as keys of `protocol.CAPABILITIES`. Anything else is refused with
+            `UnsupportedError`.
+    """
 
     capabilities: frozenset[str] = frozenset()
-    #: Its command-line names, each with the arguments that it settles.
+    #: The policy's command-line names, each with the constructor arguments that the name implies.
     _names: ClassVar[dict[str, dict[str, str]]] = {}
     #: Whether it takes features and rewards in any units. If not, it is wrapped in `Rescaled` for measured data.
     _raw_units: ClassVar[bool] = False
+    #: Whether it refuses a side whose items have only ids.
     _needs_features: ClassVar[bool] = True
     #: Whether it takes items whose features are dictionaries.
+    #: This is for the library's own packages, and is not part of the documented interface.
     takes_named_features: ClassVar[bool] = False
-    #: Whether it reads `Results.feedback`, and so allows for places and for rewards that may still come.
+    #: Whether it reads `Results.feedback`, and so allows for position bias and for delayed rewards.
     _takes_feedback: ClassVar[bool] = False
     _caches: ClassVar[tuple[str, ...]] = ("_admitted",)
 
@@ -59,8 +69,13 @@ class BasePolicy(Stored):
     def select(self, arms: Any, *, propensity: bool = False, floor: float = 0.0) -> Any:
         """Choose one pair.
 
-        With `propensity=True` the pair carries the probability of its choice.
-        `floor` is the probability of choosing uniformly at random instead.
+        Args:
+            arms: The arm set to choose from, such as `PairArms`.
+            propensity: Whether the pair should carry the probability of its choice, as `pair.propensity`.
+            floor: The probability of choosing uniformly at random instead.
+
+        Returns:
+            A `Pair`, or a `MatrixArm` if the arms are `MatrixArms`. Give it to `update` with its reward.
         """
         if propensity or floor:
             self._require("propensity")
@@ -70,10 +85,17 @@ class BasePolicy(Stored):
         return self._select(arms)
 
     def update(self, pair: Any, reward: float, *, time: float | None = None) -> None:
-        """Learn a reward. `time` is when the pair was chosen, in the units of the half-life."""
+        """Learn the reward of one pair.
+
+        Args:
+            pair: A pair from `select` or, if the policy has the capability "any_pair", from `arms.pair(left, right)`.
+            reward: The reward that was seen.
+            time: When the pair was chosen, in the units of the half-life. Only a policy with a half-life takes it.
+        """
         self._update(pair, *self._admit_result(pair, reward, time))
 
     def _admit_result(self, pair: Any, reward: float, time: float | None) -> tuple[float, float | None]:
+        """Check one result, start the model if need be, and return the reward and the time as floats."""
         if type(reward) is not float or not -_LARGEST <= reward <= _LARGEST:
             reward = _checks.finite_number("the reward", reward)
         if type(pair) is not Pair or pair._shape != self._shape or pair.left_features or pair.right_features:
@@ -98,10 +120,21 @@ class BasePolicy(Stored):
         floor: float = 0.0,
         allow_fewer: bool = False,
     ) -> list[Pair]:
-        """Choose `count` distinct pairs, best first, allowing for `pending` pairs and not repeating them.
+        """Choose several distinct pairs at once.
 
-        The caps limit an item's uses within this batch. A propensity is that of the pair in its place.
-        If fewer than `count` pairs are on offer or fit the caps, that is an error, unless you `allow_fewer`.
+        Args:
+            arms: The pairs on offer.
+            count: How many pairs to choose.
+            pending: Pairs whose rewards are still to come. The policy allows for them, and does not repeat them.
+            max_per_left: The most times that one left item may appear within this batch.
+            max_per_right: The same for a right item.
+            propensity: Whether each pair should carry the probability of its being chosen for its place in the batch.
+            floor: The probability of choosing uniformly at random instead. It cannot be used with the two caps.
+            allow_fewer: Whether to return a shorter batch if fewer than `count` pairs are on offer or fit the caps.
+                Otherwise that is an error.
+
+        Returns:
+            The pairs, best first.
         """
         self._require("select_batch")
         if propensity or floor:
@@ -127,20 +160,29 @@ class BasePolicy(Stored):
         time: Any = None,
         progress: bool | OnProgress = False,
     ) -> None:
-        """Learn the rewards of the pairs (left_rows[i], right_rows[i]), which are rows or ids.
+        """Learn many results at once. Result i is the pair (left_rows[i], right_rows[i]) with rewards[i].
 
-        `time` is one time for all or one for each. `progress` is True for a bar, or a function of
-        (done, total).
+        Args:
+            arms: The arm set that holds the items.
+            left_rows: Each result's left item, by its row or its id.
+            right_rows: Each result's right item, likewise.
+            rewards: Each result's reward.
+            time: When the pairs were chosen: one time for all, or one for each.
+            progress: True for a progress bar, or a function to call with (done, total).
         """
         self._require("update_many")
         self.learn_results(checked_results(arms, left_rows, right_rows, rewards, time), progress)
 
     def learn_results(self, results: Results, progress: bool | OnProgress = False) -> None:
+        """Do the work of `update_many`, for results that are already gathered in a `Results`.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         from pairbandit._progress import reporting
 
         arms = results.arms
         self._check_timing(results.times is not None)
-        self._check_names(arms.left.has_named_features or arms.right.has_named_features)
+        self._check_names(_has_named_features(arms))
         self._check_shape(arms.dimensions)
         self._check_results(results)
         if len(results) == 0:
@@ -153,19 +195,27 @@ class BasePolicy(Stored):
                 report(number * self._chunk_size() + len(chunk), len(results))
 
     def predict(self, arms: PairArms | MatrixArms | Sequence[Choice]) -> Prediction:
-        """The expected reward of every pair of an arm set, or of each pair in a list. Changes nothing."""
+        """Predict expected rewards, without changing the policy.
+
+        Args:
+            arms: An arm set, or a list of pairs.
+
+        Returns:
+            The means and their standard deviations: an n_left x n_right table for `PairArms`, and otherwise one value
+            for each pair or matrix.
+        """
         self._require("predict")
         if isinstance(arms, MatrixArms):
             arms = [arms.offer.pair(index) for index in range(len(arms.offer))]
         if isinstance(arms, PairArms):
-            self._check_names(arms.left.has_named_features or arms.right.has_named_features)
+            self._check_names(_has_named_features(arms))
             self._check_shape(arms.dimensions)
             if arms.shape[0] * arms.shape[1] > MAX_PREDICTIONS:
                 raise TooLargeError(
                     f"a table of {arms.shape[0] * arms.shape[1]:,} predictions is past the limit of "
                     f"{MAX_PREDICTIONS:,}; give a list of pairs, or fewer items"
                 )
-            return self._begun(arms.dimensions)._predict_table(arms)
+            return self._with_dimensions(arms.dimensions)._predict_table(arms)
         if not isinstance(arms, Iterable):
             raise WrongTypeError(f"predict takes PairArms or a list of pairs, not {type(arms).__name__}")
         pairs = list(arms)
@@ -173,14 +223,14 @@ class BasePolicy(Stored):
             self._check_choice(pair)
         if len({(type(pair), pair._shape) for pair in pairs}) != 1:
             raise InvalidInputError("predict needs at least one pair, and all of the same dimensions")
-        return self._begun(pairs[0]._shape)._predict_pairs(pairs)
+        return self._with_dimensions(pairs[0]._shape)._predict_pairs(pairs)
 
     def recommend(self, arms: PairArms | MatrixArms) -> Any:
-        """The pair on offer that it now believes to be best, with no thought of exploring. Changes nothing."""
+        """Return the pair on offer that now looks best, without exploring and without changing the policy."""
         return self._ready_for("recommend", arms)._recommend(arms)
 
     def is_done(self, arms: PairArms | MatrixArms) -> bool:
-        """Whether it is sure enough that what it would recommend is the best on offer. Changes nothing."""
+        """Return whether the policy is sure enough that `recommend` gives the best pair on offer. Changes nothing."""
         self._require("stop")
         return bool((self if arms is self._admitted else self._ready_for("is_done", arms))._is_done(arms))
 
@@ -200,6 +250,7 @@ class BasePolicy(Stored):
         raise NotImplementedError
 
     def _batch_cells(self, request: BatchRequest) -> Array:
+        """Choose a batch, and return it as cells of the table of all pairs, best first."""
         raise NotImplementedError
 
     def _update_many(self, results: Results) -> None:
@@ -221,24 +272,40 @@ class BasePolicy(Stored):
         return [request.arms.offer.pair(cell) for cell in self._batch_cells(request).tolist()]
 
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
+        """Return the distribution of the policy's batches, from which propensities are worked out.
+
+        It is an array of equally likely batches, one a row, or None for the uniform distribution. By default the
+        policy is asked for `draws` batches, or for just one if it turns out to be deterministic.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         return drawn_lottery(lambda: self._batch_cells(request), self._rng, draws)
 
     def place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
-        """For a policy that knows its probabilities without drawing lists."""
+        """Return the exact probabilities for each place of a batch, or None if they must be sampled with `lottery`.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         return None
 
     def forget_users(self, identities: Iterable[int]) -> None:
-        """For a policy that keeps anything under a left id: drop it, for the ids with these hashes."""
+        """Drop whatever is kept under the left ids that have these hashes. Most policies keep nothing.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
 
     def _chunk_size(self) -> int:
-        """The results that `_update_many` gets at a time."""
+        """Return how many results `_update_many` is given at a time."""
         return 50_000
 
     def _check_size(self, shape: tuple[int, ...]) -> None:
         """Refuse dimensions that are too large."""
 
     def check_arms(self, arms: Any) -> None:
-        """Refuse an arm set that is too large, or wrong in a way that the capabilities do not cover."""
+        """Refuse an arm set that is too large, or wrong in a way that the capabilities do not cover.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
 
     def _check_result(self, pair: Any, reward: float) -> None:
         """Refuse a result that the algorithm cannot use."""
@@ -249,21 +316,38 @@ class BasePolicy(Stored):
     # Saving.
 
     def holding_still(self) -> AbstractContextManager[object]:
-        """Within it, no other thread changes the evidence."""
+        """Return a context within which no other thread changes what the policy has learned, so that it can be saved.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         return nullcontext()
 
     def constructor_arguments(self, **others: Any) -> dict[str, Any]:
-        """What the constructor would take to make this policy anew: `others`, and the attributes of those names."""
+        """Return the arguments, other than the seed, that would make an untrained copy of this policy.
+
+        Each is read from the attribute of the same name. A subclass passes any that it keeps elsewhere in `others`.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         others["half_life"] = self._clock and self._clock.half_life
         names = [name for name in inspect.signature(type(self)).parameters if name != "seed"]
         return {name: others[name] if name in others else getattr(self, name) for name in names}
 
     @classmethod
     def from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        """Make an untrained policy from the result of `constructor_arguments`.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         return cls(**arguments)
 
     def reseed(self, rng: np.random.Generator) -> None:
-        """In place, since its parts may share the generator. Policies within it are reseeded too."""
+        """Give this policy, and any policy that it wraps, a new random state taken from `rng`.
+
+        The generator is changed in place, since the policy's parts may share it.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         self._rng.bit_generator.state = _checks.generator(rng).bit_generator.state
         for part in vars(self).values():
             if isinstance(part, BasePolicy):
@@ -277,6 +361,7 @@ class BasePolicy(Stored):
     # The shared checks.
 
     def _refusal(self, what: str, able: str = "OFUL") -> UnsupportedError:
+        """Make the error which says that this policy cannot do `what`, and names a policy that is `able` to."""
         return UnsupportedError(f"{type(self).__name__} cannot {what}; {able} can")
 
     def _require(self, capability: str) -> None:
@@ -292,8 +377,8 @@ class BasePolicy(Stored):
         self._shape = shape
         self._start(shape)
 
-    def _begun(self, shape: tuple[int, ...]) -> "BasePolicy":
-        """This policy or, if it has no dimensions yet, a copy that has been given these."""
+    def _with_dimensions(self, shape: tuple[int, ...]) -> "BasePolicy":
+        """Return this policy or, if it has no dimensions yet, a copy with these, so that asking changes nothing."""
         if self._shape is not None:
             return self
         stand_in = copy.deepcopy(self)
@@ -301,20 +386,25 @@ class BasePolicy(Stored):
         return stand_in
 
     def _ready_for(self, method: str, arms: PairArms | MatrixArms) -> "BasePolicy":
+        """Check the arms given to the read-only `method`, and return the policy that should answer it."""
         if not isinstance(arms, PairArms | MatrixArms):
             raise WrongTypeError(f"{method} takes PairArms or MatrixArms, not {type(arms).__name__}")
         self._check_shape(arms.dimensions)
         self.check_arms(arms)
-        return self._begun(arms.dimensions)
+        return self._with_dimensions(arms.dimensions)
 
     def admit(self, arms: Any) -> None:
+        """Check that the policy can choose from these arms, and start its model if they are the first.
+
+        The arm set is remembered, so that `select` need not check the same object again.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
         if not isinstance(arms, Arms):
             raise WrongTypeError(f"select takes an arm set such as pb.PairArms(X, Z), not {type(arms).__name__}")
         kind = "finite" if isinstance(arms, PairArms) else "matrix" if isinstance(arms, MatrixArms) else "continuous"
         self._require(f"{kind}_arms")
-        self._check_names(
-            isinstance(arms, PairArms) and (arms.left.has_named_features or arms.right.has_named_features)
-        )
+        self._check_names(isinstance(arms, PairArms) and _has_named_features(arms))
         self._check_shape(arms.dimensions)
         self.check_arms(arms)
         if self._shape is None:
@@ -342,11 +432,17 @@ class BasePolicy(Stored):
             raise InvalidInputError(f"the dimensions are {shape}, but this policy has learned on {self._shape}")
 
     def _check_unchanged(self, items: list[Array] | None, arms: Any) -> None:
+        """Refuse arms whose features differ from `items`, the two sides that were first offered, if there are any."""
         if items is not None and not all(map(np.array_equal, items, arms.offer.features)):
             raise self._refusal(CAPABILITIES["changing_arms"], "OFUL or RankOracleUCB")
 
     def _check_timing(self, timed: bool) -> None:
+        """Refuse a time if there is no half-life, and a mixture of results with times and without."""
         if self._clock is not None:
             self._clock.check(timed)
         elif timed:
             raise self._refusal("use time= without a half_life", "OFUL or LowRankThompson with half_life=")
+
+
+def _has_named_features(arms: PairArms) -> bool:
+    return arms.left.has_named_features or arms.right.has_named_features

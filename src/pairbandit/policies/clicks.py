@@ -1,4 +1,4 @@
-"""The check that rewards are yes or no."""
+"""Checks that rewards are 0 or 1."""
 
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError

@@ -1,4 +1,4 @@
-"""The base of a policy that is a model and a rule."""
+"""The base class of policies that keep a `Model` and add a way of choosing from it."""
 
 from typing import Annotated, Generic, TypeVar
 
@@ -15,7 +15,10 @@ OwnModel = TypeVar("OwnModel", bound=Model)
 
 
 class ModelPolicy(BasePolicy, Generic[OwnModel]):
-    """Learning, predicting and saving are the model's. A subclass fills in `_new_model` and `_batch_cells`."""
+    """A policy that leaves learning, predicting and saving to its model.
+
+    A subclass fills in `_new_model` to make the model, and `_batch_cells` to choose with it.
+    """
 
     capabilities = ALL_CAPABILITIES - {"continuous_arms", "matrix_arms"}
     _needs_features = False

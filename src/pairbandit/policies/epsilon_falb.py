@@ -27,15 +27,37 @@ _BASES = {"suplinucb": SupLinUCB, "spectral": PhaseElimination, "g-optimal": GOp
 class EpsilonFALB(BasePolicy):
     """Covers each side to within epsilon, and runs a finite-armed linear bandit on the pairs of the coverings.
 
-    Regret O~(sqrt(d1 d2 (d1 + d2) T)) at the default epsilon of 1 / sqrt(T), whatever the rank (Theorem 4.6);
-    for matrices of rank rho, sqrt(rho) times that (Corollary 4.7). It assumes arms of length at most 1,
-    sub-Gaussian `noise` and ||Theta||_2 <= 1. The covering grows as T^((d1 + d2) / 2), and one that is too
-    large is refused: see `pb.cover`.
+    Regret O~(sqrt(d1 d2 (d1 + d2) T)) at the default epsilon, whatever the rank (Theorem 4.6); for matrices of rank
+    rho, sqrt(rho) times that (Corollary 4.7). It assumes arms of length at most 1, sub-Gaussian noise and
+    ||Theta||_2 <= 1. The covering grows as T^((d1 + d2) / 2), and one that is too large is refused: see `pb.cover`.
 
-    `base` is "suplinucb" (Algorithms 2 and 3, with the elimination step that the printed text loses),
-    "spectral" (Algorithm 4) or "g-optimal" (section 4.3). Only the first follows arms that change, and none
-    learns from a pair that it did not choose. `base` may also be a function or class that makes any policy;
-    it is given those of noise, horizon, delta, exploration and seed that it names.
+    The built-in bases are below, and each one's class has its formula. Only the first follows arms that change, and
+    none learns from a pair that it did not choose.
+
+    - "suplinucb": `SupLinUCB`, Algorithms 2 and 3, with the elimination step that the printed text loses.
+    - "spectral": `PhaseElimination`, Algorithm 4.
+    - "g-optimal": `GOptimalElimination`, section 4.3.
+
+    Args:
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        epsilon: The greatest distance from an item to the nearest point of the covering. By default 1 / sqrt(T).
+        base: The finite-armed bandit: one of the names above, or a function or class that makes any policy. That is
+            given those of noise, horizon, delta, exploration and seed that it names.
+        delta: The probability that the confidence bounds may fail.
+        exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        capabilities: The names of what it can do, which depend on `base`.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.EpsilonFALB(noise=0.1, horizon=100, epsilon=0.5, seed=0)
+        >>> pair = policy.select(pb.SphereArms(2, 2))
+        >>> policy.update(pair, 0.3)
+        >>> pair.x.shape, pair.z.shape
+        ((2,), (2,))
     """
 
     _stamp: Annotated[int, Evidence("stamp")]
@@ -96,9 +118,8 @@ class EpsilonFALB(BasePolicy):
             raise self._refusal("keep x = z", "BanditPCA")
         covering = self._covering(arms)
         if isinstance(self._base, FiniteArmed):
-            check_size(
-                "EpsilonFALB", arms.dimensions, len(covering.offer.features[0]) * len(covering.offer.features[1])
-            )
+            left, right = covering.offer.features
+            check_size("EpsilonFALB", arms.dimensions, len(left) * len(right))
             self._check_unchanged(self._base.items, covering)
 
     def _covering(self, arms: Any) -> Any:
@@ -107,6 +128,11 @@ class EpsilonFALB(BasePolicy):
         return self._covered[1]
 
     def _select(self, arms: Any) -> Any:
+        """Let the base choose from the covering, and return its choice as an arm of `arms`.
+
+        The token holds this policy's stamp, the cell in the covering, the base's own note or token, and the fields that
+        place the choice in the covering. `_update` uses them to hand the base back the choice that it made.
+        """
         covering = self._covering(arms)
         if isinstance(self._base, FiniteArmed):
             cell, note = self._base.choose(covering, self._rng)
@@ -116,15 +142,12 @@ class EpsilonFALB(BasePolicy):
             note = choice.token
             cell = choice.index if isinstance(covering, MatrixArms) else choice.left * covering.shape[1] + choice.right
         if isinstance(arms, MatrixArms):
-            return choice.with_fields(
-                index=place_in(arms, covering, choice), token=[self._stamp, cell, note, {"index": cell}]
-            )
+            token = [self._stamp, cell, note, {"index": cell}]
+            return choice.with_fields(index=place_in(arms, covering, choice), token=token)
         token = [self._stamp, cell, note, {"left": choice.left, "right": choice.right}]
-        return (
-            choice.with_fields(token=token)
-            if isinstance(arms, PairArms)
-            else choice.with_fields(left=None, right=None, token=token)
-        )
+        if isinstance(arms, PairArms):
+            return choice.with_fields(token=token)
+        return choice.with_fields(left=None, right=None, token=token)
 
     def _chose(self, pair: Any) -> bool:
         return isinstance(pair.token, list) and len(pair.token) == 4 and pair.token[0] == self._stamp
@@ -135,8 +158,10 @@ class EpsilonFALB(BasePolicy):
 
     def _update(self, pair: Any, reward: float, time: float | None) -> None:
         if isinstance(self._base, FiniteArmed):
-            self._base.learn(pair, pair.token[1], pair.token[2], reward)
+            _, cell, note, _ = pair.token
+            self._base.learn(pair, cell, note, reward)
+        elif self._chose(pair):
+            _, _, note, place = pair.token
+            self._base.update(pair.with_fields(token=note, **place), reward)
         else:
-            self._base.update(
-                pair.with_fields(token=pair.token[2], **pair.token[3]) if self._chose(pair) else pair, reward
-            )
+            self._base.update(pair, reward)

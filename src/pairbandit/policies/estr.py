@@ -16,14 +16,37 @@ from pairbandit.policies.low_oful import SubspaceUCB
 
 
 class ESTR(SubspaceUCB):
-    """Explores a small grid of pairs, completes it to rank r, and then runs LowOFUL in its subspaces.
+    """Explores a small grid of pairs, completes it to rank r, and then runs `LowOFUL` in the estimate's subspaces.
 
-    Regret O~((d1 + d2)^1.5 sqrt(r T)). It assumes a fixed arm set, arms of length at most 1, and singular
-    values near 1. `completion` is "optspace" (ESTR-OS) or "burer-monteiro" (ESTR-BM). `explore_rounds` is T1;
-    by default ||Xs^-1|| ||Zs^-1|| noise d^1.5 sqrt(r T), but at least one pass of the grid and at most T / 2.
+    The grid crosses a well-conditioned set of left items, Xs, with one of right items, Zs. After T1 rounds on it, the
+    table of mean rewards is completed to a matrix M of rank r, and the estimate is Xs^-1 M Zs^-T. As in the authors'
+    code, the first stage's results also go into LowOFUL, and B_perp = noise^2 d^3 r / T1.
 
-    As in the authors' code, the first stage's results also go into LowOFUL, and B_perp = noise^2 d^3 r / T1.
-    Departure: the grid's items come from pivoted QR and random tries, not from a semidefinite program.
+    Regret O~((d1 + d2)^1.5 sqrt(r T)). It assumes a fixed arm set, arms of length at most 1, and singular values
+    near 1. Departure: the grid's items come from pivoted QR and random tries, not from a semidefinite program.
+
+    Args:
+        rank: The rank of Theta, r.
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        explore_rounds: T1. By default ||Xs^-1|| ||Zs^-1|| noise d^1.5 sqrt(r T), but at least one pass of the grid and
+            at most T / 2.
+        completion: How the table is completed: "optspace" (ESTR-OS) or "burer-monteiro" (ESTR-BM).
+        delta: The probability that the confidence bounds may fail.
+        exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        norm_bound: A bound on ||Theta||_F. By default sqrt(r).
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        estimate: The estimate of Theta, d1 x d2.
+        gram: The regularised Gram matrix V.
+        radius: The confidence radius, including `exploration`.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.ESTR(rank=1, noise=0.01, horizon=500, seed=0)
+        >>> pb.run(policy, pb.problems.Finite(3, 3, seed=0), 500, seed=0).final_regret < 50
+        True
     """
 
     _names: ClassVar = {"estr-os": {"completion": "optspace"}, "estr-bm": {"completion": "burer-monteiro"}}
@@ -31,10 +54,13 @@ class ESTR(SubspaceUCB):
 
     _items: Annotated[list[Array] | None, Evidence("items")]
     _exploring: Annotated[bool, Evidence("exploring")]
+    #: The features of the grid's left and right items. `_sums` and `_counts` have an entry for each pair of them.
     _grid: Annotated[list[Array], Evidence("grid")]
     _sums: Annotated[Array, Evidence("sums")]
     _counts: Annotated[Array, Evidence("counts")]
+    #: The length of the first stage, T1.
     _rounds: Annotated[int, Evidence("rounds")]
+    #: The grid's cells in the order in which they are played, and how many turns of that order have been taken.
     _cycle: Annotated[Array, Evidence("cycle", grows="cells")]
     _proposed: Annotated[int, Evidence("proposed")]
 
@@ -89,6 +115,7 @@ class ESTR(SubspaceUCB):
         return super()._select(arms)
 
     def _plan_grid(self, arms: PairArms) -> None:
+        """Choose the grid's items, the length of the first stage, and the order in which the grid is played."""
         self._items = list(arms.offer.features)
         rows, columns = (
             kept[well_conditioned_rows(side[kept], self._rng)]
@@ -117,6 +144,7 @@ class ESTR(SubspaceUCB):
                 self._refine()
 
     def _refine(self) -> None:
+        """End the first stage: estimate Theta from the grid, and give its subspaces to LowOFUL."""
         means, seen = self._sums / np.maximum(self._counts, 1), self._counts > 0
         if self.completion == "optspace":
             completed = optspace(means, seen, self.rank)

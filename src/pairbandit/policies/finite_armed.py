@@ -1,4 +1,4 @@
-"""What the three finite-armed linear bandits under epsilon-FALB share."""
+"""The base class and helpers of the three finite-armed linear bandits that `EpsilonFALB` can run."""
 
 import math
 from typing import Annotated, Any
@@ -11,9 +11,9 @@ from pairbandit.models.ridge.regression import Ridge
 
 
 class FiniteArmed(Stored):
-    """Chooses a cell of a finite arm set, with a note that comes back beside the reward."""
+    """A linear bandit on a finite arm set, which `EpsilonFALB` runs on its covering."""
 
-    #: The items, for an algorithm that needs them to stay the same.
+    #: The features of the two sides as first offered, kept only by an algorithm that needs them to stay the same.
     items: Annotated[list[Array] | None, Evidence("items")] = None
 
     def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
@@ -24,13 +24,14 @@ class FiniteArmed(Stored):
         self.shape = shape
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
+        """Return the chosen cell and a note, such as the phase or level, which `learn` gets back with the reward."""
         raise NotImplementedError
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         raise NotImplementedError
 
     def beta(self, events: float) -> float:
-        """The width of Theorems 4.4 and 4.5, for a union bound over so many events."""
+        """Return the confidence radius of the paper's Theorems 4.4 and 4.5, for a union bound over `events` events."""
         return self.exploration * (2 * self.noise * math.sqrt(14 * math.log(2 * events / self.delta)) + 1)
 
     def after_field(self, name: str) -> None:
@@ -40,15 +41,17 @@ class FiniteArmed(Stored):
 
 
 def base_lin_ucb(shape: tuple[int, ...]) -> Ridge:
-    """The model of Algorithms 3 and 4, with V0 = I / d."""
+    """Make the ridge regression of the paper's Algorithms 3 and 4, whose Gram matrix starts at I / max(d1, d2)."""
     return Ridge(shape[0] * shape[1], 1 / max(shape))
 
 
 def means_at(theta: Array, left: Array, right: Array, cells: Array) -> Array:
+    """Return x^T Theta z for each of these cells."""
     return (left @ theta.reshape(left.shape[1], -1) @ right.T).ravel()[cells]
 
 
 def widths_at(ridge: Ridge, left: Array, right: Array, cells: Array) -> Array:
+    """Return ||vec(x z^T)||_{V^-1} for each of these cells."""
     return np.sqrt(ridge.variances(left, right).ravel()[cells])
 
 

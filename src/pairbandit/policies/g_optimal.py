@@ -13,19 +13,27 @@ from pairbandit.policies.finite_armed import FiniteArmed, means_at, still_offere
 
 #: By this phase the active arms are tied to nine digits, and without noise the phases would never lengthen.
 _LAST_PHASE = 30
+#: The note of a choice made outside the design. No phase has this number, so its reward is not used.
 _OFF_PLAN = 0
 
 
 class GOptimalElimination(FiniteArmed):
-    """Phase l pulls a G-optimal design until every gap is known to 2^-l, and drops arms with a gap above twice that.
+    """Eliminates arms in phases, each of which pulls a G-optimal design over the arms still active.
 
-    Regret O(sqrt(d1 d2 T log(K log(T) / delta))) on the unit scale, for a fixed arm set. An arm of weight pi is
-    pulled ceil(2 (exploration * noise)^2 g pi 4^l log(K l (l + 1) / delta)) times, where g is the design's value.
+    Phase l pulls until every gap is known to within 2^-l, fits least squares to that phase alone, and drops the arms
+    whose estimated gap is above 2 * 2^-l. An arm with the weight pi in the design is pulled
+
+        ceil(2 (exploration * noise)^2 g pi 4^l log(K l (l + 1) / delta))
+
+    times, where g is the design's value: the largest variance of an active arm.
+
+    Regret O(sqrt(d1 d2 T log(K log(T) / delta))) on the unit scale, for a fixed arm set.
     Departure: the book has noise 1 and an exact design, whose g is the dimension.
     """
 
     active: Annotated[Array, Evidence("active", grows="arms")]
     phase: Annotated[int, Evidence("phase")]
+    #: The cells of this phase's design, and for each the pulls wanted, the pulls made and the sum of the rewards.
     support: Annotated[Array, Evidence("support", grows="design")]
     wanted: Annotated[Array, Evidence("wanted", grows="design")]
     counts: Annotated[Array, Evidence("counts", grows="design")]

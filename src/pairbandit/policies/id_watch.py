@@ -1,4 +1,4 @@
-"""The warning that a policy which knows items by their features alone cannot tell some apart."""
+"""Warns when a policy that sees only features is given items that only their ids tell apart."""
 
 import inspect
 import warnings
@@ -11,7 +11,7 @@ SIDES = ("left", "right")
 
 
 class IdWatch:
-    """It warns once a side, when items that have different ids are all alike in their features."""
+    """Warns, at most once for each side, when the side's items have different ids but all the same features."""
 
     def __init__(self, policy: str) -> None:
         self._policy = policy
@@ -28,7 +28,7 @@ class IdWatch:
             self.see_bare_id(side, items.ids[0])
 
     def see_bare_id(self, side: int, item_id: ItemId | None) -> None:
-        """An item that has no features."""
+        """Note an item that has no features, and warn if the side has already had one with another id."""
         if self._first_ids.setdefault(side, item_id) != item_id and side not in self._warned:
             self._warn(side)
 
@@ -44,7 +44,7 @@ class IdWatch:
 
 
 def _first_level_outside() -> int:
-    """The `stacklevel` of the user's own line, however many of the package's calls lie between."""
+    """Return the `stacklevel` of the user's own line, however many of the package's calls lie between."""
     frame, level = inspect.currentframe(), 0
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "pairbandit":
         frame, level = frame.f_back, level + 1

@@ -1,4 +1,9 @@
-"""The impressions of `Recommender.show`: what a model should learn of them as they age, and as their rewards come."""
+"""Tracks the items that `Recommender.show` has shown, so that the model can learn from delayed rewards.
+
+An impression is one item shown to one user. Until its reward comes it counts as a partial miss, weighted by its
+maturity: the chance that a reward would have come by now (see `models/delays.py`). As it ages, and when a reward comes,
+a `Change` tells the model to replace what it had learned of that impression.
+"""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -9,12 +14,13 @@ from pairbandit.arms.pair import Pair
 from pairbandit.models.delays import DELAYS_KEPT, MATURITIES, stage_ages
 from pairbandit.models.feedback import NOTHING, UNKNOWN, Known
 
-#: Past so many impressions that still wait, the oldest count as misses. So many rewards are remembered, too.
+#: An impression counts as a full miss once this many later ones have been shown. It is also how many rewards are
+#: still remembered after the oldest are dropped.
 _MOST_KEPT = 200_000
 
 
 class Token(NamedTuple):
-    """What a shown pair carries. Impressions are numbered as they are shown."""
+    """The token of a shown pair: its serial number, its place in the list from 0, and when it was shown."""
 
     number: int
     place: int
@@ -22,19 +28,26 @@ class Token(NamedTuple):
 
 
 class Change(NamedTuple):
+    """A revision of one impression: the model should unlearn `old` and learn `new`."""
+
     pair: Pair
     new: Known
     old: Known
 
 
 def token_of(pair: Pair) -> Token | None:
+    """Return the token that `Recommender.show` gave this pair, or None if it has no such token."""
     token = pair.token
     is_ours = isinstance(token, list | tuple) and list(map(type, token)) == [int, int, float]
     return Token(*token) if is_ours and min(token[:2]) >= 0 else None
 
 
 class Impressions(Stored):
-    """`_stages[k]` holds the pairs that have the k-th maturity, oldest first. Those with the last are not kept."""
+    """The impressions that are still maturing, the rewards that have come, and how long those took.
+
+    `_stages[k]` holds the pairs whose maturity is `MATURITIES[k]`, oldest first. Fully mature pairs are not kept.
+    `waiting` and `rewarded` are the stages and the rewards in the form in which they are saved.
+    """
 
     count: Annotated[int, Evidence("count")]
     delays: Annotated[list[float], Evidence("delays")]
@@ -63,14 +76,14 @@ class Impressions(Stored):
         self._rewards = {number: Known(reward, 1.0, seen) for number, reward, seen in rewards}
 
     def add(self, pairs: Sequence[Pair], now: float) -> list[Change]:
-        """One list that has just been shown. The changes' pairs have their tokens."""
+        """Record a list that has just been shown. Return a change for each pair, which now carries its token."""
         shown = [pair.with_fields(token=[self.count + place, place, now]) for place, pair in enumerate(pairs)]
         self._stages[0] += shown
         self.count += len(shown)
         return [Change(pair, Known(0.0, MATURITIES[0]), NOTHING) for pair in shown]
 
     def age(self, now: float) -> Iterator[Change]:
-        """Move on the impressions that have waited long enough for their next stage."""
+        """Move impressions that have waited long enough to their next stage, and yield a change for the unrewarded."""
         for stage, (pairs, age) in enumerate(zip(self._stages, stage_ages(self.delays))):
             while pairs and (now - pairs[0].token[2] > age or self.count - pairs[0].token[0] > _MOST_KEPT):
                 pair = pairs.popleft()
@@ -80,7 +93,10 @@ class Impressions(Stored):
                     yield Change(pair, Known(0.0, MATURITIES[stage + 1]), Known(0.0, MATURITIES[stage]))
 
     def reward(self, pair: Pair, token: Token, reward: float, seen: int, now: float) -> Change:
-        """Of several rewards for one impression the highest counts, and one that was ever seen counts as seen."""
+        """Record an impression's reward, and return the change.
+
+        Of several rewards for one impression the highest counts, and an impression that was ever seen counts as seen.
+        """
         earlier = self._rewards.get(token.number)
         new = Known(max(reward, earlier.reward), 1.0, max(seen, earlier.seen)) if earlier else Known(reward, 1.0, seen)
         old = earlier or Known(0.0, self._maturity(token.number), UNKNOWN)
@@ -93,7 +109,7 @@ class Impressions(Stored):
         return Change(pair, new, old)
 
     def _maturity(self, number: int) -> float:
-        """It is 0 for an impression that was shown after this policy was last saved."""
+        """Return an impression's maturity. It is 0 if the policy was loaded from a save made before it was shown."""
         if number >= self.count:
             return 0.0
         stages = (stage for stage, pairs in enumerate(self._stages) if pairs and number >= pairs[0].token[0])

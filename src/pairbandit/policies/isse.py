@@ -11,12 +11,33 @@ from pairbandit.policies.low_oful import SubspaceUCB
 
 
 class ISSE(SubspaceUCB):
-    """LowOFUL with no forced exploration: its subspaces are refitted from its own results.
+    """Runs `LowOFUL` with no forced exploration, and refits the subspaces from its own results.
 
-    It starts as OFUL. With k = r (d1 + d2) - r^2 and L = ceil(log(T / k) / log sqrt(2)), after each round
-    ceil(L sqrt(2)^j), j < L, it fits rank r to all results and sets B_perp = noise^2 d^3 r / t.
+    It starts as OFUL. With k = r (d1 + d2) - r^2 and L = ceil(log(T / k) / log sqrt(2)), it refits after each round
+    t = ceil(L sqrt(2)^j), for j < L. A refit fits rank r to all results, and sets B_perp = noise^2 d^3 r / t.
+
     It is a heuristic with no proven regret bound, and assumes the unit scale and singular values near 1.
-    Departure: the fit is rO-UCB's oracle, which keeps ||Theta||_F <= `norm_bound`.
+    Departure: the fit is `RankOracleUCB`'s oracle, which keeps ||Theta||_F <= `norm_bound`.
+
+    Args:
+        rank: The rank of Theta, r.
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        delta: The probability that the confidence bounds may fail.
+        exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        norm_bound: A bound on ||Theta||_F. By default sqrt(r).
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        estimate: The estimate of Theta, d1 x d2.
+        gram: The regularised Gram matrix V.
+        radius: The confidence radius, including `exploration`.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.ISSE(rank=1, noise=0.01, horizon=500, seed=0)
+        >>> pb.run(policy, pb.problems.Finite(3, 3, seed=0), 500, seed=0).final_regret < 50
+        True
     """
 
     _names: ClassVar = {"isse": {}}

@@ -13,15 +13,34 @@ from pairbandit.arms.ties import tied_best
 from pairbandit.errors import TooLargeError
 from pairbandit.policies.per_item import PerItemPolicy, grown
 
-#: Each item has a square table of this width, plus one.
+#: The most features that a user may have. Each item keeps a square matrix whose side is the features plus one.
 MAX_FEATURES = 256
 
 
 class ItemLinUCB(PerItemPolicy):
-    """Each right item has its own ridge regression on the user's vector and a constant. It ignores items' features.
+    """Keeps a ridge regression on the user's features for each right item. It ignores the items' features.
 
-    It plays the highest mean + `exploration` * sd, where `exploration` is the paper's alpha. It takes features and
-    rewards as they are, so it does best where both are near 1 in size.
+    With u = (1, x) for the user x, an item has A = ridge * I + sum u u^T and w = A^-1 sum y u over its own results.
+    The policy plays the item with the highest
+
+        u . w + exploration * sqrt(u^T A^-1 u).
+
+    It takes features and rewards as they are, so it does best where both are near 1 in size.
+
+    Args:
+        exploration: The width of the upper confidence bound, which Li et al. call alpha.
+        ridge: The penalty of each regression.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        capabilities: The names of what it can do, such as "select_batch".
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy, arms = pb.ItemLinUCB(seed=0), pb.PairArms([[0.5]], pb.Items(None, ids=["a", "b"]))
+        >>> policy.update_many(arms, [0, 0], ["a", "b"], [0.0, 1.0])
+        >>> policy.select(arms).right_id
+        'b'
     """
 
     _names: ClassVar = {"item-linucb": {}}
@@ -42,8 +61,10 @@ class ItemLinUCB(PerItemPolicy):
 
     def _scores(self, users: Array, slots: Array) -> Array:
         vectors, used = np.column_stack([np.ones(len(users)), users]), len(self._known) + 1
-        variances = np.array([(self._inverses[:used].reshape(-1, len(x)) @ x).reshape(used, -1) @ x for x in vectors])
-        return (vectors @ self._weights[:used].T + self.exploration * np.sqrt(np.maximum(variances, 0.0)))[:, slots]
+        stacked_inverses = self._inverses[:used].reshape(-1, vectors.shape[1])
+        variances = np.array([(stacked_inverses @ x).reshape(used, -1) @ x for x in vectors])
+        means = vectors @ self._weights[:used].T
+        return (means + self.exploration * np.sqrt(np.maximum(variances, 0.0)))[:, slots]
 
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         if request.count > 1:

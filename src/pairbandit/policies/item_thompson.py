@@ -1,4 +1,4 @@
-"""A baseline for clicks: Thompson sampling of each item's own rate."""
+"""A baseline for clicks: Thompson sampling (Thompson 1933) of each item's own click rate."""
 
 from typing import Annotated, ClassVar
 
@@ -18,10 +18,31 @@ from pairbandit.policies.per_item import PerItemPolicy, grown
 
 
 class ItemThompson(PerItemPolicy):
-    """Each right item's click rate has a Beta posterior, and the highest draws are played. It ignores the user.
+    """Draws each right item's click rate from its posterior, and plays the highest draws. It ignores the user.
 
-    The prior counts as `clicks` and `misses` for every item. Rewards are 0 or 1. Items' values multiply the draws.
-    In the service and in `evaluate`, a miss counts by the chance that the item was seen and its click had time to come.
+    Rewards are 0 or 1. An item that has had c clicks and m misses has the posterior Beta(clicks + c, misses + m).
+    If the items have values, each draw is multiplied by its item's value.
+
+    In the service and in `evaluate`, a miss is weighted by the chance that the item was seen and that a click has had
+    time to come.
+
+    Args:
+        clicks: The prior's count of clicks, for every item.
+        misses: The prior's count of misses, for every item.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        capabilities: The names of what it can do, such as "select_batch".
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.ItemThompson(seed=0)
+        >>> arms = pb.PairArms(pb.Items(None, ids=["u1"]), pb.Items(None, ids=["a", "b"]))
+        >>> for _ in range(100):
+        ...     pair = policy.select(arms)
+        ...     policy.update(pair, pair.right_id == "b")
+        >>> policy.select(arms).right_id
+        'b'
     """
 
     reward = "binary"
@@ -39,15 +60,15 @@ class ItemThompson(PerItemPolicy):
         clicks, misses = self._counts[slots].T
         return self._rng.beta(clicks, misses, size=(len(users), len(slots)))
 
-    def _worth(self, users: Array, request: BatchRequest) -> Array:
-        items, draws = request.arms.right, super()._worth(users, request)
+    def _scores_on_offer(self, users: Array, request: BatchRequest) -> Array:
+        items, draws = request.arms.right, super()._scores_on_offer(users, request)
         return draws if items.item_values is None else draws * items.filled_values[request.table.columns]
 
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         table = request.table
         if request.capped or len(table.rows) > 1 or len(table.columns) > 10_000:
             return super().lottery(request, draws)
-        scores = self._worth(np.empty((draws, 0)), request)
+        scores = self._scores_on_offer(np.empty((draws, 0)), request)
         scores[:, table.excluded] = -np.inf
         return table.whole_cells(np.argsort(-scores, axis=1)[:, : request.count])
 
@@ -61,7 +82,7 @@ class ItemThompson(PerItemPolicy):
         feedback, positions = results.feedback, self._positions
         if len(results) >= A_LOG:
             positions.learn_from_log(feedback, slots)
-        rates = _count(self._counts, slots, feedback, positions.seen, (self.clicks, self.misses))
+        rates = _count_feedback(self._counts, slots, feedback, positions.seen, (self.clicks, self.misses))
         if len(results) < A_LOG:
             positions.learn(feedback, rates, positions.tallies)
 
@@ -77,10 +98,11 @@ class ItemThompson(PerItemPolicy):
 
 
 @compiled
-def _count(counts: Array, slots: Array, feedback: Array, seen: Array, prior: tuple[float, float]) -> Array:
-    """Returns each item's mean click rate p before its result.
+def _count_feedback(counts: Array, slots: Array, feedback: Array, seen: Array, prior: tuple[float, float]) -> Array:
+    """Add the feedback to `counts` in place, and return for each row its item's mean click rate p before that row.
 
     A miss with the exposure w counts w (1 - p) / (1 - w p): the chance that the user saw the item and passed it over.
+    What was counted for the same impression before is taken back, and no count falls below the prior.
     """
     rates = np.empty(len(slots))
     for entry, slot in enumerate(slots):

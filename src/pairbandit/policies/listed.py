@@ -1,4 +1,4 @@
-"""The base of a policy that plans over a fixed list of arms, each written out as a vector."""
+"""The base class of policies that compute an experimental design over a fixed list of arms."""
 
 import math
 from typing import Annotated, Any
@@ -19,13 +19,17 @@ MAX_PARAMETERS, MAX_ENTRIES = 1024, 4_000_000
 
 
 class ListedPolicy(BasePolicy):
-    """`_features` has a row for each cell of the table that it first chose from. A choice's token is its cell."""
+    """A policy that writes out every arm as a vector, and learns only from its own choices.
+
+    `_features` has one row, vec(x z^T), for each cell of the first arm set that it chose from. Later arm sets must have
+    the same features. Each choice carries its cell as its token, so that `_update` knows which row a reward is for.
+    """
 
     capabilities = frozenset(["finite_arms", "matrix_arms", "save"])
     _features: Annotated[Array, Evidence("features", grows="arms")]
 
     def _plan(self, arms: PairArms | MatrixArms) -> None:
-        """Called before the first choice, once there are `_features`."""
+        """Compute the design. It is called once, before the first choice, when `_features` has been filled."""
         raise NotImplementedError
 
     def _choose(self, arms: PairArms | MatrixArms) -> Choice:

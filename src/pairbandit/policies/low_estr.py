@@ -11,15 +11,40 @@ from pairbandit.policies.low_oful import SubspaceUCB
 
 
 class LowESTR(SubspaceUCB):
-    """Explores uniformly, fits Theta under a nuclear-norm penalty, and then runs LowOFUL in its subspaces.
+    """Explores uniformly, fits Theta under a nuclear-norm penalty, and then runs `LowOFUL` in the fit's subspaces.
 
-    Regret O~((d1 + d2)^1.5 sqrt(r T) / s_r). It assumes the unit scale, singular values near 1, and that
-    uniform play explores every direction. It plays pairs or matrices. `explore_rounds` is T1; by default
-    noise (d1 + d2)^1.5 sqrt(r T), but at least 3 r (d1 + d2) and at most T / 2. The penalty's weight is
-    noise / sqrt(T1), and B_perp = noise^2 (d1 + d2)^3 r / T1.
+    After T1 uniform rounds, the fit minimises
 
-    Departure: the source gives these three only as rates, so their constants are ours; and as with ESTR, the
-    first stage's results also go into LowOFUL.
+        sum (y - a . vec(Theta))^2 / (2 T1) + noise / sqrt(T1) * ||Theta||_nuclear,
+
+    and LowOFUL gets B_perp = noise^2 (d1 + d2)^3 r / T1.
+
+    Regret O~((d1 + d2)^1.5 sqrt(r T) / s_r), where s_r is Theta's r-th singular value. It assumes the unit scale,
+    singular values near 1, and that uniform play explores every direction. It plays pairs or matrices.
+
+    Departure: the source gives T1, the penalty's weight and B_perp only as rates, so their constants are ours; and as
+    with ESTR, the first stage's results also go into LowOFUL.
+
+    Args:
+        rank: The rank of Theta, r.
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        explore_rounds: T1. By default noise (d1 + d2)^1.5 sqrt(r T), but at least 3 r (d1 + d2) and at most T / 2.
+        delta: The probability that the confidence bounds may fail.
+        exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        norm_bound: A bound on ||Theta||_F. By default sqrt(r).
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        estimate: The estimate of Theta, d1 x d2.
+        gram: The regularised Gram matrix V.
+        radius: The confidence radius, including `exploration`.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.LowESTR(rank=1, noise=0.01, horizon=500, seed=0)
+        >>> pb.run(policy, pb.problems.Finite(3, 3, seed=0), 500, seed=0).final_regret < 50
+        True
     """
 
     _names: ClassVar = {"low-estr": {}}

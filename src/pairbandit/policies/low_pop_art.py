@@ -1,4 +1,9 @@
-"""LPA-ETC and LPA-ESTR (Jang, Zhang and Jun 2024), which both explore by LowPopArt's design."""
+"""LPA-ETC and LPA-ESTR (Jang, Zhang and Jun 2024), which both explore by LowPopArt's design.
+
+The design is a distribution over the arms, with Q = E[a a^T]. It minimises its value B, the larger spectral norm of
+the two partial traces of Q^-1. LowPopArt estimates Theta by Catoni's robust mean of y Q^-1 a over draws from the
+design, and then sets small singular values to zero (thresholding). Both are in `models/ridge/low_pop_art.py`.
+"""
 
 import math
 from typing import Annotated, Any, ClassVar
@@ -17,8 +22,9 @@ from pairbandit.policies.low_oful import SubspaceUCB
 
 
 class Exploration(Stored):
-    """Draws from the design, and their rewards."""
+    """The first stage of both policies: the design, and the results of the arms drawn from it."""
 
+    #: The design: each arm's probability, Q^-1, and the value B.
     weights: Annotated[Array, Evidence("weights", grows="arms")]
     inverse: Annotated[Array, Evidence("inverse")]
     value: Annotated[float, Evidence("value")]
@@ -40,10 +46,11 @@ class Exploration(Stored):
         self.weights = np.zeros(len(features))
         self.weights[offered], self.inverse, self.value = optimal_design(features[offered], self._shape)
 
-    def last_for(self, rounds: int) -> None:
+    def set_length(self, rounds: int) -> None:
         self.cells, self.rewards = np.zeros(rounds, np.int64), np.zeros(rounds)
 
     def draw(self, arms: PairArms | MatrixArms, rng: np.random.Generator) -> Choice:
+        """Draw from the design among the arms on offer, or uniformly if none of those has any weight."""
         totals = np.cumsum(self.weights * arms.offer.allowed.ravel())
         if totals[-1] == 0:
             return arms.random(rng)
@@ -54,7 +61,7 @@ class Exploration(Stored):
         self.count += 1
 
     def estimates(self, features: Array, scale: float, delta: float) -> tuple[Array, Array]:
-        """The robust mean, and the estimate that is left of it after thresholding."""
+        """Return LowPopArt's estimate of Theta before thresholding, and after it."""
         if not self.value:
             return np.zeros(self._shape), np.zeros(self._shape)
         solved = (features[self.cells] @ self.inverse).reshape(-1, *self._shape)
@@ -63,11 +70,33 @@ class Exploration(Stored):
 
 
 class LPAETC(ListedPolicy):
-    """Explores by LowPopArt's design, and then plays the best arm of its estimate. Regret O~((r^2 B T^2)^(1/3)).
+    """Explores by LowPopArt's design, and then commits to the best arm of LowPopArt's estimate.
 
-    It assumes fixed arms, whose rewards have means of at most `norm_bound` (S) in size. `explore_rounds` is by default
-    ((noise^2 + S^2) r^2 B T^2 / S^2)^(1/3), but at most T, where B is the design's value, `design_value`.
-    `estimate` is zero until then. Departure: if thresholding leaves nothing, it plays by the estimate before that step.
+    Regret O~((r^2 B T^2)^(1/3)), where B is the design's value. It assumes fixed arms.
+    Departure: if thresholding leaves nothing, it plays by the estimate before that step.
+
+    Args:
+        rank: The rank of Theta, r.
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        explore_rounds: The rounds of exploration. By default ((noise^2 + S^2) r^2 B T^2 / S^2)^(1/3), but at most T.
+        delta: The probability that the estimate's error bound may fail.
+        norm_bound: S, a bound on the size of any arm's mean reward.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        estimate: LowPopArt's estimate of Theta, d1 x d2. It is zero until the exploration ends.
+        design_value: B.
+
+    Example:
+        >>> import numpy as np, pairbandit as pb
+        >>> arms = pb.PairArms(np.eye(2), np.eye(2))
+        >>> policy = pb.LPAETC(rank=1, noise=0.1, horizon=1000, explore_rounds=40, seed=0)
+        >>> for _ in range(50):
+        ...     pair = policy.select(arms)
+        ...     policy.update(pair, float((pair.left, pair.right) == (0, 1)))
+        >>> pair.left, pair.right
+        (0, 1)
     """
 
     _names: ClassVar = {"lpa-etc": {}}
@@ -100,7 +129,7 @@ class LPAETC(ListedPolicy):
 
     @property
     def design_value(self) -> float:
-        """B_min of the arms that it was first offered."""
+        """The design's value on the arms that were first offered, which the source calls B_min."""
         self._known_shape()
         return self._exploration.value
 
@@ -112,7 +141,7 @@ class LPAETC(ListedPolicy):
         exploration = self._exploration
         exploration.design_for(self._features, arms.offer.allowed.ravel())
         cube = (1 + (self.noise / self.norm_bound) ** 2) * (self.rank * self.horizon) ** 2 * exploration.value
-        exploration.last_for(self.explore_rounds or min(max(math.ceil(cube ** (1 / 3)), 1), self.horizon))
+        exploration.set_length(self.explore_rounds or min(max(math.ceil(cube ** (1 / 3)), 1), self.horizon))
 
     def _choose(self, arms: PairArms | MatrixArms) -> Choice:
         return self._recommend(arms) if self._exploration.is_over else self._exploration.draw(arms, self._rng)
@@ -131,12 +160,34 @@ class LPAETC(ListedPolicy):
 
 
 class LPAESTR(ListedPolicy, SubspaceUCB):
-    """Explores by LowPopArt's design, and then runs LowOFUL in the estimate's subspaces, on all the results.
+    """Explores by LowPopArt's design, and then runs `LowOFUL` in the estimate's subspaces, on all the results.
 
-    Regret O~(sqrt(sqrt(d) B T) / s_r), with d = max(d1, d2) and B the design's value. It assumes fixed arms of length
-    at most 1, and that Theta's r singular values lie between `least_singular` (s_r) and `norm_bound`.
-    `explore_rounds` is T1; by default sqrt(sqrt(d) T B) / s_r, but at most T. The radius is OFUL's plus
-    norm_bound B noise^2 / (T1 s_r^2). The subspaces are the estimate's before thresholding, which cannot turn them.
+    The subspaces are taken from the estimate before thresholding, which does not change singular vectors. With B the
+    design's value, the radius is OFUL's plus norm_bound B noise^2 / (T1 s_r^2).
+
+    Regret O~(sqrt(sqrt(d) B T) / s_r), with d = max(d1, d2). It assumes fixed arms of length at most 1.
+
+    Args:
+        rank: The rank of Theta, r.
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        explore_rounds: T1, the rounds of exploration. By default sqrt(sqrt(d) T B) / s_r, but at most T.
+        delta: The probability that the confidence bounds may fail.
+        exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        norm_bound: An upper bound on Theta's singular values. By default sqrt(r).
+        least_singular: s_r, a lower bound on Theta's r singular values.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        estimate: The estimate of Theta, d1 x d2.
+        gram: The regularised Gram matrix V.
+        radius: The confidence radius, including `exploration`.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.LPAESTR(rank=1, noise=0.01, horizon=500, explore_rounds=30, seed=0)
+        >>> pb.run(policy, pb.problems.Finite(3, 3, seed=0), 500, seed=0).final_regret < 50
+        True
     """
 
     _names: ClassVar = {"lpa-estr": {}}
@@ -168,7 +219,7 @@ class LPAESTR(ListedPolicy, SubspaceUCB):
         exploration = self._exploration
         exploration.design_for(self._features, arms.offer.allowed.ravel())
         theory = math.sqrt(math.sqrt(max(arms.dimensions)) * self.horizon * exploration.value) / self.least_singular
-        exploration.last_for(self.explore_rounds or min(max(math.ceil(theory), 1), self.horizon))
+        exploration.set_length(self.explore_rounds or min(max(math.ceil(theory), 1), self.horizon))
 
     def _choose(self, arms: PairArms | MatrixArms) -> Choice:
         return SubspaceUCB._select(self, arms) if self._exploration.is_over else self._exploration.draw(arms, self._rng)

@@ -12,19 +12,20 @@ from pairbandit.policies.protocol import Policy
 from pairbandit.policies.registry import NAMES
 from pairbandit.policies.rescaled import Rescaled
 
-#: What the paper's policies are given on measured data, where the theory's constants explore for ever.
+#: The arguments that the paper's policies get on measured data, where the theory's constants would explore for ever.
 SCREEN_DEFAULTS = {"noise": 0.05, "rank": 2, "exploration": 0.05}
 
 
 @dataclass(frozen=True)
 class NamedPolicy:
-    """A built-in name or a `module:Class`, with arguments."""
+    """A recipe for a policy: a built-in name or a `module:Class`, and the arguments that were written after it."""
 
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, text: str) -> "NamedPolicy":
+        """Read `name` or `name:key=value,key=value`. The name may itself hold a colon, as in `module:Class`."""
         if not isinstance(text, str):
             raise WrongTypeError(f"a policy is named by text, such as 'ro-ucb:rank=2', not {text!r}")
         name, listed = text.split("=")[0].rpartition(":")[0], ""
@@ -53,10 +54,10 @@ class NamedPolicy:
         )
 
     def build(self, **offered: Any) -> Any:
-        """A new policy. It gets those of the `offered` arguments that it takes and that were not given."""
+        """Make the policy. `offered` holds defaults, each used only if the policy takes it and `arguments` lacks it."""
         factory = self.factory()
         if self.name in NAMES:
-            offered.setdefault("reward", "real")  # whoever has clicks says so
+            offered.setdefault("reward", "real")  # a caller whose rewards are clicks passes reward="binary"
         given = {**(NAMES[self.name][1] if self.name in NAMES else {}), **self.arguments}
         policy = factory(**keywords_for(self.name, factory, given, offered))
         if not isinstance(policy, Policy):
@@ -64,13 +65,14 @@ class NamedPolicy:
         return policy
 
     def build_for_measurements(self, horizon: int, seed: int, **offered: Any) -> Any:
-        """A new policy for features and rewards in any units: the paper's policies come wrapped."""
+        """Make the policy for features and rewards in any units. One that needs the unit scale is put in `Rescaled`."""
         if self.name not in NAMES or NAMES[self.name][0]._raw_units:
             return self.build(horizon=horizon, seed=seed, **offered)
         return Rescaled(self.build(horizon=horizon, seed=seed, **SCREEN_DEFAULTS, **offered))
 
 
 def _value(text: str) -> Any:
+    """Read an argument as JSON or as a number, or else keep it as text. None, True and False may be in any case."""
     try:
         return json.loads({"none": "null", "true": "true", "false": "false"}.get(text.lower(), text))
     except ValueError:

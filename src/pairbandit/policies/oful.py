@@ -9,25 +9,38 @@ from pairbandit.policies.ucb import UCBPolicy
 
 
 class OFUL(UCBPolicy):
-    """The linear bandit that ignores the rank. Regret O~(d1 d2 sqrt(T)).
+    """Plays the highest upper confidence bound of a ridge regression. It ignores the rank.
 
     With V = ridge * I + sum a a^T and theta = V^-1 sum y a, it plays the argmax of
     a . theta + exploration * beta * ||a||_{V^-1}, where
 
         beta = noise * sqrt(log det V - log det(ridge * I) + 2 log(1 / delta)) + sqrt(ridge) * norm_bound.
 
-    It assumes arms of length at most 1, sub-Gaussian `noise` (sigma) and ||Theta||_F <= `norm_bound`.
-    The authors' code scales the squared radius, so their c is `exploration**2`.
+    Regret O~(d1 d2 sqrt(T)). It assumes arms of length at most 1.
 
-    With `half_life`, a result's weight halves over that many results, or that much `time=`. The bound then
-    no longer holds, and each result costs a fresh solve. On balls and spheres, `maximiser` is
-    "alternating" (solver-free) or "cobyla" (the paper's).
+    Args:
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        norm_bound: A bound on ||Theta||_F.
+        ridge: The regression's penalty.
+        delta: The probability that the confidence bounds may fail.
+        exploration: A factor on the confidence radius. The code of the paper's authors scales the squared radius, so
+            their c is `exploration**2`.
+        half_life: If given, a result's weight halves over that many results, or that much `time=`. The regret bound
+            then no longer holds, and each result costs a fresh solve.
+        maximiser: How balls and spheres are searched: "alternating" (solver-free) or "cobyla" (the paper's).
+        seed: The seed or generator for its random choices.
 
-    >>> import numpy as np, pairbandit as pb
-    >>> policy = pb.OFUL(noise=0.1, seed=0)
-    >>> policy.update(pb.PairArms(np.eye(2), np.eye(2)).pair(0, 1), 1.0)
-    >>> policy.estimate.round(6).tolist()
-    [[0.0, 0.5], [0.0, 0.0]]
+    Attributes:
+        estimate: The estimate of Theta, d1 x d2.
+        gram: The regularised Gram matrix V.
+        radius: The confidence radius, including `exploration`.
+
+    Example:
+        >>> import numpy as np, pairbandit as pb
+        >>> policy = pb.OFUL(noise=0.1, seed=0)
+        >>> policy.update(pb.PairArms(np.eye(2), np.eye(2)).pair(0, 1), 1.0)
+        >>> policy.estimate.round(6).tolist()
+        [[0.0, 0.5], [0.0, 0.0]]
     """
 
     _names: ClassVar = {"oful": {}}

@@ -1,4 +1,4 @@
-"""The base of the baselines that learn each right item by itself."""
+"""The base class of the baselines that keep a separate model for each right item."""
 
 from typing import Annotated, ClassVar
 
@@ -16,12 +16,16 @@ from pairbandit.models.key_index import KeyIndex
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
 
-#: The slot of every item that has had no result.
+#: The slot that holds the prior. All items that have had no result share it.
 UNTRIED = 0
 
 
 class PerItemPolicy(BasePolicy):
-    """Each item with a result has a slot. A subclass fills in `_scores`, `_learn` and `_grow`."""
+    """A policy that scores each right item by that item's own results. Left items are called users.
+
+    An item gets a slot, which is a row in the subclass's arrays, with its first result. A subclass fills in `_scores`,
+    `_learn` and `_grow`.
+    """
 
     capabilities = ALL_CAPABILITIES - {"continuous_arms", "matrix_arms", "predict"}
     _needs_features = False
@@ -34,17 +38,18 @@ class PerItemPolicy(BasePolicy):
         super().__init__(seed)
         self._known = []
         self._slots: dict[int, int] = {}
+        # The last items that were looked up, the number of known items then, and those items' slots.
         self._looked_up: tuple[Items, int, Array] | None = None
 
     def _scores(self, users: Array, slots: Array) -> Array:
-        """A fresh table with a row for each of these vectors, and a column for each slot."""
+        """Return a new table of scores, with a row for each user's feature vector and a column for each slot."""
         raise NotImplementedError
 
     def _learn(self, user: Array, slot: int, reward: float) -> None:
         raise NotImplementedError
 
     def _grow(self, slots: int) -> None:
-        """Make room for at least this many."""
+        """Grow the subclass's arrays to hold at least this many slots."""
         raise NotImplementedError
 
     def after_loading(self, resumed: bool) -> None:
@@ -53,18 +58,18 @@ class PerItemPolicy(BasePolicy):
     def _select(self, arms: PairArms) -> Pair:
         return self._select_batch(BatchRequest(arms, 1))[0]
 
-    def _worth(self, users: Array, request: BatchRequest) -> Array:
-        """The scores of the items on offer."""
+    def _scores_on_offer(self, users: Array, request: BatchRequest) -> Array:
+        """Return the scores of the right items on offer, with a row for each user."""
         return self._scores(users, self._slots_on_offer(request))
 
     def _batch_cells(self, request: BatchRequest) -> Array:
         table = request.table
-        scores = table.masked(self._worth(request.arms.left.features[table.rows], request))
+        scores = table.masked(self._scores_on_offer(request.arms.left.features[table.rows], request))
         if request.capped:
             return table.whole_cells(best_matching(scores, request.count, request.caps(), self._rng))
         scores = scores.ravel()
         leaders = np.flatnonzero(scores >= np.partition(scores, -request.count)[-request.count])
-        if len(np.unique(scores[leaders])) < len(leaders):
+        if len(np.unique(scores[leaders])) < len(leaders):  # break ties at random
             self._rng.shuffle(leaders)
         return table.whole_cells(leaders[np.argsort(-scores[leaders], kind="stable")[: request.count]])
 
@@ -88,6 +93,7 @@ class PerItemPolicy(BasePolicy):
             raise InvalidInputError(f"{type(self).__name__} needs ids for items whose features are dictionaries")
 
     def _slot(self, key: int) -> int:
+        """Return the slot of the item with this identity, and give it one if it has none."""
         if key not in self._slots:
             self._known.append(key)
             self._slots[key] = len(self._known)
@@ -100,5 +106,5 @@ def _identity(item_id: ItemId | None, vector: Array) -> int:
 
 
 def grown(array: Array, slots: int) -> Array:
-    """With at least this many slots. New ones are copies of the untried one."""
+    """Return the array with at least `slots` rows. New rows are copies of the prior, in row `UNTRIED`."""
     return array if len(array) >= slots else np.concatenate([array, np.repeat(array[:1], slots, axis=0)])

@@ -13,7 +13,12 @@ from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb, means_at
 
 
 class PhaseElimination(FiniteArmed):
-    """Phase j lasts 2^(j-1) rounds, plays the widest active arm, and then drops the arms that cannot be best.
+    """Eliminates arms in phases of doubling length, each with a ridge regression of its own.
+
+    Phase j lasts 2^(j-1) rounds, and plays the active arm with the largest ||a||_{V^-1}. At its end an arm is dropped
+    if its upper bound is below another's lower bound, where the bounds are a . theta +- beta ||a||_{V^-1} and
+
+        beta = exploration * (2 noise sqrt(14 log(2 K log2(T) / delta)) + 1).
 
     Regret O~(sqrt(d1 d2 T log(K / delta))) (Theorem 4.5) on the unit scale, for a fixed arm set.
     The printed text leaves the number of phases open; they go on for as long as the rounds do.

@@ -1,4 +1,4 @@
-"""What a policy is, and what it may declare beyond that."""
+"""The `Policy` protocol, the optional capabilities, and helpers that work on any policy."""
 
 from typing import Any, Protocol, runtime_checkable
 
@@ -27,7 +27,26 @@ CAPABILITIES = {
 
 @runtime_checkable
 class Policy(Protocol):
-    """Anything with these two methods can be run, simulated and backtested."""
+    """The protocol of a policy: anything with `select` and `update` can be run, simulated and backtested.
+
+    A policy need not inherit from it.
+
+    Attributes:
+        capabilities: Optional. The names of what the policy can do, such as "select_batch" or "continuous_arms".
+            Without it, the policy is assumed to choose from `PairArms` that may change, to learn from any pair, and
+            to support whichever of `select_batch`, `update_many` and `predict` it has.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> class FirstPair:
+        ...     def select(self, arms):
+        ...         return arms.pair(0, 0)
+        ...
+        ...     def update(self, pair, reward):
+        ...         pass
+        >>> isinstance(FirstPair(), pb.Policy)
+        True
+    """
 
     def select(self, arms: Any) -> Any:
         """Choose one pair from the arm set."""
@@ -37,7 +56,7 @@ class Policy(Protocol):
 
 
 def capabilities_of(policy: Any) -> frozenset[str]:
-    """What a policy declares. One that declares nothing is taken at the word of its methods."""
+    """Return the capabilities that a policy declares or, if it declares none, those that its methods suggest."""
     declared = getattr(policy, "capabilities", None)
     if declared is not None:
         return frozenset(declared)
@@ -46,7 +65,7 @@ def capabilities_of(policy: Any) -> frozenset[str]:
 
 
 def best_predicted(policy: Any, arms: PairArms | MatrixArms) -> Choice:
-    """The pair on offer with the highest predicted reward, or the first of several."""
+    """Return the pair on offer with the highest predicted reward. A tie goes to the first."""
     offer = arms.offer
     means = np.reshape(policy.predict(arms).mean, offer.shape)
     return offer.pair(int(np.argmax(np.where(offer.allowed, means, -np.inf))))

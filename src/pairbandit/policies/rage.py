@@ -1,4 +1,4 @@
-"""RAGE (Fiez, Jain, Jamieson and Ratliff 2019): elimination, with a design for the differences that are left."""
+"""RAGE (Fiez, Jain, Jamieson and Ratliff 2019): best-arm identification by elimination in phases."""
 
 import math
 from typing import Annotated, Any, ClassVar
@@ -17,9 +17,9 @@ from pairbandit.policies.listed import ListedPolicy
 
 #: The first design looks at every difference a thousand times, which at this many arms takes about a minute.
 MAX_ARMS = 2500
-#: What is left of the design's uniform start weighs less than this.
+#: Smaller weights are only what is left of the design's uniform start, so their arms are not pulled.
 _NO_WEIGHT = 1e-5
-#: By this phase the arms that are left are tied to nine digits, and it would never end.
+#: Phases stop growing fourfold here. By then the surviving arms are tied to nine digits, and the phase would never end.
 _LAST_PHASE = 30
 
 
@@ -27,10 +27,33 @@ class RAGE(ListedPolicy):
     """Finds the best of K fixed arms, and is provably wrong in at most `delta` of runs. It ignores the rank.
 
     Phase t has delta_t = delta / t^2. Its design minimises rho, the largest variance of a difference of two surviving
-    arms, and gets 8.8 * 4^(t - 1) noise^2 rho log(2 K^2 / delta_t) pulls, or 20 for each arm in it if that is more.
-    By least squares on that phase alone, an arm is dropped if another leads it by sqrt(2 log(2 K^2 / delta_t)) standard
-    errors. `is_done` when one is left, which it then plays. It assumes gaps of at most about 1, and no tie for
-    the best. Departure: each arm's pulls are rounded up.
+    arms. The phase makes
+
+        8.8 * 4^(t - 1) noise^2 rho log(2 K^2 / delta_t)
+
+    pulls, or 20 for each arm in the design if that is more. It then fits least squares to those pulls alone, and drops
+    an arm if another leads it by sqrt(2 log(2 K^2 / delta_t)) standard errors. When one arm is left, `is_done` is true
+    and that arm is played.
+
+    It assumes gaps of at most about 1, and no tie for the best. Departure: each arm's pulls are rounded up.
+
+    Args:
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        delta: The probability that it may stop with the wrong arm.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        capabilities: The names of what it can do, such as "select_batch".
+
+    Example:
+        >>> import numpy as np, pairbandit as pb
+        >>> policy, arms = pb.RAGE(noise=0.1, seed=0), pb.PairArms(np.eye(2), np.eye(2))
+        >>> while not policy.is_done(arms):
+        ...     pair = policy.select(arms)
+        ...     policy.update(pair, float((pair.left, pair.right) == (0, 1)))
+        >>> best = policy.recommend(arms)
+        >>> best.left, best.right
+        (0, 1)
     """
 
     _names: ClassVar = {"rage": {}}
@@ -38,9 +61,11 @@ class RAGE(ListedPolicy):
     _phase: Annotated[int, Evidence("phase")]
     #: The surviving cells, best first by the last phase's estimate.
     _surviving: Annotated[Array, Evidence("surviving", grows="survivors")]
+    #: The cells that a design may pull. Eliminated arms are among them.
     _measurable: Annotated[Array, Evidence("measurable", grows="measurable")]
-    #: The phase's cells in the order of their turns. The others are for every arm.
+    #: The cells that this phase still has to pull, in order.
     _turns: Annotated[Array, Evidence("turns", grows="turns")]
+    #: For every arm, this phase's pulls wanted, its pulls made, and the sum of their rewards.
     _wanted: Annotated[Array, Evidence("wanted", grows="arms")]
     _counts: Annotated[Array, Evidence("counts", grows="arms")]
     _sums: Annotated[Array, Evidence("sums", grows="arms")]
@@ -84,6 +109,7 @@ class RAGE(ListedPolicy):
         return len(self._surviving) == 1 and (not arms.offer.restricted or arms.offer.allowed.flat[self._surviving[0]])
 
     def _recommend(self, arms: PairArms | MatrixArms) -> Choice:
+        """Return the best survivor that is on offer or, if none is, the first arm on offer."""
         cells = np.append(self._surviving, np.arange(arms.offer.allowed.size))
         return arms.offer.pair(int(cells[arms.offer.allowed.flat[cells].argmax()]))
 
@@ -107,11 +133,13 @@ class RAGE(ListedPolicy):
         # With so slight a ridge, a difference that the phase has not measured gets a huge variance.
         inverse = np.linalg.inv(gram + (1e-12 * np.trace(gram) + 1e-100) * np.eye(len(gram)))
         rivals = self._features[self._surviving]
-        means, among = rivals @ inverse @ (self._sums @ self._features), rivals @ inverse @ rivals.T
-        variances = np.maximum(among.diagonal()[:, None] + among.diagonal() - 2 * among, 0.0)
+        means = rivals @ inverse @ (self._sums @ self._features)
+        covariance = rivals @ inverse @ rivals.T
+        variances = np.maximum(covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance, 0.0)
         margins = max(self.noise, 1e-6) * np.sqrt(2 * variances * self._log_term())
+        is_beaten = (means[:, None] - means > margins).any(axis=0)
         order = np.argsort(-means, kind="stable")
-        self._surviving = self._surviving[order[~(means[:, None] - means > margins).any(axis=0)[order]]]
+        self._surviving = self._surviving[order[~is_beaten[order]]]
         self._begin_phase(measurable)
 
     def check_arms(self, arms: Any) -> None:

@@ -12,22 +12,43 @@ from pairbandit.policies.ucb import UCBPolicy
 
 
 class RankOracleUCB(UCBPolicy):
-    """Optimism around the best rank-r fit. Regret O~(sqrt(r d1 d2 (d1 + d2) T)).
+    """Plays the highest upper confidence bound around the best fit of rank r.
 
-    Theta-hat solves (Opt): least squares with rank at most `rank` (r) and ||Theta||_F <= `norm_bound`
-    (C, by default sqrt(r)). With W = I + sum a a^T, it plays the argmax of
-    x^T Theta-hat z + exploration * beta * ||vec(x z^T)||_{W^-1}. `estimate`, `gram` and `radius` are
-    Theorem 5.1's confidence set.
+    Theta-hat solves the paper's problem (Opt): least squares with rank at most r and ||Theta||_F <= C. With
+    W = I + sum a a^T, it plays the argmax of
 
-    `radius` is beta: a number, None for Appendix C.1's
+        x^T Theta-hat z + exploration * beta * ||vec(x z^T)||_{W^-1}.
 
-        sqrt(16 noise^2 r (d1 + d2 + 1) log(18 C T^3 / delta) + 4 C^2),
+    By default beta is Appendix C.1's. The authors' code has a smaller one:
 
-    or "authors" for the smaller one in their code, 2 noise sqrt((d1 + d2) r log(T C sqrt(r) / delta)) + C.
+        Appendix C.1:   sqrt(16 noise^2 r (d1 + d2 + 1) log(18 C T^3 / delta) + 4 C^2)
+        "authors":      2 noise sqrt((d1 + d2) r log(T C sqrt(r) / delta)) + C
 
-    It assumes arms of length at most 1, sub-Gaussian `noise`, and an oracle that finds the global minimum.
-    Ours is Burer-Monteiro, restarted from the data alone; the authors start theirs at the true Theta
-    and do not enforce C.
+    Regret O~(sqrt(r d1 d2 (d1 + d2) T)). It assumes arms of length at most 1, sub-Gaussian noise, and an oracle that
+    finds the global minimum. Ours is Burer-Monteiro, restarted from the data alone; the authors start theirs at the
+    true Theta and do not enforce C.
+
+    Args:
+        rank: The rank of Theta, r.
+        noise: The sub-Gaussian scale of the rewards' noise, sigma.
+        horizon: The number of rounds that will be played, T.
+        norm_bound: C, a bound on ||Theta||_F. By default sqrt(r).
+        delta: The probability that the confidence bounds may fail.
+        radius: beta, as a number, None for Appendix C.1's, or "authors".
+        exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        maximiser: How balls and spheres are searched: "alternating" (solver-free) or "cobyla" (the paper's).
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        estimate: Theta-hat, d1 x d2. With `gram` and `radius`, it gives Theorem 5.1's confidence set.
+        gram: The regularised Gram matrix W.
+        radius: The confidence radius, including `exploration`.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> policy = pb.RankOracleUCB(rank=1, noise=0.01, horizon=500, exploration=0.3, seed=0)
+        >>> pb.run(policy, pb.problems.Finite(3, 3, seed=0), 500, seed=0).final_regret < 50
+        True
     """
 
     _names: ClassVar = {"ro-ucb": {}}

@@ -30,28 +30,47 @@ from pairbandit.policies.impressions import Change, Impressions, token_of
 
 
 class Recommender(ModelPolicy[HurdleModel]):
-    """Learns an effect and seven traits for every id and every feature, on both sides, with no tuning.
+    """Recommends right items to users (the left items), from their ids and their features, with no tuning.
 
-    A user or an item is the sum of its id's and its features', so a new one starts from its features. An item without
-    an id has only its features. They may be in any units, and may be dictionaries: see `Items`. A pair's score is the
-    two effects plus the product of the traits. With `reward="binary"` it is the probit of a click. With "real" there
-    are two scores: one for the chance of a reward that is not 0, and one for its size.
+    Every id and every feature, on both sides, has an effect and a vector of seven latent traits. A user's or an item's
+    effect and traits are the sums of those of its id and its features, so a new one starts from its features, and one
+    without an id has only those. Features may be in any units, and may be dictionaries: see `Items`. A pair has
 
-    For lists, and for rewards that come late, choose with `show` and report only the rewards that come.
+        score = the user's effect + the item's effect + the user's traits . the item's traits.
 
-    It draws by a softmax of optimistic scores, each place of a list by itself, so propensities are exact and cheap.
-    Up to 3% of its choices go to items for being new.
-    With `half_life`, a result's weight halves over that many results, or that much `time=`. Past `max_ids` ids, the
-    tenth that has gone longest without a result is forgotten. Any number of threads may use it at once.
+    The weights have independent Gaussian posteriors, learned by expectation propagation as in Matchbox (Stern, Herbrich
+    and Graepel 2009). For clicks, the score is the probit of a click. Real rewards have a hurdle model (Cragg 1971) of
+    two scores: one for the chance of a reward that is not 0, and one for its size.
 
-    >>> import pairbandit as pb
-    >>> films = pb.Items([{"genre": ["drama"], "year": 1994}, {"genre": ["comedy"], "year": 2004}], ids=["m1", "m2"])
-    >>> policy, request = pb.Recommender(seed=0), pb.PairArms(pb.Items([{"age": 31}], ids=["u1"]), films)
-    >>> for _ in range(100):
-    ...     pair = policy.select(request)
-    ...     policy.update(pair, pair.right_id == "m2")
-    >>> policy.predict(request).mean.argmax().item()
-    1
+    Its way of choosing is this project's own. It draws an item with a probability in proportion to
+
+        exp((mean + 1.3 sd) / temperature),
+
+    where the temperature is 0.35 times the leading item's sd. Up to 3% of its choices go to items for being new. Each
+    place of a list is drawn by itself, so propensities are exact and cheap.
+
+    For lists, and for rewards that come late, choose with `show` and report only the rewards that come. Any number of
+    threads may use it at once.
+
+    Args:
+        reward: "binary" for rewards that are 0 or 1, or "real".
+        half_life: If given, a result's weight halves over that many results, or that much `time=`.
+        max_ids: The most ids to keep. Past it, the tenth that has gone longest without a result is forgotten.
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        position_bias: How often each place of a list is seen, relative to the place that is seen most.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> features = [{"genre": ["drama"], "year": 1994}, {"genre": ["comedy"], "year": 2004}]
+        >>> request = pb.PairArms(pb.Items([{"age": 31}], ids=["u1"]), pb.Items(features, ids=["m1", "m2"]))
+        >>> policy = pb.Recommender(seed=0)
+        >>> for _ in range(100):
+        ...     pair = policy.select(request)
+        ...     policy.update(pair, pair.right_id == "m2")
+        >>> policy.predict(request).mean.argmax().item()
+        1
     """
 
     _names: ClassVar = {"recommender": {}}
@@ -68,16 +87,25 @@ class Recommender(ModelPolicy[HurdleModel]):
         self._model, self._impressions = HurdleModel(self._clock, self.max_ids), Impressions()
 
     def show(self, arms: PairArms, count: int = 1, *, floor: float = 0.0, now: float | None = None) -> list[Pair]:
-        """Choose a list of up to `count` items for one user, with their propensities, and note that it was shown.
+        """Choose a list of items for one user, and record that it was shown.
 
-        Each item counts as a miss, by the chance that its place was seen and that a reward would have come by now.
-        Give one of these pairs to `update` when its reward comes. `now` is the time in any unit, and by default the
-        computer's, in seconds. With a half-life, giving it makes the half-life count time.
+        Until its reward comes, each item counts as a miss, weighted by the chance that its place was seen and that a
+        reward would have come by now.
+
+        Args:
+            arms: One user on the left, and the items on offer on the right.
+            count: The length of the list. It is shorter if there are too few items.
+            floor: The probability of choosing uniformly at random instead.
+            now: The time in any unit, and by default the computer's, in seconds. With a half-life, giving it makes the
+                half-life count time and not results.
+
+        Returns:
+            The pairs in the list's order, with their propensities. Give one to `update` when its reward comes.
         """
         if isinstance(arms, PairArms) and len(arms.offer.rows) != 1:
             raise InvalidInputError(f"show makes a list for one user, not for {len(arms.offer.rows):,}")
         self._check_timing(now is not None and self._clock is not None)
-        is_timed, now = now is not None, _present(now)
+        is_timed, now = now is not None, _given_or_current_time(now)
         pairs = self.select_batch(arms, count, propensity=True, floor=floor, allow_fewer=True)
         with self._model.learning:
             aged, shown = list(self._impressions.age(now)), self._impressions.add(pairs, now)
@@ -88,15 +116,23 @@ class Recommender(ModelPolicy[HurdleModel]):
         self, pair: Any, reward: float, *, time: float | None = None, position: int | None = None,
         seen: bool | None = None, now: float | None = None,
     ) -> None:  # fmt: skip
-        """Learn a reward. `position` is the pair's in its list, from 1. Give `seen` if you know whether it was.
+        """Learn the reward of one pair.
 
-        A pair from `show` knows its position and its `time`. Its highest reward counts, and `now` is as in `show`.
+        A pair from `show` carries its own position and time. If it is given several rewards, the highest counts.
+
+        Args:
+            pair: A pair from `show`, from `select` or from `arms.pair(left, right)`.
+            reward: The reward that was seen.
+            time: When the pair was chosen, in the units of the half-life.
+            position: The pair's position in its list, from 1.
+            seen: Whether the user saw the item, if that is known.
+            now: When the reward came, on the same clock as in `show`.
         """
         token = token_of(pair) if isinstance(pair, Pair) else None
         if token is None and position is None and seen is None:
             return super().update(pair, reward, time=time)
         place = UNKNOWN if position is None else _checks.whole_number("position", position) - 1
-        was_seen, now = UNKNOWN if seen is None else int(bool(seen)), _present(now)
+        was_seen, now = UNKNOWN if seen is None else int(bool(seen)), _given_or_current_time(now)
         is_timed = bool(self._clock and self._clock.timed)
         reward, time = self._admit_result(pair, reward, token.time if token and is_timed else time)
         if token is None:
@@ -108,7 +144,10 @@ class Recommender(ModelPolicy[HurdleModel]):
         self, arms: PairArms, left_rows: Any, right_rows: Any, rewards: Any, *, time: Any = None, position: Any = None,
         progress: bool | OnProgress = False,
     ) -> None:  # fmt: skip
-        """As for any policy. `position` has each result's in its list, from 1."""
+        """Learn many results at once, as `BasePolicy.update_many` does.
+
+        The one further argument, `position`, has each result's position in its list, from 1.
+        """
         results = checked_results(arms, left_rows, right_rows, rewards, time)
         if position is not None:
             places = _checks.frozen_array("position", position, 1) - 1
@@ -136,7 +175,7 @@ class Recommender(ModelPolicy[HurdleModel]):
         return arms.offer.pair(table.whole_cells(best).item())
 
     def _start(self, shape: tuple[int, ...]) -> None:
-        """The model needs no dimensions, so threads cannot race to make it."""
+        """Do nothing. The model needs no dimensions, so `__init__` makes it, and threads cannot race to do so."""
 
     def holding_still(self) -> AbstractContextManager[object]:
         return self._model.learning
@@ -150,6 +189,7 @@ class Recommender(ModelPolicy[HurdleModel]):
     def _batch_cells(self, request: BatchRequest) -> Array:
         if not request.capped:
             return request.table.whole_cells(self._places(request).draw(self._rng))
+        # The highest score plus Gumbel noise is a draw from the softmax. The matching then keeps within the caps.
         scores, temperature, _ = self._softmax(request)
         table = (scores + temperature * self._rng.gumbel(size=len(scores))).reshape(request.table.shape)
         return request.table.whole_cells(best_matching(table, request.count, request.caps(), self._rng))
@@ -180,5 +220,5 @@ class Recommender(ModelPolicy[HurdleModel]):
             check_clicks(results.rewards)
 
 
-def _present(now: float | None) -> float:
+def _given_or_current_time(now: float | None) -> float:
     return wall_clock.time() if now is None else _checks.finite_number("now", now)

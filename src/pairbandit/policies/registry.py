@@ -24,5 +24,5 @@ from pairbandit.policies.top_two import TopTwo as TopTwo
 from pairbandit.policies.uniform import Uniform as Uniform
 
 CLASSES: dict[str, type[_base.BasePolicy]] = {name: kind for name, kind in globals().items() if isinstance(kind, type)}
-#: Each command-line name's class, and the arguments that the name itself settles. Names are not inherited.
+#: Each command-line name's class, and the constructor arguments that the name implies. Names are not inherited.
 NAMES = {name: (kind, settled) for kind in CLASSES.values() for name, settled in vars(kind).get("_names", {}).items()}

@@ -21,21 +21,43 @@ from pairbandit.models.scaling.scales import Scales
 from pairbandit.policies.base import BasePolicy
 from pairbandit.policies.protocol import Policy, capabilities_of, teach
 
-#: Up to this many results, the scales are revised and the results taught again. By then an sd is known to 2%.
+#: Up to this many results, the scales are revised and the results replayed. By then an sd is known to 2%.
 _REPLAY_LIMIT = 1024
-#: Uniform pulls that set the scale for a policy whose results cannot be taught again: enough for an sd to 20%.
+#: Uniform pulls that set the scale for a policy whose results cannot be replayed: enough for an sd to 20%.
 _WARM_UP = 16
 
 
 class Rescaled(BasePolicy):
-    """Lets one of the paper's policies work on features and rewards in any units.
+    """Lets one of the paper's policies work on features and rewards in any units. It is this project's own.
 
-    Each side is standardised, cut to its leading principal components, given an intercept and fitted into
-    the unit ball, with at most `dimension` entries in all. Items without features get a fixed pseudo-random
-    vector from their id. Rewards are centred and divided by 4 standard deviations of the results so far, so
-    the wrapped policy's `noise` is on that scale, where 0.05 to 0.1 suits most screens.
-    Until there is a result, choices are uniform.
-    Pairs and predictions are in the caller's own units. The wrapper works on a copy of `policy`.
+    Each side is standardised, cut to its leading principal components, given an intercept and fitted into the unit
+    ball. Items without features get a fixed pseudo-random vector from their id. The wrapped policy sees the reward
+
+        (y - mean) / (4 sd),
+
+    by the mean and the sd of the results so far. Its `noise` is on that scale, where 0.05 to 0.1 suits most screens.
+    Pairs and predictions are in the caller's own units.
+
+    Until there is a result, choices are uniform. During the first 1,024 results the scales are revised, and each time
+    the results are replayed to an untrained copy of the policy. A policy that needs fixed arms, or learns only from its
+    own choices, allows no replay. Its scales are set by 16 uniform choices instead.
+
+    Args:
+        policy: A policy for `PairArms` and real rewards that has seen no arms yet. The wrapper works on a copy.
+        dimension: The most entries in an item's rescaled vector, counting the intercept.
+        seed: The seed or generator for the wrapper's own random choices. By default it copies a built-in policy's.
+
+    Attributes:
+        policy: The wrapped copy, which works on the unit scale.
+
+    Example:
+        >>> import pairbandit as pb
+        >>> arms = pb.PairArms([[20.0], [80.0]], [[100.0], [500.0]])
+        >>> policy = pb.Rescaled(pb.OFUL(noise=0.1, seed=0))
+        >>> policy.update_many(arms, [0, 0, 1, 1], [0, 1, 0, 1], [12.0, 35.0, 40.0, 91.0])
+        >>> best = policy.recommend(arms)
+        >>> best.left, best.right
+        (1, 1)
     """
 
     _needs_features = False
@@ -72,18 +94,21 @@ class Rescaled(BasePolicy):
     def _warming_up(self) -> bool:
         return not self._replayable and not self._scales.fixed
 
-    def _look_at(self, raw: list[Array]) -> None:
+    def _revise_feature_scales(self, raw: list[Array]) -> None:
+        """Show the scales these raw features if they may still change, and replay the results if they do."""
         may_change = not self._scales.has_seen_items or (self._replayable and not self._scales.fixed)
         if may_change and self._scales.see(raw):
-            self._teach_again()
+            self._replay()
 
     def _inner_arms(self, arms: PairArms) -> PairArms:
+        """Return the arms as the wrapped policy sees them, on the unit scale."""
         if not self._scales.fixed and self._looked_at != (arms.left, arms.right):
-            self._look_at(self._scales.raw_items(arms))
+            self._revise_feature_scales(self._scales.raw_items(arms))
             self._looked_at = arms.left, arms.right
         return self._scales.arms(arms)
 
-    def _teach_again(self) -> None:
+    def _replay(self) -> None:
+        """Replace the wrapped policy by an untrained copy, and teach it the kept results on the present scales."""
         if not self._replayable:
             return
         fresh = copy.deepcopy(self._untrained)
@@ -149,21 +174,24 @@ class Rescaled(BasePolicy):
 
     def _update(self, pair: Pair, reward: float, time: float | None) -> None:
         raw, rewards = self._scales.raw_pair(pair), np.array([reward])
-        self._look_at(raw)
-        if (
-            not self._rescaled_with(raw, rewards, None if time is None else np.array([time]))
-            and pair.token != "warm-up"
-        ):
+        self._revise_feature_scales(raw)
+        handled = self._revise_reward_scale(raw, rewards, None if time is None else np.array([time]))
+        if not handled and pair.token != "warm-up":
             timing = {} if time is None else {"time": time}
             self.policy.update(self._scales.pair(pair), float(self._scales.reward(rewards)[0]), **timing)
 
     def _update_many(self, results: Results) -> None:
         inner, (left, right) = self._inner_arms(results.arms), self._scales.raw_items(results.arms)
-        if not self._rescaled_with([left[results.rows], right[results.columns]], results.rewards, results.times):
+        raw = [left[results.rows], right[results.columns]]
+        if not self._revise_reward_scale(raw, results.rewards, results.times):
             teach(self.policy, replace(results, arms=inner, rewards=self._scales.reward(results.rewards)))
 
-    def _rescaled_with(self, raw: list[Array], rewards: Array, times: Array | None) -> bool:
-        """Revise the reward's scale if it is due. True means that the policy has been taught these results too."""
+    def _revise_reward_scale(self, raw: list[Array], rewards: Array, times: Array | None) -> bool:
+        """Keep these results, and refit the reward's scale if that is due.
+
+        Return True if it was refitted. The caller must then not pass the results on: either the replay has taught
+        them, or they belong to the warm-up.
+        """
         scales = self._scales
         if scales.fixed:
             return False
@@ -171,7 +199,7 @@ class Rescaled(BasePolicy):
         is_due = scales.reward.is_outgrown(scales.rewards) or self._warming_up
         if is_due:
             scales.reward.refit(scales.rewards)
-            self._teach_again()
+            self._replay()
         if len(scales.rewards) >= (_REPLAY_LIMIT if self._replayable else _WARM_UP):
             scales.fix()
         return is_due
@@ -180,10 +208,10 @@ class Rescaled(BasePolicy):
 
     def _predict_table(self, arms: PairArms) -> Prediction:
         if not self._scales.has_seen_items:
-            self._look_at(self._scales.raw_items(arms))
+            self._revise_feature_scales(self._scales.raw_items(arms))
         return self._scales.reward.in_raw_units(self.policy.predict(self._scales.arms(arms)))
 
     def _predict_pairs(self, pairs: list[Pair]) -> Prediction:
         if not self._scales.has_seen_items:
-            self._look_at([np.vstack(side) for side in zip(*map(self._scales.raw_pair, pairs))])
+            self._revise_feature_scales([np.vstack(side) for side in zip(*map(self._scales.raw_pair, pairs))])
         return self._scales.reward.in_raw_units(self.policy.predict([self._scales.pair(pair) for pair in pairs]))

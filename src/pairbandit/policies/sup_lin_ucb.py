@@ -11,11 +11,20 @@ from pairbandit.arms.ties import best_cell
 from pairbandit.models.ridge.regression import Ridge
 from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb, means_at, widths_at
 
+#: The note of a choice that exploits. No level learns its reward.
 NO_LEVEL = -1
 
 
 class SupLinUCB(FiniteArmed):
-    """Keeps a ridge model for each level s, fed only by the rounds that explored at that level.
+    """Keeps a ridge regression for each level s, fed only by the rounds that explored at that level.
+
+    At level s an arm has the width w = beta ||a||_{V_s^-1} and the upper bound a . theta_s + w, where
+
+        beta = exploration * (2 noise sqrt(14 log(2 K T log(T) / delta)) + 1).
+
+    Each round starts at s = 1 with all arms. If every width is at most 1 / sqrt(T), it plays the highest bound. If not,
+    and a width is above 2^-s, it explores the widest arm. Otherwise the arms whose bounds are within 2^(1-s) of the
+    highest go on to level s + 1.
 
     Regret O~(sqrt(d1 d2 T log(K / delta))) (Theorem 4.4) on the unit scale. The arms may change.
     Departures: the printed text loses the elimination step between levels, and sets s and the active arms
@@ -28,7 +37,7 @@ class SupLinUCB(FiniteArmed):
     def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
         super().__init__(noise, horizon, delta, exploration)
         self.levels = []
-        # The arms, and those that reach each level. A level's survivors stand until one above it learns.
+        # The last arm set, and the cells that reach each level. These stay valid until an earlier level learns.
         self._descent: tuple[Any, list[Array]] | None = None
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:

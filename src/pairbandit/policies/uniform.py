@@ -10,7 +10,19 @@ from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
 
 
 class Uniform(BasePolicy):
-    """Chooses uniformly at random from any arm set. Its regret grows in proportion to T."""
+    """Chooses uniformly at random from any arm set. Its regret grows in proportion to T.
+
+    Args:
+        seed: The seed or generator for its random choices.
+
+    Attributes:
+        capabilities: The names of what it can do, such as "select_batch".
+
+    Example:
+        >>> import numpy as np, pairbandit as pb
+        >>> pb.Uniform(seed=0).select(pb.PairArms(np.eye(2), np.eye(2)), propensity=True).propensity
+        0.25
+    """
 
     capabilities = ALL_CAPABILITIES - {"predict"}
     _names: ClassVar = {"uniform": {}}
