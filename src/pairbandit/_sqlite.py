@@ -16,14 +16,14 @@ from typing import Any, Self
 from pairbandit._files import PathLike, explained
 from pairbandit.errors import FileAccessError, FileFormatError, InvalidInputError
 
-#: Seconds to wait for another command on the same file: in silence, and in all.
+#: Seconds to wait for another program's lock on the file: before saying so, and before giving up.
 _QUIET_WAIT, _PATIENCE = 2.0, 600.0
-#: SQLite is deaf to Ctrl-C while it waits, so it waits only this long at a time.
+#: SQLite ignores Ctrl-C while it waits, so it waits only this many seconds at a time.
 _ONE_WAIT = 0.1
 
 
 class NotADatabaseError(FileFormatError):
-    """The file is of another kind altogether."""
+    """The file is not a SQLite database."""
 
 
 class ReadOnlyError(FileAccessError):
@@ -31,7 +31,7 @@ class ReadOnlyError(FileAccessError):
 
 
 class Database:
-    """An existing file. Its errors name it as `name`, and each use of it belongs in `reading` or `writing`."""
+    """A connection to an existing file, which errors call `name`. Use it only inside `reading` or `writing`."""
 
     def __init__(self, path: PathLike, name: str) -> None:
         self.name = name
@@ -51,7 +51,7 @@ class Database:
         return self._transaction("BEGIN")
 
     def writing(self) -> AbstractContextManager[None]:
-        """The lock is taken at once, so nothing that the block reads can change before it writes."""
+        """Begin a transaction that takes the write lock at once, so that nothing it reads changes before it writes."""
         return self._transaction("BEGIN IMMEDIATE")
 
     def rows(self, query: str, *values: object) -> list[Any]:
@@ -61,11 +61,11 @@ class Database:
         return self.rows(query, *values)[0][0]
 
     def each(self, statement: str, rows: Iterable[Sequence[object]]) -> int:
-        """Returns the number of rows changed."""
+        """Run a statement once for each of the `rows`, and return the number of rows changed."""
         return self._connection.executemany(statement, rows).rowcount
 
     def is_at(self, path: object) -> bool:
-        """Whether this is the file's own name, under which nothing else may open it."""
+        """Return whether `path` leads to this very file, which nothing but SQLite may open."""
         return isinstance(path, str | os.PathLike) and os.path.exists(path) and os.path.samefile(path, self.path)
 
     def check_whole(self) -> None:
@@ -73,14 +73,12 @@ class Database:
             check_whole(self._connection, self.path)
 
     def copied(self, path: PathLike | None) -> Self:
-        """A copy in a new file, or in memory."""
+        """Return a copy in a new file or, if `path` is None, in memory."""
         twin = copy.copy(self)
         twin.path = self.path if path is None else os.path.abspath(path)
         with self.reading():
-            twin._connection, twin._one_thread = (
-                _connection(":memory:" if path is None else twin.path),
-                threading.RLock(),
-            )
+            twin._connection = _connection(":memory:" if path is None else twin.path)
+            twin._one_thread = threading.RLock()
             self._connection.backup(twin._connection)
         return twin
 
@@ -90,7 +88,7 @@ class Database:
 
     @contextmanager
     def moving_to_memory(self) -> Iterator[None]:
-        """Go on with a copy, which only this block may change."""
+        """Switch to a copy in memory, which is writable inside this block and read-only after it."""
         in_memory = self.copied(None)
         self._connection.close()
         self._connection = in_memory._connection
@@ -110,6 +108,7 @@ class Database:
                     self._connection.rollback()
 
     def _when_free(self, statement: str) -> None:
+        """Run a statement, and retry it for as long as another program holds the lock, up to `_PATIENCE`."""
         started, announced = time.monotonic(), False
         while True:
             try:
@@ -127,6 +126,7 @@ class Database:
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
+        """Turn SQLite's errors into pairbandit's."""
         try:
             yield
         except sqlite3.ProgrammingError as error:  # it was closed

@@ -1,1 +1,1 @@
-"""A real screen, kept in one SQLite file."""
+"""`Campaign`, which runs a real screen, and the SQLite file that stores it."""

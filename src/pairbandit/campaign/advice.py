@@ -1,4 +1,4 @@
-"""What new results should make the experimenter look at: a value far from the others, or a scale that does not suit."""
+"""Warnings about newly recorded results: outliers, and readouts that would suit the log scale."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,8 @@ from pairbandit.models.outliers import find_outliers
 from pairbandit.searchspace.readouts import Readout, Scale
 from pairbandit.searchspace.space import Space
 
-#: Values span orders of magnitude if their extremes, and their first and last deciles, are this many times apart.
+#: Values span orders of magnitude if the largest is `_WHOLE_SPAN` times the smallest, outliers aside, and the last
+#: decile is `_INNER_SPAN` times the first. It takes `_FEWEST_VALUES` to tell.
 _WHOLE_SPAN, _INNER_SPAN, _FEWEST_VALUES = 1000, 50, 5
 #: Measured percentages stray past 0 and 100, but seldom by this much.
 _PERCENT_SLACK = 30
@@ -24,6 +25,7 @@ _MOST_QUESTIONED = 20
 def advice_on(
     space: Space, source: str, old: Sequence[ResultRow], new: Sequence[tuple[Entry, ResultRow]]
 ) -> list[PairBanditWarning]:
+    """Return warnings about the `new` results of the table named `source`, judged together with the `old` ones."""
     advice = []
     for index, readout in enumerate(space.readouts):
         fresh = [(entry, row.value) for entry, row in new if row.readout == index and row.value is not None]
@@ -38,14 +40,15 @@ def advice_on(
                     )
                 )
             continue
-        far, unlikely = find_outliers(Scale(readout).to_model(values)), _is_no_percentage(readout, values)
-        for place in np.flatnonzero((far | unlikely)[len(before) :])[:_MOST_QUESTIONED]:
+        outliers = find_outliers(Scale(readout).to_model(values))
+        unlikely = _is_no_percentage(readout, values)
+        for place in np.flatnonzero((outliers | unlikely)[len(before) :])[:_MOST_QUESTIONED]:
             entry, value = fresh[place]
             left, right = (side.ids[row] for side, row in zip(space.sides, entry.place))
             usual = (
                 "0 to 100%"
                 if unlikely[len(before) + place]
-                else f"all the other values ({values[~far].min():.4g} to {values[~far].max():.4g})"
+                else f"all the other values ({values[~outliers].min():.4g} to {values[~outliers].max():.4g})"
             )
             advice.append(
                 PairBanditWarning(
@@ -58,7 +61,7 @@ def advice_on(
 
 
 def _is_no_percentage(readout: Readout, values: Array) -> Array:
-    """Which values are far outside 0 to 100, for a readout in % whose bounds do not already say so."""
+    """Mark the values that are far outside 0 to 100, if the readout is in % and has no bounds of its own."""
     # An enantiomeric or a diastereomeric excess has a sign.
     lowest = -100 - _PERCENT_SLACK if stem(readout.name) in ("ee", "de") else -_PERCENT_SLACK
     is_share = unit_of(readout) == "%" and readout.bounds is None

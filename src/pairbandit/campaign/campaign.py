@@ -1,4 +1,4 @@
-"""A screen that runs over weeks, kept in one file."""
+"""`Campaign`, the public interface to a screen: suggest a plate, record its results, and ask for the answer."""
 
 import os
 import secrets
@@ -48,20 +48,37 @@ from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.writing import check_suffix, write_table
 
 Names = str | Iterable[str] | None
-#: A new file for a plate, or a function to hand it to.
+#: Where a plate goes: the path of a new file, or a function that is called with it.
 Out = PathLike | Callable[[pd.DataFrame], None] | None
 
 
 class Campaign:
-    """Get one from `create` or `open`. A table is a path or a DataFrame.
+    """A screen that runs plate by plate and is kept in one SQLite file. Get one from `create` or `open`.
 
-    The recorded results are the truth, and the model is derived from them whenever it is needed. Each method
-    is one transaction, so several processes can share a file.
+    A pair is one left item with one right item, a trial is a pair that was suggested, and a plate (or batch) is the
+    trials that were suggested together. Wherever a method takes a table, it takes a path or a DataFrame.
+
+    The recorded results are the truth, and the model is derived from them whenever it is needed. Each method is one
+    transaction, so several processes can share a file.
+
+    Attributes:
+        first_recording: The summary of the results that `create` recorded from its `table`, or None.
+
+    >>> import pairbandit as pb
+    >>> substrates, ligands = {"substrate": ["a", "b", "c"]}, {"ligand": ["XPhos", "SPhos", "dppf"]}
+    >>> campaign = pb.Campaign.create("lab.db", substrates, ligands, readouts="yield", aim="general", seed=0)
+    >>> plate = campaign.suggest(6)
+    >>> plate["yield"] = plate["ligand"].map({"XPhos": 35.0, "SPhos": 80.0, "dppf": 10.0})  # the experiments
+    >>> campaign.record(plate).added
+    6
+    >>> campaign.answer()["ligand"].iloc[0]
+    'SPhos'
+    >>> campaign.close()
     """
 
     def __init__(self, store: Store, method: Method | None = None) -> None:
         self._store, self._method = store, method or Method()
-        #: What `create` made of its table's results.
+        #: The summary of the results that `create` recorded from its table, if it recorded any.
         self.first_recording: Recording | None = None
 
     @classmethod
@@ -95,14 +112,36 @@ class Campaign:
     ) -> Self:
         """Start a campaign in a new file.
 
-        By default a few wells of each plate repeat earlier pairs, and fewer as the results prove exact. With `repeats`
-        False no pair is repeated, and with True measured pairs compete with the others for every well.
+        Args:
+            path: The file, which must not exist yet.
+            left: A table of items, or factors to cross, as in {"ligand": "ligands.csv", "temperature": [40, 60]}. With
+                `table`, the names of the columns that make up this side.
+            right: The other side, given in the same way.
+            table: One table with a column for each factor and readout. Its results are recorded.
+            readouts: What is measured: one or more `Readout`s, or texts such as "Kd:goal=minimise,scale=log".
+            aim: "pairs", "each", "general" or "selective". See `set_aim`.
+            threshold: With the aim "general", the result that left items should reach.
+            target: With the aim "selective", the right item to be selective for.
+            tolerance: A difference that does not matter. See `answer`.
+            related: The table of an earlier, related screen, or a list of such tables. See `relate`.
+            levels_only: Take the levels from `table`, but do not record its results.
+            sheet: The sheet to read from a workbook.
+            encoding: The encoding of text files that are not Unicode, such as "shift_jis".
+            nd: What n.d. (not detected) means: "zero", "worst" or "failed".
+            goal: "maximise", which is the default, or "minimise".
+            policy: The name of the built-in policy that chooses the plates.
+            repeats: By default a few wells of each plate repeat earlier pairs, and fewer as the results prove exact.
+                With False no pair is repeated, and with True measured pairs compete with the others for every well.
+            left_id: The column of ids in the left table.
+            right_id: The column of ids in the right table.
+            ignore: Columns, of any of the tables, that are not features.
+            categories: Columns, of any of the tables, that hold labels although they look like numbers.
+            seed: The same seed and results give the same plates. By default it is random.
+            surrogate: Models each readout, in place of the Gaussian process. See `open`.
+            acquisition: Chooses the plates, in place of the aim's own acquisition function. See `open`.
 
-        With `table`, `left` and `right` name its columns, and its results are recorded unless `levels_only` is set.
-        Otherwise a side is a table of items, or factors to cross: {"ligand": "ligands.csv", "temperature": [40, 60]}.
-        `left_id` and `right_id` name the id columns. `ignore` and `categories` name columns of any of the tables.
-        See `set_aim` for `aim`, `threshold`, `target` and `tolerance`, `relate` for `related`, and `record` for `nd`
-        and `encoding`.
+        Returns:
+            The new campaign, open.
         """
         check_free(path)
         seed = secrets.randbits(63) if seed is None else _checks.whole_number("seed", seed, least=0)
@@ -119,7 +158,9 @@ class Campaign:
             if body is not None and not levels_only:
                 reading = Reading(nd=nd, starts_campaign=True)
                 first = cls(store)._record(read_measurements(body, space, reading).as_history(), removals=0)
-            for earlier in related if isinstance(related, list | tuple) else [] if related is None else [related]:
+            if not isinstance(related, list | tuple):
+                related = [] if related is None else [related]
+            for earlier in related:
                 cls(store).relate(earlier, encoding=encoding)
         campaign = cls.open(path, surrogate=surrogate, acquisition=acquisition)
         campaign.first_recording = first
@@ -129,13 +170,15 @@ class Campaign:
     def open(
         cls, path: PathLike, *, surrogate: Surrogate | None = None, acquisition: AcquisitionFunction | None = None
     ) -> Self:
-        """Open a campaign's file. One of an earlier format is upgraded.
+        """Open a campaign's file, and upgrade it if it has an earlier format.
+
+        Neither `surrogate` nor `acquisition` is stored, since opening a file must never run code that it names. So give
+        them each time.
 
         Args:
             path: The file.
             surrogate: Models each readout, in place of the Gaussian process.
-            acquisition: Chooses the plates, in place of the aim's own acquisition function. Neither is stored, since
-                opening a file must never run code that it names; so give them each time.
+            acquisition: Chooses the plates, in place of the aim's own acquisition function.
         """
         method = Method.checked(surrogate, acquisition)
         return cls(Store.open(path), method)
@@ -156,31 +199,40 @@ class Campaign:
         self.close()
 
     def columns(self) -> dict[str, dict[str, str]]:
-        """For each factor, how each column of its table was understood. Two lists are named left and right."""
+        """Describe how the columns of each factor's table were understood.
+
+        Returns:
+            A description by factor and then by column. A campaign of two plain lists has the factors left and right.
+        """
         return {factor.name: factor.encoding.describe() for factor in self.space().factors}
 
     def status(self) -> dict[str, Any]:
-        """The settings, counts of items and results, and the best result."""
+        """Return the settings, the counts of items, trials and results, and the best result so far."""
         with self._store.reading():
             return status_of(self._store)
 
     def set_aim(
         self, aim: str, *, threshold: float | None = None, target: str | None = None, tolerance: float | None = None
     ) -> None:
-        """Change the question that plates help to answer. Every result stays.
+        """Change the question that the plates help to answer. Every result stays.
 
-        "pairs" is the best single pairs, and "each" the best right item for every left item. "general" is the one
-        right item with the best mean or, with a `threshold`, with which most left items reach it. "selective" is the
-        left item that does best with the right item `target`, against its worst case among the others.
-        `tolerance` is a difference that does not matter; see `answer`.
+        Args:
+            aim: "pairs" seeks the best single pairs, and "each" the best right item for every left item. "general"
+                seeks the one right item with the best mean. "selective" seeks the left item that does best with
+                `target`, against its worst case among the other right items.
+            threshold: With "general", seek instead the right item with which most left items reach this result.
+            target: With "selective", the right item to be selective for.
+            tolerance: A difference that does not matter. See `answer`.
         """
         with self._store.writing():
             settings.set_aim(self._store, Question(aim, threshold, target, tolerance))
 
     def set_readout(self, readout: Readout | str) -> None:
-        """Add a readout, or change the one of that name. Text such as "Kd:scale=log" changes only what it states.
+        """Add a readout, or change the one of that name.
 
-        An empty unit, as in "yield:unit=", clears the one that it had.
+        Args:
+            readout: A `Readout`, or text such as "Kd:scale=log", which changes only what it states. An empty unit, as
+                in "yield:unit=", clears the unit.
         """
         with self._store.writing():
             warnings = settings.set_readout(self._store, readout)
@@ -188,20 +240,35 @@ class Campaign:
             warn(message)
 
     def rename(self, old: Level, new: Level, *, factor: str | None = None) -> None:
-        """Rename a level of `factor` or, without one, a factor, a readout or a related screen. Every result stays.
+        """Rename a level, a factor, a readout or a related screen. Every result stays.
 
         Tables that are recorded afterwards must use the new name, or else give trials or wells alone.
+
+        Args:
+            old: The present name.
+            new: The new name.
+            factor: To rename a level, the factor that it belongs to.
         """
         with self._store.writing():
             renaming.rename(self._store, str(old), str(new), factor)
 
     def remove(self, name: Level, *, factor: str | None = None) -> None:
-        """Remove a level of `factor` or, without one, a readout. One that has trials or results is refused."""
+        """Remove a level or a readout. One that has trials or results is refused.
+
+        Args:
+            name: The level or the readout.
+            factor: To remove a level, the factor that it belongs to.
+        """
         with self._store.writing():
             renaming.remove(self._store, str(name), factor)
 
     def name_plate(self, batch: int, name: str) -> None:
-        """Give a plate a name, such as its barcode, which the app shows beside its number. An empty one clears it."""
+        """Give a plate a name, which the app shows beside its number.
+
+        Args:
+            batch: The plate's number.
+            name: Any text, such as its barcode. An empty one clears the name.
+        """
         with self._store.writing():
             name_plate(self._store, _checks.whole_number("batch", batch), str(name))
 
@@ -215,10 +282,21 @@ class Campaign:
         nd: str | None = None,
         remove: bool = False,
     ) -> int:
-        """Bring in an earlier, related screen or, with `remove`, drop it. Returns its number of results.
+        """Let the results of an earlier, related screen inform the model.
 
-        It informs the model by as much as this campaign's results bear out. Its pairs stay open, and its results are
-        never the best. It replaces one of the same `name`, which is by default the file's. See `record` for `nd`.
+        They count by as much as this campaign's own results bear them out. Their pairs can still be suggested, and they
+        are never reported as the best result.
+
+        Args:
+            table: The earlier screen's results.
+            name: What to call it; by default the file's name. It replaces a related screen of the same name.
+            sheet: The sheet to read from a workbook.
+            encoding: The encoding of a text file that is not Unicode.
+            nd: What n.d. means: "zero", "worst" or "failed".
+            remove: Drop the related screen of this name instead.
+
+        Returns:
+            The number of results that were brought in or dropped.
         """
         name = name or (Path(table).name if isinstance(table, str | os.PathLike) else "related")
         with self._store.writing(), text_encoding(encoding):
@@ -243,15 +321,28 @@ class Campaign:
         out: Out = None,
         progress: bool | OnProgress = False,
     ) -> pd.DataFrame:
-        """A new plate of `count` trials, by default 16 or as many as fill the `wells`. They become pending.
+        """Choose the next plate. Its trials become pending.
 
-        It has trial, well, the factors, predicted, sd, low and high for the result that will come back, and an empty
-        column for each readout. Two lists without readouts give trial, left, right, predicted, sd and reward.
+        Args:
+            count: The number of trials. By default 16, or as many as fill the `wells`.
+            wells: The plate's size, such as 96. Each trial is then given a well.
+            same: Factors that have one level throughout the plate.
+            where: The levels to keep to, by factor, as in {"solvent": ["THF", "DMF"]}.
+            max_per: By factor, the most trials that any one of its levels may have, as in {"ligand": 4}.
+            replicates: The number of trials for each pair.
+            controls: The wells to keep free for controls, or how many of the last wells.
+            max_per_left: The most trials that any one left item may have.
+            max_per_right: The most trials that any one right item may have.
+            left: The left items or levels to keep to.
+            right: The right items or levels to keep to.
+            out: A new file to write the plate to, or a function to call with it. If that fails, nothing is pending.
+            progress: True to show the progress of slow work, or a function to call with (done, total).
 
-        The factors in `same` have one level throughout. `where`, `left` and `right` keep to some levels or items, and
-        `max_per` caps the trials for each level of a factor. Each pair gets `replicates` trials. `controls` are wells
-        to keep free, or their number. If writing to `out` fails, nothing becomes pending.
-        The trials are in random order, and `attrs` has the plate's `batch` and how many are `repeats` of earlier pairs.
+        Returns:
+            A row for each trial, in random order. The columns are trial, well, the factors, the forecast of the result
+            that will come back (predicted, sd, low and high), and an empty column for each readout. Two lists without
+            readouts give trial, left, right, predicted, sd and reward. `attrs` has the plate's `batch`, and how many of
+            its trials are `repeats` of earlier pairs.
         """
         _check_out(out)
         if not isinstance(max_per or {}, Mapping):
@@ -261,7 +352,7 @@ class Campaign:
         request = PlateRequest(
             pairs, replicates, left, right, where or {}, listed(same), max_per_left, max_per_right, max_per or {}
         )
-        # The trials are stored first, so that no plate can exist that the campaign does not know.
+        # The trials are stored before `out` is written, so that no plate can exist that the campaign does not know.
         with reporting_if_slow(progress, "Choosing") as on_progress:
             batch, repeats = add_plate(self._store, self._method, request, layout, on_progress)
         try:
@@ -274,14 +365,24 @@ class Campaign:
         return plate
 
     def pending(self, batch: int | None = None, *, out: Out = None) -> pd.DataFrame:
-        """The trials that await results, of one batch or of all, as a plate."""
+        """Return the trials that await results, in the form that `suggest` gives.
+
+        Args:
+            batch: One plate's number; by default all plates.
+            out: A new file to write the table to, or a function to call with it.
+        """
         batch = None if batch is None else _checks.whole_number("batch", batch)
         with self._store.reading():
             trials = [trial for trial in self._store.pending() if batch in (None, trial.batch)]
         return self._bench_table(trials, [], out)
 
     def plate(self, batch: int, *, out: Out = None) -> pd.DataFrame:
-        """A whole plate, with the results that are recorded for it. Trials that were given up are left out."""
+        """Return a whole plate with its recorded results, but without the trials that were given up.
+
+        Args:
+            batch: The plate's number.
+            out: A new file to write the table to, or a function to call with it.
+        """
         with self._store.reading():
             given_up, results = {trial.id for trial in self._store.given_up()}, self._store.results()
             trials = [trial for trial in self._store.trials() if trial.batch == batch]
@@ -290,9 +391,15 @@ class Campaign:
         return self._bench_table([trial for trial in trials if trial.id not in given_up], results, out)
 
     def cancel(self, trials: Names = None, *, batch: int | None = None, restore: bool = False) -> int:
-        """Give up pending trials, so that their pairs can be suggested again. Returns how many.
+        """Give up pending trials, so that their pairs can be suggested again.
 
-        Name the `trials`, or a `batch` for all of its own. With `restore`, trials that were given up are pending again.
+        Args:
+            trials: Their names, such as "T17".
+            batch: In place of `trials`, the number of a plate, for all of its pending trials.
+            restore: Make trials that were given up pending again instead.
+
+        Returns:
+            The number of trials that changed.
         """
         if (trials is None) == (batch is None):
             raise InvalidInputError("name either trials or a batch")
@@ -317,16 +424,19 @@ class Campaign:
         """Store a table of results: all of it, or none. What is already stored is skipped.
 
         Args:
-            table: Rows that are known by trial, by well or by their factors; a matrix; or an instrument's export.
+            table: Rows that are identified by trial, by well or by their factors; a matrix; or an instrument's export.
             reward_column: The header of the first readout or, for a matrix or a grid, the readout that it holds.
             replicates: The rows are further runs of pairs that have results, and both are kept.
             correct: A changed value replaces the stored one. Without this or `replicates`, it is an error.
-            batch: The plate that the results are of. A row of any other is refused.
-            sheet: The workbook's sheet.
-            block: Which of an export's blocks of readings to read, from 1; or one for each readout, as in
-                {"yield": 1, "purity": 3}. The choice is remembered for later exports of the same layout.
-            encoding: That of a text file that is not Unicode, such as "shift_jis".
+            batch: The plate that the results belong to. A row of any other plate is refused.
+            sheet: The sheet to read from a workbook.
+            block: Which of an export's blocks of readings to read, from 1; or one for each readout, as in {"yield": 1,
+                "purity": 3}. The choice is remembered for later exports of the same layout.
+            encoding: The encoding of a text file that is not Unicode, such as "shift_jis".
             nd: What n.d. means: "zero", "worst" or "failed". A readout's first n.d. needs it, and the reply is kept.
+
+        Returns:
+            The recording's `number`, how many rows were `added`, `failed` or `skipped`, and how the table was read.
 
         Raises:
             SeveralBlocksError: If an export has several blocks and none was chosen. It lists them.
@@ -340,29 +450,48 @@ class Campaign:
         return self._record(measurements, removals, batch, replicates, correct)
 
     def undo(self, number: int | None = None) -> Recording:
-        """Take back a recording, by default the last. Its trials are pending again, and what it corrected returns."""
+        """Take back a recording. Its trials are pending again, and the values that it corrected come back.
+
+        Args:
+            number: The recording's number; by default the last.
+
+        Returns:
+            Its `number`, and how many measured (`added`) and `failed` runs it had.
+        """
         with self._store.writing():
             return recording.undo(self._store, number)
 
     def results(self) -> pd.DataFrame:
-        """Every recorded experiment, with its notes. `status` is "measured" or, with no value, "failed".
+        """List every recorded run, which is one experiment, with its notes.
 
-        `attrs["runs"]` has a name for each row. In a table's column `trial`, it names that run for a correction.
+        Returns:
+            A row for each run. Its `status` is "measured" or, if it has no value, "failed". `attrs["runs"]` has a name
+            for each row; to correct that run, put the name in the column `trial` of a table that is recorded.
         """
         with self._store.reading():
             return results_table(self._store)
 
     def controls(self) -> pd.DataFrame:
-        """Every reading of a blank or a standard: plate, well, name, kind, readout and value."""
+        """Return every reading of a blank or a standard, as plate, well, name, kind, readout and value."""
         return controls_table(self.snapshot())
 
     def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None, encoding: str | None = None) -> int:
-        """Add items from a table like the first, or levels by factor, as in {"solvent": ["DMF"]}. Returns how many."""
+        """Add items, or levels of a factor.
+
+        Args:
+            left: A table like the side's first one, levels by factor as in {"solvent": ["DMF"]}, or a list of these.
+            right: The same for the right side.
+            sheet: The sheet to read from a workbook.
+            encoding: The encoding of a text file that is not Unicode.
+
+        Returns:
+            The number of items or levels that were added.
+        """
         with self._store.writing(), text_encoding(encoding):
             space = before = load_space(self._store)
             for axis, given in _given(left, right).items():
                 for source in given if isinstance(given, list | tuple) else [given]:
-                    self._check_other(*(source.values() if isinstance(source, Mapping) else [source]))
+                    self._refuse_own_file(*(source.values() if isinstance(source, Mapping) else [source]))
                     space = levels.extended(space, axis, source, sheet)
             save_space(self._store, space)
         return sum(len(new.ids) - len(old.ids) for new, old in zip(space.factors, before.factors))
@@ -370,7 +499,17 @@ class Campaign:
     def retire(
         self, *, left: Chosen = None, right: Chosen = None, where: Where | None = None, restore: bool = False
     ) -> int:
-        """Stop suggesting these items or levels or, with `restore`, start again. Results stay. Returns how many."""
+        """Stop suggesting some items or levels. Their results stay.
+
+        Args:
+            left: Items or levels of the left side.
+            right: Items or levels of the right side.
+            where: Levels by factor, as in {"ligand": ["XPhos"]}.
+            restore: Suggest them again instead.
+
+        Returns:
+            The number of items or levels that were named.
+        """
         with self._store.writing():
             space = load_space(self._store)
             chosen = levels_chosen(space, None, where) if where else set()
@@ -388,14 +527,23 @@ class Campaign:
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> int:
-        """Never suggest some pairs or, with `restore`, allow them again. Returns how many pairs that changed.
+        """Never suggest some pairs.
 
-        A table names pairs. `where`, or a table of only some factors, names levels that never go together, as in
-        {"solvent": "DCM", "temperature": 100}; that also holds with levels that are added later.
+        Levels that are forbidden together stay so in combination with any levels that are added later.
+
+        Args:
+            table: A table of pairs or, if it has only some of the factors, of levels that never go together.
+            where: In place of `table`, levels that never go together, as in {"solvent": "DCM", "temperature": 100}.
+            restore: Allow them again instead.
+            sheet: The sheet to read from a workbook.
+            encoding: The encoding of a text file that is not Unicode.
+
+        Returns:
+            The number of pairs that changed.
         """
         if (table is None) == (where is None):
             raise InvalidInputError("give either a table of pairs, or with where the levels that never go together")
-        self._check_other(table)
+        self._refuse_own_file(table)
         with self._store.writing(), text_encoding(encoding):
             pairs, combinations = levels.forbidden_by(load_space(self._store), table if where is None else where, sheet)
             before = load_snapshot(self._store).unforbidden()
@@ -405,10 +553,16 @@ class Campaign:
             return int(np.count_nonzero(before != load_snapshot(self._store).unforbidden()))
 
     def best(self, count: int = 10, *, readout: str | None = None) -> dict[str, pd.DataFrame]:
-        """DataFrames named measured, untried, left_partners, right_partners, left_overall and right_overall.
+        """Rank the pairs, items and levels by one readout.
 
-        They are for `readout`, by default the first.
-        With factors or readouts, `effects` has each level's effect on each readout.
+        Args:
+            count: The number of rows in the tables of the best pairs and of the best items overall.
+            readout: The name of the readout to rank by; by default the first.
+
+        Returns:
+            Tables by name. `measured` and `untried` have the best pairs. `left_partners` and `right_partners` have each
+            item's best predicted partner, and `left_overall` and `right_overall` the items with the best means.
+            `effects` has each level's effect on each readout.
         """
         state = self.snapshot()
         check_has_results(state, "nothing is best")
@@ -418,13 +572,21 @@ class Campaign:
         return best_tables(state, _checks.whole_number("count", count))
 
     def answer(self, *, tolerance: float | None = None, plate_size: int | None = None) -> pd.DataFrame:
-        """What to use, best first: left, right, predicted, low, high, chance_best, chance_close, results and so on.
+        """Say what to use, how sure that is, and whether to stop.
 
-        chance_close is the chance of being within the tolerance of the best. That is by default a twentieth of the
-        results' range, and on the log scale a ratio. A `tolerance` that is given is stored with the aim.
-        `attrs` has the summary; the verdict, which is "go_on", "settled", "little_to_gain" or "none_qualifies", with
-        its reason and whether to stop; the confidence and the tolerance; and the gain expected of another
-        `plate_size` trials, by default as many as on the last plate.
+        Args:
+            tolerance: A difference that does not matter, which on the log scale is a ratio. By default it is a
+                twentieth of the results' range. One that is given is stored with the aim.
+            plate_size: The number of further trials whose gain is estimated. By default the pending trials are judged
+                or, if there are none, as many as were on the last plate.
+
+        Returns:
+            The candidates, best first: left, right, predicted, low, high, chance_best, chance_close, results and so on.
+            chance_close is the chance of being within the tolerance of the best.
+
+            `attrs` has a `summary` in words; the `verdict`, which is "go_on", "settled", "little_to_gain" or
+            "none_qualifies", with its `reason` and whether to `stop`; the `confidence` and the `tolerance`; and the
+            `gain` expected of the further trials.
         """
         state = self.snapshot()
         if tolerance is not None:
@@ -439,7 +601,7 @@ class Campaign:
         return answer
 
     def report(self, path: PathLike) -> None:
-        """Write one HTML file that needs no network."""
+        """Write the findings as one HTML file that needs no network. Its name must end with .html."""
         from pairbandit.report.page import report_page
         from pairbandit.report.sections import Sections
 
@@ -450,32 +612,32 @@ class Campaign:
         write_text(path, report_page(Sections(state), status, Path(self._store.name).stem))
 
     def space(self) -> Space:
-        """The search space: its `factors`, each with its levels' `ids`, and its `readouts`."""
+        """Return the search space: its `factors`, each with its levels' `ids`, and its `readouts`."""
         with self._store.reading():
             return load_space(self._store)
 
     def snapshot(self) -> Snapshot:
-        """The campaign as it stands, from which the answer and the report are made. Later changes do not reach it."""
+        """Return the present state, from which the answer and the report are made. Later changes do not affect it."""
         with self._store.reading():
             return load_snapshot(self._store, self._method)
 
     def plates(self) -> dict[int, Plate]:
-        """Each plate by its number, with its `name`, its `layout`, and its `trials` with their states and results."""
+        """Return each plate by its number, with its `name`, its `layout`, and its `trials` and their results."""
         with self._store.reading():
             return plates_of(self._store)
 
     def recordings(self) -> pd.DataFrame:
-        """Each recording's number, time, source and count of runs, oldest first."""
+        """Return each recording's number, time, source and count of runs, oldest first."""
         with self._store.reading():
             return recordings_table(self._store)
 
     def revision(self) -> str:
-        """Text that differs after any change to the campaign, by any program."""
+        """Return text that differs after any change to the campaign, by any program."""
         with self._store.reading():
             return repr([self._store.file_stamp(), status_of(self._store), list(self._store.recordings())])
 
     def _read(self, table: Any, space: Space, reading: Reading) -> Measurements:
-        self._check_other(table)
+        self._refuse_own_file(table)
         return read_measurements(table, space, reading)
 
     def _bench_table(self, trials: list[TrialRow], results: list[ResultRow], out: Out) -> pd.DataFrame:
@@ -497,7 +659,11 @@ class Campaign:
         replicates: bool = False,
         correct: bool = False,
     ) -> Recording:
-        """The table was read without the lock, when the campaign had seen so many `removals`."""
+        """Store a table that was read without the lock, and give its warnings.
+
+        `removals` is the store's count from before the table was read. If that has changed, levels or readouts were
+        renumbered meanwhile, so the table is refused.
+        """
         with self._store.writing():
             if removals != self._store.removals():
                 raise InvalidInputError(f"a level or a readout was removed as {table.name} was read; record it again")
@@ -508,7 +674,7 @@ class Campaign:
             warn(message)
         return summary
 
-    def _check_other(self, *tables: object) -> None:
+    def _refuse_own_file(self, *tables: object) -> None:
         if any(map(self._store.is_at, tables)):
             raise InvalidInputError(f"{self._store.name} is the campaign itself, not a table")
 
@@ -520,6 +686,7 @@ def _check_out(out: Out) -> None:
 
 
 def _given(left: Any, right: Any) -> dict[int, Any]:
+    """Return the sides that were given, by axis: 0 for left and 1 for right."""
     if left is None and right is None:
         raise InvalidInputError("name the items with left, right or both")
     return {axis: value for axis, value in enumerate((left, right)) if value is not None}

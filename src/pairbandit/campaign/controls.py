@@ -1,4 +1,4 @@
-"""Blanks and standards: which plate a table's are of, and which of them are new."""
+"""Matching a table's controls (blanks and standards) to their plates and to the readings that are already stored."""
 
 import math
 from collections import Counter
@@ -10,16 +10,22 @@ from pairbandit.ingest.controls import Control
 from pairbandit.tables.layout import folded
 from pairbandit.tables.wells import well_name
 
-#: A batch or, for runs of no batch, 0 and the recording that first had them. That is None for the one being made.
+#: The plate that a run came from: (batch, 0) if it was suggested, or else (0, the recording that first had it). The
+#: recording that is being made has no number yet, so None stands for it.
 Origin = tuple[int, int | None]
 
 
 def sorted_controls(
     store: Store, controls: Sequence[Control], beside: Sequence[tuple[str, Origin]], batch: int | None
 ) -> tuple[list[ControlRow], list[tuple[Control, ControlRow, float]]]:
-    """The readings that are new, and those that would replace a stored value, with that value.
+    """Sort a table's control readings into new ones and corrections. Those whose plate is unknown are dropped.
 
-    `beside` has the plate's name and the origin of each of the table's other rows.
+    Args:
+        beside: The plate label and the origin of each of the table's other rows.
+        batch: The plate that the whole table belongs to, if that is known.
+
+    Returns:
+        The new readings, and for each correction its control, its new reading and the stored value.
     """
     stored, seen = {row.key: row for row in store.controls()}, Counter[tuple[object, ...]]()
     origins = {name: origin for (name, origin), _ in reversed(Counter(beside).most_common())}
@@ -40,7 +46,10 @@ def sorted_controls(
 
 
 def _only_origin(store: Store, origins: dict[str, Origin], well: str) -> Origin | None:
-    """That of all the other rows or, if there are none, of the only plate that keeps this well."""
+    """Return the origin that all the other rows share, or None if that is ambiguous.
+
+    If the table has no other rows, it is the only plate that keeps this well for a control.
+    """
     found = set(origins.values()) or {
         (batch, 0) for batch, layout in store.layouts().items() if well in layout.controls
     }

@@ -1,4 +1,4 @@
-"""The rows of a table of results, each tied to its pair and, if it names one by its id or its well, its trial."""
+"""Matching each row of a table of results to its pair and, if the row gives a trial's id or a well, to its trial."""
 
 import math
 from collections import defaultdict
@@ -20,14 +20,14 @@ from pairbandit.searchspace.space import Space
 from pairbandit.tables.layout import folded
 from pairbandit.tables.wells import well_name, well_names
 
-#: So many different values, each as stored for its well, show which plate a table is of.
+#: A table belongs to an earlier plate if at least this many distinct values equal those stored for its wells.
 _TELLING_VALUES = 3
-#: Values this close are the same, as a spreadsheet keeps only 15 digits.
+#: Values within this relative difference count as equal, since a spreadsheet keeps only 15 digits.
 SAME = 1e-13
 
 
 class Value(NamedTuple):
-    """A `number` of None is a failure or, with a `censoring`, worse than every value."""
+    """One cell of results. A `number` of None is a failure or, with a `censoring`, worse than every value."""
 
     number: float | None
     censoring: int
@@ -39,10 +39,14 @@ class Value(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One row of a table. `values` is by readout.
+    """One row of a table of results.
 
-    It `names_trial` if the table gives its trial's id, rather than its well or its levels.
-    `run` is set if it names a stored run, to correct it. It `is_rerun` if it repeats a trial that has results.
+    Attributes:
+        place: The pair, as (left row, right row).
+        values: The row's results, by readout.
+        names_trial: Whether the table gave the trial's id, rather than only its well or its levels.
+        run: The stored run that the row names in order to correct it, if any.
+        is_rerun: Whether the row is a further run of a trial that already has results.
     """
 
     row_number: int
@@ -56,10 +60,16 @@ class Entry(NamedTuple):
 
 
 class Entries:
-    """`rows` has those that hold anything. `batch` is the plate of the wells.
+    """The rows of a table of results, matched to the campaign's pairs and trials.
 
-    If a `batch` is given, every row must be of that plate.
-    Of the wells that hold no trial, `controls` has those that the plate keeps for them, and `stray_wells` the others.
+    If a `batch` is given, every row must belong to that plate.
+
+    Attributes:
+        rows: An entry for each row that holds a result.
+        empty: The number of rows that hold none.
+        batch: The plate that the table's wells were taken to be on.
+        controls: The table's controls, with the readings of the wells that the plate keeps for controls.
+        stray_wells: The wells that have a reading, but neither a trial nor a control.
     """
 
     def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
@@ -104,9 +114,10 @@ class Entries:
             self._keep_to_plate(batch)
 
     def as_further_runs(self, corrects: bool) -> bool:
-        """Make new runs of the rows whose trials already have results. Returns whether there were any.
+        """Turn the rows whose trials already have results into new runs, and return whether there were any.
 
-        Rows that give their trials' ids are so only if most of them differ from what is stored, and none `corrects`.
+        Rows that give their trial's id are turned only if `corrects` is false and most of them differ from what is
+        stored.
         """
         stored = [
             [
@@ -128,7 +139,10 @@ class Entries:
         return bool(again)
 
     def _keep_to_plate(self, batch: int) -> None:
-        """Give each row that is known by its levels a trial of this plate: one with its values, or one that waits."""
+        """Give each row that has no trial one of this plate's trials of the same pair, and refuse rows of other plates.
+
+        A trial that already has the row's values is preferred, then a pending one, then any.
+        """
         free: dict[Place, list[int | None]] = defaultdict(list)
         taken = {entry.trial for entry in self.rows}
         for trial in self._trials.values():
@@ -157,6 +171,7 @@ class Entries:
                 )
 
     def _set_aside(self, row: int, values: dict[int, Value]) -> None:
+        """File the reading of a well that has no trial, as a control or as a stray well."""
         assert self.batch is not None
         well, cells = self._table.identity.wells[row], {title: own[row] for title, own in self._table.notes.items()}
         if well_name(well) not in (None, *self._layouts[self.batch].controls):
@@ -168,6 +183,7 @@ class Entries:
         self.controls.append(Control(int(self._table.row_numbers[row]), name, well, plate_named(cells), numbers))
 
     def _trial_of(self, row: int, place: Place | None) -> TrialRow | None:
+        """Find the trial that a row names by its id or its well. `place` is its pair, if it gives all its levels."""
         name, well = self._table.identity.trials[row], self._table.identity.wells[row]
         if name:
             trial = self._trials.get(trial_number(name) or (int(name) if place is None and name.isdecimal() else 0))
@@ -199,6 +215,7 @@ class Entries:
         return trial
 
     def _plate_of(self, rows: dict[int, dict[int, Value]]) -> int:
+        """Work out which plate a table belongs to, from its `rows` that give only a well."""
         name, wells, stored = self._table.name, self._table.identity.wells, self._stored
         for row in rows:
             if not wells[row]:
@@ -256,6 +273,6 @@ def _values(table: Measurements, rows: Array) -> Sequence[dict[int, Value]]:
 
 
 def _note_name(title: str, space: Space) -> str:
-    """One that is not among an export's own."""
+    """Return the name to store a column of notes under, which must not clash with the columns of an export."""
     own = [*OWN_HEADERS, *map(folded, space.names)]
     return f"{title or 'unnamed'} (note)" if folded(title) in (*own, "") else title

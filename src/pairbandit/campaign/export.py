@@ -1,4 +1,4 @@
-"""Every recorded experiment, as one table."""
+"""A campaign's results, controls and recordings as DataFrames."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from pairbandit.searchspace.factors import as_number
 
 
 class RunNames(tuple[str, ...]):
-    """pandas copies a table's `attrs` in depth at every step, which these, being immutable, can spare it."""
+    """A tuple that is never copied. pandas deep-copies a table's `attrs` at every step, which is needless for it."""
 
     def __deepcopy__(self, memo: object) -> "RunNames":
         return self
@@ -59,7 +59,10 @@ def _has_failed(run: dict[int, ResultRow]) -> bool:
 
 
 def _cell(run: dict[int, ResultRow], readout: int) -> float | str:
-    """A limit is text, such as <5. So is a failure that the run's status does not show."""
+    """Return a run's result for one readout, or NaN if there is none or the whole run failed.
+
+    A censored value is text, such as <5. So is a failure of only this readout, which the run's status does not show.
+    """
     result = run.get(readout)
     if result is None or _has_failed(run):
         return np.nan

@@ -1,4 +1,4 @@
-"""Published screens, from their authors' repositories at pinned commits, as the three tables that we use."""
+"""Downloading published screens from their authors' repositories, at pinned commits, and converting their tables."""
 
 import tempfile
 from collections.abc import Callable

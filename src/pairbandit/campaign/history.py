@@ -13,12 +13,15 @@ from pairbandit.planning.snapshot import Snapshot
 from pairbandit.searchspace.findings import Findings
 from pairbandit.tables.layout import folded
 
-#: The wells of this many of the latest runs are loaded, which is enough for the plates that are drawn.
+#: Wells are loaded for only this many of the latest runs, which is enough for the plates that the report draws.
 _MOST_WELLS = 20_000
 
 
 def load_snapshot(store: Store, own: Method | None = None) -> Snapshot:
-    """The campaign as it stands. `own` has the surrogate and the acquisition function, which no file holds."""
+    """Load the campaign's present state.
+
+    `own` has the user's surrogate and acquisition function, which no file holds.
+    """
     rows = np.vstack([np.empty((0, 8)), *(np.array(chunk, float) for chunk in store.results_with_plates())])
     runs, batches = rows[:, 5:7].T.astype(np.int64)
     records = PlateRecords(

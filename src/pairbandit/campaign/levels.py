@@ -1,4 +1,4 @@
-"""Adding, retiring and forbidding, by items or by a factor's levels."""
+"""Reading the levels that a user adds to a search space, and the pairs or levels that a user forbids."""
 
 import math
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ MAX_COMBINATIONS = 10_000
 
 
 def extended(space: Space, axis: int, source: Any, sheet: str | None) -> Space:
-    """With more levels, from a table or by factor. The items that it had keep their rows."""
+    """Return the space with more levels on one side, from a table or by factor. Existing items keep their rows."""
     side = space.sides[axis]
     factors, names = list(side.factors), [folded(factor.name) for factor in side.factors]
     if not (is_named := isinstance(source, Mapping)):
@@ -49,7 +49,11 @@ def extended(space: Space, axis: int, source: Any, sheet: str | None) -> Space:
 
 
 def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Array, list[Combination]]:
-    """Single pairs, from a table that names them in full, or else combinations of levels."""
+    """Read what a table, or a mapping of levels by factor, forbids.
+
+    Returns:
+        Single pairs, if a table names them in full, and otherwise combinations of levels. One of the two is empty.
+    """
     nothing = np.empty((0, 2), np.int64)
     if isinstance(source, Mapping):
         by_factor = by_factor_rows(space, source)
@@ -75,7 +79,7 @@ def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Arr
 
 
 def _factor_for(side: Side, source: Any, sheet: str | None) -> str:
-    """The side's only factor, or the one whose ids a table has a column of."""
+    """Name the factor that gets new levels: the side's only one, or the one whose id column the table has."""
     fitting = list(side.factors)
     if len(fitting) > 1 and is_table(source):
         table = read_sheet(source, [factor.encoding.id_column for factor in fitting], sheet)

@@ -1,4 +1,4 @@
-"""Trials as the tables that go to the bench."""
+"""The tables of a plate that the experimenter takes to the bench."""
 
 import json
 from collections import Counter
@@ -16,7 +16,7 @@ from pairbandit.tables.wells import ROW_NAMES, SHAPES
 
 
 def plate_table(space: Space, trials: Sequence[TrialRow], results: Sequence[ResultRow] = ()) -> pd.DataFrame:
-    """A row for each trial, with its forecasts, and with those of the `results` that are its own."""
+    """Return a row for each trial, with its forecasts and with any of the `results` that belong to it."""
     rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials], np.int64).reshape(-1, 2).T
     table: dict[str, object] = {"trial": [trial_name(trial.id) for trial in trials]}
     if any(trial.well for trial in trials):
@@ -25,7 +25,7 @@ def plate_table(space: Space, trials: Sequence[TrialRow], results: Sequence[Resu
     forecasts = [json.loads(trial.forecasts) | {"predicted": trial.predicted, "sd": trial.sd} for trial in trials]
     for index in space.learned:
         headers = forecast_headers(index, space.readouts[index].name)
-        # Without names of its own a plate has no interval, unless one that is not symmetric needs showing.
+        # A campaign of two plain lists shows only predicted and sd, unless its interval may be asymmetric.
         is_plain = (
             space.names == ["left", "right", "reward"]
             and space.readouts[0].scale == "linear"
@@ -41,7 +41,7 @@ def plate_table(space: Space, trials: Sequence[TrialRow], results: Sequence[Resu
 
 
 def bench_sheets(space: Space, trials: Sequence[TrialRow], layouts: dict[int, Layout]) -> dict[str, pd.DataFrame]:
-    """The map of the wells, if the trials are of one plate, and how many need each level."""
+    """Return a workbook's extra sheets: how many wells need each level and, for a single plate, the map of wells."""
     if not trials:
         return {}
     rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials]).T
@@ -60,7 +60,7 @@ def bench_sheets(space: Space, trials: Sequence[TrialRow], layouts: dict[int, La
 
 
 def _rounded(value: float | None, sd: float | None) -> float:
-    """To the fourth digit of its uncertainty, or of itself if that is smaller."""
+    """Round a value to the fourth significant digit of its sd, or of itself if that is smaller."""
     if not value or not sd:
         return np.nan if value is None else value
     return round(value, 3 - int(np.floor(np.log10(min(sd, abs(value))))))

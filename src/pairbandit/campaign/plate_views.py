@@ -17,9 +17,12 @@ from pairbandit.tables.wells import ROW_NAMES, SHAPES
 
 
 class Trial(NamedTuple):
-    """`results` has the text of each learned readout's, and `forecast` the first one's mean, low and high.
+    """One trial of a plate.
 
-    `state` is pending, recorded or cancelled.
+    Attributes:
+        results: The result of each measured readout, as text.
+        forecast: The mean, low and high that were forecast for the first readout.
+        state: "pending", "recorded" or "cancelled".
     """
 
     name: str
@@ -31,7 +34,7 @@ class Trial(NamedTuple):
 
 
 class Reagent(NamedTuple):
-    """`mark` stands for it on the map."""
+    """A level that a plate uses, with the number that `mark`s it on the map and its count of `wells`."""
 
     mark: int
     level: str
@@ -40,7 +43,7 @@ class Reagent(NamedTuple):
 
 @dataclass(frozen=True)
 class Plate:
-    """`controls` has, for each kept well, the text of each learned readout's reading."""
+    """One plate. `controls` has, for each well that is kept for a control, each measured readout's reading as text."""
 
     number: int
     trials: list[Trial]
@@ -66,7 +69,7 @@ class Plate:
 
     @property
     def wells(self) -> list[list[str]]:
-        """Row by row."""
+        """The names of the plate's wells, row by row."""
         height, width = SHAPES[self.layout.wells] if self.layout else (0, 0)
         return [[f"{row}{column}" for column in range(1, width + 1)] for row in ROW_NAMES[:height]]
 
@@ -105,7 +108,7 @@ def plates_of(store: Store) -> dict[int, Plate]:
 
 
 def forecast_numerals(space: Space, forecasts: Iterable[list[float] | None]) -> Numerals | None:
-    """None if there is no forecast to write."""
+    """Return a number format that suits these forecasts of the first readout, or None if there are none."""
     made = [forecast for forecast in forecasts if forecast]
     return Numerals.suiting(space.readouts[0], np.array(made)) if made else None
 

@@ -21,7 +21,7 @@ from pairbandit.tables.wells import well_name, well_names
 
 
 def layout_of(wells: int | None, controls: int | str | Iterable[str]) -> Layout | None:
-    """A number of controls takes the last wells."""
+    """Return the layout of a plate of this size. If `controls` is a number, they take the last wells."""
     if wells is None:
         if controls:
             raise InvalidInputError("wells for controls need a plate's size: give wells too", argument="controls")
@@ -39,7 +39,7 @@ def layout_of(wells: int | None, controls: int | str | Iterable[str]) -> Layout 
 
 
 def pairs_for(count: int | None, replicates: int, layout: Layout | None) -> int:
-    """How many distinct pairs make `count` trials. By default they fill the wells."""
+    """Return the number of distinct pairs that make `count` trials. By default the trials fill the plate."""
     room = layout and layout.wells - len(layout.controls)
     if count is None:
         count = max((USUAL_PLATE if room is None else room) // replicates, 1) * replicates
@@ -56,39 +56,32 @@ def pairs_for(count: int | None, replicates: int, layout: Layout | None) -> int:
 def add_plate(
     store: Store, method: Method, request: PlateRequest, layout: Layout | None, on_progress: OnProgress
 ) -> tuple[int, int]:
-    """Choose a batch, and store its trials. Returns its number, and how many of them repeat an earlier pair.
+    """Choose a batch and store its trials. Return its number, and how many of its trials repeat an earlier pair.
 
-    The choosing holds no lock. If another command has meanwhile taken one of the pairs, it starts again.
+    No lock is held while the batch is chosen. If another command has meanwhile taken one of its pairs, or removed a
+    level or a readout, the batch is chosen again.
     """
     while True:
         with store.reading():
             state, removals = load_snapshot(store, method), store.removals()
         pairs = np.repeat(planned_pairs(state, request, on_progress), request.replicates, axis=0)
-        # In any other order, a cold edge or a slow hour would pass for the effect of the reagents that were there.
+        # Shuffle the wells, or a cold edge or a slow hour would pass for the effect of the reagents there.
         pairs = np.random.default_rng(state.seed).permutation(pairs)
         wells = [name for name in well_names(layout.wells) if name not in layout.controls] if layout else repeat(None)
         forecasts = _forecasts(state, pairs)
         with store.writing():
             now, batch = load_snapshot(store, method), store.last_batch() + 1
-            if (
-                store.removals() == removals
-                and (now.untried() | (now.repeatable() & state.repeatable()))[*pairs.T].all()
-            ):
-                trials = [
-                    TrialRow(
-                        None,
-                        batch,
-                        row,
-                        column,
-                        well,
-                        own.pop("predicted", None),
-                        own.pop("sd", None),
-                        json.dumps(own),
-                    )
-                    for (row, column), well, own in zip(pairs.tolist(), wells, forecasts)
-                ]
-                store.add_batch(trials, layout)
-                return batch, int(np.count_nonzero(~state.untried()[*pairs.T]))
+            if store.removals() != removals:
+                continue
+            still_free = now.untried() | (now.repeatable() & state.repeatable())
+            if not still_free[*pairs.T].all():
+                continue
+            trials = []
+            for (row, column), well, forecast in zip(pairs.tolist(), wells, forecasts):
+                predicted, sd = forecast.pop("predicted", None), forecast.pop("sd", None)
+                trials.append(TrialRow(None, batch, row, column, well, predicted, sd, json.dumps(forecast)))
+            store.add_batch(trials, layout)
+            return batch, int(np.count_nonzero(~state.untried()[*pairs.T]))
 
 
 def set_given_up(store: Store, names: Iterable[str], given_up: bool) -> int:
@@ -113,8 +106,10 @@ def forecast_headers(readout: int, name: str) -> list[str]:
 
 
 def _forecasts(state: Snapshot, pairs: Array) -> list[dict[str, float]]:
+    """Return each pair's forecasts by column header, for the readouts that have results."""
     columns: dict[str, list[float]] = {}
-    for index in state.space.learned if state.policy_predicts or not state.method.baseline else ():
+    can_forecast = state.policy_predicts or not state.method.baseline
+    for index in state.space.learned if can_forecast else ():
         if index in state.findings.readouts:
             estimate = state.fits.next_results(index, pairs) if index else state.next_results(pairs)
             headers = forecast_headers(index, state.space.readouts[index].name)

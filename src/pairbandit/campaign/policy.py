@@ -1,4 +1,4 @@
-"""The policies that a campaign can use, and what for."""
+"""Building the policy that a campaign names, and checking that it can do what the campaign asks."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from pairbandit.policies.registry import NAMES
 from pairbandit.searchspace.question import Question
 from pairbandit.searchspace.space import Space
 
-#: The horizon that the paper's policies are told, since a campaign has none.
+#: Some policies need a horizon, and a campaign has none, so they are given this one.
 _HORIZON = 1000
 
 
@@ -30,7 +30,10 @@ def new_policy(name: str, seed: int) -> Any:
 
 
 def method_of(name: str, own: Method) -> Method:
-    """kernel-ucb stands for the planner itself. Any other policy chooses in its place."""
+    """Combine a policy's name with the user's `own` surrogate and acquisition function.
+
+    The name kernel-ucb selects the planner itself. Any other policy chooses the plates in the planner's place.
+    """
     if isinstance(policy := new_policy(name, 0), KernelUCB):
         return replace(own, exploration=policy.exploration)
     if own.acquisition is not None:
@@ -39,7 +42,10 @@ def method_of(name: str, own: Method) -> Method:
 
 
 def check_suits(name: str, space: Space, question: Question) -> None:
-    """Random wells suit any question, as the kernel model answers it."""
+    """Refuse a policy that cannot follow this question.
+
+    The uniform policy suits every question, since its wells are random and the surrogate gives the answer.
+    """
     if not question.is_plain(space.readouts) and NamedPolicy.parse(name).name != "uniform":
         require_kernel(name, "follow an aim, a constraint or several readouts")
 

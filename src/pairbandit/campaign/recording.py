@@ -20,14 +20,27 @@ from pairbandit.searchspace.space import Space
 
 @dataclass
 class Recording:
-    """What became of a table's rows. `number` is None if none of them changed the campaign.
+    """A summary of how a table of results was read, and what became of its rows.
 
-    `columns` has the header under which each readout was found, and `notes` the other columns that were kept.
-    `controls` counts the rows that are controls, blanks or unused wells, and `standards` their newly stored readings.
-    `nd` counts the cells that said n.d., and `nd_meant` has what that was taken for, by readout.
-    `named_by` has the columns that identified the rows, and `batch` the plate that their wells were taken to be of.
-    `converted` has the unit of each readout for which the table gave another, and `assumed` for which it gave none.
-    `plates` are those whose trials the rows are of. `blocks` says which were read, of an instrument's export.
+    Attributes:
+        number: The recording's number, or None if the table changed nothing.
+        added: The number of rows with a new result.
+        failed: The number of rows with a new failure.
+        skipped: The number of rows that were already stored.
+        empty: The number of rows with no result.
+        corrected: A description of each value that was corrected.
+        columns: The header under which each readout was found.
+        notes: The other columns, which were kept as notes.
+        controls: The number of rows that are controls, blanks or unused wells.
+        nd: The number of cells that said n.d.
+        batch: The plate that the table's wells were taken to be on.
+        named_by: The columns that identified the rows.
+        converted: The unit of each readout that the table gave in another unit.
+        assumed: The unit of each readout that the table gave without one.
+        standards: The number of newly stored readings of standards and blanks.
+        nd_meant: What n.d. was taken to mean, by readout.
+        plates: The plates that the rows' trials are on.
+        blocks: The blocks that were read, if the table is an instrument's export.
     """
 
     number: int | None = None
@@ -51,7 +64,10 @@ class Recording:
 
 
 def with_plates(reading: Reading, store: Store, batch: int | None) -> Reading:
-    """With what is known of the plates that a table may be of: this batch, or else those that await results."""
+    """Add to `reading` the wells of the plates that a table may belong to, and the earlier choices of blocks.
+
+    Those plates are `batch` if it is given, or else the ones that await results.
+    """
     layouts = store.layouts()
     waiting = {trial.batch for trial in store.pending()} if batch is None else {batch}
     likely = {own: layout for own, layout in layouts.items() if own in waiting} or layouts
@@ -67,7 +83,7 @@ def with_plates(reading: Reading, store: Store, batch: int | None) -> Reading:
 def record(
     store: Store, space: Space, table: Measurements, batch: int | None, replicates: bool, correct: bool
 ) -> tuple[Recording, list[str | PairBanditWarning]]:
-    """What was done, and the warnings to give once it is safely stored."""
+    """Store a table's results. Return a summary, and the warnings to give once the transaction is committed."""
     entries = Entries(store, space, table, batch)
     is_rerun = replicates and entries.as_further_runs(correct)
     sorter = Sorter(store, table.name, entries.rows, replicates)

@@ -1,4 +1,4 @@
-"""Mending a campaign's names, and removing a level or a readout on which nothing depends."""
+"""Renaming the parts of a campaign, and removing a level or a readout on which nothing depends."""
 
 import json
 from collections.abc import Sequence
@@ -29,7 +29,9 @@ def rename(store: Store, old: str, new: str, factor: str | None) -> None:
     if factor is not None:
         place = _place_of(factor, [own.name for own in space.factors], "factor")
         own = space.factors[place]
-        return _save(store, space, _with_factor(space, place, own.with_level_renamed(own.index.row(old), new)), place)
+        return _save_renamed_level(
+            store, space, _with_factor(space, place, own.with_level_renamed(own.index.row(old), new)), place
+        )
     related = list(store.related_counts())
     place = _place_of(old, [*space.names, *related], "factor, readout or related screen")
     if place >= len(space.names):
@@ -46,7 +48,7 @@ def rename(store: Store, old: str, new: str, factor: str | None) -> None:
 
 
 def remove(store: Store, name: str, factor: str | None) -> None:
-    """Remove a level of `factor` or, without one, a readout. Those after it are numbered anew."""
+    """Remove a level of `factor` or, without one, a readout. The levels or readouts after it are renumbered."""
     space = load_space(store)
     if factor is None:
         _remove_readout(store, space, _place_of(name, [own.name for own in space.readouts], "readout"))
@@ -67,13 +69,15 @@ def _remove_readout(store: Store, space: Space, index: int) -> None:
     if asked.threshold is not None and Question().roles(space.readouts)[index].weight:
         raise InvalidInputError(f"the aim's threshold is for {name}; change the aim first")
     check_suits(store.setting("policy"), changed, question)
-    save_question(store, asked if _objectives(asked, space.readouts) == _objectives(asked, kept) else question)
+    save_question(
+        store, asked if _tolerance_meaning(asked, space.readouts) == _tolerance_meaning(asked, kept) else question
+    )
     store.remove_readout(index)
     save_space(store, changed)
 
 
-def _objectives(question: Question, readouts: Sequence[Readout]) -> tuple[str, list[str]]:
-    """What a tolerance would mean."""
+def _tolerance_meaning(question: Question, readouts: Sequence[Readout]) -> tuple[str, list[str]]:
+    """Return the kind of tolerance and the objectives' names, which together fix what a tolerance means."""
     kind, objectives = question.tolerance_kind(readouts)
     return kind, [readouts[index].name for index in objectives]
 
@@ -96,9 +100,8 @@ def _remove_level(store: Store, space: Space, place: int, row: int) -> None:
 
     combinations = store.forbidden_levels()
     store.set_forbidden_levels(combinations, False)
-    store.set_forbidden_levels(
-        (tuple(moved(*own) for own in rule) for rule in combinations if (place, row) not in rule), True
-    )
+    kept = (combination for combination in combinations if (place, row) not in combination)
+    store.set_forbidden_levels((tuple(moved(*own) for own in combination) for combination in kept), True)
     retired = [moved(*own) for own in store.retired() if own != (place, row)]
     store.remove_items(side.name, gone)
     store.clear_levels(place)
@@ -106,8 +109,8 @@ def _remove_level(store: Store, space: Space, place: int, row: int) -> None:
     store.set_retired(retired, True)
 
 
-def _save(store: Store, before: Space, space: Space, place: int) -> None:
-    """Store a space in which a level of this factor has a new name."""
+def _save_renamed_level(store: Store, before: Space, space: Space, place: int) -> None:
+    """Store a space in which a level of the factor at `place` was renamed, keeping retirements and the aim's target."""
     retired, question = store.retired(), load_question(store)
     store.clear_levels(place)
     save_space(store, space)

@@ -1,4 +1,4 @@
-"""The tables of a campaign file, and the steps from each older format to the next. Released text never changes."""
+"""The tables of a campaign file, and the migrations from each older format. SQL that was released never changes."""
 
 FORMAT_VERSION = 3
 
@@ -35,8 +35,8 @@ CREATE VIEW pending AS SELECT * FROM trials
     WHERE NOT cancelled AND NOT EXISTS (SELECT 1 FROM results WHERE trial = trials.id);
 """
 
-# A result with no value and the censoring 3 is worse than every value. A control is a blank or a standard. It was on a
-# batch's plate or, with the batch 0, beside the runs that the recording `origin` brought.
+# A result with no value and the censoring 3 is worse than every value. A control is a blank or a standard. It was on
+# the plate `batch` or, if that is 0, among the runs that the recording `origin` added.
 _SINCE_3 = """
 CREATE TABLE controls (
     recording INTEGER NOT NULL, batch INTEGER NOT NULL, origin INTEGER NOT NULL, plate TEXT NOT NULL,
@@ -67,5 +67,5 @@ DROP TABLE old_items;
 DROP TABLE old_trials;
 DROP TABLE old_results;
 """
-#: By the version that each starts from.
+#: The SQL that upgrades a file by one version, by the version that it starts from.
 MIGRATIONS = {1: _FROM_1, 2: _SINCE_3}

@@ -1,4 +1,4 @@
-"""Setting a campaign's aim, its readouts and its related screens, each only to what suits the rest."""
+"""Changing a campaign's aim, readouts and related screens, with checks that each change suits the rest."""
 
 from dataclasses import replace
 
@@ -24,7 +24,10 @@ _CHOICES_KEPT = 40
 
 
 def start(store: Store, space: Space, nd: str | None) -> None:
-    """`nd` is kept for the readouts that it suits and that have none."""
+    """Store a new campaign's search space, with `nd` as the meaning of n.d. for each readout that it suits.
+
+    A readout that states its own meaning keeps it.
+    """
     readouts = [
         replace(own, nd=nd) if own.nd is None and (nd != "zero" or own.can_be_zero or len(space.readouts) == 1) else own
         for own in space.readouts
@@ -33,7 +36,7 @@ def start(store: Store, space: Space, nd: str | None) -> None:
 
 
 def set_aim(store: Store, asked: Question) -> None:
-    _ask(store, load_space(store), asked)
+    _set_question(store, load_space(store), asked)
 
 
 def set_tolerance(store: Store, tolerance: float | None) -> None:
@@ -41,7 +44,7 @@ def set_tolerance(store: Store, tolerance: float | None) -> None:
 
 
 def set_readout(store: Store, given: Readout | str) -> list[str]:
-    """Returns warnings."""
+    """Add a readout, or change the one of that name. Return any warnings."""
     space, question = load_space(store), load_question(store)
     stated = {"name": given.name} if isinstance(given, Readout) else parsed_readout(given)
     readouts = list(space.readouts)
@@ -56,7 +59,7 @@ def set_readout(store: Store, given: Readout | str) -> list[str]:
         if readouts[index].unit is None:  # the stored results are still in the old one
             readouts[index] = replace(readouts[index], unit=old.unit)
         readouts[index] = replace(readouts[index], unit=readouts[index].unit or None)
-        if old.nd != "zero" or readouts[index].can_be_zero:  # the reply is asked for only once
+        if old.nd != "zero" or readouts[index].can_be_zero:  # keep the meaning of n.d., which is asked for once
             readouts[index] = replace(readouts[index], nd=readouts[index].nd or old.nd)
         _check_stored_values(store, index, old, readouts[index])
     check_names([[factor.name for factor in side.factors] for side in space.sides], readouts)
@@ -68,7 +71,7 @@ def set_readout(store: Store, given: Readout | str) -> list[str]:
         question = replace(question, tolerance=None)
     space = replace(space, readouts=readouts)
     check_known(space)
-    _ask(store, space, question)
+    _set_question(store, space, question)
     save_space(store, space)
     if index is None and (notes := [title for _, title in store.notes() if stem(title) == stem(stated["name"])]):
         warnings.append(
@@ -78,7 +81,7 @@ def set_readout(store: Store, given: Readout | str) -> list[str]:
 
 
 def keep_as_read(store: Store, space: Space, table: Measurements) -> list[str]:
-    """Keep for later tables what n.d. was taken to mean, and the unit of a readout that had none. Returns warnings."""
+    """Store for later tables what n.d. was taken to mean, and the unit of a readout that had none. Return warnings."""
     readouts, warnings = list(space.readouts), []
     for index, (unit, _, nd) in table.as_read.items():
         readouts[index] = replace(readouts[index], nd=nd or readouts[index].nd)
@@ -95,13 +98,13 @@ def keep_as_read(store: Store, space: Space, table: Measurements) -> list[str]:
 
 
 def remember_blocks(store: Store, chosen: Chosen, recording: int | None) -> None:
-    """Keep a choice of blocks for later exports of the same layout, for as long as its recording stands."""
+    """Store a choice of blocks for later exports of the same layout. It lapses if its recording is undone."""
     choices = [[chosen.layout, readout, number, recording] for readout, number in chosen.numbers.items()]
     store.configure(blocks=[*store.optional_setting("blocks", []), *choices][-_CHOICES_KEPT:])
 
 
 def earlier_blocks(store: Store) -> list[Earlier]:
-    """The last choice for each layout and readout, oldest first."""
+    """Return the last choice of block for each layout and readout, oldest first."""
     standing, latest = {None, *store.recordings()}, dict[object, Earlier]()
     for layout, readout, number, recording in store.optional_setting("blocks", []):
         if recording in standing:
@@ -111,7 +114,7 @@ def earlier_blocks(store: Store) -> list[Earlier]:
 
 
 def set_related(store: Store, name: str, findings: Findings | None) -> int:
-    """With no findings, it is removed."""
+    """Store a related screen or, if `findings` is None, remove it. Return its number of results."""
     known = store.related_counts()
     if findings is None:
         if name not in known:
@@ -126,7 +129,7 @@ def set_related(store: Store, name: str, findings: Findings | None) -> int:
 
 
 def measured_readout(name: str, space: Space) -> int:
-    """The place of a readout that is measured, by its name."""
+    """Return the index of the measured readout of this name."""
     if (index := _place_of(name, space)) is None or index not in space.learned:
         names = ", ".join(space.readouts[own].name for own in space.learned)
         raise InvalidInputError(f"no measured readout is named {name!r}; they are {names}", argument="readout")
@@ -134,7 +137,7 @@ def measured_readout(name: str, space: Space) -> int:
 
 
 def _place_of(name: str, space: Space) -> int | None:
-    """A unit in a readout's name may be left out."""
+    """Return the index of the readout of this name, or None. The name may leave out the readout's unit."""
     names = [readout.name for readout in space.readouts]
     places = [index for index, own in enumerate(names) if folded(own) == folded(name)]
     if not places and not split_header(name)[1]:
@@ -142,7 +145,8 @@ def _place_of(name: str, space: Space) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def _ask(store: Store, space: Space, asked: Question) -> None:
+def _set_question(store: Store, space: Space, asked: Question) -> None:
+    """Check that a question suits the space and the policy, and store it."""
     question = Question.checked(space, asked.aim, asked.threshold, asked.target).within(asked.tolerance, space.readouts)
     check_suits(store.setting("policy"), space, question)
     save_question(store, question)

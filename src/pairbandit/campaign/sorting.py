@@ -1,4 +1,4 @@
-"""What in a table of results is new, what is a repeat, and what would change a stored value."""
+"""Sorting the rows of a table into new results, results that are already stored, and changes to stored values."""
 
 from collections import Counter, defaultdict
 from itertools import chain
@@ -19,7 +19,7 @@ _MOST_SHOWN = 5
 
 
 class Change(NamedTuple):
-    """It is unclear what is replaced if there are several `old` results."""
+    """A result that would replace a stored one. If there are several `old` results, it is unclear which."""
 
     entry: Entry
     old: list[ResultRow]
@@ -27,7 +27,19 @@ class Change(NamedTuple):
 
 
 class Sorter:
-    """With `replicates`, a row that names no trial is never taken for a stored run."""
+    """Matches each row of a table to a stored run or to a new one. It stores nothing itself.
+
+    With `replicates`, a row that names no trial is never matched to a stored run.
+
+    Attributes:
+        stored: The results that the campaign already has.
+        new: The results to add, each with its row.
+        changes: The results that differ from stored ones.
+        notes: The notes to add, as (run, name, text).
+        plates: For each row, its plate label and the origin of its run.
+        batches: The suggested plates that the rows belong to.
+        repeats_all: Whether there are rows that name no trial or run, and all of them equal stored runs.
+    """
 
     def __init__(self, store: Store, source: str, entries: list[Entry], replicates: bool) -> None:
         self.stored, self._notes, self._last_run = store.results(), store.notes(), store.last_run()
@@ -57,10 +69,9 @@ class Sorter:
         self.changes: list[Change] = []
         self.notes: list[tuple[int, str, str]] = []
         self.added = self.failed = 0
-        #: For each row, what it calls its plate, and where its run came from.
         self.plates: list[tuple[str, Origin]] = []
         # Rows that name their trial go first, so that no other row takes it.
-        for entry in _one_a_trial(source, [entry for entry in entries if entry.trial]):
+        for entry in _merged_by_trial(source, [entry for entry in entries if entry.trial]):
             self._pending[entry.place] = [trial for trial in self._pending[entry.place] if trial != entry.trial]
             self._enter(entry, [self._of_trial.get(entry.trial, {})])
         for entry in (entry for entry in entries if entry.run):
@@ -71,13 +82,13 @@ class Sorter:
             self._enter(entry, [run])
         unnamed = [entry for entry in entries if not (entry.trial or entry.run)]
         self.repeats_all = bool(unnamed) and all(self._agreeing(entry) for entry in unnamed)
-        # The rows that no trial awaits show which earlier plates, if any, the table is of.
+        # Rows whose pair has no pending trial show which earlier plates, if any, the table covers.
         certain = (self._continued(entry) for entry in unnamed if not self._pending.get(entry.place))
         self._revisited = {self._origin(run) for run in certain if run} if any(self._pending.values()) else set()
         self._row_counts = Counter(entry.place for entry in unnamed)
         for entry in unnamed:
             self._without_trial(entry, replicates)
-        # A changed row is of a run that no other row stands for, which is known only now.
+        # A changed row corrects a run that no other row has matched, so it can only be placed after all the others.
         for entry in self._differing:
             sharing = [run for run in self._of_pair[entry.place] if not run.keys().isdisjoint(entry.values)]
             unclaimed = [run for run in sharing if _any(run).run not in self._claimed]
@@ -86,11 +97,12 @@ class Sorter:
         self.skipped = len(entries) - self.added - self.failed - self._only_changed()
 
     def _without_trial(self, entry: Entry, replicates: bool) -> None:
+        """Place a row that gives only its pair: as a pending trial, a stored run, a new run or a change."""
         stored = [] if replicates else self._of_pair.get(entry.place, [])
         pending = None if entry.is_rerun else self._pending.get(entry.place)
         if pending:
-            # The pair is being run again, and may well give the same values. The row is an earlier run's only if the
-            # table has other rows of that run's plate, or the trial that waits is on that plate too.
+            # The pair is being run again, and may well give the same values. So the row is matched to an earlier run
+            # only if the table has other rows of that run's plate, or the pending trial is on that plate too.
             plates = self._revisited | {(self._batches[pending[0]], 0)}
             earlier = [run for run in stored if self._origin(run) in plates and _any(run).run not in self._claimed]
             same = [run for run in earlier if all(entry.values[r].is_in(run[r]) for r in run.keys() & entry.values)]
@@ -107,7 +119,7 @@ class Sorter:
             self._differing.append(entry)
 
     def _continued(self, entry: Entry) -> Run | None:
-        """A stored run that no other row has taken, and that has the row's values or lacks all of its readouts."""
+        """Find a stored run that no other row has claimed, and that has the row's values or lacks all its readouts."""
         lacking = (run for run in self._incomplete.get(entry.place, ()) if run.keys().isdisjoint(entry.values))
         runs = chain([self._agreeing(entry)], lacking)
         return next((run for run in runs if run and _any(run).run not in self._claimed), None)
@@ -119,7 +131,10 @@ class Sorter:
         return (self._batches[trial], 0) if trial else (0, self._origins.get(run))
 
     def _agreeing(self, entry: Entry) -> Run | None:
-        """A stored run of its pair with the same values, wherever both have one. Those already taken come last."""
+        """Find a stored run of the row's pair that agrees with it on the readouts that both have.
+
+        Runs that other rows have claimed are tried last.
+        """
         for readout, value in entry.values.items():
             nearby = (value.number and value.number * factor for factor in (1 - SAME, 1 + SAME))
             for key in {_key(entry.place, readout, number) for number in nearby}:
@@ -129,7 +144,10 @@ class Sorter:
         return None
 
     def _enter(self, entry: Entry, runs: list[Run]) -> None:
-        """As the first of the runs that it may be. An empty one is new."""
+        """Assign a row to the first of its candidate `runs`, and collect its new results, changes and notes.
+
+        An empty run stands for a new one.
+        """
         if runs[0]:
             number, trial = _any(runs[0]).run, _any(runs[0]).trial
             self._claimed.add(number)
@@ -155,6 +173,7 @@ class Sorter:
         self.notes += [(number, *note) for note in entry.notes.items() if self._notes.get((number, note[0])) != note[1]]
 
     def _only_changed(self) -> int:
+        """Count the rows that change a stored value and add no new one."""
         changed = {id(change.entry) for change in self.changes}
         return len(changed - {id(entry) for entry, _ in self.new}) if changed else 0
 
@@ -167,7 +186,8 @@ def _any(run: Run) -> ResultRow:
     return next(iter(run.values()))
 
 
-def _one_a_trial(source: str, entries: list[Entry]) -> list[Entry]:
+def _merged_by_trial(source: str, entries: list[Entry]) -> list[Entry]:
+    """Merge the rows that name the same trial, and refuse them if their values conflict."""
     merged: dict[int | None, Entry] = {}
     for entry in entries:
         first = merged.setdefault(entry.trial, entry)

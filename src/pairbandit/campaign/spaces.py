@@ -1,4 +1,4 @@
-"""A campaign's factors, readouts and question, into its store and back."""
+"""Saving and loading a campaign's search space and its question."""
 
 import json
 from dataclasses import asdict
@@ -23,7 +23,7 @@ def load_space(store: Store) -> Space:
 
 
 def save_space(store: Store, space: Space) -> None:
-    """Levels and items that are already stored are left as they are."""
+    """Store the factors and readouts, and any new levels and items. Stored levels and items are left as they are."""
     sides = [side.name for side in space.sides for _ in side.factors]
     for number, (side, factor) in enumerate(zip(sides, space.factors)):
         encoding = json.dumps([factor.encoding.id_column, factor.encoding.rules])

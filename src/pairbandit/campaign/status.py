@@ -1,4 +1,4 @@
-"""Where a campaign stands, from counts alone. Like the store, it imports nothing heavy, unless a readout has limits."""
+"""A campaign's status, from counts alone. Like the store, it imports nothing heavy, unless a readout has limits."""
 
 import math
 import os
@@ -15,6 +15,9 @@ def read_status(path: str | os.PathLike[str]) -> dict[str, Any]:
     Args:
         path: The campaign's file.
 
+    Returns:
+        The settings, the counts of items, trials and results, and the best result so far.
+
     >>> import pairbandit as pb
     >>> pb.Campaign.create("quick.db", {"substrate": ["a", "b"]}, {"base": ["x", "y", "z"]}).close()
     >>> pb.read_status("quick.db")["right_items"]
@@ -25,7 +28,7 @@ def read_status(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def status_of(store: Store) -> dict[str, Any]:
-    """Keys for forbidden levels and related screens are there only if the campaign has such."""
+    """Return the status. The keys "forbidden_levels" and "related" are there only if the campaign has any."""
     readouts, question, factors = store.setting("readouts"), store.setting("question"), store.factors()
     status = {"goal": readouts[0]["goal"]} | {name: store.setting(name) for name in ("policy", "repeats")}
     counts = [store.level_counts(factor.id) for factor in factors]
@@ -48,15 +51,14 @@ def status_of(store: Store) -> dict[str, Any]:
 
 
 def _best(store: Store, factors: list[FactorRow], readouts: list[dict[str, Any]]) -> dict[str, Any] | None:
-    """Among the pairs that keep the limits."""
+    """Describe the first readout's best result among the pairs that keep the limits, if there is one."""
     if any(readout.keys() & {"at_least", "at_most"} for readout in readouts):
         from pairbandit.campaign.history import load_snapshot
 
         best = load_snapshot(store).best_results(1)
-        value, censoring, *pair = (*best.values.tolist(), *best.censoring.tolist(), *best.pairs.ravel().tolist()) or (
-            None,
-            0,
-        )
+        if len(best.values) == 0:
+            return None
+        value, censoring, pair = best.values.item(), best.censoring.item(), best.pairs[0].tolist()
     else:
         value, censoring, *pair = store.best_result(highest=readouts[0]["goal"] == "maximise")
     if value is None:

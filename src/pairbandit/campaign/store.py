@@ -1,4 +1,4 @@
-"""Every query on a campaign file. Each belongs in the caller's `reading` or `writing`.
+"""The queries on a campaign file. The caller runs each inside a `reading` or `writing` block.
 
 Nothing heavy is imported here, so that `pairbandit status` answers at once.
 """
@@ -12,7 +12,7 @@ from pairbandit._text import LIMIT_SIGNS
 from pairbandit.campaign.store_edits import EditableStore
 
 SIDES = ("left", "right")
-#: A left row and a right row.
+#: A pair, as (left row, right row).
 Place = tuple[int, int]
 #: Levels that never go together, each as (factor, row).
 Combination = tuple[tuple[int, int], ...]
@@ -27,7 +27,7 @@ class FactorRow(NamedTuple):
 
 
 class TrialRow(NamedTuple):
-    """`predicted` and `sd` are the first readout's. `forecasts` has the plate's other columns of that kind, as JSON."""
+    """A suggested trial. `predicted` and `sd` forecast the first readout, and `forecasts` has the rest as JSON."""
 
     id: int | None
     batch: int
@@ -40,7 +40,7 @@ class TrialRow(NamedTuple):
 
 
 class ResultRow(NamedTuple):
-    """A `value` of None is a failure or, with a `censoring`, worse than every value."""
+    """One readout of one run. A `value` of None is a failure or, with a `censoring`, worse than every value."""
 
     id: int | None
     recording: int | None
@@ -58,16 +58,17 @@ class ResultRow(NamedTuple):
 
     @property
     def text(self) -> str:
-        """As it would be typed."""
+        """The result as a user would type it, such as 12.5, <5, n.d. or failed."""
         if self.value is None:
             return "failed" if self.has_failed else "n.d."
         return f"{LIMIT_SIGNS[self.censoring]}{self.value:.15g}"
 
 
 class ControlRow(NamedTuple):
-    """A reading of a blank or a standard. `copy` counts the rows of one plate that have the same well or name.
+    """A reading of a blank or a standard.
 
-    An `origin` of None stands for the recording that is being made.
+    `copy` numbers the rows of one plate that have the same well or name. An `origin` of None stands for the recording
+    that is being made.
     """
 
     batch: int
@@ -81,11 +82,13 @@ class ControlRow(NamedTuple):
 
     @property
     def key(self) -> tuple[object, ...]:
-        """A well is known by its place alone, as a grid does not name it."""
+        """The fields that identify the reading. The name is ignored if there is a well, as a grid gives no names."""
         return self._replace(name="" if self.well else self.name)[:-1]
 
 
 class Layout(NamedTuple):
+    """A plate's number of wells, and the wells that it keeps for controls."""
+
     wells: int
     controls: list[str]
 
@@ -106,11 +109,11 @@ class Store(EditableStore):
         self.each("INSERT OR REPLACE INTO settings VALUES (?, ?)", entries)
 
     def removals(self) -> int:
-        """How many levels and readouts have been removed. While that stays the same, so do the others' numbers."""
+        """Count the removals of levels and readouts. While the count stays the same, none has been renumbered."""
         return self.optional_setting("removals", 0)
 
     def plate_names(self) -> dict[int, str]:
-        """By batch, for the plates that the user has named."""
+        """Return the names that the user has given to plates, by batch."""
         return dict(self.optional_setting("plate_names", []))
 
     # Factors and items
@@ -122,14 +125,14 @@ class Store(EditableStore):
         self.rows("INSERT OR REPLACE INTO factors VALUES (?, ?, ?, ?, ?)", *factor)
 
     def levels(self, factor: int) -> list[tuple[str, bytes, str]]:
-        """Each one's id, features and cells."""
+        """Return the id, the features and the table's cells of each of a factor's levels."""
         return self.rows("SELECT id, features, cells FROM levels WHERE factor = ? ORDER BY row", factor)
 
     def level_id(self, factor: int, row: int) -> str:
         return self.value("SELECT id FROM levels WHERE factor = ? AND row = ?", factor, row)
 
     def level_counts(self, factor: int) -> tuple[int, int]:
-        """In play, and in all."""
+        """Count a factor's levels: those that are not retired, and all."""
         return self.rows("SELECT sum(NOT retired), count(*) FROM levels WHERE factor = ?", factor)[0]
 
     def add_levels(self, levels: Iterable[tuple[int, int, str, bytes, str]]) -> None:
@@ -142,14 +145,14 @@ class Store(EditableStore):
         self.each("UPDATE levels SET retired = ? WHERE factor = ? AND row = ?", ((retired, *key) for key in levels))
 
     def items(self, side: str) -> list[list[int]]:
-        """Each item's level of each of its side's factors."""
+        """Return, for each item of a side, its level of each of the side's factors."""
         return [json.loads(text) for (text,) in self.rows("SELECT levels FROM items WHERE side = ? ORDER BY row", side)]
 
     def item(self, side: str, row: int) -> list[int]:
         return json.loads(self.value("SELECT levels FROM items WHERE side = ? AND row = ?", side, row))
 
     def add_items(self, side: str, items: Sequence[Sequence[int]]) -> None:
-        """`items` starts with the stored ones."""
+        """Store a side's new items. `items` lists all of them, starting with those that are already stored."""
         rows = ((side, row, json.dumps(levels)) for row, levels in enumerate(items))
         self.each("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", rows)
 
@@ -188,7 +191,7 @@ class Store(EditableStore):
         return [TrialRow(*row) for row in self.rows(f"SELECT {_TRIAL} FROM pending ORDER BY id")]
 
     def layouts(self) -> dict[int, Layout]:
-        """By batch, for the plates that have wells."""
+        """Return the layout of each plate that has wells, by batch."""
         rows = self.rows("SELECT * FROM layouts ORDER BY batch")
         return {batch: Layout(wells, json.loads(controls)) for batch, wells, controls in rows}
 
@@ -216,7 +219,7 @@ class Store(EditableStore):
         return list(map(ResultRow._make, self.rows(f"SELECT {_RESULT} FROM current ORDER BY id")))
 
     def results_with_plates(self) -> Iterator[list[tuple[float | None, ...]]]:
-        """In chunks: each one's left row, right row, readout, value, censoring, run, and batch or else 0."""
+        """Yield the results in chunks, as (left row, right row, readout, value, censoring, run, batch or 0, id)."""
         query = """
             SELECT current.left_row, current.right_row, readout, value, censoring, run, coalesce(batch, 0), current.id
             FROM current LEFT JOIN trials ON trial = trials.id WHERE current.id > ? ORDER BY current.id LIMIT 100000"""
@@ -226,28 +229,28 @@ class Store(EditableStore):
             yield rows
 
     def run_origins(self) -> list[tuple[int, int]]:
-        """Each run, in order, with the recording that first had it."""
+        """Return each run, in order, with the recording that first had it."""
         return self.rows("SELECT run, min(recording) FROM results GROUP BY run ORDER BY run")
 
     def latest_wells(self, runs: int) -> dict[int, str]:
-        """By run, for the last so many: the well that it was planned for, or else the one that its table gave."""
+        """Return the wells of the last `runs` runs, by run: the planned well, or else the one that its table gave."""
         first = self.last_run() - runs
         noted = self.rows("SELECT run, text FROM notes WHERE name = 'well' AND run > ? ORDER BY rowid", first)
         query = "SELECT run, well FROM results JOIN trials ON trial = trials.id WHERE well IS NOT NULL AND run > ?"
         return dict(noted + self.rows(query, first))
 
     def controls(self) -> list[ControlRow]:
-        """A later reading hides an earlier one."""
+        """Return the readings of controls. A later reading of the same control replaces an earlier one."""
         rows = self.rows(f"SELECT {', '.join(ControlRow._fields)} FROM controls ORDER BY rowid")
         return list({row.key: row for row in map(ControlRow._make, rows)}.values())
 
     def values_ever(self, readout: int) -> list[float]:
-        """Also those of related screens, and corrected ones, which an undo would bring back."""
+        """Return a readout's values, with those of related screens and the corrected ones that an undo restores."""
         query = " UNION ".join(f"SELECT value FROM {table} WHERE readout = ?" for table in ("results", "related"))
         return [value for (value,) in self.rows(query, readout, readout) if value is not None]
 
     def best_result(self, highest: bool) -> tuple[float | None, int, int, int]:
-        """Of the first readout: its value, its censoring and its pair."""
+        """Return the value, censoring, left row and right row of the first readout's best result."""
         extreme = "max" if highest else "min"
         return self.rows(f"SELECT {extreme}(value), censoring, left_row, right_row FROM current WHERE readout = 0")[0]
 
@@ -255,7 +258,7 @@ class Store(EditableStore):
         return self.value("SELECT coalesce(max(run), 0) FROM results")
 
     def run_counts(self, recording: int | None = None) -> tuple[int, int]:
-        """The runs that have a value, and those that only failed."""
+        """Count the runs that have a value and those that only failed, in one recording or in all."""
         source = "current" if recording is None else f"results WHERE recording = {int(recording)}"
         runs = f"SELECT max(value IS NOT NULL OR censoring) AS measured FROM {source} GROUP BY run"
         return self.rows(f"SELECT coalesce(sum(measured), 0), coalesce(sum(NOT measured), 0) FROM ({runs})")[0]
@@ -264,19 +267,19 @@ class Store(EditableStore):
         return {table: self.value(f"SELECT count(*) FROM {table}") for table in ("pending", "forbidden", "recordings")}
 
     def notes(self) -> dict[tuple[int, str], str]:
-        """By run and name. A later note hides an earlier one."""
+        """Return the notes by (run, name). A later note replaces an earlier one."""
         return {(run, name): text for run, name, text in self.rows("SELECT run, name, text FROM notes ORDER BY rowid")}
 
     def note_titles(self) -> list[str]:
         return [name for (name,) in self.rows("SELECT DISTINCT name FROM notes")]
 
     def notes_titled(self, titles: Sequence[str]) -> dict[int, str]:
-        """By run, the last of its notes under any of these."""
+        """Return, by run, the last note that has any of these titles."""
         marks = ", ".join("?" * len(titles))
         return dict(self.rows(f"SELECT run, text FROM notes WHERE name IN ({marks}) ORDER BY rowid", *titles))
 
     def recordings(self) -> dict[int, str]:
-        """When each was made."""
+        """Return the time of each recording, by its number."""
         return dict(self.rows("SELECT id, time FROM recordings ORDER BY id"))
 
     def recording_sources(self) -> dict[int, str]:
@@ -312,7 +315,7 @@ class Store(EditableStore):
         return dict(self.rows("SELECT screen, count(*) FROM related GROUP BY screen ORDER BY min(rowid)"))
 
     def related(self, screen: str) -> list[tuple[int, int, int, float, int]]:
-        """Each result's left row, right row, readout, value and censoring."""
+        """Return a related screen's results, as (left row, right row, readout, value, censoring)."""
         query = "SELECT left_row, right_row, readout, value, censoring FROM related WHERE screen = ? ORDER BY rowid"
         return self.rows(query, screen)
 

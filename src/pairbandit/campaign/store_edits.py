@@ -10,7 +10,7 @@ _OF_PAIRS, _OF_READOUTS = ("trials", "results", "related"), ("results", "related
 
 
 class EditableStore(StoreFile):
-    """A `side` is "left" or "right"."""
+    """The part of `Store` that renames and removes. Wherever a method takes a `side`, it is "left" or "right"."""
 
     def uses_items(self, side: str, rows: Sequence[int]) -> bool:
         """Whether any trial or result, even one that was given up or corrected, is of one of these items."""
@@ -18,7 +18,10 @@ class EditableStore(StoreFile):
         return any(self.rows(f"SELECT 1 FROM {table} WHERE {among} LIMIT 1", json.dumps(rows)) for table in _OF_PAIRS)
 
     def remove_items(self, side: str, rows: Sequence[int]) -> None:
-        """Close up the rows after these, given in order. The side's items must then be stored again."""
+        """Remove the items in these sorted `rows`, and renumber the later ones wherever they are referred to.
+
+        This clears the side's items, so the caller must store them again.
+        """
         earlier = f"(SELECT count(*) FROM json_each(?) WHERE json_each.value < {side}_row)"
         for table in _OF_PAIRS:
             self.rows(f"UPDATE {table} SET {side}_row = {side}_row - {earlier}", json.dumps(rows))
@@ -30,14 +33,14 @@ class EditableStore(StoreFile):
         self.rows("DELETE FROM items WHERE side = ?", side)
 
     def clear_levels(self, factor: int) -> None:
-        """They must then be stored again."""
+        """Delete all of a factor's levels. The caller must store them again."""
         self.rows("DELETE FROM levels WHERE factor = ?", factor)
 
     def has_readings_of(self, readout: int) -> bool:
         return any(self.rows(f"SELECT 1 FROM {table} WHERE readout = ? LIMIT 1", readout) for table in _OF_READOUTS)
 
     def remove_readout(self, readout: int) -> None:
-        """Close up the readouts after one that has no readings."""
+        """Renumber the readouts that follow a removed one, which must have no readings."""
         for table in _OF_READOUTS:
             self.rows(f"UPDATE {table} SET readout = readout - 1 WHERE readout > ?", readout)
         if readout == 0:
@@ -46,7 +49,7 @@ class EditableStore(StoreFile):
             )
 
     def set_forecasts(self, forecasts: Iterable[tuple[str, int | None]]) -> None:
-        """Each is the JSON, and the trial's id."""
+        """Replace the trials' forecasts, given as (JSON, trial id)."""
         self.each("UPDATE trials SET forecasts = ? WHERE id = ?", forecasts)
 
     def rename_related(self, old: str, new: str) -> None:

@@ -15,7 +15,7 @@ _APPLICATION_ID = int.from_bytes(b"PrBd")
 class StoreFile(Database):
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        """An older file is upgraded in one transaction or, if it may not be written, in memory."""
+        """Open a campaign file. An older one is upgraded in one transaction or, if it is read-only, in memory."""
         store = cls(path, str(path))
         try:
             if store._checked_version() < FORMAT_VERSION:
@@ -32,7 +32,7 @@ class StoreFile(Database):
     @classmethod
     @contextmanager
     def creating(cls, path: PathLike) -> Iterator[Self]:
-        """A new store, which appears at `path` only if the block ends well."""
+        """Yield a new store, whose file appears at `path` only if the block ends without an error."""
         check_free(path)
         with replacing(path) as scratch:
             scratch.touch()
