@@ -18,12 +18,12 @@ from pairbandit.planning.sentences import caveats, summary_of
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.planning.verdict import TELLING_PLATE, Situation, odds_of_a_better_hit
 
-#: The gain is worked out for a plate of at most this many pairs. The best pairs are listed up to this many.
+#: The gain is estimated for a plate of at most `_LARGEST_PLATE` pairs. The aim "pairs" lists at most `_MOST_PAIRS`.
 _LARGEST_PLATE, _MOST_PAIRS = 384, 100
 
 
 class Answer(NamedTuple):
-    """`units` say what the table's `predicted` is a value of."""
+    """The table that `Campaign.answer` returns, with the units of its column `predicted`."""
 
     table: pd.DataFrame
     units: ScoreUnits
@@ -40,6 +40,7 @@ def check_has_results(state: Snapshot, consequence: str) -> None:
 
 
 def answered(state: Snapshot, plate_size: int | None = None) -> Answer:
+    """Rank the candidates for the question, estimate the gain from `plate_size` more trials, and add a verdict."""
     check_has_results(state, "there is no answer")
     fits, arms = state.fits, state.active_arms
     planner = fits.planner(arms)

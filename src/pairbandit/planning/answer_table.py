@@ -1,4 +1,4 @@
-"""The rows of an answer, in the readouts' own units, beside what was measured."""
+"""Building an answer's table: predictions in the readouts' own units, beside what was measured."""
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ def answer_table(state: Snapshot, standing: Standing, units: ScoreUnits) -> pd.D
 
 
 def _counts(state: Snapshot, items: list[Array]) -> Array:
-    """Of each pair's results or each right item's, for the readout that has most."""
+    """Count the results of each pair, or of each right item if `items` has one side, for the readout that has most."""
     findings = [state.findings.of(index) for index in state.space.learned]
     if len(items) == 2:
         return np.max([own.counts_at(*items) for own in findings], axis=0)
@@ -57,7 +57,7 @@ def _counts(state: Snapshot, items: list[Array]) -> Array:
 
 
 def _readout(state: Snapshot, standing: Standing, index: int) -> Estimate:
-    """For the answer's pairs, or for its columns' means."""
+    """Estimate one readout for each row of the answer: a pair's value, or a right item's mean over the left items."""
     arms, scale = state.active_arms, state.fits.scales[index]
     if standing.rows is not None:
         return scale.estimate(state.fits.forecast(index, arms).estimate(_cells(state, standing)))
@@ -66,7 +66,7 @@ def _readout(state: Snapshot, standing: Standing, index: int) -> Estimate:
     around, model = scale.around(score.means.mean(axis=0)[standing.columns], sds), state.fits.models.get(index)
     if model is None or not model.link.is_yes_no:
         return around
-    # A mean of yes/no results lies between the two, though the readout states no bounds.
+    # A mean of yes/no results lies between the values for no and for yes, although the readout states no bounds.
     no, yes = np.sort(scale.from_model(np.array([model.link.low, model.link.high])))
     return around._replace(low=np.clip(around.low, no, yes), high=np.clip(around.high, no, yes))
 

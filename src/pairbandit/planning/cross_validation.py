@@ -1,4 +1,4 @@
-"""Whether to trust a campaign's model: its predictions for results that it was not shown."""
+"""Cross-validation of a campaign's model, which shows whether to trust it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,17 +11,17 @@ from pairbandit._types import Array
 from pairbandit.planning.fits import Fits
 
 LEAST_PAIRS = 10
-#: The model fails if its error is at least this share of the error of the average result.
+#: The model fails if its error is at least this share of the error of always predicting the mean result.
 _NO_BETTER = 0.95
-#: The plain means are checked in this many folds, which is nearly as if each pair were left out alone.
+#: The baseline of row and column means is validated in this many folds, which is close to leaving one pair out.
 _FOLDS = 20
 
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """Each result of a readout, and its forecast from the other pairs' results, both without their plate's offset.
+    """Each result of a readout, beside its prediction and 90% interval from the other pairs' results.
 
-    On the log scale, all of these are logarithms.
+    The plates' offsets are subtracted from all of these. On the log scale, they are logarithms.
     """
 
     readout: int
@@ -32,6 +32,7 @@ class CrossValidation:
     high: Array
 
     def error(self, predictions: Array) -> float:
+        """Return the root mean squared error of these predictions."""
         return float(np.sqrt(np.mean((predictions - self.results) ** 2)))
 
     @property
@@ -45,7 +46,7 @@ class CrossValidation:
 
     @cached_property
     def by_means(self) -> Array:
-        """The forecasts of row and column means, as a yardstick."""
+        """The cross-validated predictions of `row_and_column_means`, as a baseline for the model."""
         which = np.unique(self.pairs, axis=0, return_inverse=True)[1].ravel()
         folds, guesses = np.random.default_rng(0).permutation(which.max() + 1)[which] % _FOLDS, np.empty(len(which))
         for is_held in (folds == fold for fold in np.unique(folds)):
@@ -54,9 +55,9 @@ class CrossValidation:
 
 
 def cross_validate(fits: Fits, readout: int | None = None) -> CrossValidation | None:
-    """By default of the first measured readout that counts. None if pairs are too few.
+    """Predict each pair's results from the other pairs'. Return None if there are fewer than `LEAST_PAIRS` pairs.
 
-    A pair's repeats are left out together.
+    A pair's repeats are left out together. The default `readout` is the first measured objective or constraint.
     """
     if readout is None:
         readout = next((index for index in fits.counting if index in fits.models), 0)
@@ -71,7 +72,11 @@ def cross_validate(fits: Fits, readout: int | None = None) -> CrossValidation | 
 
 
 def row_and_column_means(pairs: Array, rewards: Array, wanted: Array) -> Array:
-    """The mean + row effect + column effect of the `wanted` pairs. Each effect is shrunk by one average result."""
+    """Predict the `wanted` pairs with the additive model: mean + row effect + column effect.
+
+    The effects are fitted by backfitting. An item's effect is the sum of its n partial residuals over n + 1, which
+    shrinks it as one more, average, result would.
+    """
     effects = [np.zeros(size) for size in np.vstack([pairs, wanted]).max(axis=0) + 1]
     counts = [np.bincount(items, minlength=len(own)) + 1 for items, own in zip(pairs.T, effects)]
     for side in (0, 1) * 20:

@@ -1,4 +1,4 @@
-"""Means of a readout over the pairs that have a level, and how sure those are."""
+"""Main effects: a readout's mean over the pairs that have a given level, and its posterior sd."""
 
 import numpy as np
 
@@ -11,12 +11,12 @@ _MOST_ITEMS = 256
 
 
 def level_means(table: Array, axis: int, labels: Array) -> Array:
-    """`labels` has a level, from 0 up, for each of the table's rows or columns."""
+    """Average a table of pairs by level. `labels` has the level, from 0 up, of each row (axis 0) or column (1)."""
     return np.bincount(labels, table.mean(axis=1 - axis)) / np.bincount(labels)
 
 
 def level_sds(score: Score, axis: int, labels: Array, levels: Array, *, of_effects: bool) -> Array:
-    """The uncertainty of these levels' means or, for effects, of their differences from the mean of all pairs."""
+    """Return the posterior sd of each level's mean or, with `of_effects`, of that mean less the mean of all pairs."""
     chunks = np.array_split(levels, -(-len(levels) // (_MOST_ITEMS // 4)))
     return np.concatenate([_sds(score, axis, labels, chunk, of_effects) for chunk in chunks])
 

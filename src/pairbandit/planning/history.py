@@ -1,4 +1,4 @@
-"""All that the planner is told of a screen. A campaign loads it from its file, and a backtest builds it as it goes."""
+"""The planner's input. A campaign loads it from its file, and a backtest builds it as it goes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,15 +21,17 @@ def _no_pairs() -> Array:
 
 @dataclass(frozen=True)
 class History:
-    """Pairs are arrays with a (left row, right row) in each row.
+    """A screen's search space, question, results and pending trials.
+
+    Arrays of pairs have a (left row, right row) in each row.
 
     Attributes:
-        results: Every result, with NaN for a failure. Their plates are worked out from the next three.
+        results: Every result, with NaN for a failure. Their plates follow from `runs`, `batches` and `plate_records`.
         runs: For each result, the number of its experiment, which may have given several readouts.
         batches: For each result, its batch from 1, or 0 if it was never suggested.
-        seed: With `next_batch`, it seeds the choice of the next plate.
-        repeats: Whether pairs may be run again: freely, never, or with None in a few wells.
-        retired: Levels, each as (factor, row).
+        seed: Seeds the choice of the next plate, together with `next_batch`.
+        repeats: Whether pairs may be run again: freely (True), never (False), or in a few wells (None).
+        retired: The retired levels, each as (factor, row).
         related: The results of each earlier, related screen.
         plate_sizes: The number of wells of each batch that has any.
         wells: The well of each of the latest runs.

@@ -1,7 +1,7 @@
-"""Which plate each run, blank and standard was on.
+"""Working out which physical plate each run, blank and standard was on.
 
-A batch is a plate, and so are the rows of one recording that were never suggested. A column such as `Plate` divides
-either further.
+A batch counts as one plate, and so do the rows of one recording that were never suggested. A column of labels, such as
+`Plate`, divides either of them further.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ _FAINT = 0.05
 
 
 class PlateKey(NamedTuple):
-    """One of `batch` and `recording` is 0. `label` is what a column called it, or ''."""
+    """Identifies a plate. Either `batch` or `recording` is 0, and `label` is the plate's label in the table, or ''."""
 
     batch: int
     recording: int
@@ -31,7 +31,7 @@ class PlateKey(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """Of a blank or a standard. `sample` is the same for the readings that can be compared from plate to plate."""
+    """A reading of a blank or a standard. Readings with the same `sample` can be compared from plate to plate."""
 
     plate: int
     well: str
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 
 
 class ControlReading(NamedTuple):
-    """A stored reading of a blank or a standard, on a batch's plate or else beside the runs of a recording."""
+    """A stored reading of a blank or a standard, on the plate `batch` or else among the runs of a `recording`."""
 
     batch: int
     recording: int
@@ -56,7 +56,13 @@ class ControlReading(NamedTuple):
 
 @dataclass(frozen=True)
 class PlateRecords:
-    """By run: what a column called its plate, and the recording that first had it. Also the controls' readings."""
+    """What a campaign has stored about its physical plates.
+
+    Attributes:
+        labels: By run, the plate label that its table gave.
+        recordings: By run, the recording that first had it.
+        controls: The readings of blanks and standards.
+    """
 
     labels: Mapping[int, str] = field(default_factory=dict)
     recordings: Mapping[int, int] = field(default_factory=dict)
@@ -64,10 +70,16 @@ class PlateRecords:
 
 
 class Plates:
-    """`of_runs` has the place in `keys` of each of the given runs' plates. `keys` are in the order of recording."""
+    """The physical plates of a screen. A plate's number is its index in `keys`.
+
+    Attributes:
+        keys: The plates, in the order that they were recorded.
+        of_runs: The plate of each of the given runs.
+        readings: The readings of blanks and standards on these plates.
+    """
 
     def __init__(self, records: PlateRecords, runs: Array, batches: Array, largest: Sequence[float]) -> None:
-        """`largest` has the size of each readout's largest result."""
+        """`largest` has the magnitude of each readout's largest result, against which unnamed blanks are spotted."""
         labels = records.labels
         self._spellings = {folded(text): text for text in set(labels.values())}
         table = pd.DataFrame(
@@ -90,7 +102,10 @@ class Plates:
         return f"Plate {batch}" if batch else f"Recording {recording}"
 
     def standards(self, readout: int, scale: Scale) -> Standards:
-        """On the models' scale. A reading of 0, or at a bound, cannot show how far its plate is off."""
+        """Return the standards' readings of one readout, on the models' scale.
+
+        A reading of 0, or at a bound, is left out, since it cannot show its plate's offset.
+        """
         low, high = scale.readout.bounds or (None, None)
         low = max(low or 0, 0) if scale.is_log else low
         kept = [
@@ -103,7 +118,7 @@ class Plates:
         return Standards(np.array([own.plate for own in kept], np.int64), samples, values)
 
     def _readings(self, controls: Sequence[ControlReading]) -> list[Reading]:
-        """Those of plates that have runs."""
+        """Give each control its plate's number, and drop those whose plate has no runs."""
         places = {self._lookup(*key): place for place, key in enumerate(self.keys)}
         rows = [(places.get(self._lookup(row.batch, row.recording, row.label)), row) for row in controls]
         return [
@@ -117,7 +132,11 @@ class Plates:
 
 
 def _with_samples(readings: Sequence[Reading]) -> list[Reading]:
-    """Wells of one name are told apart if the same wells have it on several plates, as they may hold other amounts."""
+    """Fill in each reading's `sample`, which is usually its name.
+
+    If a name has several wells, and most of them are the same from plate to plate, each well is a sample of its own,
+    since they may hold different amounts.
+    """
     plates_of: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     for own in readings:
         plates_of[folded(own.name)][own.well].add(own.plate)

@@ -19,15 +19,19 @@ from pairbandit.searchspace.selection import Chosen, items_chosen
 from pairbandit.searchspace.space import Attribute, Where
 
 MAX_PLATE, USUAL_PLATE = 5000, 16
-#: A draft of this many pairs shows which levels the policy wants most. So many of those are tried against the caps.
+#: With `same`, a draft plate of `_DRAFT` pairs shows which levels the policy prefers, and up to `_MOST_TRIES` of those
+#: are tried until one fits the caps.
 _DRAFT, _MOST_TRIES = 48, 20
-#: For so many pairs of a plate, one level that keeps failing may have one more trial.
+#: For every this many pairs of a plate, one level that keeps failing may have one more trial.
 _RETRY_EVERY = 24
 
 
 @dataclass(frozen=True)
 class PlateRequest:
-    """`count` is of distinct pairs, and the caps are on trials, of which each pair has `replicates`."""
+    """What the experimenter asks of a plate. `Campaign.suggest` describes the fields.
+
+    Here `count` is the number of distinct pairs. The caps count trials, of which each pair has `replicates`.
+    """
 
     count: int
     replicates: int = 1
@@ -40,11 +44,12 @@ class PlateRequest:
     max_per: Mapping[str, int] = field(default_factory=dict)
 
     def pairs_within(self, name: str, trials: int | None) -> int | None:
+        """Convert a cap on trials to a cap on pairs. `name` is what an error calls it."""
         return None if trials is None else _checks.whole_number(name, trials, least=self.replicates) // self.replicates
 
 
 def wanted(state: Snapshot, request: PlateRequest) -> Array:
-    """The table of pairs that the plate may hold."""
+    """Return the mask of the pairs that the plate may hold."""
     rows, columns = state.space.matching(request.where)
     rows &= items_chosen(state.space, 0, request.left)
     columns &= items_chosen(state.space, 1, request.right)
@@ -52,6 +57,7 @@ def wanted(state: Snapshot, request: PlateRequest) -> Array:
 
 
 def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgress | None = None) -> Array:
+    """Choose the next plate's pairs, each as (left row, right row)."""
     free = wanted(state, request)
     if (left := np.count_nonzero(free & state.free())) < request.count:
         cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
@@ -67,7 +73,10 @@ def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgres
 
 
 def _avoiding_failures(state: Snapshot, free: Array, count: int) -> Array:
-    """Without the levels that keep failing, but for a few second chances, and any that the plate cannot do without."""
+    """Remove from the `free` pairs those that have failed or have a level that keeps failing.
+
+    A few such levels keep one pair as a second chance, and more pairs stay if the plate could not be filled otherwise.
+    """
     rng, safe = np.random.default_rng(state.seed), free & state.eligible()
     others = free & ~safe
     for level in rng.permutation(len(state.failing))[: max(count // _RETRY_EVERY, 1)]:
@@ -93,7 +102,10 @@ def _within_request(state: Snapshot, request: PlateRequest, free: Array, on_prog
 
 
 def _held_constant(state: Snapshot, request: PlateRequest, free: Array) -> Iterator[Array]:
-    """The free pairs of each large enough setting of the factors, by how often a plate with a free hand has it."""
+    """Yield the mask of free pairs for each setting of the `same` factors that has enough of them for the plate.
+
+    The settings that an unconstrained draft plate uses most come first.
+    """
     attributes = [state.space.attribute(name) for name in request.same]
     rows, columns = (_settings(attributes, axis, size) for axis, size in enumerate(free.shape))
     room = np.array([np.bincount(columns, free[rows == setting].sum(axis=0)) for setting in range(rows.max() + 1)])
@@ -108,12 +120,14 @@ def _held_constant(state: Snapshot, request: PlateRequest, free: Array) -> Itera
 
 
 def _settings(attributes: Sequence[Attribute], axis: int, size: int) -> Array:
+    """Number the items of one side, so that those which agree on all these attributes share a number."""
     labels = [np.zeros(size, int), *(attribute.by_item for attribute in attributes if attribute.axis == axis)]
     return np.unique(np.column_stack(labels), axis=0, return_inverse=True)[1].ravel()
 
 
 def _chosen(state: Snapshot, request: PlateRequest, free: Array, on_progress: OnProgress | None) -> Array:
-    # An aim looks at the pairs that are not free too.
+    """Let the planner, or the baseline policy, choose the plate from the `free` pairs."""
+    # Any aim but the plain one also needs the posterior of pairs that are not free, so it keeps every active item.
     is_plain = state.question.is_plain(state.space.readouts) or state.method.baseline is not None
     kept = [np.flatnonzero(free.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
     rng = np.random.default_rng(state.seed)
@@ -141,7 +155,7 @@ def _chosen(state: Snapshot, request: PlateRequest, free: Array, on_progress: On
 def _apart_from_repeats(
     state: Snapshot, free: Array, count: int, rng: np.random.Generator
 ) -> tuple[Array, Repeats | None]:
-    """The pairs that most of the plate is chosen from, and those that it repeats."""
+    """Split the free pairs into those that fill most of the plate, and measured ones for a few wells of repeats."""
     if state.history.repeats is not None:
         return free, None
     untried = free & state.untried()

@@ -20,12 +20,16 @@ TITLES = {
     "right_overall": "Right items that do well across the left list",
     "effects": "Each level's effect: its mean less the mean of all pairs or, on the log scale, over it",
 }
-#: Of a factor with more levels than this and than were asked for, only the best have their effects listed.
+#: Effects are listed for this many of a factor's best levels, or for more if more rows were asked for.
 _MOST_EFFECTS = 200
 
 
 def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
-    """The partners' tables have every item in play, and the effects every level; the others have `count` rows."""
+    """Build the tables that `Campaign.best` returns.
+
+    The tables of partners list every item in play, and the effects up to `_MOST_EFFECTS` levels of each factor. The
+    others have `count` rows.
+    """
     scores, allowed = state.scores, _allowed(state)
     pairs = state.first.pairs[np.unique(state.first.pair_numbers, return_index=True)[1]]
     pairs = pairs[keeps_limits(state.space, state.findings, pairs)]
@@ -34,12 +38,12 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
         "untried": _pairs(state, *best_untried(state, count)).drop(columns=[state.scale.readout.name, "results"]),
     }
     for axis, side in enumerate(state.space.sides):
-        view, is_allowed, in_play = (table.T if axis else table for table in (scores, allowed, state.in_play()))
+        predicted, is_allowed, in_play = (table.T if axis else table for table in (scores, allowed, state.in_play()))
         items = np.flatnonzero(is_allowed.any(axis=1))
-        partners = np.where(is_allowed, view, -np.inf).argmax(axis=1)[items]
-        order = _top(view[items, partners], len(items))
+        partners = np.where(is_allowed, predicted, -np.inf).argmax(axis=1)[items]
+        order = _top(predicted[items, partners], len(items))
         tables[f"{side.name}_partners"] = _pairs(state, *(items[order], partners[order])[:: -1 if axis else 1])
-        means = view.sum(axis=1, where=in_play)[items] / in_play.sum(axis=1)[items]
+        means = predicted.sum(axis=1, where=in_play)[items] / in_play.sum(axis=1)[items]
         order = _top(means, count)
         tables[f"{side.name}_overall"] = _overall(state, axis, items[order], means[order])
     if all(active.any() for active in state.active):
@@ -48,7 +52,7 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
 
 
 def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
-    """The rows and the columns of the pairs that are predicted to be best."""
+    """Return the rows and the columns of the untried pairs with the best predictions."""
     is_untried, width = _allowed(state), state.space.shape[1]
     is_untried[*state.first.pairs.T] = False
     groups = row_groups(is_untried.shape)
@@ -59,7 +63,7 @@ def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
 
 
 def _allowed(state: Snapshot) -> Array:
-    """The table of pairs that may be recommended, and that more likely than not keep the readouts' limits."""
+    """Return the mask of the pairs that may be recommended, and that more likely than not keep the readouts' limits."""
     fits, terms = state.fits, []
     for index, readout in enumerate(state.space.readouts):
         if (readout.at_least, readout.at_most) != (None, None) and fits.informs(index):
@@ -69,6 +73,7 @@ def _allowed(state: Snapshot) -> Array:
 
 
 def _top(scores: Array, count: int) -> Array:
+    """Return the flat indices of the `count` highest scores, best first, ignoring NaN."""
     cells = np.flatnonzero(~np.isnan(scores))
     if len(cells) > count:
         cells = np.sort(cells[np.argpartition(-scores.flat[cells], count)[:count]])
@@ -87,10 +92,8 @@ def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataF
     if len(items) and not state.policy_predicts:
         score = state.fits.score_of(state.readout, state.active_arms)
         sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
-    estimate, results = (
-        state.scale.around(means, sds),
-        np.bincount(state.first.pairs[:, axis], minlength=len(side))[items],
-    )
+    estimate = state.scale.around(means, sds)
+    results = np.bincount(state.first.pairs[:, axis], minlength=len(side))[items]
     columns = {"predicted_mean": estimate.mean, "results": results, "sd": estimate.sd}
     return pd.DataFrame(side.named(items) | columns).infer_objects()
 

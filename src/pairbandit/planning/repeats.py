@@ -7,16 +7,16 @@ import numpy as np
 from pairbandit.searchspace.findings import Findings
 from pairbandit.searchspace.readouts import Scale
 
-#: Noisy results get this share of a plate, and of a large plate the square root of its size.
+#: With noisy results, repeats get this share of a plate, but no more than the square root of its size.
 _SHARE = 1 / 8
-#: Repeats that differ by less than this share of the results' sd earn fewer wells, in proportion.
+#: If the noise's sd is under this share of the results' sd, repeats get fewer wells, in proportion.
 _NOISY = 0.1
-#: A plate of this size keeps one repeat while the results seem exact, in case it is the first to drift.
+#: A plate of at least this size keeps one repeat even while the results seem exact, in case it is the first to drift.
 _LARGE = 48
 
 
 def noisiness(findings: Findings, scale: Scale) -> float:
-    """From 0, if a readout's results are known or seen to be exact, to 1, if they are noisy or may be."""
+    """Rate a readout from 0, if its results are known or seen to be exact, to 1, if they are noisy or may be."""
     if scale.readout.noise is not None:
         return float(scale.readout.noise > 0)
     values, pairs = scale.to_model(findings.values), findings.pair_numbers
@@ -34,7 +34,7 @@ def noisiness(findings: Findings, scale: Scale) -> float:
 
 
 def repeats_on(pairs: int, noisiness: float, may_drift: bool, rng: np.random.Generator) -> int:
-    """For a plate of so many pairs. Small plates get a repeat now and then."""
+    """Return the number of repeats for a plate of this many pairs. Small plates get one at random, now and then."""
     wanted = noisiness * min(_SHARE * pairs, math.sqrt(pairs))
     count = round(wanted) if _SHARE * pairs >= 1 else int(rng.random() < wanted)
     return max(count, int(may_drift and pairs >= _LARGE))

@@ -1,4 +1,4 @@
-"""What a question's score means to the experimenter, and how much of it does not matter."""
+"""Converting between the planner's score and the units that the experimenter reads."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +17,11 @@ _SHARE, _SUM = Readout("share", bounds=(0, 1)), Readout("score")
 
 @dataclass(frozen=True)
 class ScoreUnits:
-    """The score is one readout, a weighted sum of several, or a share of the left items."""
+    """Says what the score measures: one readout, a weighted sum of several, or a share of the left items.
+
+    With the aim "selective" it is a margin over the other right items. `seeks_front` is set if the answer is a Pareto
+    front of several objectives.
+    """
 
     fits: Fits
     terms: list[Term]
@@ -42,7 +46,7 @@ class ScoreUnits:
 
     @cached_property
     def scale(self) -> Scale:
-        """For a trade-off, the first objective's."""
+        """The scale that the score is shown on. For a Pareto front, it is the first objective's."""
         if self.is_share or self.is_sum:
             return Scale(_SHARE if self.is_share else _SUM)
         own = self.fits.scales[self.objectives[0]]
@@ -54,14 +58,14 @@ class ScoreUnits:
         return Estimate(*(np.clip(part, 0, 1) for part in estimate)) if is_yes_no else estimate
 
     def tolerance(self, given: float | None) -> float:
-        """In the score's units, from the user's."""
+        """Convert the user's tolerance to the score's units, or return the default if none is given."""
         if given is None:
             span = sum(term.weight * (term.best - term.worst) for term in self.terms)
             return USUAL_TOLERANCE * (1.0 if self.is_share or self.seeks_front else span)
         return self._weight * (float(np.log10(given)) if self.is_ratio else given)
 
     def difference(self, amount: float) -> float:
-        """In the user's units, from the score's."""
+        """Convert a difference in the score to the user's units. On the log scale it becomes a ratio."""
         return 10 ** (amount / self._weight) if self.is_ratio else amount / self._weight
 
     @property

@@ -11,7 +11,7 @@ from pairbandit.searchspace.readouts import Readout
 
 
 def summary_of(table: pd.DataFrame, tolerance: float, units: ScoreUnits) -> str:
-    """`table` has the verdict in its attrs, and `tolerance` is in the score's units."""
+    """Sum up an answer in a few sentences. `table.attrs` has the verdict, and `tolerance` is in the score's units."""
     verdict = table.attrs
     if verdict["verdict"] == "none_qualifies":
         advice = f"{none_qualifies(units)}. {nearest_in_words(table, units)}"
@@ -22,7 +22,7 @@ def summary_of(table: pd.DataFrame, tolerance: float, units: ScoreUnits) -> str:
 
 
 def caveats(state: Snapshot, table: pd.DataFrame) -> list[str]:
-    """What a reader of the answer must know besides, in sentences."""
+    """Return a sentence for each thing that the reader of this answer must be warned of."""
     found = []
     if state.check is not None and state.check.has_failed:
         name = state.space.readouts[state.check.readout].name
@@ -41,7 +41,7 @@ def caveats(state: Snapshot, table: pd.DataFrame) -> list[str]:
 
 
 def none_qualifies(units: ScoreUnits) -> str:
-    """Without a full stop."""
+    """Say which limits no pair keeps, in a sentence without its full stop."""
     fits, limits = units.fits, []
     for index in fits.counting:
         readout, scale, source = fits.space.readouts[index], fits.scales[index], fits.sources[index]
@@ -135,7 +135,7 @@ def _value(value: float, units: ScoreUnits) -> str:
 
 
 def amount_in_words(amount: float, units: ScoreUnits) -> str:
-    """Of a difference in the score's units."""
+    """Put a difference in the score into words, in the user's units."""
     amount, readout = units.difference(amount), units.scale.readout
     if units.is_share or units.seeks_front:
         return f"{round(100 * amount, 1):g}% of {'the left items' if units.is_share else 'the range'}"

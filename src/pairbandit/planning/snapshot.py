@@ -22,14 +22,23 @@ from pairbandit.searchspace.findings import Findings
 from pairbandit.searchspace.readouts import Scale
 from pairbandit.searchspace.space import Space
 
-#: A level keeps failing if it spoils a trial with this chance, as one does that has failed twice in two.
+#: A level "keeps failing" if it spoils a trial with at least this chance, as one does that failed twice in two.
 _FAILING = 0.5
 
 
 class Snapshot:
-    """Pairs are arrays with a (left row, right row) in each row.
+    """A screen's history, with the models and predictions that are derived from it when first needed.
 
-    It is about one `readout`, by default the first: `first` has that one's findings, and `scale` is its own.
+    A snapshot focuses on one readout, by default the first; `for_readout` gives it for another. Arrays of pairs have a
+    (left row, right row) in each row. A mask is a boolean table with a row for each left item and a column for each
+    right item.
+
+    Attributes:
+        findings: The results of all readouts, without the failures.
+        run_pairs: The pair of every result, failures included.
+        readout: The index of the readout in focus.
+        first: That readout's findings.
+        scale: That readout's scale.
     """
 
     def __init__(self, history: History, method: Method | None = None) -> None:
@@ -44,39 +53,36 @@ class Snapshot:
         self.plates = Plates(history.plate_records, history.runs, history.batches, largest)
         self._results = history.results._replace(plates=self.plates.of_runs)
         self._failures = np.isnan(self._results.values) & (self._results.censoring != WORST)
-        self.run_pairs, self.runs, self.failures = (
-            self._results.pairs,
-            len(np.unique(history.runs)),
-            int(self._failures.sum()),
-        )
+        self.run_pairs = self._results.pairs
+        self.runs, self.failures = len(np.unique(history.runs)), int(self._failures.sum())
         self.findings = self._results.with_values(self.space.readouts)
-        self._turn_to(0)
+        self._focus_on(0)
 
     def for_readout(self, readout: int) -> "Snapshot":
-        """The same moment, with the same models, about another measured readout."""
+        """Return a snapshot that shares this one's fitted models, but focuses on another measured readout."""
         if readout == self.readout:
             return self
         other = copy(self)
         for name in ("failing", "check", "scores", "_forecast"):
             vars(other).pop(name, None)
         vars(other)["fits"] = self.fits
-        other._turn_to(readout)
+        other._focus_on(readout)
         return other
 
-    def _turn_to(self, readout: int) -> None:
+    def _focus_on(self, readout: int) -> None:
         everything, has_failed, runs, batches = self._results, self._failures, self.history.runs, self.history.batches
         self.readout, self.scale, self.first = readout, Scale(self.space.readouts[readout]), self.findings.of(readout)
         is_own = everything.readouts == readout
         self._attempts, self._has_failed = everything.part(is_own), has_failed[is_own]
         failed = self._attempts.pairs[self._has_failed]
-        #: The pairs that have only ever failed, by this readout.
+        #: The pairs that have only ever failed for this readout.
         self.failed = failed[self.first.counts_at(*failed.T) == 0]
         #: The run of each of this readout's findings, and its batch; 0 for a pair that was never suggested.
         self.first_runs, self.batches = (own[is_own & ~has_failed][: len(self.first.values)] for own in (runs, batches))
 
     @cached_property
     def active(self) -> list[Array]:
-        """For each side, which of its items have no retired level."""
+        """For each side, a mask of the items that have no retired level."""
         active = [np.ones(size, bool) for size in self.space.shape]
         for factor, (axis, labels) in enumerate(self.space.labels):
             active[axis] &= ~np.isin(labels, [row for own, row in self.history.retired if own == factor])
@@ -96,11 +102,14 @@ class Snapshot:
         return table
 
     def in_play(self) -> Array:
-        """The table of pairs that are neither forbidden nor of a retired item."""
+        """Return the mask of the pairs that are not forbidden and have no retired item."""
         return self.unforbidden() & self.active[0][:, None] & self.active[1]
 
     def eligible(self) -> Array:
-        """The table of pairs that may be recommended: not those that failed, nor untried ones of a failing level."""
+        """Return the mask of the pairs that may be recommended.
+
+        They are the pairs in play, except those that only failed and untried ones with a level that keeps failing.
+        """
         table = self.in_play()
         if self.failing:
             is_measured = table[*self.first.pairs.T]
@@ -112,7 +121,7 @@ class Snapshot:
 
     @cached_property
     def failing(self) -> list[tuple[int, Array]]:
-        """For each level that keeps failing, its side's axis and its items."""
+        """The levels that keep failing, each as its side's axis and the items that have it."""
         if not self._has_failed.any():
             return []
         attempts, labels = self._attempts, self.space.labels
@@ -126,13 +135,13 @@ class Snapshot:
         ]
 
     def untried(self) -> Array:
-        """The table of pairs that are in play, and have been neither run nor planned."""
+        """Return the mask of the pairs in play that have not been run and are not pending."""
         table = self.in_play()
         table[*self.pending.T] = table[*self.run_pairs.T] = False
         return table
 
     def repeatable(self) -> Array:
-        """The table of pairs that have been run, and may be again."""
+        """Return the mask of the pairs that have been run and may be run again."""
         table = np.zeros(self.space.shape, bool)
         if self.history.repeats or (self.history.repeats is None and not self.method.baseline and self.may_vary):
             table[*self.run_pairs.T] = True
@@ -141,12 +150,12 @@ class Snapshot:
         return table & self.in_play()
 
     def free(self) -> Array:
-        """The table of pairs that may be suggested. Once results prove exact, repeats are not worth a plate."""
+        """Return the mask of the pairs that can fill a plate. Repeats stop counting once the results prove exact."""
         return self.untried() | self.repeatable() if self.history.repeats or self.noisiness else self.untried()
 
     @property
     def may_vary(self) -> bool:
-        """Whether any measured readout that counts is not known to be exact."""
+        """Whether any measured objective or constraint may be noisy, because it is not stated to be exact."""
         return any(self.space.readouts[index].noise != 0 for index in self._learned)
 
     @cached_property
@@ -167,14 +176,15 @@ class Snapshot:
         return Fits(self.space, self.question, self.findings, self.method, self.history.related, standards)
 
     def reuse_fit(self, earlier: "Snapshot") -> bool:
-        """Take over its models, if they learned from just what this one's would. Returns whether they did."""
-        mine, theirs = self._evidence(), earlier._evidence()
+        """Take over an earlier snapshot's models if its training data are the same, and return whether they are."""
+        mine, theirs = self._fit_inputs(), earlier._fit_inputs()
         if len(mine) != len(theirs) or not all(map(np.array_equal, mine, theirs)):
             return False
         vars(self.fits)["models"] = earlier.fits.models
         return True
 
-    def _evidence(self) -> list[Array]:
+    def _fit_inputs(self) -> list[Array]:
+        """Return everything that the fitted models depend on, as arrays to compare."""
         settings = np.array(
             repr([self.method.surrogate, self.space.readouts, self.space.learned, self.plates.readings])
         )
@@ -182,7 +192,7 @@ class Snapshot:
         return [settings, *sides, *(part for findings in (self.findings, *self.history.related) for part in findings)]
 
     def trained(self) -> Any:
-        """The baseline policy, having learned every result. It takes a limit for the value."""
+        """Return a new baseline policy that has learned every result. A censored result, such as <5, counts as 5."""
         assert self.method.baseline is not None
         policy = self.method.baseline(self.seed)
         policy.update_many(self.space.arms, *self.first.pairs.T, self.scale.to_model(self.first.values))
@@ -195,14 +205,14 @@ class Snapshot:
         return self.readout == 0 and baseline is not None and "predict" in baseline(self.seed).capabilities
 
     def next_results(self, pairs: Array) -> Estimate:
-        """Of the first readout."""
+        """Forecast the results that these pairs would give for the first readout, noise included."""
         if not self.policy_predicts:
             return self.fits.next_results(0, pairs)
         guess = self.trained().predict([self.space.arms.pair(*pair) for pair in pairs.tolist()])
         return self.scale.estimate(estimate_of(self.scale.link, guess.mean, guess.sd**2, guess.noise_sd**2, True))
 
     def prediction(self, rows: Array, columns: Array) -> Estimate:
-        """Of the readout's values, for these pairs. The rows and columns broadcast."""
+        """Predict the readout's true values for these pairs, in its own unit. The rows and columns broadcast."""
         cells = rows * self.space.shape[1] + columns
         return self.scale.estimate(
             Estimate(*(own.reshape(cells.shape) for own in self._forecast.estimate(cells.ravel())))
@@ -214,7 +224,7 @@ class Snapshot:
         return by_blocks(self.space.shape, lambda rows, columns: self._forecast.part(rows, columns).moments().mean)
 
     def best_results(self, count: int) -> Findings:
-        """The readout's best, among the pairs that keep the limits."""
+        """Return the readout's `count` best results, among the pairs that keep the limits."""
         kept = self.first.part(keeps_limits(self.space, self.findings, self.first.pairs))
         return kept.part(np.argsort(-self.scale.sign * kept.values, kind="stable")[:count])
 

@@ -1,4 +1,4 @@
-"""Whether to go on, and why."""
+"""The stopping rule: whether a screen should go on, and why. The rule and its thresholds are this project's own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from pairbandit.planning.sentences import amount_in_words, chance_in_words
 from pairbandit.planning.snapshot import Snapshot
 
 GO_ON, SETTLED, LITTLE_TO_GAIN, NONE_QUALIFIES = "go_on", "settled", "little_to_gain", "none_qualifies"
-#: With fewer pairs measured, the model's own uncertainty is too uncertain to stop on.
+#: With fewer pairs measured, the model's estimate of its own uncertainty is too unreliable to stop on.
 _FEWEST_TO_STOP = 12
 #: A plate is worth running if it is expected to gain this share of the tolerance. That is well below 1, as the plates
 #: after it would gain too. The gain of single pairs is overestimated, so more is asked of it. Chosen on the five
@@ -22,18 +22,19 @@ _FEWEST_TO_STOP = 12
 _WORTH_A_PLATE = {"pairs": 0.3, "each": 0.2, "general": 0.1, "selective": 0.1}
 #: A sure answer is not settled while a plate is expected to gain this share of the tolerance.
 _UNSETTLING = 0.5
-#: A smaller plate gains little however much there is to find, so one of this size is judged in its place.
+#: A smaller plate gains little however much there is to find, so the gain of a plate of this size is judged instead.
 TELLING_PLATE = 20
-#: So many hits are too few to show how good a pair can be, if the log odds of skewed results are above this.
+#: Up to `_FEW_HITS` hits are too few to show how good a pair can be, if the log odds that the results are skewed exceed
+#: `_SKEWED`.
 _FEW_HITS, _SKEWED = 4, 3.0
-#: With so few hits, or no pattern, it takes this many pairs, or half of all, to make a rare hit unlikely.
+#: With only a few hits, or no pattern, this many pairs (or half of all) must be run to make a rare hit unlikely.
 _THOROUGH = 150
 #: Below this chance that some pair keeps the limits, the search can end.
 _HOPELESS = 0.1
 
 
 class Verdict(NamedTuple):
-    """`reason` is one sentence."""
+    """A verdict's name, its reason in one sentence, and whether the screen can stop."""
 
     name: str
     reason: str
@@ -42,10 +43,15 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Situation:
-    """What a verdict is drawn from. Gains and the `tolerance` are in the score's units.
+    """The facts that a verdict is drawn from. Gains and the `tolerance` are in the score's units.
 
-    The standing's gain is that of `trials` more, which may be the pending ones. `telling_gain` works out that of a
-    plate of TELLING_PLATE. If nothing qualifies so far, `hope` is the chance that something will.
+    Attributes:
+        standing: The answer, with its confidence and the gain expected of further trials.
+        trials: The number of those trials.
+        are_pending: Whether they are the pending ones.
+        telling_gain: Computes the gain expected of a plate of `TELLING_PLATE` pairs.
+        keeps_limits: Whether the answer is sure enough to keep the readouts' limits.
+        hope: If no pair is likely to keep the limits, the chance that any does. Otherwise None.
     """
 
     state: Snapshot
@@ -67,14 +73,16 @@ class Situation:
         is_sure = self.standing.confidence >= SURE_ENOUGH and self.keeps_limits and not self._fails_check
         if self.trials == 0:
             return Verdict(SETTLED if is_sure else LITTLE_TO_GAIN, "No pair is left to try.", True)
-        if doubt := self._too_little_seen():
-            return Verdict(GO_ON, doubt, False)
+        if reason := self._too_little_seen():
+            return Verdict(GO_ON, reason, False)
         if is_sure and self.standing.gain <= _UNSETTLING * self.tolerance:
             within, sure = amount_in_words(self.tolerance, self.units), chance_in_words(self.standing.confidence)
             return Verdict(SETTLED, f"The chance that the answer is within {within} of the best is {sure}.", True)
         if self._has_little_to_gain():
-            return Verdict(LITTLE_TO_GAIN, f"Further plates are not worth their wells, as {self._acquisition()}", True)
-        return Verdict(GO_ON, self._acquisition(), False)
+            return Verdict(
+                LITTLE_TO_GAIN, f"Further plates are not worth their wells, as {self._gain_in_words()}", True
+            )
+        return Verdict(GO_ON, self._gain_in_words(), False)
 
     def _when_none_qualifies(self, hope: float) -> Verdict:
         if self.trials == 0:
@@ -86,7 +94,7 @@ class Situation:
         return Verdict(NONE_QUALIFIES, f"The chance that one ever will is {chance_in_words(hope)}.", True)
 
     def _too_little_seen(self) -> str | None:
-        """Why the model's word is not enough, if it is not."""
+        """Return a reason why there is too little data to stop on the model's estimate, or None if there is enough."""
         state, (run, untried) = self.state, _run_and_untried(self.state)
         unseen = np.array(state.in_play().any(axis=1))
         unseen[state.run_pairs[:, 0]] = False
@@ -112,7 +120,7 @@ class Situation:
             return self.standing.gain * max(TELLING_PLATE / self.trials, 1.0) < least
         return self.standing.gain < least and self.telling_gain() < least
 
-    def _acquisition(self) -> str:
+    def _gain_in_words(self) -> str:
         trials = counted(self.trials, "pending trial" if self.are_pending else "more trial")
         gain, within = (amount_in_words(amount, self.units) for amount in (self.standing.gain, self.tolerance))
         if self.standing.gain < 0.01 * self.tolerance:
@@ -121,7 +129,10 @@ class Situation:
 
 
 def odds_of_a_better_hit(state: Snapshot, units: ScoreUnits, tolerance: float) -> float:
-    """While hits are too few for the model to judge, the best pair is as likely to be any untried one as any other."""
+    """Return the odds that the best pair is untried, while hits are too few for the model to judge; otherwise 0.
+
+    Every pair is then taken to be equally likely to be the best, so the odds are untried pairs over pairs run.
+    """
     run, untried = _run_and_untried(state)
     return untried / run if run < min(_THOROUGH, untried) and _lone_hits(state, units, tolerance) else 0.0
 
@@ -133,7 +144,7 @@ def _run_and_untried(state: Snapshot) -> tuple[int, int]:
 
 
 def _lone_hits(state: Snapshot, units: ScoreUnits, tolerance: float) -> int:
-    """How many pairs are nearer the best result than the median, if they are only a few; otherwise 0."""
+    """Count the hits, which are pairs nearer the best result than the median, if they are few and stand out; or 0."""
     fits = state.fits
     readout = next((index for index in units.objectives if index in fits.models), 0)
     findings, scale = fits.findings.of(readout), fits.scales[readout]

@@ -25,7 +25,7 @@ from pairbandit.report.words import (
 )
 from pairbandit.searchspace.factors import Factor
 
-#: Rivals that are listed under one answer, and rows of an answer that is itself a list.
+#: The most rows shown: of the rivals under a single answer, and of an answer that is itself a list.
 _MOST_RIVALS, _MOST_ROWS = 8, 400
 
 
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 
 class AnswerView:
-    """Of the table that `Campaign.answer` gives."""
+    """The texts and rows that the answer's template shows, made from the table that `Campaign.answer` returns."""
 
     def __init__(self, table: pd.DataFrame, units: ScoreUnits) -> None:
         self._table, self._units, self._verdict = table, units, table.attrs
@@ -91,7 +91,7 @@ class AnswerView:
 
     @property
     def measure(self) -> str:
-        """What `predicted` is a value of."""
+        """The name of the quantity that the column `predicted` holds, such as "mean yield"."""
         units, question, readouts = self._units, self._question, self._space.readouts
         if units.is_share:
             goal = "all limits are kept" if question.threshold is None else f"{question.threshold:g} is reached"
@@ -121,7 +121,7 @@ class AnswerView:
 
     @property
     def sureness(self) -> str:
-        """What follows the confidence."""
+        """The sentence, shown after the confidence, that says what it is the chance of."""
         within = self.within
         if self.has_none:
             return "The chance that the nearest keeps the limits after all."
@@ -175,14 +175,13 @@ class AnswerView:
             title: list(map(chance, table[key])) for key, title in chances.items() if key in table and not self.has_none
         }
         for readout in self._space.readouts:
-            key = (
-                "measured" if "measured" in table and readout is self._space.readouts[0] else f"measured {readout.name}"
+            is_lone = "measured" in table and readout is self._space.readouts[0]
+            key, title = (
+                ("measured", "Measured") if is_lone else (f"measured {readout.name}", f"Measured {readout.name}")
             )
             if key in table:
                 values = table[key].to_numpy(float)
-                columns[key.capitalize() if key == "measured" else f"Measured {readout.name}"] = list(
-                    map(Numerals.suiting(readout, values).bare, values)
-                )
+                columns[title] = list(map(Numerals.suiting(readout, values).bare, values))
         return columns | {"Results": [f"{count:,}" if count else "untried" for count in table["results"]]}
 
     @property

@@ -16,7 +16,7 @@ ACCENT, SECOND, GREY = "#0f766e", "#c2570c", "#9aa7b1"
 
 
 class Chart(NamedTuple):
-    """`label` says what it shows, for those who cannot see it."""
+    """A Plotly chart, with a `label` that describes it for screen readers."""
 
     label: str
     data: list[Spec]
@@ -24,7 +24,7 @@ class Chart(NamedTuple):
 
 
 def literal(text: object) -> str:
-    """Users' text, kept from being read as Plotly's tags."""
+    """Escape a user's text, so that Plotly does not read it as tags."""
     return html.escape(str(text), quote=False)
 
 
@@ -33,7 +33,7 @@ def literals(texts: Iterable[object]) -> list[str]:
 
 
 def packed(values: Array) -> Spec:
-    """Much smaller than a list, and it may hold NaN."""
+    """Encode numbers as a Plotly typed array, which is much smaller than a JSON list and may hold NaN."""
     content = base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
     return {"dtype": "f4", "bdata": content, "shape": ",".join(map(str, np.shape(values)))}
 
@@ -52,5 +52,5 @@ def dots(name: str, x: Array, y: Array, colour: str, **more: object) -> Spec:
 
 
 def thinned(count: int, most: int = 1000) -> Array:
-    """The places of so many points as a browser draws quickly."""
+    """Return the indices of a fixed random sample of at most `most` points, so that a browser draws them quickly."""
     return np.sort(np.random.default_rng(0).permutation(count)[:most])

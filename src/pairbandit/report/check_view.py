@@ -1,4 +1,4 @@
-"""The check of the model, in words and in two charts."""
+"""The model's cross-validation, in words and in two charts."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from pairbandit.searchspace.readouts import Readout
 
 
 class CheckView(NamedTuple):
-    """The errors are of the model, of row + column means, and of the average."""
+    """What the check's template shows. `errors` are those of the model, of row + column means, and of the mean."""
 
     tone: str
     verdict: str

@@ -1,4 +1,4 @@
-"""The plates: how far each read high or low, its standards, and its grid of residuals."""
+"""Drift between plates: each plate's offset, its standards, and its grid of residuals."""
 
 from typing import NamedTuple
 
@@ -13,16 +13,16 @@ from pairbandit.report.map_layers import colours
 from pairbandit.report.words import significant, titled
 from pairbandit.tables.wells import ROW_NAMES, SHAPES, well_name, well_names
 
-#: From lower than expected to higher.
+#: The colours of residuals, from lower than expected to higher.
 RAMP = ("#1f6aa0", "#8fbfdc", "#f7f7f7", "#f0b27e", "#b4480a")
-#: The latest so many plates are drawn as grids, and so many standards and blanks as lines.
+#: The most plates that are drawn as grids (the latest ones), and the most standards and blanks drawn as lines.
 _MOST_GRIDS, _MOST_LINES = 12, 8
-#: The edge is reported if it differs from the middle by this many standard errors.
+#: An edge effect is reported if the edge wells differ from the inner ones by this many standard errors.
 _CLEAR = 3.0
 
 
 class Well(NamedTuple):
-    """`text` is empty for a well with nothing to show."""
+    """One well of a plate's grid. `text` is empty if it has nothing to show."""
 
     title: str
     text: str = ""
@@ -31,7 +31,7 @@ class Well(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """`rows` has each row's wells by its letter."""
+    """One plate's residuals. `rows` has each row's wells, by the row's letter."""
 
     name: str
     offset: str
@@ -40,9 +40,13 @@ class Grid(NamedTuple):
 
 
 class DriftView(NamedTuple):
-    """All amounts are in the first readout's unit or, on the log scale, in powers of ten.
+    """What the drift's template shows. Amounts are in the readout's unit or, on the log scale, in powers of ten.
 
-    `reach` is the residual that gets the darkest colour, and `edge` how much higher the edges read, if that is clear.
+    Attributes:
+        noise: The sd of the noise.
+        drift: The sd of the plates' offsets, if there are several plates.
+        reach: The residual that gets the darkest colour.
+        edge: How much higher or lower the edge wells read, if that is clear.
     """
 
     noise: str
@@ -62,7 +66,7 @@ def drift_view(state: Snapshot) -> DriftView:
     results["well"] = [well_name(state.history.wells.get(run, "")) for run in state.first_runs.tolist()]
     by_plate, placed = results.groupby("plate")["offset"].first(), results.dropna()
     placed = placed[placed["plate"].isin(placed["plate"].unique()[-_MOST_GRIDS:])]
-    reach = float(placed["residual"].abs().quantile(0.95)) or 1.0 if len(placed) else 1.0
+    reach = (float(placed["residual"].abs().quantile(0.95)) or 1.0) if len(placed) else 1.0
     sizes = {plate: _size(state, plate, set(own["well"])) for plate, own in placed.groupby("plate")}
     grids = [_grid(state, plate, own, sizes[plate], reach) for plate, own in placed.groupby("plate")]
     noise, drift = (significant(sd, 2) for sd in model.error_sds())
@@ -74,7 +78,7 @@ def drift_view(state: Snapshot) -> DriftView:
 
 
 def _size(state: Snapshot, plate: int, wells: set[str]) -> int:
-    """That of its layout, or else the smallest that has these wells."""
+    """Return a plate's number of wells: that of its layout, or else the smallest size that has these wells."""
     planned = state.history.plate_sizes.get(state.plates.keys[plate].batch)
     fitting = (size for size in SHAPES if wells <= set(well_names(size)))
     return planned or next(fitting, max(SHAPES))
@@ -99,7 +103,7 @@ def _grid(state: Snapshot, plate: int, results: pd.DataFrame, size: int, reach: 
 
 
 def _chart(state: Snapshot, offsets: "pd.Series[float]") -> Chart:
-    """Each standard is drawn about its own mean, so that all share the offsets' axis."""
+    """Chart the plates' offsets and standards. Each standard is centred on its mean, so that all share one axis."""
     readings = pd.DataFrame([own for own in state.plates.readings if own.readout == 0], columns=Reading._fields)
     if state.scale.is_log:
         readings = readings[readings["value"] > 0].assign(value=lambda rows: np.log10(rows["value"].astype(float)))

@@ -12,12 +12,12 @@ from pairbandit.report.words import Numerals, holds_amounts, level_names, noun, 
 from pairbandit.searchspace.factors import Factor
 from pairbandit.searchspace.readouts import Scale
 
-#: Of a factor with more levels than the first, only so many of the best are listed.
+#: For a factor with more than `_MOST_LEVELS` levels, only the best `_BEST_LEVELS` are listed.
 _MOST_LEVELS, _BEST_LEVELS = 40, 15
 
 
 class Effect(NamedTuple):
-    """`tone` is good or bad if the interval lies on one side of no effect."""
+    """One level's effect. `tone` is "good" or "bad" if its interval excludes no effect, and otherwise "unclear"."""
 
     level: str
     value: str
@@ -28,7 +28,7 @@ class Effect(NamedTuple):
 
 
 class FactorEffects(NamedTuple):
-    """`levels` counts those in play. `spread` is between the best and the worst of those worked out."""
+    """One factor's effects. `levels` counts its levels in play, and `spread` is the range of the computed effects."""
 
     name: str
     noun: str
@@ -42,7 +42,10 @@ class FactorEffects(NamedTuple):
 
 
 class ReadoutEffects(NamedTuple):
-    """The factors share an axis, on which no effect is at `zero` percent. Those that matter most come first."""
+    """The effects on one readout, with the factors that matter most first.
+
+    All factors share one axis, and `zero` is where no effect lies on it, in percent.
+    """
 
     name: str
     unit: str

@@ -1,4 +1,4 @@
-"""The trade-off front: the first readout against each other one that it is traded with."""
+"""Charts of the Pareto front: the first objective against each of the others."""
 
 import numpy as np
 import pandas as pd

@@ -17,13 +17,13 @@ class Axis(NamedTuple):
         return cls(float(np.nanmin(values)), float(np.nanmax(values)), is_log)
 
     def shares(self, values: Array | float) -> Array:
-        """How far along it the values lie, from 0 to 1."""
+        """Return how far along the axis the values lie, from 0 to 1."""
         least, most, along = (np.log10(part) if self.is_log else np.asarray(part) for part in (*self[:2], values))
         return np.clip((along - least) / (most - least), 0, 1) if most > least else 0.5 + 0 * along
 
 
 class Bar(NamedTuple):
-    """In percent of the axis."""
+    """An estimate and its interval, as positions in percent of an axis."""
 
     low: float
     middle: float

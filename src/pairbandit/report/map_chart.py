@@ -1,4 +1,4 @@
-"""The map as charts to point at and zoom into, for a screen with too many pairs to label."""
+"""The map of all pairs as interactive charts, for a screen that is too large for a labelled table."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from pairbandit.report.charts import SECOND, Chart, Spec, axis, literals, packed
 from pairbandit.report.map_layers import Layer, colours
 from pairbandit.report.words import side_noun
 
-#: The first so many items of a side are shown.
+#: At most this many items of each side are shown.
 MOST_ITEMS = 1000
 #: A lone cell is too small to see, so up to this many results are drawn as squares.
 _MOST_SQUARES = 5000
@@ -18,12 +18,12 @@ _NAMES = "%{y}<br>%{x}"
 
 class MapCharts:
     def __init__(self, state: Snapshot, orders: list[Array]) -> None:
-        """`orders` has each side's items that are shown, and that the layers are of."""
+        """`orders` has, for each side, the items to show in their order. The layers must cover just these."""
         self._state, self._shown = state, np.ix_(*orders)
         self._left, self._right = (literals(side.ids[order]) for side, order in zip(state.space.sides, orders))
 
     def of(self, layers: list[Layer]) -> list[Chart]:
-        """The predictions come first, as few of so many pairs are ever measured."""
+        """Return a chart for each layer. The predictions come first, since few pairs of a large screen are measured."""
         measured, *modelled = layers
         in_play = self._state.in_play()[self._shown]
         traces = {layer.name: [self._heatmap(layer, np.where(in_play, layer.values, np.nan))] for layer in modelled}
@@ -71,14 +71,14 @@ class MapCharts:
 
 
 def _colours(layer: Layer) -> list[tuple[float, str]]:
-    """Plotly has no logarithmic colours, so for those the steps crowd towards the low end."""
+    """Return a Plotly colour scale. Plotly has no logarithmic one, so for that the steps crowd at the low end."""
     shares, (least, most, is_log) = np.linspace(0, 1, _COLOUR_STEPS), layer.axis
     stops = (np.geomspace(least, most, len(shares)) - least) / (most - least) if is_log and most > least else shares
     return [(stop, colour) for stop, (colour, _) in zip(stops.tolist(), colours(shares, layer.ramp))]
 
 
 def _room_for(names: list[str]) -> int:
-    """In pixels. Plotly would find it out, but only by drawing everything twice."""
+    """Estimate the margin that these labels need, in pixels. Plotly can measure it, but only by drawing twice."""
     return min(7 * max(map(len, names)), 240) + 50
 
 

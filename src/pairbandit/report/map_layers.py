@@ -1,4 +1,4 @@
-"""The map's three tables of all pairs, and the order that groups their rows and columns by factor."""
+"""The layers of the map of all pairs (measured, predicted and uncertainty), and the order of its rows and columns."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ from pairbandit.planning.snapshot import Snapshot
 from pairbandit.report.intervals import Axis
 from pairbandit.report.words import Numerals, holds_amounts
 
-#: From poor to good, and from sure to unsure. Each darkens steadily, so it also reads in grey.
+#: Colours from poor to good, and from sure to unsure. Each ramp darkens steadily, so it also reads in grey.
 _VALUES = ("#fdfbe9", "#d5eebb", "#86cfb7", "#35a3b0", "#1f6aa0", "#1b3470")
-_DOUBTS = ("#fbf9fd", "#e6dcf1", "#c3addf", "#9774c2", "#64409a")
+_UNCERTAINTIES = ("#fbf9fd", "#e6dcf1", "#c3addf", "#9774c2", "#64409a")
 
 
 class Layer(NamedTuple):
-    """`values` is NaN where there is none. `ramp` has the colours from one end of the `axis` to the other."""
+    """A value for each pair, or NaN where there is none. `ramp` has the colours from one end of `axis` to the other."""
 
     name: str
     values: Array
@@ -26,24 +26,26 @@ class Layer(NamedTuple):
 
 
 def layers_of(state: Snapshot, rows: Array, columns: Array) -> list[Layer]:
-    """Of these rows and columns. Before there are results, only the empty one of what is measured."""
+    """Return the layers for these rows and columns. Before there are results, there is only an empty measured one."""
     scale, measured = state.scale, state.first.means_at(rows[:, None], columns)
     if len(state.first.values) == 0:
         return [Layer("Measured", measured, Axis(0, 1, False), _VALUES, Numerals())]
     guess, ramp = state.prediction(rows[:, None], columns), _VALUES if scale.sign > 0 else _VALUES[::-1]
     ends = np.array([guess.mean.min(), guess.mean.max(), state.first.values.min(), state.first.values.max()])
     axis, numerals = Axis.spanning(ends, scale.is_log), Numerals.suiting(scale.readout, ends)
-    doubt = np.sqrt(guess.high / guess.low) if scale.is_log else (guess.high - guess.low) / 2
-    doubts = Axis(float(scale.is_log), float(doubt.max()), scale.is_log)
+    half_width = np.sqrt(guess.high / guess.low) if scale.is_log else (guess.high - guess.low) / 2
+    width_axis = Axis(float(scale.is_log), float(half_width.max()), scale.is_log)
     return [
         Layer("Measured", measured, axis, ramp, numerals),
         Layer("Predicted", guess.mean, axis, ramp, numerals),
-        Layer("Uncertainty", doubt, doubts, _DOUBTS, Numerals(None, "-fold") if scale.is_log else numerals),
+        Layer(
+            "Uncertainty", half_width, width_axis, _UNCERTAINTIES, Numerals(None, "-fold") if scale.is_log else numerals
+        ),
     ]
 
 
 def level_orders(state: Snapshot) -> list[list[int]]:
-    """Each factor's levels: amounts from low to high, and others best first."""
+    """Order each factor's levels: numeric ones from low to high, and others best first."""
     scores = state.scores if len(state.first.values) else np.broadcast_to(0.0, state.space.shape)
     orders = []
     for factor, (axis, labels) in zip(state.space.factors, state.space.labels):
@@ -53,7 +55,7 @@ def level_orders(state: Snapshot) -> list[list[int]]:
 
 
 def item_orders(state: Snapshot) -> list[Array]:
-    """Each side's items, by its first factor, then by its second, and so on."""
+    """Order each side's items by its first factor, then by its second, and so on."""
     ranks: list[list[Array]] = [[], []]
     for order, (axis, labels) in zip(level_orders(state), state.space.labels):
         ranks[axis].append(np.argsort(order)[labels])
@@ -61,7 +63,7 @@ def item_orders(state: Snapshot) -> list[Array]:
 
 
 def colours(shares: Array, ramp: tuple[str, ...]) -> list[tuple[str, bool]]:
-    """For each share of the ramp, its colour and whether that is dark."""
+    """Return the colour at each position along the ramp, from 0 to 1, and whether that colour is dark."""
     stops = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
     mixed = np.column_stack([np.interp(shares, np.linspace(0, 1, len(ramp)), channel) for channel in stops.T])
     is_dark = mixed @ [0.3, 0.59, 0.11] < 125

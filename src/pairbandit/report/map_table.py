@@ -13,7 +13,7 @@ from pairbandit.report.map_layers import Layer, colours, item_orders
 from pairbandit.searchspace.space import Side
 
 _MOST_PAIRS, _MOST_COLUMNS = 6000, 40
-#: In pixels: a printed page, a character of a number and of a name, and the widest that names run before they wrap.
+#: Widths in pixels: of a printed page, of a digit, of a letter, and of the longest name before it wraps.
 _PAGE, _DIGIT, _LETTER, _WIDEST_NAME = 810, 7, 6.2, 150
 _NARROWEST_CELL, _WIDEST_CELL, _GAP, _FEWEST_COLUMNS = 20, 44, 10, 4
 
@@ -30,14 +30,14 @@ class Label(NamedTuple):
 
 
 class MapRow(NamedTuple):
-    """`labels` has those that start in this row, and `cells` a list for each layer."""
+    """One row of the map: the `labels` that start in it, and a list of `cells` for each layer."""
 
     labels: list[Label]
     cells: list[list[Cell]]
 
 
 class Fit(NamedTuple):
-    """So many `layers` go side by side, with so many `columns` in each, and cells of this width in pixels."""
+    """How the map fits a page: the `layers` side by side, the `columns` in each, and a `cell`'s width in pixels."""
 
     layers: int
     columns: int
@@ -45,7 +45,13 @@ class Fit(NamedTuple):
 
 
 class MapTable(NamedTuple):
-    """`heads` has a row of labels for each factor that runs across. `groups` are by the first that runs down."""
+    """One part of the map that fits the width of a page.
+
+    Attributes:
+        down: The names of the factors that run down.
+        heads: A row of labels for each factor that runs across.
+        groups: The rows, grouped by the first factor that runs down.
+    """
 
     layers: list[Layer]
     down: list[str]
@@ -60,9 +66,9 @@ def fits_table(state: Snapshot) -> bool:
 
 
 def map_tables(state: Snapshot, layers: list[Layer]) -> list[MapTable]:
-    """The layers side by side if they fit a page, or else one after another, each in as many parts as it needs.
+    """Lay the map out as tables, with the longer side running down.
 
-    The longer side runs down.
+    The layers go side by side if they fit a page. Otherwise they follow each other, each in as many parts as it needs.
     """
     orders, step = item_orders(state), 1 if state.space.shape[0] >= state.space.shape[1] else -1
     (down, across), (rows, columns) = state.space.sides[::step], orders[::step]
@@ -94,7 +100,10 @@ def _fit(down: Side, columns: int, layers: int, digits: int) -> Fit:
 
 
 def _labels(side: Side, items: Array) -> list[dict[int, Label]]:
-    """For each factor, by the place where it starts, a label for each run of items that agree so far."""
+    """Return each factor's labels, by the position at which they start.
+
+    A label spans the consecutive items that agree on this factor and on all the factors before it.
+    """
     levels, labels = side.levels[items].tolist(), []
     for depth, factor in enumerate(side.factors, 1):
         own, start = {}, 0

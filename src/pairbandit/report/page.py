@@ -13,7 +13,7 @@ from pairbandit.report.words import question_in_words
 
 
 def report_page(sections: Sections, status: Mapping[str, object], name: str) -> str:
-    """`status` is the campaign's, and `name` its file's without the suffix."""
+    """Render the report. `status` is `Campaign.status()`, and `name` is the campaign's file name without its suffix."""
     state, body = sections.state, Markup("\n").join(sections.in_order())
     styles = (STATIC / "views.css").read_text("utf-8")
     scripts = ["vendor/plotly-cartesian.min.js", "charts.js"] if has_charts(body) else []

@@ -21,7 +21,7 @@ class Leaders(NamedTuple):
 
 
 def progress_chart(state: Snapshot) -> Chart | None:
-    """None until there are two sets of results to compare."""
+    """Chart the results plate by plate. Return None until there are two sets of results to compare."""
     batches, values, sign = np.unique(state.batches), state.first.values, state.scale.sign
     if len(batches) < 2:
         return None
@@ -32,15 +32,8 @@ def progress_chart(state: Snapshot) -> Chart | None:
     }
     shown = thinned(len(values))
     scattered = state.batches[shown] + np.random.default_rng(0).uniform(-0.2, 0.2, len(shown))
-    data = [
-        dots(
-            "a result" if len(shown) == len(values) else "a sample of the results",
-            scattered,
-            values[shown],
-            GREY,
-            hoverinfo="y",
-        )
-    ]
+    label = "a result" if len(shown) == len(values) else "a sample of the results"
+    data = [dots(label, scattered, values[shown], GREY, hoverinfo="y")]
     data += [
         {"name": name, "mode": "lines+markers", "x": batches.tolist(), "y": y, "line": {"color": colour}}
         for name, (y, colour) in lines.items()

@@ -1,4 +1,4 @@
-"""A campaign's findings at one moment, as sections of HTML. Each is worked out once, and all from one fit."""
+"""A campaign's findings at one moment, as sections of HTML. Each is rendered once, and all share one fit."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -22,12 +22,15 @@ from pairbandit.report.progress_view import leaders, progress_chart
 from pairbandit.report.structures import can_draw, galleries
 from pairbandit.report.templating import TEMPLATES
 
-#: The sections that each measured readout has its own of.
+#: These sections are repeated for each measured readout.
 _BY_READOUT = ("map", "check", "drift", "progress")
 
 
 class Sections:
-    """A section with nothing to show is empty. One thread at a time may use it, as the model fills its caches."""
+    """Renders and caches the sections of a snapshot. A section with nothing to show is empty.
+
+    Only one thread at a time may use it, since the model fills its caches as it goes.
+    """
 
     def __init__(self, state: Snapshot) -> None:
         self.state = state
@@ -36,7 +39,7 @@ class Sections:
 
     @property
     def readouts(self) -> list[int]:
-        """The first, and the other measured ones that have results."""
+        """The readouts that get sections: the first, and the other measured ones that have results."""
         return [index for index in self.state.space.learned if index == 0 or index in self.state.findings.readouts]
 
     def readouts_of(self, name: str) -> list[int]:
@@ -54,7 +57,7 @@ class Sections:
 
     @cached_property
     def answer(self) -> Answer | InvalidInputError:
-        """Or why there is none."""
+        """The answer, or the error that says why there is none."""
         try:
             return answered(self.state)
         except InvalidInputError as error:
@@ -62,7 +65,7 @@ class Sections:
 
     @property
     def _makers(self) -> dict[str, Callable[[Snapshot], Markup]]:
-        """In the report's order."""
+        """The method that renders each section, in the report's order."""
         return {
             "answer": self._answer,
             "effects": self._effects,
@@ -120,7 +123,7 @@ class Sections:
         return self._render("progress", state, chart=progress_chart(state), lists=leaders(state))
 
     def _render(self, name: str, state: Snapshot, **views: object) -> Markup:
-        """`suffix` keeps the ids of each readout's sections apart, and `of_readout` their headings."""
+        """Render a section's template. Each readout gets its own `suffix` for ids, and `of_readout` for headings."""
         views["suffix"] = f"-{state.readout}" * bool(state.readout)
         views["of_readout"] = f": {state.scale.readout.name}" * (len(self.readouts) > 1)
         return Markup(TEMPLATES.get_template(f"sections/{name}.html").render(state=state, **views))

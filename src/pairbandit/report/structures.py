@@ -21,7 +21,7 @@ class Structure(NamedTuple):
 
 
 class Gallery(NamedTuple):
-    """`levels` counts all the factor's, of which some may not be drawn."""
+    """The drawings of one factor's levels. `levels` counts all of them, including any that are not drawn."""
 
     factor: str
     structures: list[Structure]
@@ -33,7 +33,10 @@ def can_draw() -> bool:
 
 
 def smiles_column(factor: Factor) -> str | None:
-    """Of several, such as a substrate's and its product's, the one that is named after the factor."""
+    """Find a factor's column of SMILES, if it has one.
+
+    Among several, such as a substrate's and its product's, the one that is named after the factor is preferred.
+    """
     sample = factor.cells[:200]
     titles = [title for title in sample[0] if holds_smiles(title, [cells.get(title, "") for cells in sample])]
     return min(titles, key=lambda title: not folded(title).startswith(folded(noun(factor))), default=None)
@@ -46,7 +49,7 @@ def structure_of(factor: Factor, column: str | None, row: int) -> Structure | No
 
 
 def galleries(space: Space, orders: list[list[int]]) -> list[Gallery]:
-    """`orders` has each factor's levels, best first."""
+    """Draw a gallery for each factor that has SMILES. `orders` has each factor's levels, best first."""
     found = []
     for factor, order in zip(space.factors, orders):
         if column := smiles_column(factor):

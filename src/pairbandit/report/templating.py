@@ -11,7 +11,7 @@ STATIC = Path(__file__).parent / "static"
 
 
 def environment(*more: Path) -> jinja2.Environment:
-    """With `more` folders of templates. All that is put into a page is escaped."""
+    """Return a Jinja environment for the report's templates and those in `more` folders. It escapes every value."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader([*more, Path(__file__).parent / "templates"]),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""A campaign's sides, readouts and numbers, as its owner would say them."""
+"""Wording a campaign's sides, readouts and numbers for the report and the app."""
 
 import math
 import re
@@ -21,12 +21,12 @@ _NO_NAMES = ("left item", "right item")
 
 
 def in_a_row(names: Sequence[str]) -> str:
-    """As in 'ligand, base and solvent'."""
+    """Join names as in 'ligand, base and solvent'."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def noun(factor: Factor) -> str:
-    """A factor's name within a sentence: 'base' for base_name. A bare list goes by the header of its ids."""
+    """Return a factor's name for use in a sentence: 'base' for base_name. A plain list is named by its id column."""
     name, header = factor.name, factor.encoding.id_column
     if name in SIDES:
         name = f"{name} item" if folded(header) in ID_HEADERS or is_unnamed(header) else header
@@ -34,7 +34,7 @@ def noun(factor: Factor) -> str:
 
 
 def level_names(factor: Factor, levels: Iterable[object]) -> list[str]:
-    """As they were typed, though a column of a table may have made 1.0 of 1."""
+    """Return the levels as they were first typed, since a DataFrame may have turned 1 into 1.0."""
     return [factor.ids[factor.index.row(str(level))] for level in levels]
 
 
@@ -43,7 +43,7 @@ def holds_amounts(factor: Factor) -> bool:
 
 
 def named_level(factor: Factor, level: str) -> str:
-    """As in 'ligand XPhos', but not 'compound compound 7'."""
+    """Put a factor's name before a level, as in 'ligand XPhos', unless that would give 'compound compound 7'."""
     is_needless = noun(factor) in _NO_NAMES or folded(noun(factor)) in folded(level)
     return level if is_needless else f"{noun(factor)} {level}"
 
@@ -67,7 +67,7 @@ def question_in_words(space: Space, question: Question) -> str:
 
 
 def titled(readout: Readout) -> str:
-    """With its unit, for an axis or a column."""
+    """Return a readout's name with its unit, as the title of an axis or a column."""
     return f"{readout.name} ({readout.unit})" if readout.unit and not split_header(readout.name)[1] else readout.name
 
 
@@ -93,7 +93,7 @@ def significant(value: float, digits: int = 3) -> str:
 
 @dataclass(frozen=True)
 class Numerals:
-    """Writes values of one kind alike: with the same `decimals` or, where ratios count, the same digits."""
+    """A number format: a fixed number of `decimals` or, if that is None, of significant digits."""
 
     decimals: int | None = None
     unit: str = ""
@@ -104,7 +104,7 @@ class Numerals:
         unit, largest = readout.unit or split_header(readout.name)[1], np.nanmax(np.abs(values), initial=0)
         if readout.scale == "log" or not 1e-4 < largest < 1e7:
             return cls(None, unit)
-        # A yield of 100 or a little more is still written as 99.9 is.
+        # Dividing by 1.5 gives a yield of 100, or a little more, the same decimals as 99.9.
         return cls(max(2 - math.floor(math.log10(largest / 1.5)), 0), unit)
 
     def bare(self, value: float, *, is_brief: bool = False) -> str:
