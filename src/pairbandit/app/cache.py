@@ -1,4 +1,4 @@
-"""What is known of each campaign as it now stands, kept until its file changes, so that no page fits it again."""
+"""Caching each campaign's fitted model and sections until its file changes, so that no page fits it again."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from pairbandit.app.jobs import Progress
 from pairbandit.campaign.campaign import Campaign
 from pairbandit.report.sections import Sections
 
-#: The sections, in the order that they are worked out, each with what the user is told meanwhile.
+#: The sections in the order that they are computed, each with the text that the user sees meanwhile.
 STEPS = {
     "answer": "Fitting the model and weighing the answer",
     "front": "Drawing the trade-off",
@@ -28,7 +28,7 @@ _SHORT_WAIT = 0.3
 
 
 class Turns:
-    """One campaign's successive cache work one at a time, since they may share a model."""
+    """Makes a campaign's successive `CachedFindings` take turns to compute, since they may share a model."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -36,7 +36,7 @@ class Turns:
 
 
 class CachedFindings:
-    """A campaign between two changes. Nothing is fitted until a section is asked for."""
+    """The sections of one revision of a campaign. Nothing is fitted until a section is asked for."""
 
     def __init__(self, campaign: Campaign, revision: str, turns: Turns) -> None:
         self.revision, self.state, self.status = revision, campaign.snapshot(), campaign.status()
@@ -46,7 +46,7 @@ class CachedFindings:
         self._lock = threading.Lock()
 
     def section(self, name: str, readout: int = 0) -> Future[Markup]:
-        """The first that is asked for sets off all of them, so that the other pages are ready when they are opened."""
+        """Return a section's future. The first call starts all the sections, so that other pages are ready in time."""
         with self._lock:
             if not self._futures:
                 steps = [(step, own) for step in STEPS for own in self.sections.readouts_of(step)]
@@ -100,5 +100,5 @@ class FindingsCache:
 
 
 def are_ready(futures: list[Future[Markup]]) -> bool:
-    """After a short wait, which spares quick work a page of progress."""
+    """Return whether these sections are done after a short wait, which saves a page of progress for quick work."""
     return not wait(futures, _SHORT_WAIT).not_done and not any(future.cancelled() for future in futures)

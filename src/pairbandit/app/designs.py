@@ -1,4 +1,4 @@
-"""A new campaign, from the form that says what a spreadsheet's columns are, or from the one of typed factors."""
+"""Creating a campaign from a form: the one that gives a spreadsheet's columns their roles, or that of typed factors."""
 
 from pathlib import Path
 

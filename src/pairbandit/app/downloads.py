@@ -1,4 +1,4 @@
-"""Files for the user to keep."""
+"""Building the files that the user downloads."""
 
 import io
 import zipfile
@@ -50,7 +50,7 @@ def archive_file(folder: Folder, path: Path, findings: CachedFindings) -> bytes:
     if isinstance(findings.sections.answer, Answer):
         tables["answer"] = findings.sections.answer.table
     for place, factor in enumerate(findings.state.space.factors, 1):
-        # A factor's name may not be fit for a file's, so it heads the first column instead.
+        # A factor's name may not be a valid file name, so it heads the first column instead.
         rows = [{factor.name: level} | cells for level, cells in zip(factor.ids, factor.cells)]
         tables[f"factor-{place}"] = pd.DataFrame(rows)
     content = io.BytesIO()

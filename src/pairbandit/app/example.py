@@ -21,7 +21,7 @@ def create(path: Path) -> Campaign:
 
 
 def made_up_yield(space: Space, levels: Mapping[str, str]) -> str | None:
-    """None unless this is the example, so that a real screen is never offered made-up results."""
+    """Return the example's yield for these levels, or None in any other campaign, which must never be offered one."""
     if space.names != [*_LEFT, *_RIGHT, _READOUT.name] or space.factors[0].cells[0] != _first_substrate():
         return None
     return _yields().get(f"{levels['catalyst']}-{levels['temperature']}C", {}).get(levels["substrate"])

@@ -30,7 +30,10 @@ def aim_from(form: Form) -> Aim:
 
 
 def readout_from(form: Form, prefix: str, name: str, empty_unit: str | None = None) -> Readout:
-    """An `empty_unit` of '' clears the unit of a readout that exists."""
+    """Read a readout from the fields that start with `prefix`.
+
+    A blank unit becomes `empty_unit`. Pass '' to clear the unit of an existing readout.
+    """
     low, high, at_least, at_most, weight, noise = (
         form.number(f"{prefix}-{key}") for key in ("low", "high", "at_least", "at_most", "weight", "noise")
     )
@@ -52,13 +55,13 @@ def readout_from(form: Form, prefix: str, name: str, empty_unit: str | None = No
 
 
 def readout_fields(prefix: str) -> dict[str, str]:
-    """The field that stands for each argument of a `Readout`."""
+    """Map each argument of `Readout` to the name of its field."""
     names = ("nd", "noise", "weight", "at_least", "at_most", "unit", "scale")
     return {name: f"{prefix}-{name}" for name in names} | {"bounds": f"{prefix}-high"}
 
 
 def reading_from(form: Form, name: str) -> dict[str, Any]:
-    """The sheet and the encoding that go with a file's field, as the library's arguments."""
+    """Read the `sheet` and `encoding` arguments that go with the file field `name`."""
     return {argument: form.text(field) or None for argument, field in reading_fields(name).items()}
 
 
@@ -76,7 +79,7 @@ def upload_from(form: Form, name: str, folder: Folder) -> Upload | None:
 
 
 def levels_from(form: Form, name: str) -> list[Level]:
-    """One on each line. A comma never parts them, as it is in names such as 1,10-phenanthroline, and in 22,5."""
+    """Read levels, one on each line. Commas do not separate them, as they occur in 1,10-phenanthroline and in 22,5."""
     lines = [line.strip() for line in form.text(name).replace("\t", "\n").splitlines() if line.strip()]
     if len(lines) == 1 and (", " in lines[0] or ";" in lines[0] or lines[0].count(",") > 1):
         warn(f"{lines[0]!r} is taken for one level; if it is several, go back and put each on a line of its own")
@@ -84,7 +87,7 @@ def levels_from(form: Form, name: str) -> list[Level]:
 
 
 def levels_in_play(state: Snapshot) -> list[list[int]]:
-    """For each factor, the rows of those that are not retired."""
+    """Return, for each factor, the rows of the levels that are not retired."""
     retired = set(state.history.retired)
     return [
         [row for row in range(len(factor.ids)) if (place, row) not in retired]
@@ -93,7 +96,7 @@ def levels_in_play(state: Snapshot) -> list[list[int]]:
 
 
 def picked_levels(form: Form, name: str, factor: Factor) -> list[str]:
-    """Those that were ticked or, where there are too many to tick, typed one on each line."""
+    """Read the levels that were ticked or, where there are too many to tick, typed one on each line."""
     with blaming(f"{name}-typed"):
         lines = filter(None, map(str.strip, form.text(f"{name}-typed").splitlines()))
         return [factor.ids[factor.index.row(text)] for text in (*form.texts(name), *lines)]

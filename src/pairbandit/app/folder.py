@@ -17,11 +17,11 @@ from pairbandit._files import explained, make_folder
 from pairbandit.errors import InvalidInputError
 
 MOST_UPLOAD_MB = 50
-#: Older uploads are dropped.
+#: Only this many of the latest uploads are kept.
 _UPLOADS_KEPT = 40
-_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+CAMPAIGN_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SCRATCH, _PUT_AWAY = ".pairbandit-app", "Put away"
-#: What some system does not allow in a file's name.
+#: Characters, and then whole names, that some operating system does not allow for a file.
 _UNFIT = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 _RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
 _LONGEST_NAME = 60
@@ -29,7 +29,7 @@ _LONGEST_NAME = 60
 
 @dataclass(frozen=True)
 class Upload(os.PathLike[str]):
-    """A path that messages and campaigns call by the name that the user knows."""
+    """The path of an uploaded file. It prints as the file's own name, so that messages use the name the user knows."""
 
     path: Path
 
@@ -45,7 +45,7 @@ class Upload(os.PathLike[str]):
 
 
 class Folder:
-    """It is made if it is absent."""
+    """The app's folder of campaigns, which is made if it is absent. `scratch` is its hidden folder for drafts."""
 
     def __init__(self, path: Path) -> None:
         self.path = make_folder(path).resolve()
@@ -59,19 +59,24 @@ class Folder:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def campaigns(self, put_away: bool = False) -> dict[str, Path]:
-        """By file name, those in use or those that are `put_away`. A link may lead out of the folder, so it is none."""
+        """Return the campaigns in use, or those that are `put_away`, by file name.
+
+        Symbolic links are left out, since they may lead out of the folder.
+        """
         place = self.path / _PUT_AWAY if put_away else self.path
         with explained("read", place):
             paths = place.iterdir() if place.is_dir() and not place.is_symlink() else ()
             return {
                 path.name: path
                 for path in sorted(paths, key=lambda path: path.name.casefold())
-                if path.suffix.lower() in _SUFFIXES and path.name.isprintable() and not path.name.startswith(".")
+                if path.suffix.lower() in CAMPAIGN_SUFFIXES
+                and path.name.isprintable()
+                and not path.name.startswith(".")
                 if path.is_file() and not path.is_symlink()
             }
 
     def new_campaign(self, name: str) -> Path:
-        """Where one of this name would be kept."""
+        """Return the path for a new campaign of this name, and refuse a name that is invalid or taken."""
         name = name.removesuffix(".db")
         if not name:
             raise InvalidInputError("give the campaign a name")
@@ -102,7 +107,7 @@ class Folder:
             return campaign.rename(campaign.with_stem(name))
 
     def put_away(self, campaign: Path) -> None:
-        """Move it into a folder within this one, from which `take_in` brings it back."""
+        """Move a campaign into the subfolder "Put away", from which `take_in` brings it back."""
         if (place := self.path / _PUT_AWAY).is_symlink():
             raise InvalidInputError(f"{_PUT_AWAY} is a link, which may lead out of the folder; remove it")
         with self._lock, explained("put away", campaign.name):
@@ -114,7 +119,7 @@ class Folder:
         return self.scratch / f"{secrets.token_hex(16)}{suffix}"
 
     def keep_upload(self, name: str, content: bytes) -> Upload:
-        """The same file gets the same reference, so a form that is sent twice is seen to be the same."""
+        """Save an uploaded file. The same file gets the same reference, so that a form sent twice is recognised."""
         name = "".join(filter(str.isprintable, _UNFIT.sub("_", name)))[-_LONGEST_NAME:].strip(". ")
         name = f"_{name}" if not name or _RESERVED.fullmatch(name) else name
         upload = Upload(self.scratch / hashlib.sha256(name.encode() + content).hexdigest()[:32] / name)
@@ -136,7 +141,7 @@ class Folder:
         return f"{name}.db".casefold() in map(str.casefold, os.listdir(self.path))
 
     def _clear_abandoned(self) -> None:
-        """Those of apps that were killed."""
+        """Delete the scratch folders that were left by apps that were killed."""
         for path in self.path.iterdir():
             owner = re.fullmatch(rf"{re.escape(_SCRATCH)}-(\d{{1,9}})-\w+", path.name)
             if owner and not psutil.pid_exists(int(owner[1])):

@@ -12,9 +12,9 @@ from pairbandit.tables.numbers import value_of
 
 
 class FormError(Exception):
-    """A message for each field that is at fault. The field '' is the form as a whole.
+    """An error in a form, with a message for each field at fault. The field '' stands for the whole form.
 
-    `blocks` are those of an instrument's export, if the user must choose among them.
+    `blocks` lists the blocks of an instrument's export, if the user must choose among them.
     """
 
     def __init__(self, by_field: Mapping[str, str], blocks: Sequence[Read] = ()) -> None:
@@ -26,12 +26,12 @@ class FormError(Exception):
 def blaming(
     name: str, fields: Mapping[str, str] | None = None, quoted: Mapping[str, str] | None = None
 ) -> Iterator[None]:
-    """Show the library's error beside a field.
+    """Turn a library error in the block into a `FormError`, so that it is shown beside the field at fault.
 
     Args:
-        name: The field, unless one of the others fits.
+        name: The field to blame if neither `fields` nor `quoted` points to another.
         fields: The field that stands for each of the library's arguments.
-        quoted: For some fields, what they hold, such as a column's header. An error that quotes it is about that field.
+        quoted: The text that some fields hold, such as a column's header. An error that quotes it blames that field.
     """
     try:
         yield
@@ -45,7 +45,7 @@ def blaming(
 
 @dataclass(frozen=True)
 class Form:
-    """A file field holds the reference of its upload."""
+    """The values of a submitted form, by field. A file field holds the reference of its upload."""
 
     values: Mapping[str, list[str]] = field(default_factory=dict)
 
@@ -74,7 +74,7 @@ class Form:
         return int(text)
 
     def place(self, name: str, count: int) -> int:
-        """Which of so many options was chosen."""
+        """Read the index of the option that was chosen among `count`."""
         if (place := self.whole(name, least=0)) is None or place >= count:
             raise FormError({name: "choose one of these"})
         return place

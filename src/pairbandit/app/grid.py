@@ -22,9 +22,9 @@ NAME = "typed results"
 
 
 class GridRow(NamedTuple):
-    """`stored` has the text of each learned readout's result. A row without a trial has its `run`, or is a control.
+    """One row of the grid. The form carries it, so that it means the same even if the campaign has since changed.
 
-    The form carries each row, so that it means the same whatever has happened to the campaign since.
+    `stored` has each measured readout's result as text. A row without a trial names its `run`, or is a control.
     """
 
     trial: str
@@ -35,7 +35,7 @@ class GridRow(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What it is known by, wherever it stands in a grid."""
+        """The name that identifies the row, wherever it stands in a grid."""
         return self.trial or self.run or self.well
 
     @property
@@ -53,13 +53,13 @@ _ROWS = TypeAdapter(list[GridRow])
 
 
 class Typed(NamedTuple):
-    """`rows` are those that the sheet's row numbers count."""
+    """The changed cells as a `sheet` to record. Its row numbers count through the grid's `rows`, from 1."""
 
     sheet: Sheet
     rows: list[GridRow]
 
     def relabelled(self, message: str) -> str:
-        """With wells and trials in place of the numbers of rows that the user never saw."""
+        """Replace the row numbers in a message, which the user never saw, with wells and trials."""
         message = re.sub(rf"^{NAME}[,:] ", "", message)
         return re.sub(r"\brow (\d+)\b", lambda match: self._label(int(match[1])) or match[0], message)
 
@@ -68,7 +68,7 @@ class Typed(NamedTuple):
 
 
 def plate_rows(plate: Plate) -> list[GridRow]:
-    """Its trials and its kept wells, in the order of the wells."""
+    """Return a row for each of a plate's trials and control wells, in the order of the wells."""
     rows = [GridRow(trial.name, trial.well, trial.levels, trial.results) for trial in plate.kept]
     rows += [GridRow("", well, [""] * len(rows[0].levels), stored) for well, stored in plate.controls.items()]
     places = {well: place for place, well in enumerate(chain(*plate.wells))}
@@ -76,7 +76,7 @@ def plate_rows(plate: Plate) -> list[GridRow]:
 
 
 def result_rows(results: pd.DataFrame, space: Space) -> list[GridRow]:
-    """From the table that `Campaign.results` gives."""
+    """Return a row for each run in the table that `Campaign.results` gives."""
     rows, named = [], zip(*(level_names(factor, results[factor.name]) for factor in space.factors))
     runs = [results.attrs["runs"][place] for place in results.index]
     for result, levels, run in zip(results.to_dict("records"), named, runs):
@@ -87,7 +87,7 @@ def result_rows(results: pd.DataFrame, space: Space) -> list[GridRow]:
 
 
 def rows_from(form: Form) -> list[GridRow]:
-    """There are none if they did not arrive whole."""
+    """Read the rows that a form carries. Return none if any is malformed."""
     try:
         return _ROWS.validate_json(f"[{','.join(form.texts('row'))}]")
     except ValidationError:
@@ -95,7 +95,7 @@ def rows_from(form: Form) -> list[GridRow]:
 
 
 def typed_results(form: Form, space: Space) -> Typed:
-    """Only the cells that differ from what was stored."""
+    """Check the grid's cells that differ from what was stored, and collect them into a table."""
     rows, readouts = rows_from(form), [space.readouts[index] for index in space.learned]
     lines, numbers, problems = [], [], {}
     for place, row in enumerate(rows):
@@ -122,9 +122,9 @@ def typed_results(form: Form, space: Space) -> Typed:
 
 
 def _check_cell(text: str, stored: str, space: Space, readout: int) -> None:
-    own = replace(space.readouts[readout], nd="failed")  # what it means is asked once, for the whole table
+    own = replace(space.readouts[readout], nd="failed")  # the meaning of n.d. is asked later, for the whole table
     cell = Sheet(NAME, [own.name], [[text]], [1], None)
-    if not unit_of(own):  # the first results may bring one
+    if not unit_of(own):  # the first results may state a unit
         own = replace(own, unit=next(iter(stated_units(cell, [0], Qualifiers())), None))
     with collected_warnings([]):  # they come again, with the cell's place, when the whole table is read
         values = read_values(cell, [0], own, Qualifiers())

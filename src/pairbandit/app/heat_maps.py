@@ -12,7 +12,7 @@ from pairbandit.tables.wells import ROW_NAMES, SHAPES, well_name, well_parts
 
 
 class HeatMap(NamedTuple):
-    """`picture` is an address with a pixel for each well, and `extremes` gives the lowest and the highest reading."""
+    """A PNG `picture` as a data URL, with a pixel for each well, and the lowest and highest readings as text."""
 
     picture: str
     extremes: str

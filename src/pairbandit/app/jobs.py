@@ -1,4 +1,4 @@
-"""Work that a form starts. It runs beside the pages, and only once however often the form is sent."""
+"""Running a form's work in a background thread, and only once however often the form is sent."""
 
 import logging
 import secrets
@@ -16,7 +16,7 @@ _TICKETS_SHOWN = 50
 
 
 class Outcome(NamedTuple):
-    """Where to go next, and what to say there. A `draft` is what that page offers to store."""
+    """The page to go to after a job, and the message to show there. A `draft` is what that page offers to store."""
 
     address: str
     message: str = ""
@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """While nothing is `done`, there is no telling how long it will take."""
+    """How far some work has come. While `done` is 0, its length is unknown."""
 
     title: str
     seconds: float
@@ -34,9 +34,13 @@ class Progress(NamedTuple):
 
 @dataclass
 class Job:
-    """It ends with an `outcome` or with `problems`, which the form at `back` shows, with any `blocks` to choose from.
+    """The work of one submitted form. It ends with either an `outcome` or `problems`.
 
-    A job that made a draft `is_done` only once the draft is stored.
+    Attributes:
+        back: The address of the form's page, which shows the problems.
+        problems: A message for each field at fault.
+        blocks: The blocks of an export that the form offers to choose from.
+        is_done: Whether the work has taken effect. For a job that made a draft, that is once the draft is stored.
     """
 
     title: str
@@ -70,18 +74,18 @@ class Jobs:
         self._lock = threading.Lock()
 
     def start(self, job: Job, work: Work) -> Job:
-        """Or give the job that the same form started before, unless that ended without changing anything."""
+        """Start a job and return it. If the same form's earlier job is running or took effect, return that instead."""
         with self._lock:
             earlier = self._by_form.get(job.form.digest)
             if earlier and (not earlier.finished.is_set() or earlier.is_done):
                 return earlier
             self._by_key[job.key] = self._by_form[job.form.digest] = job
-        # A change to a campaign is one transaction, so the app may end in the middle of it.
+        # A daemon thread is safe: each change to a campaign is one transaction, so the app may end in the middle.
         threading.Thread(target=_run, args=(job, work), daemon=True).start()
         return job
 
     def done_tickets(self) -> list[str]:
-        """Of the latest forms whose work is done, so that the browser can drop what it kept of them."""
+        """Return the tickets of the latest forms whose work is done, so that the browser can drop their drafts."""
         return [job.form.text("once") for job in list(self._by_key.values()) if job.is_done][-_TICKETS_SHOWN:]
 
     def get(self, key: str | None) -> Job | None:
@@ -92,7 +96,7 @@ class Jobs:
 
 
 def _explanation(error: Exception) -> str:
-    """Of an error that no field is to blame for."""
+    """Word an error that no field is to blame for, and log it if it is unexpected."""
     if isinstance(error, PairBanditError | OSError):
         return error.cause if isinstance(error, PairBanditError) else str(error)
     if isinstance(error, MemoryError):

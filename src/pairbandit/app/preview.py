@@ -1,4 +1,4 @@
-"""A recording, tried on a copy of the campaign in memory, so that one can see what it would store."""
+"""Previewing a recording, by making it on a copy of the campaign in memory."""
 
 import threading
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class Order(NamedTuple):
     encoding: str | None = None
 
     def carry_out(self, campaign: Campaign) -> Recording:
-        """Unless these are further runs, corrections are made, as the user has been shown them."""
+        """Record the table. Unless its rows are replicates, they correct stored values, as the preview showed."""
         return campaign.record(
             self.table, reward_column=self.column, replicates=self.replicates, correct=not self.replicates,
             batch=self.batch, block=self.block, sheet=self.sheet, encoding=self.encoding, nd=self.nd,
@@ -51,7 +51,13 @@ class NewRow(NamedTuple):
 
 @dataclass
 class Preview:
-    """`revision` is the campaign's when this was tried, and `stored` is set once it is carried out."""
+    """What a recording would store.
+
+    Attributes:
+        revision: The campaign's revision when the preview was made.
+        recording: The summary of the recording on the copy.
+        stored: The summary of the real recording, once it is made.
+    """
 
     campaign: Path
     order: Order
@@ -62,7 +68,7 @@ class Preview:
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def store(self) -> Recording:
-        """Once, though two tabs may ask, and only if it would still do what was shown."""
+        """Make the recording, unless the campaign has changed since the preview. A second call stores nothing more."""
         with self._lock, Campaign.open(self.campaign) as campaign:
             if self.stored and self.stored.number in campaign.recordings()["recording"].tolist():
                 return self.stored
@@ -76,10 +82,8 @@ def previewed(path: Path, order: Order) -> Preview:
     with Campaign.open(path) as campaign:
         revision = campaign.revision()
         with campaign.copy() as copy:
-            space, forecasts = (
-                copy.space(),
-                {t.name: t.forecast for plate in copy.plates().values() for t in plate.trials},
-            )
+            space = copy.space()
+            forecasts = {trial.name: trial.forecast for plate in copy.plates().values() for trial in plate.trials}
             recording, results = order.carry_out(copy), copy.results()
     rows, is_new = result_rows(results, space), (results["recording"] == recording.number).tolist()
     expected = [forecasts.get(row.trial) for row in rows]
@@ -88,7 +92,7 @@ def previewed(path: Path, order: Order) -> Preview:
 
 
 def _surprises(results: list[float | None], forecasts: list[list[float] | None], scale: Scale) -> list[bool]:
-    """Which are far from their own forecast, or from all the other results."""
+    """Mark the outliers: results that are far from their own forecast, or from all the other results."""
     values = scale.to_model(np.array(results, float))
     mean, low, high = scale.to_model(np.array([own or [np.nan] * 3 for own in forecasts]).reshape(-1, 3)).T
     is_outlier = np.abs(values - mean) > _SURPRISE * np.maximum(np.abs(high - mean), np.abs(mean - low))

@@ -32,7 +32,7 @@ Draft = TypeVar("Draft")
 
 
 class Site:
-    """What lasts as long as the app. Each of its forms carries the `secret`."""
+    """The state that all requests share. Each form carries its `secret`, which changes when the app restarts."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder, self.jobs, self.cache = folder, Jobs(), FindingsCache()
@@ -45,12 +45,17 @@ class Site:
         self.templates.globals |= {"minimised": USUALLY_MINIMISED.pattern, "nd_taken": ND_TAKEN}
 
     def ticket(self) -> str:
-        """For one showing of a form. If it comes back twice with the same values, the work is done once."""
+        """Make a token for one showing of a form. If it comes back twice with the same values, the work runs once."""
         return f"{self.secret}-{secrets.token_hex(8)}"
 
 
 class RequestContext:
-    """`?sent=` names the job whose form a page shows again, and `?after=` the one whose outcome it announces."""
+    """Renders a request's page, or runs its form's work.
+
+    Attributes:
+        sent: The job named by `?sent=`, whose form the page shows again.
+        after: The job named by `?after=`, whose outcome the page announces.
+    """
 
     def __init__(self, request: Request) -> None:
         self.request, self.site = request, site_of(request)
@@ -94,7 +99,7 @@ class CampaignContext(RequestContext):
         self.space, self.status = self.findings.state.space, self.findings.status
 
     def draft(self, key: str, kind: type[Draft]) -> tuple[Job, Draft]:
-        """Only one that was made for this campaign."""
+        """Return a job and its draft, provided that the draft was made for this campaign."""
         job, draft = super().draft(key, kind)
         if getattr(draft, "campaign", None) != self.path:
             raise HTTPException(404)
@@ -122,7 +127,7 @@ class CampaignContext(RequestContext):
 
 
 def _digest(*parts: object) -> str:
-    """Under this name the browser keeps what was typed, apart from that of other folders and campaigns."""
+    """Make the key under which the browser keeps what was typed, apart from that of other folders and campaigns."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
@@ -135,6 +140,7 @@ def address_of(campaign: Path) -> str:
 
 
 def onward(job: Job) -> Response:
+    """Wait briefly for a job, then redirect to its outcome, back to its form, or to its page of progress."""
     if not job.finished.wait(PATIENCE):
         return RedirectResponse(f"/progress/{job.key}", 303)
     address, key = (job.outcome.address, "after") if job.outcome else (job.back, "sent")
@@ -146,7 +152,10 @@ def with_job(address: str, key: str, job: Job) -> str:
 
 
 async def _sent_form(request: Request) -> Form:
-    """A file that was chosen comes after the one kept from an earlier try, and so takes its place."""
+    """Read a form, and save its uploads.
+
+    A newly chosen file follows the one from an earlier try, and so replaces it.
+    """
     values, folder = defaultdict(list), site_of(request).folder
     async with request.form(max_files=_MOST_FILES, max_fields=_MOST_FIELDS, max_part_size=10**7) as fields:
         for name, value in fields.multi_items():

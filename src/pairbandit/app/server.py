@@ -26,7 +26,7 @@ _NO_PAGE = "There is no such page."
 
 
 def serve(path: Path, port: int | None, on_ready: Callable[[str], None]) -> None:
-    """Until it is interrupted. `on_ready` is given the app's address."""
+    """Serve the campaigns in the folder `path` until interrupted. `on_ready` is called with the app's address."""
     with _listening(port) as listener:
         folder = Folder(path)
         # Uploads and workbooks pass through temporary files, which must also stay within the folder.
@@ -69,7 +69,7 @@ def _error_page(request: Request, error: Exception) -> Response:
 
 
 def _listening(port: int | None) -> socket.socket:
-    """By default on the usual port or, if that is taken, on any."""
+    """Listen on `port`. Without one, use the usual port or, if that is taken, any free one."""
     try:
         return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except OSError as error:

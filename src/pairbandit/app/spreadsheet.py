@@ -26,7 +26,12 @@ _SUBSTRATE = re.compile(f"{_PARTNER.pattern}|halide|amine|acid|alcohol")
 
 
 class Column(NamedTuple):
-    """`role` is left, right, readout, other or note. `readout` is None if the column cannot hold results."""
+    """One column of a spreadsheet, with the guesses that the form starts from.
+
+    Attributes:
+        role: "left", "right", "readout", "other" or "note".
+        readout: The readout that it would be, or None if it cannot hold results.
+    """
 
     title: str
     distinct: int
@@ -38,7 +43,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Spreadsheet:
-    """`sheets` has the titles of a workbook with several, and `sheet` the one that was read."""
+    """An uploaded table. If it is a workbook of several sheets, `sheets` lists them and `sheet` is the one read."""
 
     file: Upload
     sheets: list[str]
@@ -51,18 +56,18 @@ class Spreadsheet:
 
     @property
     def has_result(self) -> bool:
-        """Whether any column is a good guess for it."""
+        """Whether any column was guessed to be a readout."""
         return any(column.role == "readout" for column in self.columns)
 
     @property
     def aim(self) -> str:
-        """A chemist rarely gets to choose the substrate."""
+        """The aim to propose: "general" if the left side looks like substrates, which a chemist rarely chooses."""
         left = [stem(column.title) for column in self.columns if column.role == "left"]
         return "general" if any(map(_SUBSTRATE.search, left)) else "pairs"
 
 
 def read_spreadsheet(file: Upload, title: str | None, encoding: str | None) -> Spreadsheet:
-    """Of a workbook's sheets, the largest is read unless one is named."""
+    """Read an upload and guess its columns' roles. From a workbook, read the sheet `title`, or else the largest."""
     with text_encoding(encoding):
         pages = read_pages(file)
     by_title = {own: Pages(pages.name, {own: cells}) for own, cells in pages.by_title.items()}

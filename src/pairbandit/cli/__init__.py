@@ -69,7 +69,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 @contextmanager
 def _warnings_as_lines() -> Iterator[None]:
-    """Each of our own warnings is one line, however often it is raised."""
+    """Print each of pairbandit's warnings as one line, and only once however often it is raised."""
     said: set[str] = set()
     with warnings.catch_warnings(action="always", category=PairBanditWarning):
         usual = warnings.showwarning
@@ -86,7 +86,7 @@ def _warnings_as_lines() -> Iterator[None]:
 
 
 def _spread(arguments: list[str]) -> list[str]:
-    """Let `--policy a b` stand for `--policy a --policy b`, which is all that Typer knows."""
+    """Rewrite `--policy a b` as `--policy a --policy b`, which is the only form that Typer reads."""
     spread: list[str] = []
     for argument in arguments:
         if arguments[0] in ("backtest", "evaluate") and spread[-2:-1] == ["--policy"] and not argument.startswith("-"):
@@ -96,7 +96,7 @@ def _spread(arguments: list[str]) -> list[str]:
 
 
 def _drop_unwritable_output() -> None:
-    """Otherwise Python would try again as it exits, and print a second error."""
+    """Discard output that cannot be written, or Python would try again as it exits and print a second error."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -100,7 +100,10 @@ def report(
 
 
 def _shown_columns(table: "DataFrame", factors: list[str]) -> list[str]:
-    """The factors, then the figures. Where `predicted` is just one of the readouts, that readout's columns serve."""
+    """Choose the answer's columns to print: the factors, then the figures.
+
+    `predicted` and its interval are left out if they only repeat a readout's own columns.
+    """
     names, forecast = [name for name in factors if name in table], ["predicted", "low", "high"]
     figures = [title for title in table if title not in (*names, *SIDES, *forecast)]
     chances = [title for title in figures if title.startswith("chance_")]

@@ -165,7 +165,7 @@ def export(database: Database, out: Table = None) -> None:
 
 
 def _is_export(path: Path, columns: list[str]) -> bool:
-    """Whether it holds an export and nothing more, such as another sheet or a column of the user's."""
+    """Return whether a file holds an earlier export and nothing more, such as another sheet or a user's column."""
     from pairbandit.tables.sheet import read_sheet
 
     try:

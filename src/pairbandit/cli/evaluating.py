@@ -63,19 +63,18 @@ def evaluate(
 
 
 def _print_estimates(estimates: dict[str, "Estimate"]) -> None:
-    print_table(
-        (
-            {"method": name, "value": "cannot tell", "95% interval": ""}
-            if math.isnan(estimate.value)
-            else {
+    rows = []
+    for name, estimate in estimates.items():
+        is_known = not math.isnan(estimate.value)
+        rows.append(
+            {
                 "method": name,
-                "value": f"{estimate.value:.5g}",
-                "95% interval": interval(estimate.low, estimate.high),
+                "value": f"{estimate.value:.5g}" if is_known else "cannot tell",
+                "95% interval": interval(estimate.low, estimate.high) if is_known else "",
+                "effective sample size": round(estimate.effective_sample_size),
             }
         )
-        | {"effective sample size": round(estimate.effective_sample_size)}
-        for name, estimate in estimates.items()
-    )
+    print_table(rows)
 
 
 COMMANDS = [evaluate]

@@ -52,7 +52,7 @@ def command(*words: object) -> str:
 
 
 def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -> list[Any]:
-    """As the Python functions take them."""
+    """Convert --left and --right to the `left` and `right` arguments of the Python interface."""
     if table is not None:
         return [left, right]
     if not (left and right):
@@ -62,6 +62,7 @@ def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -
 
 
 def factor(text: str) -> Path | dict[str, Any]:
+    """Parse FILE into a path, and NAME=FILE or NAME=A,B into a mapping from the factor's name."""
     from pairbandit.searchspace.factors import listed_levels, names_levels
 
     name, equals, source = text.partition("=")
@@ -71,7 +72,7 @@ def factor(text: str) -> Path | dict[str, Any]:
 
 
 def by_factor(entries: list[str] | None, example: str) -> dict[str, str]:
-    """A factor that is named twice gets both values, with a comma between them."""
+    """Parse FACTOR=VALUE options. A factor that is named twice gets both values, with a comma between them."""
     values: dict[str, str] = {}
     for entry in entries or ():
         name, equals, value = (part.strip() for part in entry.partition("="))
@@ -84,7 +85,10 @@ def by_factor(entries: list[str] | None, example: str) -> dict[str, str]:
 def require_columns(
     start: list[object], table: Path | None, sheet: str | None, encoding: str | None, *named: list[str] | None
 ) -> None:
-    """If a table's columns were not named, show them, with a command to try. That begins with the words in `start`."""
+    """If a table's columns were not all `named`, list them, print a command to try, and raise an error.
+
+    The command begins with the words in `start`.
+    """
     if table is not None and not all(named):
         from pairbandit.ingest.guesses import described, guessed_columns, headed_table
         from pairbandit.tables.delimited import text_encoding

@@ -1,4 +1,4 @@
-"""Results to standard output and notes to standard error, with users' text kept as text."""
+"""Printing results to standard output and notes to standard error, with users' text made safe for a terminal."""
 
 import json
 import math
@@ -41,7 +41,7 @@ def print_csv(frame: Any) -> None:
 
 
 def records(frame: Any) -> list[dict[str, Any]]:
-    """With None for what is missing, and numbers in full."""
+    """Convert a DataFrame to a dict for each row, with None for missing values and with numbers unrounded."""
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
@@ -54,7 +54,7 @@ def shown(value: Any, digits: int = 4) -> str:
 
 
 def shown_apart(values: Sequence[Any]) -> list[str]:
-    """With the digits that it takes to show how a column's numbers differ."""
+    """Format a column's values, with enough digits to show how its numbers differ."""
     numbers = [value for value in values if isinstance(value, float) and math.isfinite(value)]
     spread = max(numbers, default=0.0) - min(numbers, default=0.0)
     common = int(math.log10(max(map(abs, numbers)) / spread)) if spread else 0
@@ -75,9 +75,9 @@ def interval(low: float, high: float) -> str:
 
 
 def print_table(rows: Iterable[Mapping[str, Any]], spaced: bool = True) -> None:
-    """Columns that are empty throughout are left out. Nothing is wrapped or cut, so ids can be copied.
+    """Print rows in aligned columns, leaving out empty columns. Nothing is wrapped or cut, so ids can be copied.
 
-    Headers are `spaced` in place of their underscores, unless some may be the user's own.
+    With `spaced`, underscores in the headers become spaces. Turn it off if some headers are the user's own.
     """
     rows = list(rows)
     columns = [[key, *shown_apart([row[key] for row in rows])] for key in (rows[0] if rows else ())]

@@ -11,7 +11,7 @@ router = APIRouter(prefix="/campaigns/{name}/export")
 
 @router.get("")
 def export(context: InCampaign) -> Response:
-    """The results can be had at once, and the rest when the report is ready."""
+    """Show the downloads. The results are offered at once, and the rest when the report is ready."""
     if context.findings.is_ready:
         return context.page("export.html")
     return context.page("export.html", status_code=202, waiting=context.findings.progress)

@@ -36,7 +36,7 @@ def factors(context: InCampaign) -> Response:
 
 @dataclass(frozen=True)
 class NewLevels:
-    """Levels that await the user's word. `names` are as the campaign understood them, and `add` adds them."""
+    """Levels that await the user's confirmation. `names` are as the campaign read them, and `add` adds them."""
 
     campaign: Path
     factor: str

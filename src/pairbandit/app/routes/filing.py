@@ -7,7 +7,7 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 
 from pairbandit.app.fields import upload_from
-from pairbandit.app.folder import Folder, Upload
+from pairbandit.app.folder import CAMPAIGN_SUFFIXES, Folder, Upload
 from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
 from pairbandit.app.request_context import Anywhere, CampaignContext, InCampaign, Sent, address_of
@@ -16,7 +16,6 @@ from pairbandit.errors import FileFormatError, InvalidInputError, TooLargeError
 
 router = APIRouter()
 _MOST_UNPACKED = 1_000_000_000
-_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
 @router.post("/new/campaign")
@@ -68,13 +67,13 @@ def bring_back(context: Anywhere, form: Sent) -> Response:
 
 
 def is_campaign(file: Upload) -> bool:
-    """Whether it is a database, or an archive with one, and so no table."""
+    """Return whether an upload is a database, or an archive that holds one, rather than a table."""
     with file.path.open("rb") as content:
         return content.read(6) == b"SQLite" or _packed_campaign(file) is not None
 
 
 def opened(file: Upload, folder: Folder) -> Outcome:
-    """Copy a campaign, or the one in the archive of everything, into the folder. None that is there is replaced."""
+    """Copy an uploaded campaign, or the one in an exported archive, into the folder under a name that is free."""
     copy, packed = folder.scratch_file(".db"), _packed_campaign(file)
     if packed is None:
         shutil.copyfile(file, copy)
@@ -96,7 +95,7 @@ def _packed_campaign(file: Upload) -> zipfile.ZipInfo | None:
     if not zipfile.is_zipfile(file):
         return None
     with zipfile.ZipFile(file) as archive:
-        return next((own for own in archive.infolist() if Path(own.filename).suffix.lower() in _SUFFIXES), None)
+        return next((own for own in archive.infolist() if Path(own.filename).suffix.lower() in CAMPAIGN_SUFFIXES), None)
 
 
 def _check_idle(context: CampaignContext, own: Job) -> None:

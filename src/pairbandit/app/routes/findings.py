@@ -14,11 +14,8 @@ router = APIRouter(prefix="/campaigns/{name}")
 
 @router.get("")
 def answer(context: InCampaign, readout: str = "") -> Response:
-    tolerance, section, shown = (
-        context.findings.state.question.tolerance,
-        context.findings.section,
-        _shown(context, readout),
-    )
+    tolerance = context.findings.state.question.tolerance
+    section, shown = context.findings.section, _shown(context, readout)
     futures = [section("answer"), section("front"), section("progress", shown)]
     return _findings(context, "answer", futures, readout=shown, tolerance=tolerance)
 
@@ -30,9 +27,8 @@ def effects(context: InCampaign) -> Response:
 
 @router.get("/map")
 def pair_map(context: InCampaign, readout: str = "") -> Response:
-    return _findings(
-        context, "map", [context.findings.section("map", shown := _shown(context, readout))], readout=shown
-    )
+    shown = _shown(context, readout)
+    return _findings(context, "map", [context.findings.section("map", shown)], readout=shown)
 
 
 @router.get("/check")
@@ -44,7 +40,7 @@ def check(context: InCampaign, readout: str = "") -> Response:
 
 
 def _shown(context: CampaignContext, name: str) -> int:
-    """The readout of this name if it has results, or else the first."""
+    """Return the index of the readout of this name if it has results, or else 0 for the first."""
     return next((own for own in context.findings.sections.readouts if context.space.readouts[own].name == name), 0)
 
 

@@ -11,7 +11,7 @@ router = APIRouter(prefix="/campaigns/{name}")
 
 @router.post("/names")
 def change(context: InCampaign, form: Sent) -> Response:
-    """The form's fields start with its `prefix`, as a page has many such forms."""
+    """Rename or remove something. The form's fields start with its `prefix`, since a page has many such forms."""
     prefix, factor = form.text("prefix"), form.text("factor") or None
 
     def work(job: Job) -> Outcome:

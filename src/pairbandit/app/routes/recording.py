@@ -26,7 +26,10 @@ _FILE_FIELDS = {"nd": "file-nd", "batch": "batch", "reward_column": "column", "b
 
 @router.get("/record")
 def record(context: InCampaign, plate: int | None = None) -> Response:
-    """With a `plate`, both forms record to that one alone. Without, the grid is of the first that awaits results."""
+    """Show the grid and the form for a file.
+
+    With a `plate`, both record to that plate alone. Without, the grid shows the first plate that awaits results.
+    """
     plates = {number: own for number, own in context.plates().items() if own.kept}
     if plate is not None and plate not in plates:
         raise HTTPException(404, f"This campaign has no plate {plate}, or it was given up.")
@@ -89,7 +92,7 @@ def check_file(context: InCampaign, form: Sent) -> Response:
 
 
 def _chosen_blocks(form: Form) -> BlockChoice:
-    """The block that was clicked or, with several readouts, the one that was marked for each."""
+    """Read the block that was clicked or, with several readouts, the one that was marked for each."""
     marked = [
         (form.text(name), name.removeprefix("block-")) for name in form.values if re.fullmatch(r"block-\d{1,9}", name)
     ]

@@ -27,7 +27,10 @@ router = APIRouter(prefix="/new")
 
 @dataclass
 class NewCampaign:
-    """`recording` is of its table's results. `stored` is where it went, once the user has agreed."""
+    """A draft campaign that awaits the user's confirmation.
+
+    `recording` sums up the results that its table held. `stored` is its path in the folder, once it is confirmed.
+    """
 
     path: Path
     name: str
