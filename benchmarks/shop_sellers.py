@@ -47,7 +47,7 @@ class Service:
         _TIME[0], self._films, self._values, self._lists = _START, tastes()[0], values, {}
         self._settings, self._database = Settings(path, prepare(path, None), **flags), Database(path)
         self._ranker, self._rng = Ranker(self._settings, self._database), np.random.default_rng([seed, 2])
-        self._desk, self._columns = (
+        self._group_commit, self._columns = (
             GroupCommit(self._database, self._ranker),
             {n: i for i, n in enumerate(self._films.film_ids)},
         )
@@ -73,7 +73,9 @@ class Service:
         was_down, _TIME[0] = _START + now > _TIME[0] + 1, _START + now
         if was_down:
             self._start_learner()
-        self._desk.outcomes([Reward(str(number), self._lists[number][place], own) for number, place, own in rewards])
+        self._group_commit.outcomes(
+            [Reward(str(number), self._lists[number][place], own) for number, place, own in rewards]
+        )
         self._learner.learn()
         if now % 2 == 0:
             self._learner.publish()
@@ -83,7 +85,7 @@ class Service:
     def rank(self, now: float, numbers: list[int], users: list[int]) -> list[list[int]]:
         people = [{"id": self._films.user_ids[user], "features": self._films.user_features[user]} for user in users]
         tasks = [Ranking(str(n), RankRequest(user=user, count=len(SEEN)), True) for n, user in zip(numbers, people)]
-        for number, shown in zip(numbers, self._desk.outcomes(tasks)):
+        for number, shown in zip(numbers, self._group_commit.outcomes(tasks)):
             self._lists[number] = [item.item_id for item in shown]
         return [[self._columns[name] for name in self._lists[number]] for number in numbers]
 

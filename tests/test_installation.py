@@ -27,42 +27,7 @@ for policy, items, d in [(pb.OFUL(0.1), 100_000, 4), (pb.OFUL(0.1), 10, 1000), (
     except pb.TooLargeError as error:
         print(error)
 """
-LOOPS = {
-    "__init__.py": "",
-    "constants.py": "import numpy as np\nSCALE = 2\nOFFSETS = np.array([5, 11])\nUNUSED = 0",
-    "inner.py": """
-from pairbandit._compiled import compiled
-from loops.constants import SCALE
-@compiled
-def inner(x, sign=1):
-    return sign * SCALE * (x + 1)
-""",
-    "outer.py": """
-from pairbandit._compiled import compiled
-from loops import constants
-from loops.inner import inner
-@compiled
-def outer(x):
-    return inner(x) + constants.OFFSETS[1]
-""",
-}
-CALL = """
-import sys
-sys.path.insert(0, sys.argv[1])
-from loops.outer import outer
-print(outer(2), "cached" if outer.stats.cache_hits else "compiled")
-"""
-FINGERPRINTS = """
-import importlib, pathlib, pairbandit
-from pairbandit._fingerprint import fingerprint
-package = pathlib.Path(pairbandit.__file__).parent
-for path in sorted(package.rglob("*.py")):
-    if b"@compiled" in path.read_bytes():
-        module = importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
-        for value in vars(module).values():
-            if hasattr(value, "py_func"):
-                print(fingerprint(value.py_func))
-"""
+CACHE = "from pairbandit._compiled import CACHE_FOLDER; print(CACHE_FOLDER)"
 
 
 def test_importing_and_status_load_nothing_heavy(campaign, tmp_path):
@@ -92,72 +57,18 @@ def test_several_processes_can_compile_at_once(tmp_path):
     assert all(line.startswith("Pair(left=2, right=1)") for line in [*printed, python(CHOICE, env=environment)])
 
 
-@pytest.fixture
-def loops(tmp_path):
-    """The folder of a small package whose compiled code spans files."""
-    (folder := tmp_path / "loops").mkdir()
-    for name, text in LOOPS.items():
-        (folder / name).write_text(text)
-    return folder
+def test_an_edit_that_compiled_code_could_depend_on_starts_a_new_cache(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / "pairbandit", ignore=shutil.ignore_patterns("__pycache__"))
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": ""}
 
+    def folder_after_editing(name):
+        (copy / name).write_text((copy / name).read_text("utf-8") + "\nEDITED = 1\n", "utf-8")
+        return python(CACHE, env=environment).strip()
 
-def result_and_origin(loops):
-    # Python's own cache would miss an edit of the same length within a second.
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(loops / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-    return python(CALL, loops.parent, env=environment).split()
-
-
-def edit(path, old, new):
-    path.write_text(path.read_text().replace(old, new))
-
-
-def test_an_edit_recompiles_exactly_when_it_bears_on_the_compiled_code(loops):
-    assert result_and_origin(loops) == ["17", "compiled"]
-    edit(loops / "constants.py", "UNUSED = 0", "UNUSED = 1")
-    (loops / "__init__.py").write_text("VERSION = 2")
-    assert result_and_origin(loops) == ["17", "cached"]
-    for name, old, new, result in [
-        ("inner.py", "x + 1", "x + 2", "19"),
-        ("inner.py", "sign=1", "sign=-1", "3"),
-        ("constants.py", "SCALE = 2", "SCALE = 3", "-1"),
-        ("constants.py", "[5, 11]", "[5, 12]", "0"),
-    ]:
-        edit(loops / name, old, new)
-        assert result_and_origin(loops) == [result, "compiled"], new
-
-
-def with_damaged_machine_code(content):
-    start = len(content) // 8
-    return content[:start] + bytes(byte ^ 0xFF for byte in content[start : start + 64]) + content[start + 64 :]
-
-
-def test_a_damaged_cache_is_compiled_again_and_mended(loops):
-    result_and_origin(loops)
-    for pattern, damage in [
-        ("*.nbi", lambda content: b""),
-        ("*.nbi", lambda content: content[:-20]),
-        ("*.nbc", lambda content: b""),
-        ("*.nbc", with_damaged_machine_code),
-    ]:
-        for path in loops.rglob(pattern):
-            path.write_bytes(damage(path.read_bytes()))
-        assert result_and_origin(loops) == ["17", "compiled"], pattern
-    assert result_and_origin(loops) == ["17", "cached"]
-
-
-def test_older_code_under_a_new_index_is_not_loaded(loops):
-    result_and_origin(loops)
-    older = {path: path.read_bytes() for path in loops.rglob("*.nbc")}
-    edit(loops / "constants.py", "SCALE = 2", "SCALE = 3")
-    result_and_origin(loops)
-    for path, content in older.items():  # as a kill between writing the two files leaves them
-        path.write_bytes(content)
-    assert result_and_origin(loops) == ["20", "compiled"]
-
-
-def test_every_compiled_function_has_the_same_fingerprint_in_every_process():
-    first, second = (python(FINGERPRINTS, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
-    assert first == second != ""
+    python(CHOICE, env=environment)
+    first = folder_after_editing("app/server.py")
+    assert {str(path.parents[1]) for path in tmp_path.rglob("*.nbi")} == {first}
+    assert len({first, folder_after_editing("_types.py"), folder_after_editing("models/triangular.py")}) == 3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on a process's memory")

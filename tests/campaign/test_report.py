@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browsing import MARKUP, TABLET, chromium, overflows, settle, watched_page
-from lab_screen import TRUTH, run
+from lab_screen import TRUTH, measured, run
 
 import pairbandit as pb
 
@@ -160,3 +160,12 @@ def test_a_report_without_an_answer_says_why_and_marks_what_is_pending_failed_or
     campaign.retire(left=[f"S{number:02}" for number in range(1, 21)])
     page = shown(campaign)
     assert "retired" in words(page, ".hero") and "<1" in words(page, ".map tbody")
+
+
+def test_each_readout_s_plates_show_its_own_standards(shown, start):
+    campaign = start(["yield", "cost:goal=minimise"])
+    plate = measured(campaign.suggest(wells=24, controls="A1"), ("yield", "cost"))[["well", "yield", "cost"]]
+    campaign.record(pd.concat([plate, pd.DataFrame({"well": ["A1"], "yield": [33], "cost": [7]})]))
+    page = shown(campaign)
+    titles = [page.locator(f"{section} td[title^='A1']").get_attribute("title") for section in ("#drift", "#drift-1")]
+    assert [title.rpartition(" ")[2] for title in titles] == ["33", "7"]

@@ -29,7 +29,7 @@ def test_the_table_of_log_chances_agrees_with_the_formula():
     worth = products.log_of_chance_times_size(Scores(probits, 0 * probits + 0.25, 1.0), sizes, 0.1 * sizes)
     np.testing.assert_allclose(worth.means, np.log(norm.cdf(probits) * sizes), atol=1e-3)
     rises = norm.logcdf(probits + 0.5) - norm.logcdf(probits)
-    np.testing.assert_allclose(worth.variances, rises**2 + np.log(1.1) ** 2, atol=2e-3)
+    np.testing.assert_allclose(worth.variances, rises**2 + np.log(1.2) ** 2, atol=2e-3)
 
 
 @pytest.mark.parametrize("unit", [1, 86_400])

@@ -54,6 +54,8 @@ def test_a_saved_encoding_still_encodes(tmp_path):
 def test_a_campaign_opens_whole_and_goes_on(tmp_path):
     with pb.Campaign.open(shutil.copy(STORED / "campaign.db", tmp_path)) as campaign:
         assert campaign.results().to_csv(index=False) == (STORED / "campaign-results.csv").read_text()
-        assert campaign.status() == json.loads((STORED / "campaign-status.json").read_text())
+        status, then = campaign.status(), json.loads((STORED / "campaign-status.json").read_text())
+        assert status["best"].pop("levels") == {side: then["best"][side] for side in ("left", "right")}
+        assert status.items() >= then.items()
         campaign.add(right=pd.DataFrame({"id": ["new"], "catalyst": "Pd", "temperature": 40}))
         assert campaign.record(campaign.suggest(3).assign(reward=1)).added == 3

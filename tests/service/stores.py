@@ -26,7 +26,7 @@ class Store:
         self.address, self.database = str(address), Database(str(address))
         self.settings = Settings(self.address, prepare(self.address, policy), **flags)
         self.ranker = Ranker(self.settings, self.database)
-        self.desk = GroupCommit(self.database, self.ranker)
+        self.group_commit = GroupCommit(self.database, self.ranker)
         self._refresh()
 
     def __enter__(self):
@@ -47,13 +47,15 @@ class Store:
     def rank_many(self, requests):
         """The ids shown, by event id."""
         tasks = [Ranking(name, RankRequest(**request), False) for name, request in requests.items()]
-        return {name: [item.item_id for item in shown] for name, shown in zip(requests, self.desk.outcomes(tasks))}
+        return {
+            name: [item.item_id for item in shown] for name, shown in zip(requests, self.group_commit.outcomes(tasks))
+        }
 
     def rank(self, event_id, **request):
         return self.rank_many({event_id: request})[event_id]
 
     def reward_many(self, rewards):
-        return self.desk.outcomes([Reward(*reward) for reward in rewards])
+        return self.group_commit.outcomes([Reward(*reward) for reward in rewards])
 
     def reward(self, event_id, value, item_id=None, seen=None):
         return self.reward_many([(event_id, item_id, value, seen)])[0]

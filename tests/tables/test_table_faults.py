@@ -238,7 +238,7 @@ def test_sequences_give_their_length_and_composition(table):
         (PLATE.format("none", 2), [np.nan, 2]),
         (PLATE.format("TRUE", "false"), [1, 0]),
         (PLATE.format("85%", 60), [85, 60]),
-        (",left,right,yield\n0,S01,Pd-A,1\n1,S02,Ni-B,2\n", [1, 2]),
+        (",left,right,reward\n0,S01,Pd-A,1\n1,S02,Ni-B,2\n", [1, 2]),
         (",id,Pd-A,Ni-B\n0,S01,1,2\n", [1, 2]),
         ("left,right,reward,well\nS01,Pd-A,1,A1\nS01,Pd-A,2,A2\n", [1, 2]),
     ],
@@ -312,8 +312,9 @@ def test_a_matrix_with_a_repeated_id_reads_as_the_long_table(table, matrix, long
 
 def test_the_column_taken_as_the_reward_is_named(table):
     plate = table("plate_without_reward.csv")
-    assert read_outcomes(plate, *SIDES).reward_column == "temperature"
-    with warned("'temperature' was taken as the reward"):
+    with warned("'temperature' was taken for it"):
+        assert read_outcomes(plate, *SIDES).reward_column == "temperature"
+    with warned("'temperature' was taken for it"):
         pb.backtest(*(pb.Items(None, side.ids) for side in SIDES), plate, "uniform", budget=1, runs=1)
 
 

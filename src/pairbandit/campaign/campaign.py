@@ -567,7 +567,7 @@ class Campaign:
         state = self.snapshot()
         check_has_results(state, "nothing is best")
         state = state if readout is None else state.for_readout(settings.measured_readout(readout, state.space))
-        if len(state.first.values) == 0:
+        if len(state.focus.values) == 0:
             raise InvalidInputError(f"there are no results yet for {state.scale.readout.name}, so nothing is best")
         return best_tables(state, _checks.whole_number("count", count))
 

@@ -35,7 +35,7 @@ def answer_table(state: Snapshot, standing: Standing, units: ScoreUnits) -> pd.D
     table["results"] = _counts(state, items)
     lists_readouts = len(state.space.readouts) > 1 or units.is_share or units.is_margin
     if standing.rows is not None and not lists_readouts:
-        table["measured"] = state.first.means_at(*items)
+        table["measured"] = state.focus.means_at(*items)
     for side, own in sides:
         table |= side.named(own)
     for index in filter(state.fits.informs, range(len(state.space.readouts))) if lists_readouts else ():

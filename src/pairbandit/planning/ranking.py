@@ -31,10 +31,10 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
     others have `count` rows.
     """
     scores, allowed = state.scores, _allowed(state)
-    pairs = state.first.pairs[np.unique(state.first.pair_numbers, return_index=True)[1]]
+    pairs = state.focus.pairs[np.unique(state.focus.pair_numbers, return_index=True)[1]]
     pairs = pairs[keeps_limits(state.space, state.findings, pairs)]
     tables = {
-        "measured": _pairs(state, *pairs[_top(state.scale.sign * state.first.means_at(*pairs.T), count)].T),
+        "measured": _pairs(state, *pairs[_top(state.scale.sign * state.focus.means_at(*pairs.T), count)].T),
         "untried": _pairs(state, *best_untried(state, count)).drop(columns=[state.scale.readout.name, "results"]),
     }
     for axis, side in enumerate(state.space.sides):
@@ -54,7 +54,7 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
 def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
     """Return the rows and the columns of the untried pairs with the best predictions."""
     is_untried, width = _allowed(state), state.space.shape[1]
-    is_untried[*state.first.pairs.T] = False
+    is_untried[*state.focus.pairs.T] = False
     groups = row_groups(is_untried.shape)
     cells = np.concatenate(
         [own.start * width + _top(np.where(is_untried[own], state.scores[own], np.nan), count) for own in groups]
@@ -81,7 +81,7 @@ def _top(scores: Array, count: int) -> Array:
 
 
 def _pairs(state: Snapshot, rows: Array, columns: Array) -> pd.DataFrame:
-    first, guess = state.first, state.prediction(rows, columns)
+    first, guess = state.focus, state.prediction(rows, columns)
     values = {state.scale.readout.name: first.means_at(rows, columns), "results": first.counts_at(rows, columns)}
     values |= {"predicted": guess.mean, "sd": guess.sd}
     return pd.DataFrame(state.space.named_pairs(rows, columns) | values).infer_objects()
@@ -93,7 +93,7 @@ def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataF
         score = state.fits.score_of(state.readout, state.active_arms)
         sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
     estimate = state.scale.around(means, sds)
-    results = np.bincount(state.first.pairs[:, axis], minlength=len(side))[items]
+    results = np.bincount(state.focus.pairs[:, axis], minlength=len(side))[items]
     columns = {"predicted_mean": estimate.mean, "results": results, "sd": estimate.sd}
     return pd.DataFrame(side.named(items) | columns).infer_objects()
 

@@ -37,7 +37,7 @@ class Snapshot:
         findings: The results of all readouts, without the failures.
         run_pairs: The pair of every result, failures included.
         readout: The index of the readout in focus.
-        first: That readout's findings.
+        focus: That readout's findings.
         scale: That readout's scale.
     """
 
@@ -71,14 +71,14 @@ class Snapshot:
 
     def _focus_on(self, readout: int) -> None:
         everything, has_failed, runs, batches = self._results, self._failures, self.history.runs, self.history.batches
-        self.readout, self.scale, self.first = readout, Scale(self.space.readouts[readout]), self.findings.of(readout)
+        self.readout, self.scale, self.focus = readout, Scale(self.space.readouts[readout]), self.findings.of(readout)
         is_own = everything.readouts == readout
         self._attempts, self._has_failed = everything.part(is_own), has_failed[is_own]
         failed = self._attempts.pairs[self._has_failed]
         #: The pairs that have only ever failed for this readout.
-        self.failed = failed[self.first.counts_at(*failed.T) == 0]
+        self.failed = failed[self.focus.counts_at(*failed.T) == 0]
         #: The run of each of this readout's findings, and its batch; 0 for a pair that was never suggested.
-        self.first_runs, self.batches = (own[is_own & ~has_failed][: len(self.first.values)] for own in (runs, batches))
+        self.focus_runs, self.batches = (own[is_own & ~has_failed][: len(self.focus.values)] for own in (runs, batches))
 
     @cached_property
     def active(self) -> list[Array]:
@@ -112,10 +112,10 @@ class Snapshot:
         """
         table = self.in_play()
         if self.failing:
-            is_measured = table[*self.first.pairs.T]
+            is_measured = table[*self.focus.pairs.T]
             for axis, items in self.failing:
                 (table.T if axis else table)[items] = False
-            table[*self.first.pairs.T] = is_measured
+            table[*self.focus.pairs.T] = is_measured
         table[*self.failed.T] = False
         return table
 
@@ -195,7 +195,7 @@ class Snapshot:
         """Return a new baseline policy that has learned every result. A censored result, such as <5, counts as 5."""
         assert self.method.baseline is not None
         policy = self.method.baseline(self.seed)
-        policy.update_many(self.space.arms, *self.first.pairs.T, self.scale.to_model(self.first.values))
+        policy.update_many(self.space.arms, *self.focus.pairs.T, self.scale.to_model(self.focus.values))
         return policy
 
     @property
@@ -225,7 +225,7 @@ class Snapshot:
 
     def best_results(self, count: int) -> Findings:
         """Return the readout's `count` best results, among the pairs that keep the limits."""
-        kept = self.first.part(keeps_limits(self.space, self.findings, self.first.pairs))
+        kept = self.focus.part(keeps_limits(self.space, self.findings, self.focus.pairs))
         return kept.part(np.argsort(-self.scale.sign * kept.values, kind="stable")[:count])
 
     @cached_property

@@ -59,11 +59,11 @@ class DriftView(NamedTuple):
 
 
 def drift_view(state: Snapshot) -> DriftView:
-    model, scale, first = state.fits.models[state.readout], state.scale, state.first
+    model, scale, first = state.fits.models[state.readout], state.scale, state.focus
     offsets, expected = model.residuals()
     offsets, errors = scale.sign * offsets, scale.sign * (scale.to_model(first.values) - expected.mean)
     results = pd.DataFrame({"plate": first.plates, "offset": offsets, "residual": errors + offsets})
-    results["well"] = [well_name(state.history.wells.get(run, "")) for run in state.first_runs.tolist()]
+    results["well"] = [well_name(state.history.wells.get(run, "")) for run in state.focus_runs.tolist()]
     by_plate, placed = results.groupby("plate")["offset"].first(), results.dropna()
     placed = placed[placed["plate"].isin(placed["plate"].unique()[-_MOST_GRIDS:])]
     reach = (float(placed["residual"].abs().quantile(0.95)) or 1.0) if len(placed) else 1.0
@@ -93,7 +93,7 @@ def _grid(state: Snapshot, plate: int, results: pd.DataFrame, size: int, reach: 
         for (well, residual), paint in zip(residuals.items(), painted)
     }
     for own in state.plates.readings:
-        if (own.plate, own.readout) == (plate, 0):
+        if (own.plate, own.readout) == (plate, state.readout):
             wells[own.well] = Well(
                 f"{own.well}: {own.name or 'kept well'}, {own.value:g}", "B" if own.is_blank else "S"
             )
@@ -104,7 +104,9 @@ def _grid(state: Snapshot, plate: int, results: pd.DataFrame, size: int, reach: 
 
 def _chart(state: Snapshot, offsets: "pd.Series[float]") -> Chart:
     """Chart the plates' offsets and standards. Each standard is centred on its mean, so that all share one axis."""
-    readings = pd.DataFrame([own for own in state.plates.readings if own.readout == 0], columns=Reading._fields)
+    readings = pd.DataFrame(
+        [own for own in state.plates.readings if own.readout == state.readout], columns=Reading._fields
+    )
     if state.scale.is_log:
         readings = readings[readings["value"] > 0].assign(value=lambda rows: np.log10(rows["value"].astype(float)))
     plates = sorted({*offsets.index, *readings["plate"]})

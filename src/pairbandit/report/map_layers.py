@@ -27,11 +27,11 @@ class Layer(NamedTuple):
 
 def layers_of(state: Snapshot, rows: Array, columns: Array) -> list[Layer]:
     """Return the layers for these rows and columns. Before there are results, there is only an empty measured one."""
-    scale, measured = state.scale, state.first.means_at(rows[:, None], columns)
-    if len(state.first.values) == 0:
+    scale, measured = state.scale, state.focus.means_at(rows[:, None], columns)
+    if len(state.focus.values) == 0:
         return [Layer("Measured", measured, Axis(0, 1, False), _VALUES, Numerals())]
     guess, ramp = state.prediction(rows[:, None], columns), _VALUES if scale.sign > 0 else _VALUES[::-1]
-    ends = np.array([guess.mean.min(), guess.mean.max(), state.first.values.min(), state.first.values.max()])
+    ends = np.array([guess.mean.min(), guess.mean.max(), state.focus.values.min(), state.focus.values.max()])
     axis, numerals = Axis.spanning(ends, scale.is_log), Numerals.suiting(scale.readout, ends)
     half_width = np.sqrt(guess.high / guess.low) if scale.is_log else (guess.high - guess.low) / 2
     width_axis = Axis(float(scale.is_log), float(half_width.max()), scale.is_log)
@@ -46,7 +46,7 @@ def layers_of(state: Snapshot, rows: Array, columns: Array) -> list[Layer]:
 
 def level_orders(state: Snapshot) -> list[list[int]]:
     """Order each factor's levels: numeric ones from low to high, and others best first."""
-    scores = state.scores if len(state.first.values) else np.broadcast_to(0.0, state.space.shape)
+    scores = state.scores if len(state.focus.values) else np.broadcast_to(0.0, state.space.shape)
     orders = []
     for factor, (axis, labels) in zip(state.space.factors, state.space.labels):
         keys = factor.levels.astype(float) if holds_amounts(factor) else -level_means(scores, axis, labels)

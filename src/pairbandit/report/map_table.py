@@ -119,8 +119,8 @@ def _cells(state: Snapshot, layer: Layer) -> Array:
     marks, signs = np.full((2, *state.space.shape), "", object)
     if is_measured:
         marks[*state.failed.T], marks[*state.pending.T] = "failed", "pending"
-        signs[*state.first.pairs.T] = np.array(LIMIT_SIGNS, object)[state.first.censoring]
-        signs[state.first.counts_at(*np.indices(signs.shape)) > 1] = ""
+        signs[*state.focus.pairs.T] = np.array(LIMIT_SIGNS, object)[state.focus.censoring]
+        signs[state.focus.counts_at(*np.indices(signs.shape)) > 1] = ""
     marks[~state.in_play() & (marks == "") & ~(has_value & is_measured)] = "out"
     cells = np.empty(state.space.shape, object)
     painted = iter(colours(layer.axis.shares(layer.values[has_value]), layer.ramp))

@@ -22,7 +22,7 @@ class Leaders(NamedTuple):
 
 def progress_chart(state: Snapshot) -> Chart | None:
     """Chart the results plate by plate. Return None until there are two sets of results to compare."""
-    batches, values, sign = np.unique(state.batches), state.first.values, state.scale.sign
+    batches, values, sign = np.unique(state.batches), state.focus.values, state.scale.sign
     if len(batches) < 2:
         return None
     groups = [values[state.batches == batch] for batch in batches]
@@ -44,7 +44,7 @@ def progress_chart(state: Snapshot) -> Chart | None:
 
 
 def leaders(state: Snapshot) -> list[Leaders]:
-    numerals, best = Numerals.suiting(state.scale.readout, state.first.values), state.best_results(_LISTED)
+    numerals, best = Numerals.suiting(state.scale.readout, state.focus.values), state.best_results(_LISTED)
     results = [LIMIT_SIGNS[limit] + numerals.bare(value) for value, limit in zip(best.values, best.censoring)]
     untried = np.column_stack(best_untried(state, _LISTED))
     predictions = list(map(numerals.bare, state.prediction(*untried.T).mean))

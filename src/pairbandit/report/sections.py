@@ -113,12 +113,12 @@ class Sections:
         return self._render("check", state, check=check and check_view(check, state.scale.readout), least=LEAST_PAIRS)
 
     def _drift(self, state: Snapshot) -> Markup:
-        if len(state.first.values) == 0 or state.fits.models[state.readout].link.is_yes_no:
+        if len(state.focus.values) == 0 or state.fits.models[state.readout].link.is_yes_no:
             return Markup()
         return self._render("drift", state, drift=drift_view(state), ramp=RAMP)
 
     def _progress(self, state: Snapshot) -> Markup:
-        if len(state.first.values) == 0:
+        if len(state.focus.values) == 0:
             return Markup()
         return self._render("progress", state, chart=progress_chart(state), lists=leaders(state))
 

@@ -85,7 +85,7 @@ class Status(BaseModel):
     late_rewards: int = Field(description="Rewards that came after the wait.")
     unknown_rewards: int = Field(description="Rewards for an event or an item that is not in the log.")
     learned: int = Field(description="Rewards and defaults that the latest snapshot has learned, pruned ones too.")
-    backlog: int = Field(description="Results that it has yet to learn.")
+    backlog: int = Field(description="Results that the learner has yet to learn from.")
     has_learner: bool = Field(description="Whether a learner holds the lease.")
     snapshot_age: float | None = Field(description="Seconds since the latest snapshot.")
     policy: str
