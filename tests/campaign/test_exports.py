@@ -62,6 +62,8 @@ def test_a_grid_s_corner_may_name_its_readout_and_unit(record):
 def test_a_grid_s_column_is_not_dropped_in_silence(record):
     with pytest.warns(pb.PairBanditWarning, match="'x6' was left out"):
         record(grid().replace(",6\n", ",x6\n", 1))
+    with pytest.warns(pb.PairBanditWarning, match="'x1' was left out"):
+        record(grid().replace(",1,", ",x1,", 1))
     with pytest.raises(pb.InvalidInputError, match="two columns 5"):
         record(grid().replace(",6\n", ",5\n", 1))
 

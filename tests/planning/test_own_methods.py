@@ -6,7 +6,7 @@ from lab_screen import FACTORS, TRUTH, measured, run
 from scipy.stats import norm
 
 import pairbandit as pb
-from pairbandit.models.ensemble import fitted
+from pairbandit.models.fitting import fitted
 
 
 class Linear:
@@ -84,6 +84,8 @@ def test_a_backtest_takes_them_too():
         return result.rewards["kernel-ucb"][:, 12:].mean()
 
     assert mean(surrogate=Linear()) > TRUTH["yield"].mean() > mean(acquisition=lambda means, sds, best: -means)
+    with pytest.raises(pb.InvalidInputError, match="only the policy named kernel-ucb"):
+        mean(surrogate=Linear(), policies={"mine": lambda seed: pb.KernelUCB(seed=seed)})
 
 
 class Misshapen(Linear):

@@ -28,11 +28,15 @@ class AcquisitionFunction(Protocol):
     def __call__(self, means: Array, sds: Array, best: Array) -> Array:
         """Score each pair from its own entries of the arguments alone.
 
+        A pair's score must move in one direction as its sd falls, and must not rise with `best`. The planner relies
+        on that to pass over most of a large table.
+
         Args:
             means: The posterior means, on a scale where higher is better.
             sds: The posterior standard deviations, which may be 0.
             best: The value to beat, which broadcasts with them: the highest mean among the measured pairs or, for
-                the aim "each", among those of the same left item.
+                the aim "each", among those of the same left item. Where that is lower than the mean of all pairs, or
+                there is none, it may be that mean. Each pending trial raises it by its expected improvement.
 
         Returns:
             A finite value for each pair, in the shape of `means`. Higher is more worth trying.
@@ -43,26 +47,31 @@ class AcquisitionFunction(Protocol):
 class PosteriorAcquisition:
     """Applies an `AcquisitionFunction` to a posterior's table, as a `BoundedAcquisition` that fills batches.
 
-    `best` holds the values to beat (the incumbents), and row i of the table has to beat best[rivals[i]]. A pending
+    `best` holds the values to beat (the incumbents), and row i of the table has to beat best[incumbent_of_row[i]]. A pending
     trial raises its row's incumbent by its own expected improvement.
     """
 
     posterior: DivisiblePosterior
     function: AcquisitionFunction
     best: Array
-    rivals: Array
+    incumbent_of_row: Array
 
     def scores(self) -> Array:
         return self._values(self.posterior.variances(), slice(None))
 
     def upper_bounds(self) -> Array:
+        """The larger of the scores at the present sds and at none. Expected improvement is never larger at none."""
         variances, table = self.posterior.variances_before_pending(), np.empty(self.posterior.means.shape)
         for rows in row_groups(table.shape):
             table[rows] = self._values(variances, rows)
+            if not isinstance(self.function, ExpectedImprovement):
+                table[rows] = np.maximum(table[rows], self._values(np.broadcast_to(0.0, table.shape), rows))
         return table
 
     def part(self, rows: Array, columns: Array) -> "PosteriorAcquisition":
-        return PosteriorAcquisition(self.posterior.part(rows, columns), self.function, self.best, self.rivals[rows])
+        return PosteriorAcquisition(
+            self.posterior.part(rows, columns), self.function, self.best, self.incumbent_of_row[rows]
+        )
 
     def condition_on(self, cell: int) -> None:
         self.raise_best(cell, np.sqrt(self.posterior.variances().flat[cell]))
@@ -70,12 +79,14 @@ class PosteriorAcquisition:
 
     def raise_best(self, cell: int, sd: Array) -> None:
         """Add this cell's expected improvement to the value that its row has to beat."""
-        own = self.rivals[cell // self.posterior.means.shape[1]]
+        own = self.incumbent_of_row[cell // self.posterior.means.shape[1]]
         self.best[own] += ExpectedImprovement()(self.posterior.means.flat[cell], sd, self.best[own])
 
     def _values(self, variances: Array, rows: slice) -> Array:
         means = self.posterior.means[rows]
-        values = np.asarray(self.function(means, np.sqrt(variances[rows]), self.best[self.rivals[rows], None]), float)
+        values = np.asarray(
+            self.function(means, np.sqrt(variances[rows]), self.best[self.incumbent_of_row[rows], None]), float
+        )
         if values.shape != means.shape or not np.isfinite(values).all():
             raise InvalidInputError(
                 "an acquisition function must give a finite value for each pair, even at an sd of 0"

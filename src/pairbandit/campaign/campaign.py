@@ -15,6 +15,7 @@ from pairbandit._progress import reporting_if_slow
 from pairbandit._sqlite import ReadOnlyError
 from pairbandit._types import OnProgress, PathLike
 from pairbandit._warnings import warn
+from pairbandit.acquisition.aims.names import check_takes
 from pairbandit.acquisition.function import AcquisitionFunction
 from pairbandit.campaign import levels, recording, renaming, settings
 from pairbandit.campaign.export import controls_table, recordings_table, results_table
@@ -24,7 +25,7 @@ from pairbandit.campaign.plate_views import Plate, plates_of
 from pairbandit.campaign.plates import add_plate, layout_of, name_plate, pairs_for, set_given_up
 from pairbandit.campaign.policy import method_of
 from pairbandit.campaign.recording import Recording
-from pairbandit.campaign.spaces import load_space, save_space
+from pairbandit.campaign.spaces import load_question, load_space, save_space
 from pairbandit.campaign.status import status_of
 from pairbandit.campaign.store import ResultRow, Store, TrialRow
 from pairbandit.campaign.trial_names import trial_name
@@ -155,6 +156,7 @@ class Campaign:
                 store.configure(policy=policy, repeats=None if repeats is None else bool(repeats), seed=seed)
                 settings.start(store, space, nd)
                 settings.set_aim(store, Question(aim, threshold, target, tolerance))
+                check_takes(load_question(store).aim, acquisition)
             if body is not None and not levels_only:
                 reading = Reading(nd=nd, starts_campaign=True)
                 first = cls(store)._record(read_measurements(body, space, reading).as_history(), removals=0)
@@ -226,6 +228,7 @@ class Campaign:
         """
         with self._store.writing():
             settings.set_aim(self._store, Question(aim, threshold, target, tolerance))
+            check_takes(load_question(self._store).aim, self._method.acquisition)
 
     def set_readout(self, readout: Readout | str) -> None:
         """Add a readout, or change the one of that name.

@@ -1,4 +1,4 @@
-"""Storing a plate: its trials, their wells, and what is forecast for them."""
+"""Making a plate: having the planner choose its pairs, giving them wells and forecasts, and storing them."""
 
 import json
 from collections.abc import Iterable

@@ -33,15 +33,6 @@ _AT_ONCE, _KEPT = 20_000, 100_000
 _LEAST_MISSING = 0.1
 
 
-def fitted(surrogate: Surrogate, data: TrainingData) -> ReadoutModel:
-    """Fit the surrogate, and return it as a `ReadoutModel`.
-
-    Most surrogates cannot fit zero results, so one is asked to only if it sets `fits_no_results`.
-    """
-    posterior = surrogate.fit(data) if len(data.values) or getattr(surrogate, "fits_no_results", False) else None
-    return posterior if isinstance(posterior, ReadoutModel) else EnsembleModel(surrogate, data, posterior)
-
-
 class EnsembleModel:
     """A `ReadoutModel` made from draws. `posterior` is the fit to all of `data`, or None if there are no results."""
 

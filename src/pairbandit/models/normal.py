@@ -13,6 +13,7 @@ def density(z: Array) -> Array:
 
 
 def chance_below(z: Array) -> Array:
+    """The standard normal distribution function, or CDF."""
     from scipy.special import ndtr
 
     return ndtr(z)

@@ -186,6 +186,8 @@ def backtest(
     if budget > len(screen.arms):
         raise InvalidInputError(f"a budget of {budget:,} is more than the {len(screen.arms):,} pairs with an outcome")
     as_campaigns = [] if isinstance(policies, Mapping) else [name for name in factories if _follows_question(name)]
+    if (surrogate or acquisition) and not any(isinstance(factories[name](0), KernelUCB) for name in as_campaigns):
+        raise InvalidInputError("only the policy named kernel-ucb uses a surrogate or an acquisition function; name it")
     rewards = {name: np.empty((runs, budget)) for name in factories}
     modelled = scale.to_model(screen.values[0])
     losses = {} if question.is_plain(screen.space.readouts) else {name: np.empty(runs) for name in factories}

@@ -14,8 +14,7 @@ from pairbandit.acquisition.score import Score
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.models.assay import NO_STANDARDS, Assay, Standards
-from pairbandit.models.default import DEFAULT_SURROGATE
-from pairbandit.models.ensemble import fitted
+from pairbandit.models.fitting import DEFAULT_SURROGATE, fitted
 from pairbandit.models.forecast import Estimate, Forecast
 from pairbandit.models.surrogate import ReadoutModel, Surrogate, TrainingData
 from pairbandit.planning.planner import Planner, Source, term_of

@@ -61,9 +61,9 @@ class Planner:
         return [own for own in self.sources if isinstance(own.values, np.ndarray) or not own.values.knows_nothing]
 
     def upper_bound(self, request: BatchRequest) -> LazyUpperConfidenceBound | None:
-        """Return the upper confidence bound if the case is the plain one, and otherwise None.
+        """Return the upper confidence bound if the default shortcut applies, and otherwise None.
 
-        The plain case is the aim "pairs" with its default acquisition function, and one modelled readout that has
+        It applies to the aim "pairs" with its default acquisition function, and one modelled readout that has
         results and no limits.
         """
         if not isinstance(self.aim, Pairs) or self.aim.function or len(self.informed) != 1:

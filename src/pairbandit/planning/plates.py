@@ -58,8 +58,8 @@ def wanted(state: Snapshot, request: PlateRequest) -> Array:
 
 def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgress | None = None) -> Array:
     """Choose the next plate's pairs, each as (left row, right row)."""
-    free = wanted(state, request)
-    if (left := np.count_nonzero(free & state.free())) < request.count:
+    candidates = wanted(state, request)
+    if (left := np.count_nonzero(candidates & state.free())) < request.count:
         cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
         raise InvalidInputError(
             f"only {left:,} pairs are left to suggest, not {request.count:,}; the others are {cause}"
@@ -68,32 +68,32 @@ def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgres
         )
     if state.failing:
         with suppress(InvalidInputError):  # the plate may not be possible without them
-            return _within_request(state, request, _avoiding_failures(state, free, request.count), on_progress)
-    return _within_request(state, request, free, on_progress)
+            return _within_request(state, request, _avoiding_failures(state, candidates, request.count), on_progress)
+    return _within_request(state, request, candidates, on_progress)
 
 
-def _avoiding_failures(state: Snapshot, free: Array, count: int) -> Array:
-    """Remove from the `free` pairs those that have failed or have a level that keeps failing.
+def _avoiding_failures(state: Snapshot, candidates: Array, count: int) -> Array:
+    """Remove from the `candidates` pairs those that have failed or have a level that keeps failing.
 
     A few such levels keep one pair as a second chance, and more pairs stay if the plate could not be filled otherwise.
     """
-    rng, safe = np.random.default_rng(state.seed), free & state.eligible()
-    others = free & ~safe
+    rng, safe = np.random.default_rng(state.seed), candidates & state.eligible()
+    others = candidates & ~safe
     for level in rng.permutation(len(state.failing))[: max(count // _RETRY_EVERY, 1)]:
         axis, items = state.failing[level]
         rows, columns = np.nonzero((others.T if axis else others)[items])
         for place in rng.permutation(len(rows))[:1]:
             (safe.T if axis else safe)[items[rows[place]], columns[place]] = True
     if (lacking := count - np.count_nonzero(safe)) > 0:
-        safe.flat[rng.choice(np.flatnonzero(free & ~safe), lacking, replace=False)] = True
+        safe.flat[rng.choice(np.flatnonzero(candidates & ~safe), lacking, replace=False)] = True
     return safe
 
 
-def _within_request(state: Snapshot, request: PlateRequest, free: Array, on_progress: OnProgress | None) -> Array:
+def _within_request(state: Snapshot, request: PlateRequest, candidates: Array, on_progress: OnProgress | None) -> Array:
     if not request.same:
-        return _chosen(state, request, free, on_progress)
+        return _chosen(state, request, candidates, on_progress)
     failure = f"no level of {' and '.join(request.same)} has {request.count:,} pairs left to suggest"
-    for _, held in zip(range(_MOST_TRIES), _held_constant(state, request, free)):
+    for _, held in zip(range(_MOST_TRIES), _held_constant(state, request, candidates)):
         try:
             return _chosen(state, request, held, on_progress)
         except CapsError as error:
@@ -101,22 +101,24 @@ def _within_request(state: Snapshot, request: PlateRequest, free: Array, on_prog
     raise InvalidInputError(failure, argument="where")
 
 
-def _held_constant(state: Snapshot, request: PlateRequest, free: Array) -> Iterator[Array]:
-    """Yield the mask of free pairs for each setting of the `same` factors that has enough of them for the plate.
+def _held_constant(state: Snapshot, request: PlateRequest, candidates: Array) -> Iterator[Array]:
+    """Yield the mask of candidates pairs for each setting of the `same` factors that has enough of them for the plate.
 
     The settings that an unconstrained draft plate uses most come first.
     """
     attributes = [state.space.attribute(name) for name in request.same]
-    rows, columns = (_settings(attributes, axis, size) for axis, size in enumerate(free.shape))
-    room = np.array([np.bincount(columns, free[rows == setting].sum(axis=0)) for setting in range(rows.max() + 1)])
+    rows, columns = (_settings(attributes, axis, size) for axis, size in enumerate(candidates.shape))
+    room = np.array(
+        [np.bincount(columns, candidates[rows == setting].sum(axis=0)) for setting in range(rows.max() + 1)]
+    )
     fits = room >= request.count
     if fits.any():
         loose = PlateRequest(min(request.count, _DRAFT))
-        draft = _chosen(state, loose, free & fits[np.ix_(rows, columns)], None)
+        draft = _chosen(state, loose, candidates & fits[np.ix_(rows, columns)], None)
         votes = Counter(zip(rows[draft[:, 0]].tolist(), columns[draft[:, 1]].tolist()))
         others = [(i, j) for i, j in np.argwhere(fits)[: 2 * _MOST_TRIES].tolist() if (i, j) not in votes]
         for i, j in [*(setting for setting, _ in votes.most_common()), *others]:
-            yield free & (rows == i)[:, None] & (columns == j)
+            yield candidates & (rows == i)[:, None] & (columns == j)
 
 
 def _settings(attributes: Sequence[Attribute], axis: int, size: int) -> Array:
@@ -125,14 +127,14 @@ def _settings(attributes: Sequence[Attribute], axis: int, size: int) -> Array:
     return np.unique(np.column_stack(labels), axis=0, return_inverse=True)[1].ravel()
 
 
-def _chosen(state: Snapshot, request: PlateRequest, free: Array, on_progress: OnProgress | None) -> Array:
-    """Let the planner, or the baseline policy, choose the plate from the `free` pairs."""
+def _chosen(state: Snapshot, request: PlateRequest, candidates: Array, on_progress: OnProgress | None) -> Array:
+    """Let the planner, or the baseline policy, choose the plate from the `candidates` pairs."""
     # Any aim but the plain one also needs the posterior of pairs that are not free, so it keeps every active item.
     is_plain = state.question.is_plain(state.space.readouts) or state.method.baseline is not None
-    kept = [np.flatnonzero(free.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
+    kept = [np.flatnonzero(candidates.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
     rng = np.random.default_rng(state.seed)
-    free, repeats = _apart_from_repeats(state, free, request.count, rng)
-    arms, pending = _offering(state.space.arms, kept[0], kept[1], free), list(map(tuple, state.pending.tolist()))
+    candidates, repeats = _apart_from_repeats(state, candidates, request.count, rng)
+    arms, pending = _offering(state.space.arms, kept[0], kept[1], candidates), list(map(tuple, state.pending.tolist()))
     limits = {name: request.pairs_within(name, getattr(request, name)) for name in ("max_per_left", "max_per_right")}
     caps = []
     for name, most in request.max_per.items():
@@ -146,27 +148,27 @@ def _chosen(state: Snapshot, request: PlateRequest, free: Array, on_progress: On
         return np.array([(pair.left, pair.right) for pair in chosen])
     count = request.count - (repeats.size if repeats else 0)
     batch = BatchRequest.checked(arms, count, pending, limits["max_per_left"], limits["max_per_right"])
-    in_play = None if is_plain else state.eligible()[np.ix_(*kept)]
+    eligible = None if is_plain else state.eligible()[np.ix_(*kept)]
     repeats = repeats and repeats._replace(cells=repeats.cells[np.ix_(*kept)])
-    cells = state.fits.planner(arms).batch(batch, rng, in_play, caps, on_progress, repeats)
-    return np.column_stack(np.divmod(cells, free.shape[1]))
+    cells = state.fits.planner(arms).batch(batch, rng, eligible, caps, on_progress, repeats)
+    return np.column_stack(np.divmod(cells, candidates.shape[1]))
 
 
 def _apart_from_repeats(
-    state: Snapshot, free: Array, count: int, rng: np.random.Generator
+    state: Snapshot, candidates: Array, count: int, rng: np.random.Generator
 ) -> tuple[Array, Repeats | None]:
     """Split the free pairs into those that fill most of the plate, and measured ones for a few wells of repeats."""
     if state.history.repeats is not None:
-        return free, None
-    untried = free & state.untried()
-    measured, others = free & ~untried, int(np.count_nonzero(untried))
+        return candidates, None
+    untried = candidates & state.untried()
+    measured, others = candidates & ~untried, int(np.count_nonzero(untried))
     if others == 0:
-        return free, None
+        return candidates, None
     size = min(repeats_on(count, state.noisiness, state.may_vary, rng), count - 1)
     size = min(max(size, count - others), int(np.count_nonzero(measured)))
     return untried, Repeats(measured, size) if size else None
 
 
-def _offering(arms: PairArms, rows: Array, columns: Array, free: Array) -> PairArms:
-    i, j = np.nonzero(~free[np.ix_(rows, columns)])
+def _offering(arms: PairArms, rows: Array, columns: Array, candidates: Array) -> PairArms:
+    i, j = np.nonzero(~candidates[np.ix_(rows, columns)])
     return arms.restrict(left=rows, right=columns, exclude=np.column_stack([rows[i], columns[j]]))

@@ -26,14 +26,19 @@ def checked_aim(aim: str, threshold: float | None, target: object) -> str:
     return aim
 
 
-def aim_named(aim: str, exploration: float, target: int, function: AcquisitionFunction | None = None) -> Aim:
-    """Build the aim with this name. `function`, if given, replaces the aim's own acquisition function."""
+def check_takes(aim: str, function: AcquisitionFunction | None) -> None:
+    """Refuse an acquisition function for an aim that cannot use one."""
     if function is not None and aim not in ("pairs", "each"):
         raise UnsupportedError(
             f"the aim {aim} compares sums over many pairs, which an acquisition function of single pairs cannot judge; "
             "use the aim pairs or each",
             argument="acquisition",
         )
+
+
+def aim_named(aim: str, exploration: float, target: int, function: AcquisitionFunction | None = None) -> Aim:
+    """Build the aim with this name. `function`, if given, replaces the aim's own acquisition function."""
+    check_takes(aim, function)
     aims: tuple[Aim, ...] = (
         Pairs(exploration, function),
         Each(function or ExpectedImprovement()),

@@ -269,10 +269,11 @@ def _left_out(page: Page, frame: Frame, bands: list[list[int]]) -> list[str]:
         for row in range(frame.top + 1, max(used) + 2)
         if row not in used and not page.is_turned and _is_row_of_readings(page, frame, row)
     ]
-    title, after = page.text(frame.top, frame.span.stop), [page.cell(band[0], frame.span.stop) for band in bands]
-    is_headed_by_word = title != "" and value_of(title) is None
-    if is_headed_by_word and _has_varied_readings(after):
-        remarks.append(f"{page.name}: the column {title!r} was left out, as it is none of a plate's")
+    others = [column for column in (*frame.span, frame.span.stop) if column not in (frame.side, *frame.numbers)]
+    for column in others:
+        title, cells = page.text(frame.top, column), [page.cell(band[0], column) for band in bands]
+        if title and value_of(title) is None and sum(map(is_reading, cells)) > 1 and _has_varied_readings(cells):
+            remarks.append(f"{page.name}: the column {title!r} was left out, as it is none of a plate's")
     return remarks
 
 

@@ -203,6 +203,9 @@ def _blocks(page: Page, listing: Listing, columns: Sequence[int], expected: Expe
     fault = _separator_fault(page, listing, rows, read, names) or spelling_fault
     # The rows between the header and the first well, which may give each column's time or wavelength.
     subheaders = [row for row in range(max(first - 3, 0) if page.is_turned else top, first) if row != top]
+    if not (listing.is_headed or page.is_turned):  # then several rows, such as a cycle and its time, may head it
+        above = takewhile(lambda row: all(page.cell(row, c) != "" for c in (key, *read)), range(top - 1, top - 3, -1))
+        subheaders = [*reversed(list(above)), *subheaders] if len(read) > 1 else subheaders
     has_notes = not page.is_turned and len(others) <= _MOST_NOTES
     captions = page.captions(top, range(columns[0], columns[-1] + 1))
 
