@@ -47,8 +47,8 @@ class AcquisitionFunction(Protocol):
 class PosteriorAcquisition:
     """Applies an `AcquisitionFunction` to a posterior's table, as a `BoundedAcquisition` that fills batches.
 
-    `best` holds the values to beat (the incumbents), and row i of the table has to beat best[incumbent_of_row[i]]. A pending
-    trial raises its row's incumbent by its own expected improvement.
+    `best` holds the values to beat (the incumbents), and row i of the table has to beat best[incumbent_of_row[i]].
+    A pending trial raises its row's incumbent by its own expected improvement.
     """
 
     posterior: DivisiblePosterior

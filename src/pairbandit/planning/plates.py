@@ -73,7 +73,7 @@ def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgres
 
 
 def _avoiding_failures(state: Snapshot, candidates: Array, count: int) -> Array:
-    """Remove from the `candidates` pairs those that have failed or have a level that keeps failing.
+    """Remove from `candidates` the pairs that have failed or have a level that keeps failing.
 
     A few such levels keep one pair as a second chance, and more pairs stay if the plate could not be filled otherwise.
     """
@@ -102,7 +102,7 @@ def _within_request(state: Snapshot, request: PlateRequest, candidates: Array, o
 
 
 def _held_constant(state: Snapshot, request: PlateRequest, candidates: Array) -> Iterator[Array]:
-    """Yield the mask of candidates pairs for each setting of the `same` factors that has enough of them for the plate.
+    """Yield the mask of candidates for each setting of the `same` factors that has enough of them for the plate.
 
     The settings that an unconstrained draft plate uses most come first.
     """
@@ -128,7 +128,7 @@ def _settings(attributes: Sequence[Attribute], axis: int, size: int) -> Array:
 
 
 def _chosen(state: Snapshot, request: PlateRequest, candidates: Array, on_progress: OnProgress | None) -> Array:
-    """Let the planner, or the baseline policy, choose the plate from the `candidates` pairs."""
+    """Let the planner, or the baseline policy, choose the plate from `candidates`."""
     # Any aim but the plain one also needs the posterior of pairs that are not free, so it keeps every active item.
     is_plain = state.question.is_plain(state.space.readouts) or state.method.baseline is not None
     kept = [np.flatnonzero(candidates.any(axis=1 - axis) if is_plain else state.active[axis]) for axis in (0, 1)]
