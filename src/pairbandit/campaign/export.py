@@ -1,17 +1,17 @@
-"""Every recorded experiment, as one table."""
+"""A campaign's results, controls and recordings as DataFrames."""
 
 import numpy as np
 import pandas as pd
 
-from pairbandit.campaign.snapshot import Snapshot
 from pairbandit.campaign.spaces import load_space
 from pairbandit.campaign.store import ResultRow, Store
 from pairbandit.campaign.trial_names import run_name, trial_name
-from pairbandit.screens.factors import as_number
+from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.factors import as_number
 
 
 class RunNames(tuple[str, ...]):
-    """pandas copies a table's `attrs` in depth at every step, which these, being immutable, can spare it."""
+    """A tuple that is never copied. pandas deep-copies a table's `attrs` at every step, which is needless for it."""
 
     def __deepcopy__(self, memo: object) -> "RunNames":
         return self
@@ -59,7 +59,10 @@ def _has_failed(run: dict[int, ResultRow]) -> bool:
 
 
 def _cell(run: dict[int, ResultRow], readout: int) -> float | str:
-    """A limit is text, such as <5. So is a failure that the run's status does not show."""
+    """Return a run's result for one readout, or NaN if there is none or the whole run failed.
+
+    A censored value is text, such as <5. So is a failure of only this readout, which the run's status does not show.
+    """
     result = run.get(readout)
     if result is None or _has_failed(run):
         return np.nan
@@ -73,3 +76,11 @@ def controls_table(state: Snapshot) -> pd.DataFrame:
         for own in state.plates.readings
     ]  # fmt: skip
     return pd.DataFrame(rows, columns=["plate", "well", "name", "kind", "readout", "value"])
+
+
+def recordings_table(store: Store) -> pd.DataFrame:
+    sources = store.recording_sources()
+    rows = [
+        (number, time, sources[number], sum(store.run_counts(number))) for number, time in store.recordings().items()
+    ]
+    return pd.DataFrame(rows, columns=["recording", "recorded_at", "source", "runs"])

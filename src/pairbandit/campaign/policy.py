@@ -1,16 +1,19 @@
-"""The policies that a campaign can use, and what for."""
+"""Building the policy that a campaign names, and checking that it can do what the campaign asks."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pairbandit.errors import InvalidInputError, UnsupportedError
+from pairbandit.planning.fits import Method
 from pairbandit.policies.kernel_ucb import KernelUCB
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import capabilities_of
 from pairbandit.policies.registry import NAMES
-from pairbandit.screens.question import Question
-from pairbandit.screens.space import Space
+from pairbandit.searchspace.question import Question
+from pairbandit.searchspace.space import Space
 
-#: The horizon that the paper's policies are told, since a campaign has none.
+#: Some policies need a horizon, and a campaign has none, so they are given this one.
 _HORIZON = 1000
 
 
@@ -26,8 +29,23 @@ def new_policy(name: str, seed: int) -> Any:
     return policy
 
 
+def method_of(name: str, own: Method) -> Method:
+    """Combine a policy's name with the user's `own` surrogate and acquisition function.
+
+    The name kernel-ucb selects the planner itself. Any other policy chooses the plates in the planner's place.
+    """
+    if isinstance(policy := new_policy(name, 0), KernelUCB):
+        return replace(own, exploration=policy.exploration)
+    if own.acquisition is not None:
+        raise UnsupportedError(f"{name} chooses in its own way, so it takes no acquisition function")
+    return replace(own, baseline=partial(new_policy, name))
+
+
 def check_suits(name: str, space: Space, question: Question) -> None:
-    """Random wells suit any question, as the kernel model answers it."""
+    """Refuse a policy that cannot follow this question.
+
+    The uniform policy suits every question, since its wells are random and the surrogate gives the answer.
+    """
     if not question.is_plain(space.readouts) and NamedPolicy.parse(name).name != "uniform":
         require_kernel(name, "follow an aim, a constraint or several readouts")
 

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import pairbandit as pb
+from pairbandit._files import check_free
 from pairbandit._progress import reporting_if_slow
 from pairbandit._text import counted
-from pairbandit.campaign.store_file import check_free
 from pairbandit.cli import options
 from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.campaign_setup import Ids
@@ -165,7 +165,7 @@ def export(database: Database, out: Table = None) -> None:
 
 
 def _is_export(path: Path, columns: list[str]) -> bool:
-    """Whether it holds an export and nothing more, such as another sheet or a column of the user's."""
+    """Return whether a file holds an earlier export and nothing more, such as another sheet or a user's column."""
     from pairbandit.tables.sheet import read_sheet
 
     try:

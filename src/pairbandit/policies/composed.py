@@ -1,21 +1,24 @@
-"""The base of a policy that is a model and a rule."""
+"""The base class of policies that keep a `Model` and add a way of choosing from it."""
 
 from typing import Annotated, Generic, TypeVar
 
 from pairbandit._stored import Evidence
+from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.interface import Model
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
 from pairbandit.policies.base import ALL_CAPABILITIES, BasePolicy
-from pairbandit.rules.batches import BatchRequest
 
 OwnModel = TypeVar("OwnModel", bound=Model)
 
 
 class ModelPolicy(BasePolicy, Generic[OwnModel]):
-    """Learning, predicting and saving are the model's. A subclass fills in `_new_model` and `_batch_cells`."""
+    """A policy that leaves learning, predicting and saving to its model.
+
+    A subclass fills in `_new_model` to make the model, and `_batch_cells` to choose with it.
+    """
 
     capabilities = ALL_CAPABILITIES - {"continuous_arms", "matrix_arms"}
     _needs_features = False

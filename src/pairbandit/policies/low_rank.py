@@ -1,4 +1,4 @@
-"""What the policies on the low-rank model share."""
+"""The base of `LowRankThompson` and `LowRankUCB`."""
 
 from typing import Generic, TypeVar
 
@@ -15,7 +15,10 @@ OwnModel = TypeVar("OwnModel", bound=LowRankModel)
 
 
 class LowRankPolicy(ModelPolicy[OwnModel], Generic[OwnModel]):
-    """The model knows an item by its features alone, so this warns where those do not tell items apart."""
+    """A policy on the low-rank model, which shows its estimate of Theta and of the rank.
+
+    The model knows an item by its features alone, so the policy warns where those do not tell items apart.
+    """
 
     def __init__(self, name: str, seed: Seed, half_life: float | None = None) -> None:
         self._id_watch = IdWatch(name)
@@ -33,7 +36,7 @@ class LowRankPolicy(ModelPolicy[OwnModel], Generic[OwnModel]):
         self._known_shape()
         return self._model.rank()
 
-    def _check_arms(self, arms: Arms) -> None:
+    def check_arms(self, arms: Arms) -> None:
         if isinstance(arms, PairArms):
             self._id_watch.see_items(0, arms.left)
             self._id_watch.see_items(1, arms.right)
@@ -45,4 +48,4 @@ class LowRankPolicy(ModelPolicy[OwnModel], Generic[OwnModel]):
                     self._id_watch.see_bare_id(side, item_id)
 
     def _check_results(self, results: Results) -> None:
-        self._check_arms(results.arms)
+        self.check_arms(results.arms)

@@ -67,7 +67,7 @@ class Receipt(BaseModel):
 
 
 class Mean(BaseModel):
-    """`low` and `high` bound a 95% interval."""
+    """The mean `value` of a number of `results`. `low` and `high` bound its 95% interval."""
 
     value: float
     low: float
@@ -85,7 +85,7 @@ class Status(BaseModel):
     late_rewards: int = Field(description="Rewards that came after the wait.")
     unknown_rewards: int = Field(description="Rewards for an event or an item that is not in the log.")
     learned: int = Field(description="Rewards and defaults that the latest snapshot has learned, pruned ones too.")
-    backlog: int = Field(description="Results that it has yet to learn.")
+    backlog: int = Field(description="Results that the learner has yet to learn from.")
     has_learner: bool = Field(description="Whether a learner holds the lease.")
     snapshot_age: float | None = Field(description="Seconds since the latest snapshot.")
     policy: str
@@ -94,7 +94,11 @@ class Status(BaseModel):
 
 
 class Problem(BaseModel):
-    """`field` is the part of the request that is at fault. A reward's `status` is late or unknown."""
+    """Why a request was refused.
+
+    `field` is the part of the request that is at fault. For a reward that was not used, `status` is "late" or
+    "unknown".
+    """
 
     detail: str
     field: str | None = None
@@ -102,9 +106,9 @@ class Problem(BaseModel):
 
 
 class RefusalError(Exception):
+    """Raised to answer a request with this HTTP status `code`, and a `Problem` as its body."""
+
     def __init__(self, code: int, field: str | None, cause: str, status: str | None = None) -> None:
         super().__init__(cause)
-        self.code, self.problem = (
-            code,
-            Problem(detail=f"{field}: {cause}" if field else cause, field=field, status=status),
-        )
+        self.code = code
+        self.problem = Problem(detail=f"{field}: {cause}" if field else cause, field=field, status=status)

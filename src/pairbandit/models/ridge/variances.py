@@ -1,4 +1,4 @@
-"""Tables of ||kron(x, z)||^2 in the norm of an inverse Gram matrix, kept without forming kron(x, z)."""
+"""Builds and updates the table of a^T V^-1 a over all pairs, without forming each pair's a = kron(x, z)."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _CHUNK_ENTRIES = 1 << 19
 
 
 def variance_table(left: Array, right: Array, inverse: Array) -> Array:
-    """The whole table, from scratch. Each item of the shorter side turns the inverse into a quadratic form."""
+    """Compute the whole table. Each item of the shorter side turns `inverse` into a quadratic form on the other."""
     d1, d2 = left.shape[1], right.shape[1]
     blocks = inverse.reshape(d1, d2, d1, d2)
     if len(left) <= len(right):
@@ -31,8 +31,33 @@ def _by_rows(left: Array, right: Array, blocks: Array) -> Array:
 
 
 @compiled
+def observe_result(
+    features: Array, residual: float, noise: float, theta: Array, inverse: Array,
+    left: Array, right: Array, variances: Array, means: Array,
+) -> float:  # fmt: skip
+    """Condition the Gaussian N(theta, inverse) on one result, in place. Returns the result's predictive variance.
+
+    `residual` is the reward less features . theta. The table of `variances` and the flat table of `means`, which are
+    over `left` and `right`, are kept up to date. Either may be empty, but `means` needs `variances`.
+    """
+    scaled, spread = downdate(features, noise, inverse)
+    step = residual / np.sqrt(spread)
+    for i in range(len(theta)):
+        theta[i] += step * scaled[i]
+    if variances.size:
+        products = shrink(variances, scaled, left, right)
+        if len(products) < len(means):  # the table took several blocks, and `products` is only the last
+            halfway = np.dot(left, theta.reshape(left.shape[1], right.shape[1]))
+            np.dot(halfway, right.T, means.reshape(variances.shape))
+        else:
+            for cell in range(len(means)):
+                means[cell] += step * products[cell]
+    return spread
+
+
+@compiled
 def observe_direction(features: Array, noise: float, inverse: Array, left: Array, right: Array, table: Array) -> None:
-    """`downdate` the inverse, and its table with it."""
+    """Update `inverse` and its `table` of variances in place, for an observation whose reward is not known."""
     scaled, _ = downdate(features, noise, inverse)
     if table.size:
         shrink(table, scaled, left, right)
@@ -40,7 +65,7 @@ def observe_direction(features: Array, noise: float, inverse: Array, left: Array
 
 @compiled
 def downdate(features: Array, noise: float, inverse: Array) -> tuple[Array, float]:
-    """Sherman-Morrison, for one observation with this noise variance: inverse <- inverse - s s^T.
+    """Apply the Sherman-Morrison update inverse <- inverse - s s^T, for one observation with this noise variance.
 
     Returns s = q / sqrt(h) and h, where q = inverse @ features and h = noise + features . q before the change.
     """
@@ -62,7 +87,10 @@ def downdate(features: Array, noise: float, inverse: Array) -> tuple[Array, floa
 
 @compiled
 def shrink(table: Array, scaled: Array, left: Array, right: Array) -> Array:
-    """Take (s . kron(x, z))^2 off each cell. Returns the last block of s . kron(x, z): all of it, if that is small."""
+    """Subtract (s . kron(x, z))^2 from each cell, a block of rows at a time, where s is `scaled`.
+
+    Returns the products s . kron(x, z) of the last block, which is the whole table if that is small.
+    """
     height, width = table.shape
     projected = np.dot(left, scaled.reshape(left.shape[1], right.shape[1]))
     step = min(height, rows_per_block(width))
