@@ -127,6 +127,14 @@ def test_a_header_alone_is_refused_by_every_command(record, run, verb):
     assert "a header but no rows" in run(f"{verb} p.db header_only.csv")[1]
 
 
+def test_a_dataframe_with_no_rows_records_and_forbids_nothing(tmp_path):
+    left, right = pd.DataFrame({"id": ["a", "b"]}), pd.DataFrame({"id": ["x", "y"]})
+    empty = pd.DataFrame(columns=["left", "right", "reward"])
+    with pb.Campaign.create(tmp_path / "c.db", left, right) as campaign:
+        assert (campaign.record(empty).added, campaign.forbid(empty)) == (0, 0)
+        assert campaign.record(campaign.suggest(2).assign(reward=1.0).iloc[:0]).added == 0
+
+
 def items(run, options):
     status, said = run(f"init c.db --right solvent=THF,DMF --left {options}")
     if status:

@@ -60,7 +60,7 @@ def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Arr
         _check_combinations(math.prod(map(len, by_factor.values())))
         return nothing, list(product(*([(factor, row) for row in rows] for factor, rows in by_factor.items())))
     sheet = read_sheet(source, [*LONG_HEADERS, *(factor.name for factor in space.factors)], sheet_name)
-    sheet.check_has_rows()
+    sheet.check_has_rows(unless_frame=True)
     known = [*(side.index for side in space.sides), *(factor.index for factor in space.factors)]
     sheet = without_margins(
         sheet, sheet.find(space.factors[0].name) or 0, lambda text: any(ids.find(text) is not None for ids in known)

@@ -220,7 +220,7 @@ def _controls(sheet: Sheet, columns: Columns, control_wells: Collection[str], tr
         words = {text for text in set(texts) if headers.is_control(text) and ids.find(text) is None}
         controls |= {row for row, text in enumerate(texts) if text in words}
     if columns.trial is not None:
-        is_named |= [text != "" for text in sheet.texts(columns.trial)]
+        is_named |= np.array([text != "" for text in sheet.texts(columns.trial)], bool)
     unknown = {row for own in columns.levels for row in _unknown(sheet, own) if sheet.columns[own.column][row] != ""}
     roles = [column for column, title in enumerate(sheet.header) if _ROLES.fullmatch(folded(title))]
 

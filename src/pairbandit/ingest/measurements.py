@@ -153,7 +153,7 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
     if reading.block is not None:
         raise InvalidInputError(f"{pages.name} has no block of a plate's wells to choose", argument="block")
     indexes, sheet = [side.index for side in space.sides], _table_in(pages, space)
-    sheet.check_has_rows()
+    sheet.check_has_rows(unless_frame=True)
     known = [*indexes, *(factor.index for factor in space.factors)]
     sheet = without_margins(
         sheet, sheet.find(space.factors[0].name) or 0,

@@ -17,6 +17,8 @@ from pairbandit.tables.safe_text import unguarded
 
 #: The columns of a plate's predictions. They are never suggested for a missing column, as they are no measurements.
 _NEVER_HINTED = ("predicted", "sd")
+#: What messages call a DataFrame, where they would give a file's path.
+_FRAME_NAME = "the table"
 _UNSAVED = "is a formula with no saved value; open the file in a spreadsheet and save it again"
 
 
@@ -81,8 +83,9 @@ class Sheet:
             if isinstance(cell, UnsavedFormula):
                 raise InvalidInputError(f"{self.name}: row {number}, column {self.header[column]!r} {_UNSAVED}")
 
-    def check_has_rows(self) -> None:
-        if len(self) == 0:
+    def check_has_rows(self, *, unless_frame: bool = False) -> None:
+        """Refuse a header alone. In a file that is a slip, but a program may well filter a DataFrame to no rows."""
+        if len(self) == 0 and not (unless_frame and self.name == _FRAME_NAME):
             raise InvalidInputError(f"{self.name} has a header but no rows; add them below it")
 
     def check_distinct_headers(self) -> None:
@@ -113,7 +116,7 @@ def read_pages(source: Any, sheet: str | None = None) -> Pages:
         raise WrongTypeError(f"a table is a path or a pandas DataFrame, not {type(source).__name__}")
     if sheet is not None:
         raise InvalidInputError(f"a DataFrame has no sheet {sheet!r}; name no sheet", argument="sheet")
-    return Pages("the table", {"": frame_cells(source)})
+    return Pages(_FRAME_NAME, {"": frame_cells(source)})
 
 
 def read_sheet(
