@@ -1,6 +1,6 @@
 """Scalarisation: combines several readouts, with their weights and constraints, into one Gaussian score a pair."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -170,21 +170,28 @@ class Score:
         return _Linear(worst + excess, own + shared, slopes, own)
 
 
+def _marginals_at(score: Score, cells: Array) -> Array:
+    """Return each readout's means and own variances at these cells, in an array of readouts by 2 by cells."""
+    forecasts = [term.forecast for term in score.terms]
+    return np.array([(own.mean_table.at(cells), own.own_variance_table.at(cells)) for own in forecasts])
+
+
 class Shortlist:
     """The joint posterior of the score at a few cells: their `means` and their `covariance`.
 
     Make it before conditioning on the pending points whose effect `shifts` is to show.
     """
 
-    def __init__(self, score: Score, cells: Array) -> None:
+    def __init__(self, score: Score, cells: Array, marginals: Array | None = None) -> None:
+        marginals = _marginals_at(score, cells) if marginals is None else marginals
         self._cells, self.means = cells, score.means.flat[cells]
         variances, joints = score.variances_before_pending().flat[cells], score.joint_posteriors
         shared = [joint.covariances(cells) if joint else np.zeros((len(cells),) * 2) for joint in joints]
         terms = []
-        for term, covariance in zip(score.terms, shared):
+        for term, covariance, (means, own_variances) in zip(score.terms, shared, marginals):
             whole = term.forecast
-            own = whole.unit**2 * np.maximum(covariance.diagonal(), 0.0) + whole.own_variance_table.at(cells)
-            independent = Forecast.known(whole.mean_table.at(cells), own, whole.link, whole.noise)
+            own = whole.unit**2 * np.maximum(covariance.diagonal(), 0.0) + own_variances
+            independent = Forecast.known(means, own, whole.link, whole.noise)
             terms.append(term._replace(forecast=independent))
         alone = Score(terms)._linear
         # A joint posterior may leave distant results out, so its variances are capped by the score's own.
@@ -194,6 +201,13 @@ class Shortlist:
         self._own = np.maximum(variances - self.covariance.diagonal(), 0.0)
         self.covariance += np.diag(self._own)
         self._learned = [(slope, joint) for slope, joint in zip(slopes, joints) if joint]
+
+    @classmethod
+    def several(cls, score: Score, lists: Sequence[Array]) -> Iterator["Shortlist"]:
+        """Yield a shortlist for each list of cells. Looking all the cells up at once is quicker in a large table."""
+        ends = np.cumsum([len(cells) for cells in lists])
+        for cells, marginals in zip(lists, np.split(_marginals_at(score, np.concatenate(lists)), ends[:-1], axis=2)):
+            yield cls(score, cells, marginals)
 
     def shifts(self, plate: Array) -> Array:
         """Return S such that results for the pending `plate` will move the means by S times standard normals."""

@@ -38,9 +38,9 @@ class Each:
         draws = DRAWS if len(rows) <= 200 else DRAWS // 4
         sample = set(rng.permutation(rows)[:200].tolist())  # the rows over which the gain is averaged
         leaders, sampled = [], []
-        for row in rows.tolist():
-            columns = rivals_among(score, row, in_play, count)
-            shortlist = Shortlist(score, row * width + columns)
+        rivals = [rivals_among(score, row, in_play, count) for row in rows.tolist()]
+        shortlists = Shortlist.several(score, [row * width + columns for row, columns in zip(rows, rivals)])
+        for row, columns, shortlist in zip(rows.tolist(), rivals, shortlists):
             field = Field(shortlist.means, shortlist.covariance, score.highest)
             surprises = Untried.of(score, row, in_play[row]).count_above(field.means[0] + tolerance)
             best, close = with_surprises(field.chances(tolerance, rng, draws, of_pairs=True), surprises)
