@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -66,10 +66,25 @@ def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgres
             + f". Ask for {left * request.replicates:,} trials or fewer" * bool(left),
             *["count"] * bool(left),
         )
-    if state.failing:
-        with suppress(InvalidInputError):  # the plate may not be possible without them
-            return _within_request(state, request, _avoiding_failures(state, candidates, request.count), on_progress)
-    return _within_request(state, request, candidates, on_progress)
+    with _one_blas_thread():
+        if state.failing:
+            with suppress(InvalidInputError):  # the plate may not be possible without them
+                safe = _avoiding_failures(state, candidates, request.count)
+                return _within_request(state, request, safe, on_progress)
+        return _within_request(state, request, candidates, on_progress)
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """Limit BLAS to one thread while a plate is chosen.
+
+    That takes thousands of small products. On a busy machine, threads that wait for each other make them ten times
+    slower.
+    """
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which can be limited only once it is loaded
+    from threadpoolctl import threadpool_limits
+
+    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limit
 
 
 def _avoiding_failures(state: Snapshot, candidates: Array, count: int) -> Array:
