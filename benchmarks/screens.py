@@ -145,7 +145,7 @@ def kinases() -> None:
         errors.append(error)
 
 
-def campaign_and_backtest(name: str, seed: int) -> tuple[int, int]:
+def campaign_and_policy(name: str, seed: int) -> tuple[int, int]:
     arms, table = arms_and_table(name)
     first, threshold = arms.offer.random_cells(16, np.random.default_rng(seed)), np.nanquantile(table, 0.95)
 
@@ -162,7 +162,7 @@ def campaign_and_backtest(name: str, seed: int) -> tuple[int, int]:
         for _ in range(BUDGETS[name] // 16 - 1):
             plate = campaign.suggest(16)
             campaign.record(named(plate["left"].map(arms.left.row_of), plate["right"].map(arms.right.row_of)))
-        found = int((campaign.results()["reward"] >= threshold).sum())
+        found = int((campaign.results().drop_duplicates(["left", "right"])["reward"] >= threshold).sum())
     return found, int(
         np.sum(table.flat[replay_screen(pb.KernelUCB(seed=seed), arms, table, first, BUDGETS[name])] >= threshold)
     )
@@ -170,9 +170,9 @@ def campaign_and_backtest(name: str, seed: int) -> tuple[int, int]:
 
 def campaigns() -> None:
     for name in BUDGETS:
-        ours, replayed = np.transpose(in_parallel(campaign_and_backtest, ((name, seed) for seed in range(8))))
+        ours, replayed = np.transpose(in_parallel(campaign_and_policy, ((name, seed) for seed in range(8))))
         error = replayed.std(ddof=1) / np.sqrt(len(replayed))
-        target(f"{name}: a campaign's {ours.mean():.1f} hits, less backtest's", (ours - replayed).mean(), least=-error)
+        target(f"{name}: a campaign's {ours.mean():.1f} hits, less KernelUCB's", (ours - replayed).mean(), least=-error)
     with tempfile.TemporaryDirectory() as folder:
         path, (left, right, outcomes) = Path(folder, "c.db"), screen("buchwald_hartwig")
         with pb.Campaign.create(path, left, right) as campaign:
