@@ -109,6 +109,12 @@ def test_the_open_bandit_log_gives_the_known_figures(capsys):
     assert round(result["effective_sample_size"]) == 656 and result["warnings"]
 
 
+def test_a_click_rate_s_interval_does_not_go_below_zero():
+    log = pd.DataFrame({"left": "u", "right": ["a", "b"] * 100, "reward": [1] + [0] * 199, "propensity": 0.5})
+    estimate = pb.evaluate(None, None, log, "uniform").estimates["ips"]
+    assert estimate.low == 0 < estimate.value < estimate.high
+
+
 def test_no_estimate_is_given_where_the_log_cannot_judge():
     log = log_of(600).loc[lambda log: log.right < 2].assign(propensity=0.5)
     result = pb.evaluate(USERS, ITEMS, log, ["logged", "uniform"])

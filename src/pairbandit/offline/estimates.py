@@ -65,6 +65,11 @@ def mean_of(terms: Terms, variances: Array) -> Estimate:
     return Estimate(value, error, value - margin, value + margin, size)
 
 
+def never_negative(estimate: Estimate) -> Estimate:
+    """Cut the interval off at 0, for rewards that are never negative. It still holds the estimate itself."""
+    return replace(estimate, low=float(np.maximum(estimate.low, min(0.0, estimate.value))))
+
+
 def withheld(size: float) -> Estimate:
     """Return the estimate that says that the log cannot judge the policy."""
     return Estimate(math.nan, math.nan, math.nan, math.nan, size)

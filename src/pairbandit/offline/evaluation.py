@@ -30,6 +30,7 @@ from pairbandit.offline.estimates import (
     effective_size,
     is_biased,
     mean_of,
+    never_negative,
     reward_variances,
     withheld,
 )
@@ -253,5 +254,7 @@ def _evaluation(candidate: Candidate, terms: dict[str, Terms], log: Log, varianc
     estimates, weights = {method: mean_of(own, variances) for method, own in terms.items()}, candidate.weights
     if is_biased(weights):
         estimates = {method: withheld(own.effective_sample_size) for method, own in estimates.items()}
+    if log.rewards.min() >= 0:
+        estimates = {method: never_negative(own) for method, own in estimates.items()}
     notes = candidate.notes + cautions(weights, log.rewards, estimates["replay"] if candidate.learns else None)
     return Evaluation(len(log), estimates, effective_size(weights), float(weights.mean()), notes)
