@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from pairbandit import _checks
+from pairbandit._threads import one_thread
 from pairbandit._types import Array, OnProgress
 from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.acquisition.filling import Cap, CapsError, Repeats
@@ -66,25 +67,13 @@ def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgres
             + f". Ask for {left * request.replicates:,} trials or fewer" * bool(left),
             *["count"] * bool(left),
         )
-    with _one_blas_thread():
+    # A plate takes thousands of small products. On a busy machine, threads that wait for each other are far slower.
+    with one_thread("blas"):
         if state.failing:
             with suppress(InvalidInputError):  # the plate may not be possible without them
                 safe = _avoiding_failures(state, candidates, request.count)
                 return _within_request(state, request, safe, on_progress)
         return _within_request(state, request, candidates, on_progress)
-
-
-def _one_blas_thread() -> AbstractContextManager[object]:
-    """Limit BLAS to one thread while a plate is chosen.
-
-    That takes thousands of small products. On a busy machine, threads that wait for each other make them ten times
-    slower.
-    """
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which can be limited only once it is loaded
-    from threadpoolctl import threadpool_limits
-
-    limit: AbstractContextManager[object] = threadpool_limits(1, "blas")
-    return limit
 
 
 def _avoiding_failures(state: Snapshot, candidates: Array, count: int) -> Array:

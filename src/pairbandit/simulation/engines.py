@@ -11,13 +11,13 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from pairbandit import _checks
+from pairbandit._threads import one_thread
 from pairbandit.errors import FileAccessError, MissingExtraError
 from pairbandit.simulation.job import Job, Outcome, perform
 
 #: A function that runs jobs, and yields each job with its outcome as it ends.
 Engine = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-_controller: Any = None
 
 
 def engine_for(workers: int | None, scheduler: str | None) -> AbstractContextManager[Engine]:
@@ -30,13 +30,7 @@ def engine_for(workers: int | None, scheduler: str | None) -> AbstractContextMan
 
 def _on_one_thread(job: Job) -> Outcome:
     """Run a job with one BLAS thread. More would compete with the other workers, and could change the rounding."""
-    global _controller
-    if _controller is None:
-        import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
-        from threadpoolctl import ThreadpoolController
-
-        _controller = ThreadpoolController()
-    with _controller.limit(limits=1):
+    with one_thread():
         return perform(job)
 
 
