@@ -54,6 +54,8 @@ from .policies.top_two import TopTwo as TopTwo
 from .policies.uniform import Uniform as Uniform
 from .saving.files import load as load
 from .saving.files import save as save
+from .searchspace.ranges import Mixture as Mixture
+from .searchspace.ranges import Range as Range
 from .searchspace.readouts import Readout as Readout
 from .simulation.runner import Problem as Problem
 from .simulation.runner import run as run

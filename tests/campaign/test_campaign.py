@@ -132,11 +132,12 @@ def test_awkward_ids_stay_text_and_match_when_the_plate_comes_back(tmp_path, suf
         assert sorted(campaign.results()["left"]) == sorted(ids)
 
 
-def test_lists_past_the_limit_are_refused(tmp_path):
-    many = pd.DataFrame({"id": [f"item {number}" for number in range(6000)]})
-    with pytest.raises(pb.TooLargeError, match="25,000,000 pairs"):
-        pb.Campaign.create(tmp_path / "c.db", many, many)
-    assert list(tmp_path.iterdir()) == []
+def test_results_that_would_use_too_many_items_of_both_lists_are_refused(tmp_path):
+    many = pd.DataFrame({"id": [f"item {number}" for number in range(10_001)]})
+    with pb.Campaign.create(tmp_path / "c.db", many, many) as campaign:
+        with pytest.raises(pb.TooLargeError, match="limit of 100,000,000"):
+            campaign.record(pd.DataFrame({"left": many["id"], "right": many["id"], "reward": 1.0}))
+        assert campaign.status()["results"] == 0
 
 
 def test_pkis2_runs_from_its_files_as_they_are(tmp_path):

@@ -125,9 +125,10 @@ def test_a_related_screen_that_the_results_contradict_does_not_decide(start):
     assert measured(campaign.answer()[:1].assign(**{"yield": 0}))["yield"][0] > TRUTH["yield"].quantile(0.95)
 
 
-def test_crossing_past_the_limit_is_refused_before_it_is_built(tmp_path):
-    with pytest.raises(pb.TooLargeError, match="1,000,000,000,000 items"):
-        pb.Campaign.create(tmp_path / "c.db", {"a": [1, 2]}, {name: range(1000) for name in "bcde"})
+def test_a_crossing_too_large_to_list_is_never_built(tmp_path):
+    with pb.Campaign.create(tmp_path / "c.db", {"a": [1, 2]}, {name: range(1000) for name in "bcde"}) as campaign:
+        assert len(campaign.suggest(4)) == 4 and campaign.status()["right_items"] == 10**12
+        assert campaign.space().shape == (2, 4)
 
 
 @pytest.mark.parametrize(

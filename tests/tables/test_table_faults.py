@@ -26,7 +26,7 @@ PLATE = "left,right,reward\nS01,Pd-A,{}\nS02,Ni-B,{}\n"
 def read_outcomes(source, *lists):
     space = Space([Side.of_items(ids.side, pb.Items(None, ids.ids)) for ids in lists], [pb.Readout("reward")])
     read = read_measurements(source, space, Reading())
-    rows, columns = read.identity.pairs(space).T
+    rows, columns = read.identity.levels.T
     return SimpleNamespace(
         rows=rows, columns=columns, rewards=read.values.rewards[:, 0], failed=read.values.failed[:, 0],
         trials=read.identity.trials, reward_column=read.headers.get("reward"),

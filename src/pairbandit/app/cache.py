@@ -17,6 +17,7 @@ STEPS = {
     "front": "Drawing the trade-off",
     "progress": "Predicting every combination",
     "effects": "Working out each level's effect",
+    "responses": "Drawing the response along each range",
     "structures": "Drawing the structures",
     "map": "Drawing the map",
     "check": "Checking the model on results that it was not shown",

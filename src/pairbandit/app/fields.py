@@ -1,17 +1,22 @@
 """Groups of fields that several forms have: a readout, an aim, a file, and some levels of a factor."""
 
+import re
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pairbandit._warnings import warn
 from pairbandit.app.folder import Folder, Upload
 from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.searchspace.factors import Factor, Level, typed_levels
+from pairbandit.searchspace.ranges import Mixture, Range, span_in
 from pairbandit.searchspace.readouts import Readout
-from pairbandit.searchspace.space import Space
+from pairbandit.searchspace.space import Space, rows_named
 
 #: The fields of an aim are named as the library's arguments are.
 AIM_FIELDS = {name: name for name in ("aim", "threshold", "target", "tolerance")}
+_PART = re.compile(r"(.+?)[\s=:]+([\d.,]+\s*\.\..*)")
 _REPEATS = {"never": False, "freely": True}
 
 
@@ -21,8 +26,8 @@ class Aim(NamedTuple):
     target: str | None
 
 
-def aim_from(form: Form) -> Aim:
-    name = form.text("aim")
+def aim_from(form: Form, has_sides: bool = True) -> Aim:
+    name = form.text("aim") if has_sides else "pairs"
     if name == "selective" and not form.text("target"):
         raise FormError({"target": "say which one it should be selective for"})
     threshold = form.number("threshold") if name == "general" else None
@@ -86,20 +91,43 @@ def levels_from(form: Form, name: str) -> list[Level]:
     return typed_levels(lines)
 
 
+def lines_from(form: Form, name: str) -> list[str]:
+    return [line.strip() for line in form.text(name).splitlines() if line.strip()]
+
+
+def range_from(form: Form, prefix: str) -> Range | None:
+    """Read a range from the fields that start with `prefix`, or None if they are empty."""
+    low, high, step = (form.number(f"{prefix}-{key}") for key in ("from", "to", "step"))
+    if low is high is step is None:
+        return None
+    if low is None or high is None:
+        raise FormError({f"{prefix}-{'from' if low is None else 'to'}": "a range needs both of its ends"})
+    with blaming(f"{prefix}-to", {"step": f"{prefix}-step"}):
+        return Range(low, high, step=step, scale="log" if form.text(f"{prefix}-log") else "linear")
+
+
+def mixture_from(form: Form, prefix: str) -> Mixture | None:
+    """Read a mixture, whose parts are on a line each with any bounds, as in 'water 0.1..0.5'; or None."""
+    if not (lines := lines_from(form, f"{prefix}-parts")):
+        return None
+    total, step = form.number(f"{prefix}-total"), form.number(f"{prefix}-part-step")
+    with blaming(f"{prefix}-parts", {"total": f"{prefix}-total", "step": f"{prefix}-part-step"}):
+        parts = [_PART.fullmatch(line) or line for line in lines]
+        bounds = {own[1]: span for own in parts if not isinstance(own, str) and (span := span_in(own[2]))}
+        names = [own if isinstance(own, str) else own[1] for own in parts]
+        return Mixture(names, 1.0 if total is None else total, bounds=bounds, step=step)
+
+
 def levels_in_play(state: Snapshot) -> list[list[int]]:
     """Return, for each factor, the rows of the levels that are not retired."""
-    retired = set(state.history.retired)
-    return [
-        [row for row in range(len(factor.ids)) if (place, row) not in retired]
-        for place, factor in enumerate(state.space.factors)
-    ]
+    return [np.flatnonzero(own).tolist() for own in state.options]
 
 
 def picked_levels(form: Form, name: str, factor: Factor) -> list[str]:
-    """Read the levels that were ticked or, where there are too many to tick, typed one on each line."""
+    """Read the levels that were ticked or, where there are too many to tick, typed on a line each, or as a range."""
     with blaming(f"{name}-typed"):
-        lines = filter(None, map(str.strip, form.text(f"{name}-typed").splitlines()))
-        return [factor.ids[factor.index.row(text)] for text in (*form.texts(name), *lines)]
+        lines = lines_from(form, f"{name}-typed")
+        return [factor.ids[row] for text in (*form.texts(name), *lines) for row in rows_named(text, factor.index)]
 
 
 def picked_by_factor(form: Form, prefix: str, space: Space) -> dict[str, list[str]]:

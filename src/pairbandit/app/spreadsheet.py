@@ -29,7 +29,7 @@ class Column(NamedTuple):
     """One column of a spreadsheet, with the guesses that the form starts from.
 
     Attributes:
-        role: "left", "right", "readout", "other" or "note".
+        role: "left", "right", "readout", "other" or "note". A user may also choose "part", of a mixture.
         readout: The readout that it would be, or None if it cannot hold results.
     """
 
@@ -80,7 +80,7 @@ def read_spreadsheet(file: Upload, title: str | None, encoding: str | None) -> S
     kept = [place for place, header in enumerate(sheet.header) if header and not is_row_index(sheet, place)]
     left, right, results = guessed_columns(sheet)
     roles = dict.fromkeys(left, "left") | dict.fromkeys(right, "right") | dict.fromkeys(results[:1], "readout")
-    if len(right) > 1:  # a coupling has two substrates
+    if left and len(right) > 1:  # a coupling has two substrates
         roles |= dict.fromkeys([title for title in right if _PARTNER.search(stem(title))][:1], "left")
     columns = [_column(sheet, place, roles.get(sheet.header[place])) for place in kept]
     head = sheet.with_rows(range(min(len(sheet), _ROWS_SHOWN)))

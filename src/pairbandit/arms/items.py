@@ -102,6 +102,8 @@ class Items:
         self._encoding: Encoding | None = None
         # If each item is a combination of several factors' levels, this has the number of features of each factor.
         self.factor_widths: tuple[int, ...] = ()
+        # If those features are scaled coordinates, this says of each factor whether it is a plain amount.
+        self.factor_amounts: tuple[bool, ...] = ()
         if len(self._features) == 0:
             raise InvalidInputError("the list of items is empty")
         if self._ids is None:
@@ -196,6 +198,7 @@ class Items:
         state = {
             "_encoding": self._encoding,
             "factor_widths": self.factor_widths,
+            "factor_amounts": self.factor_amounts,
             "named_features": self.named_features,
             "item_values": self.item_values,
         }
@@ -212,7 +215,7 @@ class Items:
         items._features = np.empty((len(features), 0)) if isinstance(features, NamedFeatures) else features
         items._features.flags.writeable = False
         items._ids = None if ids is None or all(item_id is None for item_id in ids) else tuple(ids)  # type: ignore[arg-type]
-        items._encoding, items.factor_widths = None, ()
+        items._encoding, items.factor_widths, items.factor_amounts = None, (), ()
         return items
 
     def subset(self, rows: Sequence[int]) -> Items:

@@ -44,7 +44,6 @@ def advice_on(
         unlikely = _is_no_percentage(readout, values)
         for place in np.flatnonzero((outliers | unlikely)[len(before) :])[:_MOST_QUESTIONED]:
             entry, value = fresh[place]
-            left, right = (side.ids[row] for side, row in zip(space.sides, entry.place))
             usual = (
                 "0 to 100%"
                 if unlikely[len(before) + place]
@@ -52,8 +51,8 @@ def advice_on(
             )
             advice.append(
                 PairBanditWarning(
-                    f"{source}, row {entry.row_number}: {value:.14g} for {left} x {right} is far from {usual}; "
-                    "if it is a slip, correct it",
+                    f"{source}, row {entry.row_number}: {value:.14g} for {space.pair_name(*entry.place)} is far "
+                    f"from {usual}; if it is a slip, correct it",
                     "correct",
                 )
             )

@@ -13,11 +13,13 @@ from pairbandit import _checks
 from pairbandit._files import check_free, write_text
 from pairbandit._progress import reporting_if_slow
 from pairbandit._sqlite import ReadOnlyError
+from pairbandit._threads import one_thread
 from pairbandit._types import OnProgress, PathLike
 from pairbandit._warnings import warn
 from pairbandit.acquisition.aims.names import check_takes
 from pairbandit.acquisition.function import AcquisitionFunction
 from pairbandit.campaign import levels, recording, renaming, settings
+from pairbandit.campaign.as_run import as_run
 from pairbandit.campaign.export import controls_table, recordings_table, results_table
 from pairbandit.campaign.history import load_snapshot
 from pairbandit.campaign.plate_tables import bench_sheets, plate_table
@@ -32,13 +34,17 @@ from pairbandit.campaign.trial_names import trial_name
 from pairbandit.errors import InvalidInputError, WrongTypeError
 from pairbandit.ingest.crossed import Options
 from pairbandit.ingest.exports import BlockChoice
+from pairbandit.ingest.flat import Coverage
 from pairbandit.ingest.measurements import Measurements, Reading, read_measurements
-from pairbandit.ingest.opening import Readouts, opened_screen
+from pairbandit.ingest.opening import Readouts, opened_screen, sides_from
+from pairbandit.ingest.settings import read_settings
 from pairbandit.models.surrogate import Surrogate
 from pairbandit.planning.answer import answered, check_has_results
 from pairbandit.planning.fits import Method
 from pairbandit.planning.plates import PlateRequest
+from pairbandit.planning.prediction import predictions
 from pairbandit.planning.ranking import best_tables
+from pairbandit.planning.search import searched
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.searchspace.factors import Level
 from pairbandit.searchspace.question import Question
@@ -57,13 +63,16 @@ class Campaign:
     """A screen that runs plate by plate and is kept in one SQLite file. Get one from `create` or `open`.
 
     A pair is one left item with one right item, a trial is a pair that was suggested, and a plate (or batch) is the
-    trials that were suggested together. Wherever a method takes a table, it takes a path or a DataFrame.
+    trials that were suggested together. A campaign without sides has settings in place of pairs: one value of each
+    factor. Wherever a method takes a table, it takes a path or a DataFrame.
 
     The recorded results are the truth, and the model is derived from them whenever it is needed. Each method is one
     transaction, so several processes can share a file.
 
     Attributes:
         first_recording: The summary of the results that `create` recorded from its `table`, or None.
+        gaps: For each side of which that table is far from a full crossing, how many combinations it has. Starting
+            again with `only_seen` keeps to those.
 
     >>> import pairbandit as pb
     >>> substrates, ligands = {"substrate": ["a", "b", "c"]}, {"ligand": ["XPhos", "SPhos", "dppf"]}
@@ -79,8 +88,8 @@ class Campaign:
 
     def __init__(self, store: Store, method: Method | None = None) -> None:
         self._store, self._method = store, method or Method()
-        #: The summary of the results that `create` recorded from its table, if it recorded any.
         self.first_recording: Recording | None = None
+        self.gaps: list[Coverage] = []
 
     @classmethod
     def create(
@@ -89,7 +98,11 @@ class Campaign:
         left: Any = None,
         right: Any = None,
         *,
+        factors: Any = None,
         table: Any = None,
+        constraints: Names = None,
+        only_seen: bool = False,
+        symmetric: bool = False,
         readouts: Readouts = None,
         aim: str = "pairs",
         threshold: float | None = None,
@@ -117,8 +130,13 @@ class Campaign:
             path: The file, which must not exist yet.
             left: A table of items, or factors to cross, as in {"ligand": "ligands.csv", "temperature": [40, 60]}. With
                 `table`, the names of the columns that make up this side.
-            right: The other side, given in the same way.
-            table: One table with a column for each factor and readout. Its results are recorded.
+            right: The other side, given in the same way. Its factors may also be a `Range` or a `Mixture`.
+            factors: In place of the two sides, the factors of a search for the best single setting.
+            table: One table with a column for each factor and readout. Its results are recorded. A column is given a
+                range as in factors=["ligand", {"temperature": pb.Range(60, 120)}].
+            constraints: Linear inequalities among numeric factors, such as "temperature + 4 * loading <= 140".
+            only_seen: Keep to the rows of `table` or, with sides, to the combinations that it has on each side.
+            symmetric: Seek pairs of two different items of the list `left`, in no order.
             readouts: What is measured: one or more `Readout`s, or texts such as "Kd:goal=minimise,scale=log".
             aim: "pairs", "each", "general" or "selective". See `set_aim`.
             threshold: With the aim "general", the result that left items should reach.
@@ -147,9 +165,13 @@ class Campaign:
         check_free(path)
         seed = secrets.randbits(63) if seed is None else _checks.whole_number("seed", seed, least=0)
         method_of(policy, Method.checked(surrogate, acquisition))
-        options = Options((left_id, right_id), listed(ignore), listed(categories), sheet)
+        left, right = sides_from(left, right, factors, symmetric, table)
+        options = Options(
+            (left_id, right_id), listed(ignore), listed(categories), sheet, listed(constraints), bool(only_seen),
+            bool(symmetric),
+        )  # fmt: skip
         with text_encoding(encoding):
-            space, body = opened_screen(left, right, table, readouts, goal, options)
+            space, flat = opened_screen(left, right, table, readouts, goal, options)
         first = None
         with Store.creating(path) as store:
             with store.writing():
@@ -157,15 +179,15 @@ class Campaign:
                 settings.start(store, space, nd)
                 settings.set_aim(store, Question(aim, threshold, target, tolerance))
                 check_takes(load_question(store).aim, acquisition)
-            if body is not None and not levels_only:
+            if flat is not None and not levels_only:
                 reading = Reading(nd=nd, starts_campaign=True)
-                first = cls(store)._record(read_measurements(body, space, reading).as_history(), removals=0)
+                first = cls(store)._record(read_measurements(flat.rows, space, reading).as_history(), removals=0)
             if not isinstance(related, list | tuple):
                 related = [] if related is None else [related]
             for earlier in related:
                 cls(store).relate(earlier, encoding=encoding)
         campaign = cls.open(path, surrogate=surrogate, acquisition=acquisition)
-        campaign.first_recording = first
+        campaign.first_recording, campaign.gaps = first, flat.gaps if flat else []
         return campaign
 
     @classmethod
@@ -303,9 +325,14 @@ class Campaign:
         """
         name = name or (Path(table).name if isinstance(table, str | os.PathLike) else "related")
         with self._store.writing(), text_encoding(encoding):
+            if remove:
+                return settings.set_related(self._store, name, None)
             space = load_space(self._store)
-            found = None if remove else self._read(table, space, Reading(sheet=sheet, nd=nd, skips_unknown_levels=True))
-            return settings.set_related(self._store, name, None if found is None else found.findings(space))
+            space, found = self._read(table, space, Reading(sheet=sheet, nd=nd, skips_unknown_levels=True)).findings(
+                space
+            )
+            save_space(self._store, space)
+            return settings.set_related(self._store, name, found)
 
     def suggest(
         self,
@@ -330,7 +357,7 @@ class Campaign:
             count: The number of trials. By default 16, or as many as fill the `wells`.
             wells: The plate's size, such as 96. Each trial is then given a well.
             same: Factors that have one level throughout the plate.
-            where: The levels to keep to, by factor, as in {"solvent": ["THF", "DMF"]}.
+            where: The levels to keep to, by factor, as in {"solvent": ["THF", "DMF"], "temperature": "60..80"}.
             max_per: By factor, the most trials that any one of its levels may have, as in {"ligand": 4}.
             replicates: The number of trials for each pair.
             controls: The wells to keep free for controls, or how many of the last wells.
@@ -388,7 +415,7 @@ class Campaign:
         """
         with self._store.reading():
             given_up, results = {trial.id for trial in self._store.given_up()}, self._store.results()
-            trials = [trial for trial in self._store.trials() if trial.batch == batch]
+            trials = [trial for trial in as_run(self._store.trials(), results) if trial.batch == batch]
         if not trials:
             raise InvalidInputError(f"there is no plate {batch}", argument="batch")
         return self._bench_table([trial for trial in trials if trial.id not in given_up], results, out)
@@ -425,6 +452,9 @@ class Campaign:
         nd: str | None = None,
     ) -> Recording:
         """Store a table of results: all of it, or none. What is already stored is skipped.
+
+        A row may give another amount than was planned, or than any level of a numeric factor. It is stored as it was
+        run, and settles its trial.
 
         Args:
             table: Rows that are identified by trial, by well or by their factors; a matrix; or an instrument's export.
@@ -478,26 +508,33 @@ class Campaign:
         """Return every reading of a blank or a standard, as plate, well, name, kind, readout and value."""
         return controls_table(self.snapshot())
 
-    def add(self, *, left: Any = None, right: Any = None, sheet: str | None = None, encoding: str | None = None) -> int:
+    def add(
+        self, *, left: Any = None, right: Any = None, factors: Any = None, sheet: str | None = None,
+        encoding: str | None = None,
+    ) -> int:  # fmt: skip
         """Add items, or levels of a factor.
 
         Args:
             left: A table like the side's first one, levels by factor as in {"solvent": ["DMF"]}, or a list of these.
-            right: The same for the right side.
+            right: The same for the right side. A `Range` widens an amount.
+            factors: The same for a campaign without sides. With `only_seen`, give a table of combinations.
             sheet: The sheet to read from a workbook.
             encoding: The encoding of a text file that is not Unicode.
 
         Returns:
-            The number of items or levels that were added.
+            The number of items or levels that were added or, with `only_seen`, of combinations.
         """
         with self._store.writing(), text_encoding(encoding):
             space = before = load_space(self._store)
-            for axis, given in _given(left, right).items():
+            if factors is not None if space.has_sides else left is not None or right is not None or factors is None:
+                raise InvalidInputError("say what to add", *(("left", "right") if space.has_sides else ("factors",)))
+            for axis, given in _given(left, right if factors is None else factors).items():
                 for source in given if isinstance(given, list | tuple) else [given]:
                     self._refuse_own_file(*(source.values() if isinstance(source, Mapping) else [source]))
                     space = levels.extended(space, axis, source, sheet)
             save_space(self._store, space)
-        return sum(len(new.ids) - len(old.ids) for new, old in zip(space.factors, before.factors))
+            settings.set_aim(self._store, load_question(self._store))
+        return levels.count_on_offer(space) - levels.count_on_offer(before)
 
     def retire(
         self, *, left: Chosen = None, right: Chosen = None, where: Where | None = None, restore: bool = False
@@ -518,7 +555,11 @@ class Campaign:
             chosen = levels_chosen(space, None, where) if where else set()
             for axis, names in ({} if where and left is right is None else _given(left, right)).items():
                 chosen |= levels_chosen(space, axis, names)
-            self._store.set_retired(chosen, not restore)
+            chosen = {
+                (0 if space.symmetric else place, row) for place, row in chosen if space.factors[place].offered[row]
+            }
+            twins = {(1, row) for _, row in chosen if space.symmetric}
+            self._store.set_retired(chosen | twins, not restore)
         return len(chosen)
 
     def forbid(
@@ -542,18 +583,22 @@ class Campaign:
             encoding: The encoding of a text file that is not Unicode.
 
         Returns:
-            The number of pairs that changed.
+            The number of pairs that changed or, if they are too many to list, of the rows or combinations given.
         """
         if (table is None) == (where is None):
             raise InvalidInputError("give either a table of pairs, or with where the levels that never go together")
         self._refuse_own_file(table)
         with self._store.writing(), text_encoding(encoding):
-            pairs, combinations = levels.forbidden_by(load_space(self._store), table if where is None else where, sheet)
+            space = load_space(self._store)
+            whole, combinations = levels.forbidden_by(space, table if where is None else where, sheet)
+            space, pairs = space.with_settings(whole)
+            save_space(self._store, space)
             before = load_snapshot(self._store).unforbidden()
-            self._store.set_forbidden_pairs(pairs.tolist(), not restore)
-            if not self._store.set_forbidden_levels(combinations, not restore) and combinations and restore:
+            single = self._store.set_forbidden_pairs(pairs.tolist(), not restore)
+            if not (rules := self._store.set_forbidden_levels(combinations, not restore)) and combinations and restore:
                 raise InvalidInputError("those levels were never forbidden together")
-            return int(np.count_nonzero(before != load_snapshot(self._store).unforbidden()))
+            changed = space.once(before != load_snapshot(self._store).unforbidden())
+            return single + rules if space.is_searched else int(np.count_nonzero(changed))
 
     def best(self, count: int = 10, *, readout: str | None = None) -> dict[str, pd.DataFrame]:
         """Rank the pairs, items and levels by one readout.
@@ -565,10 +610,11 @@ class Campaign:
         Returns:
             Tables by name. `measured` and `untried` have the best pairs. `left_partners` and `right_partners` have each
             item's best predicted partner, and `left_overall` and `right_overall` the items with the best means.
-            `effects` has each level's effect on each readout.
+            `effects` has each level's effect on each readout. A campaign without sides has no tables of items.
         """
         state = self.snapshot()
         check_has_results(state, "nothing is best")
+        state = searched(state)
         state = state if readout is None else state.for_readout(settings.measured_readout(readout, state.space))
         if len(state.focus.values) == 0:
             raise InvalidInputError(f"there are no results yet for {state.scale.readout.name}, so nothing is best")
@@ -602,6 +648,36 @@ class Campaign:
             except ReadOnlyError:
                 warn(f"{self._store.name} may not be written, so the tolerance was used but not stored")
         return answer
+
+    def predict(self, table: Any, *, sheet: str | None = None, encoding: str | None = None) -> pd.DataFrame:
+        """Predict the results of any settings, whether or not the campaign could suggest them. Nothing is stored.
+
+        Args:
+            table: A row for each setting, with a column for each factor. An item that is not in the campaign needs the
+                columns that describe the others, such as its SMILES. If one side's columns are all left out, each row
+                is predicted with every item of that side.
+            sheet: The sheet to read from a workbook.
+            encoding: The encoding of a text file that is not Unicode.
+
+        Returns:
+            The factors, and the result that a trial would give, as `predicted` with the 90% interval `low` to `high`.
+            Further readouts have columns such as `predicted purity`.
+
+            For each factor with new items, `attrs["left_out"]` says how well its items were predicted when each was
+            left out: the `error`, that of the conditions' means as the `baseline`, and whether it `is_better`. If it is
+            not, there is a warning. `attrs["summary"]` has that in words.
+        """
+        self._refuse_own_file(table)
+        state = self.snapshot()
+        check_has_results(state, "nothing can be predicted")
+        with text_encoding(encoding):
+            space, wanted = read_settings(table, state.space, sheet)
+        with one_thread("blas"):
+            predicted = predictions(state.fits, space, wanted)
+        for check in predicted.attrs["left_out"]:
+            if not check["is_better"]:
+                warn(check["text"])
+        return predicted
 
     def report(self, path: PathLike) -> None:
         """Write the findings as one HTML file that needs no network. Its name must end with .html."""

@@ -9,9 +9,11 @@ import numpy as np
 
 from pairbandit._text import first_few
 from pairbandit._types import Array
+from pairbandit.campaign.as_run import as_run, slips
 from pairbandit.campaign.store import Place, ResultRow, Store, TrialRow
 from pairbandit.campaign.trial_names import run_number, trial_name, trial_number
 from pairbandit.errors import InvalidInputError
+from pairbandit.ingest.amounts import carried_over
 from pairbandit.ingest.controls import Control
 from pairbandit.ingest.headers import OWN_HEADERS, is_control, plate_named
 from pairbandit.ingest.identity import NOT_GIVEN, control_name
@@ -65,6 +67,8 @@ class Entries:
     If a `batch` is given, every row must belong to that plate.
 
     Attributes:
+        space: The search space, with any amounts and items that the table adds to it.
+        planned: The pair that each trial was planned with.
         rows: An entry for each row that holds a result.
         empty: The number of rows that hold none.
         batch: The plate that the table's wells were taken to be on.
@@ -73,8 +77,9 @@ class Entries:
     """
 
     def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
-        self._table, self._space, self.batch = table, space, batch
-        self._trials = {trial.id: trial for trial in store.trials()}
+        self._table, self.batch = table, batch
+        self.planned: dict[int | None, Place] = {own.id: (own.left_row, own.right_row) for own in store.trials()}
+        self._trials = {trial.id: trial for trial in as_run(store.trials(), store.results())}
         if batch is not None and all(trial.batch != batch for trial in self._trials.values()):
             raise InvalidInputError(f"there is no plate {batch}", argument="batch")
         self._layouts = store.layouts()
@@ -89,27 +94,28 @@ class Entries:
         identity, filled = table.identity, np.flatnonzero(table.filled.any(axis=1))
         self._named_trials = set(map(trial_number, set(identity.trials)))
         self.empty = len(table.row_numbers) - len(filled)
-        is_named = (identity.levels != NOT_GIVEN).all(axis=1)
-        places = np.zeros((len(is_named), 2), np.int64)
-        places[is_named] = identity.pairs(space, is_named)
+        is_named, self._levels = (identity.levels != NOT_GIVEN).all(axis=1), identity.levels.copy()
+        self.space, self._levels[filled] = carried_over(identity.levels[filled], table.space, space)
         values = dict(zip(filled.tolist(), _values(table, filled)))
         if by_well := {row: own for row, own in values.items() if not (is_named[row] or identity.trials[row])}:
             self.batch = self._plate_of(by_well)
         notes = {_note_name(title, space): texts for title, texts in table.notes.items()}
-        self.rows: list[Entry] = []
-        for (row, own), number, pair in zip(
-            values.items(), table.row_numbers[filled].tolist(), places[filled].tolist()
-        ):
+        entries = {}
+        for (row, own), number in zip(values.items(), table.row_numbers[filled].tolist()):
             run = run_number(identity.trials[row]) if identity.trials[row] and is_named[row] else None
-            trial = None if run else self._trial_of(row, (pair[0], pair[1]) if is_named[row] else None)
+            trial = None if run else self._trial_of(row, bool(is_named[row]))
             if trial is None and not is_named[row]:
                 self._set_aside(row, own)
                 continue
             texts = {name: column[row] for name, column in notes.items() if column[row]}
             if identity.wells[row] and not (trial and trial.well):
                 texts["well"] = identity.wells[row]
-            place = (trial.left_row, trial.right_row) if trial else (pair[0], pair[1])
-            self.rows.append(Entry(number, trial and trial.id, place, own, texts, bool(identity.trials[row]), run))
+            if trial:
+                self._levels[row] = self._setting_run(row, trial)
+            entries[row] = Entry(number, trial and trial.id, (0, 0), own, texts, bool(identity.trials[row]), run)
+        self.space, pairs = self.space.with_settings(self._levels[list(entries)])
+        self.rows = [entry._replace(place=(pair[0], pair[1])) for entry, pair in zip(entries.values(), pairs.tolist())]
+        self._settle_near_trials({(own.left_row, own.right_row) for own in store.results()})
         if batch is not None:
             self._keep_to_plate(batch)
 
@@ -182,29 +188,70 @@ class Entries:
         name = control_name(cells) if well_name(well) else well
         self.controls.append(Control(int(self._table.row_numbers[row]), name, well, plate_named(cells), numbers))
 
-    def _trial_of(self, row: int, place: Place | None) -> TrialRow | None:
-        """Find the trial that a row names by its id or its well. `place` is its pair, if it gives all its levels."""
+    def _trial_of(self, row: int, is_named: bool) -> TrialRow | None:
+        """Find the trial that a row names by its id or its well. `is_named` says whether it gives all its levels."""
         name, well = self._table.identity.trials[row], self._table.identity.wells[row]
         if name:
-            trial = self._trials.get(trial_number(name) or (int(name) if place is None and name.isdecimal() else 0))
+            trial = self._trials.get(trial_number(name) or (int(name) if not is_named and name.isdecimal() else 0))
             if trial is None:
-                raise self._error(row, f"the trial {name!r} is not one of this campaign's", place is not None)
-            if trial.well and well and well_name(well) != trial.well and place is None:
+                raise self._error(row, f"the trial {name!r} is not one of this campaign's", is_named)
+            if trial.well and well and well_name(well) != trial.well and not is_named:
                 raise self._error(row, f"the trial {name!r} is in well {trial.well}, not {well}", False)
-        elif place is not None:
-            batches = reversed(self._layouts) if self.batch is None else [self.batch]
-            there = (self._wells.get((batch, well_name(well))) for batch in batches) if well else ()
-            fitting = (trial for trial in there if trial and (trial.left_row, trial.right_row) == place)
-            # If another row names that trial, this one is a further run in the same well.
-            return next((trial for trial in fitting if trial.id not in self._named_trials), None)
-        elif (trial := self._in_well(row, well)) is None:
-            return None
-        given, (left, right) = self._table.identity.levels[row], self._space.sides
-        if ((given != NOT_GIVEN) & (given != [*left.levels[trial.left_row], *right.levels[trial.right_row]])).any():
+            return trial
+        if not is_named:
+            return self._in_well(row, well)
+        batches = reversed(self._layouts) if self.batch is None else [self.batch]
+        there = filter(None, (self._wells.get((batch, well_name(well))) for batch in batches) if well else ())
+        fitting = (trial for trial in there if self._agrees(self._levels[row], (trial.left_row, trial.right_row)).all())
+        # If another row names that trial, this one is a further run in the same well.
+        return next((trial for trial in fitting if trial.id not in self._named_trials), None)
+
+    def _agrees(self, given: Array, place: Place) -> Array:
+        """Mark the factors for which a row gives no level, or that of this pair."""
+        setting = self.space.settings_of(np.array([place]))[0]
+        agrees = (given == NOT_GIVEN) | (given == setting)
+        return agrees | ((given == NOT_GIVEN) | (given == setting[::-1])).all() if self.space.symmetric else agrees
+
+    def _setting_run(self, row: int, trial: TrialRow) -> Array:
+        """Return the setting at which a row's trial was run: its own, with any other amounts that the row gives.
+
+        Once a trial has a result, its setting is fixed, and a row may give either that or the planned one.
+        """
+        given, place = self._levels[row], (trial.left_row, trial.right_row)
+        setting, agrees = self.space.settings_of(np.array([place]))[0], self._agrees(given, place)
+        if agrees.all() or self._agrees(given, self.planned[trial.id]).all():
+            return setting
+        name = self._table.identity.trials[row]
+        if self.space.symmetric or not all(own or factor.is_amount for own, factor in zip(agrees, self.space.factors)):
             raise self._error(
                 row, f"the trial {name or trial_name(trial.id)!r} was suggested for another pair", bool(name)
             )
-        return trial
+        if any((trial.id, readout) in self._stored for readout in range(len(self.space.readouts))):
+            stored = f"the trial {trial_name(trial.id)} is stored as run at {self.space.pair_name(*place)}"
+            raise self._error(row, f"{stored}; to change that, undo its recording", bool(name))
+        return np.where(agrees, setting, given)
+
+    def _settle_near_trials(self, stored: set[Place]) -> None:
+        """Let a new run that names no trial settle the pending trial that it is nearest to, if it is nearly that."""
+        places, named = {entry.place for entry in self.rows if not entry.trial}, {entry.trial for entry in self.rows}
+        waiting = [
+            own for own in sorted(self._pending - named, key=lambda n: n or 0) if self.planned[own] not in places
+        ]
+        waiting = [own for own in waiting if self.batch in (None, self._trials[own].batch)]
+        if not waiting or not any(factor.is_amount for factor in self.space.factors):
+            return
+        planned, exact = (
+            self.space.settings_of(np.array([self.planned[own] for own in waiting])),
+            set(self.planned.values()),
+        )
+        is_taken = np.zeros(len(waiting), bool)
+        for row, entry in enumerate(self.rows):
+            if not (entry.trial or entry.run or entry.place in stored or entry.place in exact):
+                run = self.space.settings_of(np.array([entry.place]))[0]
+                distances = np.where(is_taken, np.inf, slips(self.space, planned, run))
+                if np.isfinite(distances.min()):
+                    is_taken[distances.argmin()] = True
+                    self.rows[row] = entry._replace(trial=waiting[distances.argmin()])
 
     def _in_well(self, row: int, well: str) -> TrialRow | None:
         assert self.batch is not None

@@ -11,16 +11,18 @@ from pairbandit.planning.history import History
 from pairbandit.planning.plate_names import ControlReading, PlateRecords
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.searchspace.findings import Findings
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.layout import folded
 
 #: Wells are loaded for only this many of the latest runs, which is enough for the plates that the report draws.
 _MOST_WELLS = 20_000
 
 
-def load_snapshot(store: Store, own: Method | None = None) -> Snapshot:
+def load_snapshot(store: Store, own: Method | None = None, space: Space | None = None) -> Snapshot:
     """Load the campaign's present state.
 
-    `own` has the user's surrogate and acquisition function, which no file holds.
+    `own` has the user's surrogate and acquisition function, which no file holds. `space` is the stored search space
+    with more items, if it is to stand in for that.
     """
     rows = np.vstack([np.empty((0, 8)), *(np.array(chunk, float) for chunk in store.results_with_plates())])
     runs, batches = rows[:, 5:7].T.astype(np.int64)
@@ -30,7 +32,7 @@ def load_snapshot(store: Store, own: Method | None = None) -> Snapshot:
         [ControlReading(c.batch, c.origin or 0, c.plate, c.well, c.name, c.readout, c.value) for c in store.controls()],
     )
     history = History(
-        load_space(store), load_question(store), Findings.from_rows(rows[:, :5]), runs, batches,
+        space or load_space(store), load_question(store), Findings.from_rows(rows[:, :5]), runs, batches,
         seed=store.setting("seed"),
         next_batch=store.last_batch() + 1,
         repeats=store.setting("repeats"),

@@ -15,9 +15,13 @@ from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.ingest import headers
 from pairbandit.ingest.crossed import check_known
 from pairbandit.ingest.identity import NOT_GIVEN, identity_columns, read_identity
+from pairbandit.ingest.settings import read_combinations
 from pairbandit.searchspace.factors import is_table, names_levels
+from pairbandit.searchspace.listing import listed
+from pairbandit.searchspace.ranges import Range, amounts_in
 from pairbandit.searchspace.selection import by_factor_rows
-from pairbandit.searchspace.space import Side, Space, check_size
+from pairbandit.searchspace.side import Side
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.outcomes import LONG_HEADERS, ids_in
@@ -29,39 +33,60 @@ MAX_COMBINATIONS = 10_000
 def extended(space: Space, axis: int, source: Any, sheet: str | None) -> Space:
     """Return the space with more levels on one side, from a table or by factor. Existing items keep their rows."""
     side = space.sides[axis]
+    if side.only_seen:
+        return _with_combinations(space, axis, source, sheet)
     factors, names = list(side.factors), [folded(factor.name) for factor in side.factors]
     if not (is_named := isinstance(source, Mapping)):
         source = {_factor_for(side, source, sheet): source}
     for name, levels in source.items():
         if folded(str(name)) not in names:
             own = [factor.name for factor in factors]
+            whose = f"the {side.name} side" if space.has_sides else "the campaign"
             raise InvalidInputError(
-                f"the {side.name} side has no factor {name!r}{nearest_hint(str(name), own)}; it has {', '.join(own)}"
+                f"{whose} has no factor {name!r}{nearest_hint(str(name), own)}; it has {', '.join(own)}"
             )
         place = names.index(folded(str(name)))
-        factors[place] = factors[place].extended([levels] if is_named and names_levels(levels) else levels, sheet)
-    by_side = [factors if own is side else own.factors for own in space.sides]
-    check_size(*([len(factor.ids) for factor in own] for own in by_side))
-    grown = Side.crossing(side.name, factors, side.levels)
-    space = replace(space, sides=(space.sides[0], grown) if axis else (grown, space.sides[1]))
+        if is_named and names_levels(levels):
+            levels = amounts if isinstance(amounts := amounts_in(levels), Range) else [levels]
+        if any(own.mixture and space.places(axis).start + place in own.places for own in space.constraints):
+            raise InvalidInputError(f"{name} is a part of a mixture, whose amounts cannot be added to")
+        factors[place] = factors[place].extended(levels, sheet)
+    space = listed(space.with_side(axis, replace(side, factors=factors)))
     check_known(space)
     return space
+
+
+def _with_combinations(space: Space, axis: int, source: Any, sheet: str | None) -> Space:
+    if not is_table(source):
+        names = ", ".join(factor.name for factor in space.sides[axis].factors)
+        raise InvalidInputError(f"this campaign keeps to the combinations of a table, so add a table of {names}")
+    space, combinations = read_combinations(source, space, axis, sheet)
+    side, rows = space.sides[axis].with_items(combinations)
+    space = listed(space.with_side(axis, replace(side, unlisted=side.unlisted.difference(rows.tolist()))))
+    check_known(space)
+    return space
+
+
+def count_on_offer(space: Space) -> int:
+    """Count the levels on offer or, on a side that keeps to a table, its combinations."""
+    sides = space.sides[: 1 if space.symmetric else 2]
+    return sum(side.size if side.only_seen else sum(int(own.offered.sum()) for own in side.factors) for side in sides)
 
 
 def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Array, list[Combination]]:
     """Read what a table, or a mapping of levels by factor, forbids.
 
     Returns:
-        Single pairs, if a table names them in full, and otherwise combinations of levels. One of the two is empty.
+        Whole settings, if a table names them in full, and otherwise combinations of levels. One of the two is empty.
     """
-    nothing = np.empty((0, 2), np.int64)
+    nothing = np.empty((0, len(space.factors)), np.int64)
     if isinstance(source, Mapping):
         by_factor = by_factor_rows(space, source)
         _check_combinations(math.prod(map(len, by_factor.values())))
         return nothing, list(product(*([(factor, row) for row in rows] for factor, rows in by_factor.items())))
     sheet = read_sheet(source, [*LONG_HEADERS, *(factor.name for factor in space.factors)], sheet_name)
     sheet.check_has_rows(unless_frame=True)
-    known = [*(side.index for side in space.sides), *(factor.index for factor in space.factors)]
+    known = [*(side.lookup[0] for side in space.sides), *(factor.index for factor in space.factors)]
     sheet = without_margins(
         sheet, sheet.find(space.factors[0].name) or 0, lambda text: any(ids.find(text) is not None for ids in known)
     )
@@ -75,7 +100,7 @@ def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Arr
     sheet, identity, _ = read_identity(sheet, space, identity_columns(sheet, space), skips_unknown_levels=False)
     for row, factor in np.argwhere(identity.levels == NOT_GIVEN)[:1]:
         raise InvalidInputError(f"{sheet.name}, row {sheet.row_numbers[row]}: there is no {space.factors[factor].name}")
-    return identity.pairs(space), []
+    return identity.levels, []
 
 
 def _factor_for(side: Side, source: Any, sheet: str | None) -> str:

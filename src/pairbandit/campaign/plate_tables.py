@@ -46,7 +46,8 @@ def bench_sheets(space: Space, trials: Sequence[TrialRow], layouts: dict[int, La
         return {}
     rows, columns = np.array([(trial.left_row, trial.right_row) for trial in trials]).T
     levels = space.named_pairs(rows, columns)
-    counts = [(name, *entry) for name, own in levels.items() for entry in Counter(own.tolist()).most_common()]
+    reagents = {"left or right": np.concatenate([*levels.values()])} if space.symmetric else levels
+    counts = [(name, *entry) for name, own in reagents.items() for entry in Counter(own.tolist()).most_common()]
     sheets = {REAGENTS_SHEET: pd.DataFrame(counts, columns=["factor", "level", "wells"])}
     if len({trial.batch for trial in trials}) > 1 or trials[0].batch not in layouts:
         return sheets

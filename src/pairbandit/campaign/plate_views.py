@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pairbandit.campaign.as_run import as_run
 from pairbandit.campaign.spaces import load_space
 from pairbandit.campaign.store import Layout, ResultRow, Store, TrialRow
 from pairbandit.campaign.trial_names import trial_name
@@ -79,7 +80,7 @@ class Plate:
 
 
 def plates_of(store: Store) -> dict[int, Plate]:
-    space, trials = load_space(store), store.trials()
+    space, trials = load_space(store), as_run(store.trials(), store.results())
     pairs = np.array([(row.left_row, row.right_row) for row in trials], np.int64).reshape(-1, 2)
     results: dict[int | None, dict[int, ResultRow]] = defaultdict(dict)
     for result in store.results():

@@ -9,12 +9,13 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._types import Array, OnProgress
 from pairbandit.campaign.history import load_snapshot
+from pairbandit.campaign.spaces import load_space, save_space
 from pairbandit.campaign.store import Layout, Store, TrialRow
 from pairbandit.campaign.trial_names import trial_number
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.ingest.headers import FORECAST_HEADERS
 from pairbandit.planning.fits import Method
-from pairbandit.planning.plates import MAX_PLATE, USUAL_PLATE, PlateRequest, planned_pairs
+from pairbandit.planning.plates import MAX_PLATE, USUAL_PLATE, PlateRequest, planned_pairs, shortlisted
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.searchspace.selection import listed
 from pairbandit.tables.wells import well_name, well_names
@@ -64,20 +65,23 @@ def add_plate(
     while True:
         with store.reading():
             state, removals = load_snapshot(store, method), store.removals()
+        state = shortlisted(state, request)
         pairs = np.repeat(planned_pairs(state, request, on_progress), request.replicates, axis=0)
         # Shuffle the wells, or a cold edge or a slow hour would pass for the effect of the reagents there.
         pairs = np.random.default_rng(state.seed).permutation(pairs)
         wells = [name for name in well_names(layout.wells) if name not in layout.controls] if layout else repeat(None)
         forecasts = _forecasts(state, pairs)
         with store.writing():
-            now, batch = load_snapshot(store, method), store.last_batch() + 1
             if store.removals() != removals:
                 continue
-            still_free = now.untried() | (now.repeatable() & state.repeatable())
-            if not still_free[*pairs.T].all():
+            # The rows of a searched side's new items are only settled now.
+            space, stored = load_space(store).with_settings(state.space.settings_of(pairs))
+            now, batch = load_snapshot(store, method, space), store.last_batch() + 1
+            if not (now.untried()[*stored.T] | (now.repeatable()[*stored.T] & state.repeatable()[*pairs.T])).all():
                 continue
+            save_space(store, space)
             trials = []
-            for (row, column), well, forecast in zip(pairs.tolist(), wells, forecasts):
+            for (row, column), well, forecast in zip(stored.tolist(), wells, forecasts):
                 predicted, sd = forecast.pop("predicted", None), forecast.pop("sd", None)
                 trials.append(TrialRow(None, batch, row, column, well, predicted, sd, json.dumps(forecast)))
             store.add_batch(trials, layout)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from pairbandit._text import counted, first_few
 from pairbandit.campaign.advice import advice_on
+from pairbandit.campaign.as_run import as_run_warnings
 from pairbandit.campaign.controls import sorted_controls
 from pairbandit.campaign.entries import Entries
 from pairbandit.campaign.settings import earlier_blocks, keep_as_read, remember_blocks
 from pairbandit.campaign.sorting import Change, Sorter
-from pairbandit.campaign.spaces import load_space
+from pairbandit.campaign.spaces import load_space, save_space
 from pairbandit.campaign.store import Store
 from pairbandit.errors import InvalidInputError, PairBanditWarning, TooLargeError
 from pairbandit.ingest.exports import Chosen
@@ -85,6 +86,7 @@ def record(
 ) -> tuple[Recording, list[str | PairBanditWarning]]:
     """Store a table's results. Return a summary, and the warnings to give once the transaction is committed."""
     entries = Entries(store, space, table, batch)
+    space = entries.space
     is_rerun = replicates and entries.as_further_runs(correct)
     sorter = Sorter(store, table.name, entries.rows, replicates)
     changes = [_described(change, space) for change in sorter.changes]
@@ -113,6 +115,10 @@ def record(
     warnings: list[str | PairBanditWarning]
     number, warnings = None, [*entries.warnings, *keep_as_read(store, space, table)]
     if new or sorter.notes or controls or corrections:
+        save_space(store, replace(space, readouts=load_space(store).readouts))
+        old_runs = {result.run for result in sorter.stored}
+        new_runs = [entry for entry, result in sorter.new if result.run not in old_runs]
+        warnings += as_run_warnings(space, table.name, new_runs, entries.planned)
         readings = [*controls, *(row for _, row, _ in corrections)]
         number = store.add_recording(table.name, (result for _, result in new), replaced, sorter.notes, readings)
     if table.chosen and table.chosen.how == "asked":
@@ -156,7 +162,7 @@ def undo(store: Store, number: int | None) -> Recording:
 
 
 def _described(change: Change, space: Space) -> str:
-    left, right = (side.ids[row] for side, row in zip(space.sides, change.entry.place))
+    name = space.pair_name(*change.entry.place)
     whose = f"the {space.readouts[change.new.readout].name} of " * (len(space.readouts) > 1)
     old = " and ".join(result.text for result in change.old)
-    return f"row {change.entry.row_number}: {whose}{left} x {right} was {old}, now {change.new.text}"
+    return f"row {change.entry.row_number}: {whose}{name} was {old}, now {change.new.text}"

@@ -1,6 +1,7 @@
 """Renaming the parts of a campaign, and removing a level or a readout on which nothing depends."""
 
 import json
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,9 +16,11 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.ingest.crossed import check_names
 from pairbandit.ingest.values import unit_of
 from pairbandit.searchspace.factors import Factor
+from pairbandit.searchspace.listing import listed
 from pairbandit.searchspace.question import Question
 from pairbandit.searchspace.readouts import Readout
-from pairbandit.searchspace.space import Side, Space
+from pairbandit.searchspace.sampling import check_satisfiable
+from pairbandit.searchspace.space import Space
 from pairbandit.tables.layout import folded
 
 
@@ -28,9 +31,9 @@ def rename(store: Store, old: str, new: str, factor: str | None) -> None:
         raise InvalidInputError("give the new name", argument="new")
     if factor is not None:
         place = _place_of(factor, [own.name for own in space.factors], "factor")
-        own = space.factors[place]
+        own = _listed_factor(space, place)
         return _save_renamed_level(
-            store, space, _with_factor(space, place, own.with_level_renamed(own.index.row(old), new)), place
+            store, space, space.with_factor(place, own.with_level_renamed(own.index.row(old), new)), place
         )
     related = list(store.related_counts())
     place = _place_of(old, [*space.names, *related], "factor, readout or related screen")
@@ -39,7 +42,7 @@ def rename(store: Store, old: str, new: str, factor: str | None) -> None:
             raise InvalidInputError(f"there is already a related screen named {new!r}", argument="new")
         return store.rename_related(related[place - len(space.names)], new)
     if place < len(space.factors):
-        changed = _with_factor(space, place, replace(space.factors[place], name=new))
+        changed = space.with_factor(place, space.factors[place].called(new))
     else:
         changed = _with_readout_renamed(space, index := place - len(space.factors), new)
         _rename_forecasts(store, index, space.readouts[index].name, new)
@@ -54,7 +57,7 @@ def remove(store: Store, name: str, factor: str | None) -> None:
         _remove_readout(store, space, _place_of(name, [own.name for own in space.readouts], "readout"))
     else:
         place = _place_of(factor, [own.name for own in space.factors], "factor")
-        _remove_level(store, space, place, space.factors[place].index.row(name))
+        _remove_level(store, space, place, _listed_factor(space, place).index.row(name))
     store.configure(removals=store.removals() + 1)
 
 
@@ -82,50 +85,58 @@ def _tolerance_meaning(question: Question, readouts: Sequence[Readout]) -> tuple
     return kind, [readouts[index].name for index in objectives]
 
 
+def _listed_factor(space: Space, place: int) -> Factor:
+    if (factor := space.factors[place]).range:
+        raise InvalidInputError(
+            f"{factor.name} is a range, whose values cannot be renamed or removed; retire some instead"
+        )
+    return factor
+
+
 def _remove_level(store: Store, space: Space, place: int, row: int) -> None:
     factor, (axis, labels) = space.factors[place], space.labels[place]
     side, gone = space.sides[axis], np.flatnonzero(labels == row).tolist()
-    target = load_question(store).target
-    if store.uses_items(side.name, gone):
+    target, places = load_question(store).target, [0, 1] if space.symmetric else [place]
+    names = [space.sides[space.labels[own][0]].name for own in places]
+    if any(store.uses_items(name, gone) for name in names):
         raise InvalidInputError(f"{factor.ids[row]} has trials or results, so it stays; retire it instead")
-    if len(factor.ids) == 1 or (axis == 1 and target in side.ids[gone]):
-        cause = f"the only level of {factor.name}" if len(factor.ids) == 1 else "the aim's target"
+    is_last = factor.offered[row] and factor.offered.sum() <= len(places)
+    if is_last or (axis == 1 and target in side.ids[gone]):
+        cause = f"the only level of {factor.name}" if is_last else "the aim's target"
         raise InvalidInputError(f"{factor.ids[row]} is {cause}, so it stays")
     levels = np.delete(side.levels, gone, axis=0)
-    column = levels[:, place - axis * len(space.sides[0].factors)]
+    column = levels[:, place - space.places(axis).start]
     column -= column > row
 
     def moved(own: int, level: int) -> tuple[int, int]:
-        return own, level - (own == place and level > row)
+        return own, level - (own in places and level > row)
 
-    combinations = store.forbidden_levels()
+    combinations, removed = store.forbidden_levels(), {(own, row) for own in places}
     store.set_forbidden_levels(combinations, False)
-    kept = (combination for combination in combinations if (place, row) not in combination)
+    kept = (combination for combination in combinations if removed.isdisjoint(combination))
     store.set_forbidden_levels((tuple(moved(*own) for own in combination) for combination in kept), True)
-    retired = [moved(*own) for own in store.retired() if own != (place, row)]
-    store.remove_items(side.name, gone)
-    store.clear_levels(place)
-    save_space(store, _with_factor(space, place, factor.without_level(row), levels))
+    retired = [moved(*own) for own in store.retired() if own not in removed]
+    for name, own in zip(names, places):
+        store.remove_items(name, gone)
+        store.clear_levels(own)
+    unlisted = frozenset(own - bisect(gone, own) for own in side.unlisted.difference(gone))
+    space = space.with_side(axis, replace(side, levels=levels, unlisted=unlisted))
+    space = listed(space.with_factor(place, factor.without_level(row)))
+    check_satisfiable(space)
+    save_space(store, space)
     store.set_retired(retired, True)
 
 
 def _save_renamed_level(store: Store, before: Space, space: Space, place: int) -> None:
     """Store a space in which a level of the factor at `place` was renamed, keeping retirements and the aim's target."""
     retired, question = store.retired(), load_question(store)
-    store.clear_levels(place)
-    save_space(store, space)
+    for own in (0, 1) if space.symmetric else (place,):
+        store.clear_levels(own)
+    save_space(store, listed(space))
     store.set_retired(retired, True)
     if question.target is not None:
         target = space.sides[1].ids[before.sides[1].index.row(question.target)]
         save_question(store, replace(question, target=str(target)))
-
-
-def _with_factor(space: Space, place: int, factor: Factor, levels: np.ndarray | None = None) -> Space:
-    old, sides = space.factors[place], list(space.sides)
-    side = sides[axis := space.labels[place][0]]
-    factors = [factor if own is old else own for own in side.factors]
-    sides[axis] = Side(side.name, factors, side.levels if levels is None else levels)
-    return replace(space, sides=(sides[0], sides[1]))
 
 
 def _with_readout_renamed(space: Space, index: int, name: str) -> Space:

@@ -61,7 +61,8 @@ class Sorter:
                 self._with_value[_key(place, readout, result.value)][number] = run
         self._batches, self._origins = {trial.id: trial.batch for trial in store.trials()}, dict(store.run_origins())
         self._pending: dict[Place, list[int | None]] = defaultdict(list)
-        for trial in store.pending():
+        named = {entry.trial for entry in entries}
+        for trial in (trial for trial in store.pending() if trial.id not in named):
             self._pending[trial.left_row, trial.right_row].append(trial.id)
         self._claimed: set[int] = set()
         self._differing: list[Entry] = []
@@ -70,9 +71,7 @@ class Sorter:
         self.notes: list[tuple[int, str, str]] = []
         self.added = self.failed = 0
         self.plates: list[tuple[str, Origin]] = []
-        # Rows that name their trial go first, so that no other row takes it.
         for entry in _merged_by_trial(source, [entry for entry in entries if entry.trial]):
-            self._pending[entry.place] = [trial for trial in self._pending[entry.place] if trial != entry.trial]
             self._enter(entry, [self._of_trial.get(entry.trial, {})])
         for entry in (entry for entry in entries if entry.run):
             if not (run := runs.get(entry.run or 0, {})) or (_any(run).left_row, _any(run).right_row) != entry.place:
@@ -191,7 +190,7 @@ def _merged_by_trial(source: str, entries: list[Entry]) -> list[Entry]:
     merged: dict[int | None, Entry] = {}
     for entry in entries:
         first = merged.setdefault(entry.trial, entry)
-        if any(first.values.get(readout, value) != value for readout, value in entry.values.items()):
+        if first.place != entry.place or any(first.values.get(r, value) != value for r, value in entry.values.items()):
             raise InvalidInputError(
                 f"{source}: the trial {trial_name(entry.trial)} has different values in rows {first.row_number} and "
                 f"{entry.row_number}; for a replicate, name its pair and leave the trial cell empty"

@@ -28,26 +28,43 @@ def read_status(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def status_of(store: Store) -> dict[str, Any]:
-    """Return the status. The keys "forbidden_levels" and "related" are there only if the campaign has any."""
+    """Return the status. Keys such as "constraints", "symmetric" and "related" are there only if they say something."""
     readouts, question, factors = store.setting("readouts"), store.setting("question"), store.factors()
     status = {"goal": readouts[0]["goal"]} | {name: store.setting(name) for name in ("policy", "repeats")}
-    counts = [store.level_counts(factor.id) for factor in factors]
+    more = store.optional_setting("space", {})
+    about = [more.get("factors", {}).get(str(factor.id), {}) for factor in factors]
+    counts = [
+        [count - len(own.get("unlisted", ())) for count in store.level_counts(factor.id)]
+        for factor, own in zip(factors, about)
+    ]
     for side in SIDES:
-        in_play, total = map(math.prod, zip(*(count for f, count in zip(factors, counts) if f.side == side)))
+        in_play, total = (math.prod(own[k] for f, own in zip(factors, counts) if f.side == side) for k in (0, 1))
+        if side in more.get("only_seen", ()):
+            in_play, total = _seen_counts(store, side, [f.id for f in factors if f.side == side], more)
         status |= {f"{side}_items": in_play, f"{side}_retired": total - in_play}
     status |= dict(zip(("results", "failed"), store.run_counts()))
     status |= {"best": _best(store, factors, readouts)} | store.counts() | {"batches": store.last_batch()}
     status |= question | {"readouts": readouts}
     status["factors"] = [
         {"name": factor.name, "side": factor.side, "levels": in_play, "retired": total - in_play}
-        for factor, (in_play, total) in zip(factors, counts)
+        | ({"range": own["range"]} if own.get("range") else {})
+        for factor, (in_play, total), own in zip(factors, counts, about)
     ]
     combinations = [
         {factors[factor].name: store.level_id(factor, row) for factor, row in combination}
         for combination in store.forbidden_levels()
     ]
-    extras = {"forbidden_levels": combinations, "related": store.related_counts()}
+    extras: dict[str, Any] = {"forbidden_levels": combinations, "related": store.related_counts()}
+    extras |= {"constraints": [own["text"] for own in more.get("constraints", ())]}
+    extras |= {key: bool(more.get(key)) for key in ("only_seen", "symmetric")}
     return status | {key: value for key, value in extras.items() if value}
+
+
+def _seen_counts(store: Store, side: str, factors: list[int], more: dict[str, Any]) -> tuple[int, int]:
+    """Count the combinations that a side keeps to: those with no retired level, and all."""
+    retired, unlisted = set(store.retired()), set(more["only_seen"][side])
+    items = [levels for row, levels in enumerate(store.items(side)) if row not in unlisted]
+    return sum(retired.isdisjoint(zip(factors, levels)) for levels in items), len(items)
 
 
 def _best(store: Store, factors: list[FactorRow], readouts: list[dict[str, Any]]) -> dict[str, Any] | None:

@@ -4,14 +4,15 @@ Nothing heavy is imported here, so that `pairbandit status` answers at once.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pairbandit._text import LIMIT_SIGNS
 from pairbandit.campaign.store_edits import EditableStore
 
 SIDES = ("left", "right")
+Loaded = TypeVar("Loaded")
 #: A pair, as (left row, right row).
 Place = tuple[int, int]
 #: Levels that never go together, each as (factor, row).
@@ -97,6 +98,9 @@ _TRIAL, _RESULT = ", ".join(TrialRow._fields), ", ".join(ResultRow._fields)
 
 
 class Store(EditableStore):
+    _kept_at: int | None = None
+    _kept: dict[object, Any]
+
     def setting(self, name: str) -> Any:
         return json.loads(self.value("SELECT value FROM settings WHERE name = ?", name))
 
@@ -136,7 +140,18 @@ class Store(EditableStore):
         return self.rows("SELECT sum(NOT retired), count(*) FROM levels WHERE factor = ?", factor)[0]
 
     def add_levels(self, levels: Iterable[tuple[int, int, str, bytes, str]]) -> None:
+        self.changes_levels = True
         self.each("INSERT INTO levels VALUES (?, ?, ?, 0, ?, ?)", levels)
+
+    def cached(self, key: object, load: Callable[[], Loaded]) -> Loaded:
+        """Return what `load` makes of the levels. A long list is slow to read, so it is kept until they may differ."""
+        if self.changes_levels:
+            return load()
+        if (version := self.value("PRAGMA data_version")) != self._kept_at:
+            self._kept_at, self._kept = version, {}
+        if key not in self._kept:
+            self._kept[key] = load()
+        return self._kept[key]
 
     def retired(self) -> list[tuple[int, int]]:
         return self.rows("SELECT factor, row FROM levels WHERE retired")
@@ -146,15 +161,17 @@ class Store(EditableStore):
 
     def items(self, side: str) -> list[list[int]]:
         """Return, for each item of a side, its level of each of the side's factors."""
-        return [json.loads(text) for (text,) in self.rows("SELECT levels FROM items WHERE side = ? ORDER BY row", side)]
+        rows = self.rows("SELECT levels FROM items WHERE side = ? ORDER BY row", side)
+        return json.loads(f"[{','.join(text for (text,) in rows)}]")
 
     def item(self, side: str, row: int) -> list[int]:
         return json.loads(self.value("SELECT levels FROM items WHERE side = ? AND row = ?", side, row))
 
     def add_items(self, side: str, items: Sequence[Sequence[int]]) -> None:
         """Store a side's new items. `items` lists all of them, starting with those that are already stored."""
-        rows = ((side, row, json.dumps(levels)) for row, levels in enumerate(items))
-        self.each("INSERT OR IGNORE INTO items VALUES (?, ?, ?)", rows)
+        stored = self.value("SELECT count(*) FROM items WHERE side = ?", side)
+        rows = ((side, row, json.dumps(levels)) for row, levels in enumerate(items[stored:], stored))
+        self.each("INSERT INTO items VALUES (?, ?, ?)", rows)
 
     # What is forbidden
 

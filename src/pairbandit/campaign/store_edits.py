@@ -12,6 +12,9 @@ _OF_PAIRS, _OF_READOUTS = ("trials", "results", "related"), ("results", "related
 class EditableStore(StoreFile):
     """The part of `Store` that renames and removes. Wherever a method takes a `side`, it is "left" or "right"."""
 
+    #: Whether this connection has changed any level, after which it keeps nothing that it has read of them.
+    changes_levels = False
+
     def uses_items(self, side: str, rows: Sequence[int]) -> bool:
         """Whether any trial or result, even one that was given up or corrected, is of one of these items."""
         among = f"{side}_row IN (SELECT value FROM json_each(?))"
@@ -34,6 +37,7 @@ class EditableStore(StoreFile):
 
     def clear_levels(self, factor: int) -> None:
         """Delete all of a factor's levels. The caller must store them again."""
+        self.changes_levels = True
         self.rows("DELETE FROM levels WHERE factor = ?", factor)
 
     def has_readings_of(self, readout: int) -> bool:

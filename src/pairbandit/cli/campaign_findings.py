@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import pairbandit as pb
+from pairbandit._files import check_free
 from pairbandit._progress import reporting_if_slow
 from pairbandit._text import counted
-from pairbandit.cli.options import Database, Tolerance
-from pairbandit.cli.printing import AsJson, print_json, print_table, records, say, shown
+from pairbandit.cli.campaign_plates import Table
+from pairbandit.cli.options import Database, SheetName, TextEncoding, Tolerance
+from pairbandit.cli.printing import AsJson, note, print_csv, print_json, print_table, records, say, shown
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,7 +31,21 @@ def status(database: Database, as_json: AsJson = False) -> None:
     say(f"Aim: {state['aim']}{''.join(settings)}")
     for readout in state["readouts"]:
         say(f"Readout {readout['name']}: {_settings({k: v for k, v in readout.items() if k != 'name'})}")
-    for side in SIDES:
+    has_sides = any(factor["side"] == "left" for factor in state["factors"])
+    for factor in state["factors"]:
+        if "range" in factor:
+            say(f"Range {factor['name']}: {_settings({k: v for k, v in factor['range'].items() if v is not None})}")
+        elif not has_sides:
+            say(f"Factor {factor['name']}: {counted(factor['levels'], 'level')} in play, {factor['retired']:,} retired")
+    for text in state.get("constraints", ()):
+        say(f"Always: {text}")
+    if "only_seen" in state:
+        say(
+            "It keeps to the combinations of its table" + ("." if has_sides else f", {state['right_items']:,} in play.")
+        )
+    if "symmetric" in state:
+        say("Both sides are one list, and pairs have no order.")
+    for side in SIDES if has_sides else ():
         factors = [f"{f['name']} ({f['levels']})" for f in state["factors"] if f["side"] == side != f["name"]]
         counts = f"{state[f'{side}_items']:,} in play, {state[f'{side}_retired']:,} retired"
         say(f"{side.title()} items: {counts}" + f"; {' x '.join(factors)}" * bool(factors))
@@ -40,7 +56,8 @@ def status(database: Database, as_json: AsJson = False) -> None:
     for name, count in state.get("related", {}).items():
         say(f"Related: {name}, with {counted(count, 'result')}")
     if best := state["best"]:
-        say(f"Best: {best.get('limit', '')}{shown(best['reward'])}, for {best['left']} with {best['right']}")
+        choice = f"{best['left']} with {best['right']}" if has_sides else _settings(best["levels"])
+        say(f"Best: {best.get('limit', '')}{shown(best['reward'])}, for {choice}")
 
 
 def answer(
@@ -83,9 +100,38 @@ def best(
         return print_json({key: records(table) for key, table in tables.items()})
     for key, table in tables.items():
         head = table.groupby(["readout", "factor"], sort=False).head(count) if key == "effects" else table.head(count)
-        say(TITLES[key] + f" ({len(head)} of {len(table)}; --json has all)" * (len(table) > len(head)))
+        title = TITLES[key] if "left_partners" in tables else TITLES[key].replace("pairs", "settings")
+        say(title + f" ({len(head)} of {len(table)}; --json has all)" * (len(table) > len(head)))
         print_table(records(head))
         say()
+
+
+def predict(
+    database: Database,
+    file: Annotated[Path, Argument(help="A row for each setting. A new item needs its descriptors or its SMILES.")],
+    out: Table = None,
+    sheet: SheetName = None,
+    encoding: TextEncoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict the results of any settings, even of new items."""
+    from pairbandit.tables.writing import check_suffix, write_table
+
+    if out:
+        check_suffix(out)
+        check_free(out)
+    with pb.Campaign.open(database) as campaign, reporting_if_slow(True, "Predicting"):
+        table = campaign.predict(file, sheet=sheet, encoding=encoding)
+    if out:
+        write_table(table, out)
+        note(f"Wrote {counted(len(table), 'row')} to {out}")
+    if as_json:
+        print_json(table.attrs | {"predictions": records(table)})
+    elif not out:
+        print_csv(table)
+    for check in table.attrs["left_out"]:
+        if check["is_better"]:  # the others were given as warnings
+            note(check["text"])
 
 
 def report(
@@ -124,4 +170,4 @@ def _as_typed(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-COMMANDS = [answer, status, best, report]
+COMMANDS = [answer, status, best, predict, report]

@@ -12,7 +12,7 @@ from pairbandit._text import counted, first_few
 from pairbandit.cli import options
 from pairbandit.cli.campaign_messages import say_how_read
 from pairbandit.cli.options import Database, Out
-from pairbandit.cli.printing import say
+from pairbandit.cli.printing import note, say
 
 Ids = Annotated[list[str] | None, Option(metavar="ID", help="An item or a level of this side. Repeat it for more.")]
 New = Annotated[list[str] | None, Option(metavar="FILE", help="A table like the first, NAME=FILE or NAME=A,B.")]
@@ -24,7 +24,11 @@ def init(
     database: Database,
     left: options.Side = None,
     right: options.Side = None,
+    factor: options.Factors = None,
     table: options.OneTable = None,
+    constraint: options.Constraints = None,
+    only_seen: options.OnlySeen = False,
+    symmetric: options.Symmetric = False,
     readout: options.Readouts = None,
     aim: options.Aim = "pairs",
     threshold: options.Threshold = None,
@@ -47,30 +51,27 @@ def init(
     seed: Annotated[int | None, Option(help="The same seed and results give the same plates.")] = None,
 ) -> None:
     """Start a campaign from one table, from two lists or from factors."""
-    options.require_columns(["init", database], table, sheet, encoding, left, right, readout)
+    options.require_columns(["init", database], table, sheet, encoding, factor or left, factor or right, readout)
     with pb.Campaign.create(
-        database, *options.sides(left, right, table), table=table, readouts=readout or None, aim=aim,
+        database, **options.sides(left, right, factor, table, symmetric), table=table, constraints=constraint,
+        only_seen=only_seen, symmetric=symmetric, readouts=readout or None, aim=aim,
         threshold=threshold, target=target, related=related, levels_only=levels_only, sheet=sheet, nd=nd, goal=goal,
         policy=policy, repeats=repeats, left_id=left_id, right_id=right_id, ignore=ignore, categories=category,
         tolerance=tolerance, encoding=encoding, seed=seed,
     ) as campaign:  # fmt: skip
-        state = campaign.status()
-        sizes = {factor["name"]: factor for factor in state["factors"] if factor["name"] != factor["side"]}
-        for name, columns in campaign.columns().items():
-            if name in sizes:
-                say(f"{name} ({sizes[name]['side']}): {counted(sizes[name]['levels'], 'level')}")
-            else:
-                say(f"{name}: {counted(state[f'{name}_items'], 'item')}")
-            for meaning in dict.fromkeys(columns.values()):
-                say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
+        state, size = campaign.status(), _say_design(campaign)
         if first := campaign.first_recording:
             say_how_read(first)
         if table is not None:
             empty = f"; {first.empty:,} left empty" if first and first.empty else ""
-            pairs = counted(state["left_items"] * state["right_items"], "pair")
             say(
-                f"The levels cross to {pairs}. "
+                f"{'The campaign keeps' if only_seen else 'The levels cross'} to {size}. "
                 f"Recorded {counted(state['results'], 'result')}; {state['failed']:,} failed{empty}."
+            )
+        for gap in campaign.gaps:
+            note(
+                f"note: {gap}, and plates may have any of the others. If those do not all make sense, delete "
+                f"{database} and start again with --only-seen."
             )
     readouts = state["readouts"]
     goals = " and ".join(map(_goal_of, readouts))
@@ -143,14 +144,15 @@ def add(
     database: Database,
     left: New = None,
     right: New = None,
+    factor: Annotated[list[str] | None, Option("--factor", metavar="FILE", help="The same, without sides.")] = None,
     sheet: options.SheetName = None,
     encoding: options.TextEncoding = None,
 ) -> None:
     """Add items, or levels of a factor."""
-    left_sources, right_sources = ([options.factor(text) for text in side or ()] or None for side in (left, right))
+    given = [[options.factor(text) for text in side or ()] or None for side in (left, right, factor)]
     with pb.Campaign.open(database) as campaign:
-        count = campaign.add(left=left_sources, right=right_sources, sheet=sheet, encoding=encoding)
-        say(f"Added {counted(count, _noun(campaign))}.")
+        count = campaign.add(left=given[0], right=given[1], factors=given[2], sheet=sheet, encoding=encoding)
+        say(f"Added {counted(count, 'combination' if 'only_seen' in campaign.status() else _noun(campaign))}.")
 
 
 def retire(
@@ -199,6 +201,28 @@ def fetch(
 
     say(fetch(name, out, mirror))
     say(f"Wrote left.csv, right.csv, outcomes.csv and CREDIT.txt in {out}")
+
+
+def _say_design(campaign: "pb.Campaign") -> str:
+    """Say how each factor and constraint was understood. Return the size of the search space in words."""
+    from pairbandit.report.words import levels_in_words, size_in_words
+
+    space = campaign.space()
+    for factor, (axis, _) in zip(space.factors, space.labels[: 1 if space.symmetric else None]):
+        side, count = space.sides[axis].name, int(factor.offered.sum())
+        if space.symmetric:
+            say(f"{' and '.join(space.names[:2])}: {counted(count, 'item')}, paired with each other")
+        elif factor.name == side:
+            say(f"{side}: {counted(count, 'item')}")
+        else:
+            levels = levels_in_words(factor) if factor.range else counted(count, "level")
+            say(f"{factor.name}{f' ({side})' * space.has_sides}: {levels}")
+        columns = {} if factor.range else factor.encoding.describe()
+        for meaning in dict.fromkeys(columns.values()):
+            say(f"  {first_few([title for title in columns if columns[title] == meaning], 30, ', ')}: {meaning}")
+    for constraint in space.constraints:
+        say(f"Always: {constraint.text(space.factors)}")
+    return size_in_words(space).replace("combination", space.noun)
 
 
 def _readout_names(campaign: "pb.Campaign") -> list[str]:

@@ -76,7 +76,11 @@ def backtest(
     right: options.Side = None,
     outcomes: Annotated[Path | None, Option(help="The known outcomes: a long table or a matrix.")] = None,
     budget: Annotated[int | None, Option(help="Experiments in each run. [required]")] = None,
+    factor: options.Factors = None,
     table: options.OneTable = None,
+    constraint: options.Constraints = None,
+    only_seen: options.OnlySeen = False,
+    symmetric: options.Symmetric = False,
     readout: options.Readouts = None,
     aim: options.Aim = "pairs",
     threshold: options.Threshold = None,
@@ -98,24 +102,26 @@ def backtest(
     """Replay a screen whose outcomes are known."""
     from pairbandit.figures.plots import check_picture_path
 
-    options.require_columns(["backtest", "--budget", budget or 96], table, sheet, encoding, left, right, readout)
+    start = ["backtest", "--budget", budget or 96]
+    options.require_columns(start, table, sheet, encoding, factor or left, factor or right, readout)
     if budget is None:
         raise typer.BadParameter("give the number of experiments in each run", param_hint="--budget")
     if plot:
         check_picture_path(plot)
-    left_side, right_side = options.sides(left, right, table)
     result = pb.backtest(
-        left_side, right_side, outcomes, policy or "kernel-ucb", budget=budget, table=table, readouts=readout or None,
+        **options.sides(left, right, factor, table, symmetric), outcomes=outcomes, policies=policy or "kernel-ucb",
+        budget=budget, table=table, constraints=constraint or (), only_seen=only_seen, symmetric=symmetric,
+        readouts=readout or None,
         aim=aim, threshold=threshold, target=target, batch=batch, runs=runs, seed=seed, goal=goal,
         reward_column=reward_column, sheet=sheet, encoding=encoding, nd=nd, ignore=ignore or (),
         categories=category or (), progress=True,
     )  # fmt: skip
-    content = result.to_dict()
+    content, noun = result.to_dict(), "settings" if factor else "pairs"
     if as_json:
         print_json(content)
     else:
         say(
-            f"A hit is one of the best {result.hits_available:,} of {result.known_pairs:,} pairs "
+            f"A hit is one of the best {result.hits_available:,} of {result.known_pairs:,} {noun} "
             f"({shown(result.hit_threshold)} or better). Means of {runs} runs, +- standard errors."
         )
         if result.losses:

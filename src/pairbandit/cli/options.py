@@ -11,9 +11,23 @@ from typer import Argument, Option
 from pairbandit.cli.printing import print_table, say
 from pairbandit.errors import InvalidInputError
 
-_SIDE = "A table of items, or NAME=FILE or NAME=A,B,C for a factor; with --table, a column. Repeat it for more."
+_SIDE = "A table of items, or a factor as for --factor; with --table, a column. Repeat it for more."
 Database = Annotated[Path, Argument(metavar="DB", help="The campaign's file.")]
 Side = Annotated[list[str] | None, Option(metavar="FILE", help=_SIDE)]
+Factors = Annotated[
+    list[str] | None,
+    Option(
+        "--factor",
+        metavar="FACTOR",
+        help="Without sides: FILE, NAME=A,B,C, a range such as NAME=60..120:step=5, or a mixture such as "
+        "NAME=water+thf; with --table, a column. Repeat it for more.",
+    ),
+]
+Constraints = Annotated[
+    list[str] | None, Option("--constraint", metavar="TEXT", help="As in 'temperature + 4 * loading <= 140'.")
+]
+OnlySeen = Annotated[bool, Option("--only-seen", help="Keep to the combinations that the table has.")]
+Symmetric = Annotated[bool, Option("--symmetric", help="Seek unordered pairs of the items of --left.")]
 OneTable = Annotated[Path | None, Option("--table", help="One table with a column for each factor and readout.")]
 Readouts = Annotated[
     list[str] | None, Option("--readout", metavar="NAME", help="What is measured, as in Kd:goal=minimise,scale=log.")
@@ -37,7 +51,10 @@ TextEncoding = Annotated[
     str | None, Option("--encoding", help="The encoding of text files that are not Unicode, such as shift_jis.")
 ]
 #: The options that are not spelt as their Python arguments are.
-_FLAGS = {"readouts": "--readout", "categories": "--category", "count": "-n"}
+_FLAGS = {
+    "readouts": "--readout", "categories": "--category", "count": "-n", "factors": "--factor",
+    "constraints": "--constraint",
+}  # fmt: skip
 
 
 def flag(argument: str) -> str:
@@ -51,21 +68,30 @@ def command(*words: object) -> str:
     return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
 
 
-def sides(left: list[str] | None, right: list[str] | None, table: Path | None) -> list[Any]:
-    """Convert --left and --right to the `left` and `right` arguments of the Python interface."""
-    if table is not None:
-        return [left, right]
-    if not (left and right):
-        raise InvalidInputError(f"missing option --{'right' if left else 'left'}; give both, or give --table")
-    entries = [[factor(text) for text in side] for side in (left, right)]
-    return [side[0] if len(side) == 1 else side for side in entries]
+def sides(
+    left: list[str] | None, right: list[str] | None, factors: list[str] | None, table: Path | None, symmetric: bool
+) -> dict[str, Any]:
+    """Convert --left, --right and --factor to the arguments of the Python interface."""
+    if not (factors or (left and (right or symmetric))):
+        raise InvalidInputError(
+            f"missing option --{'right' if left else 'left'}; give both, or give --table. "
+            "For the best single setting, give --factor in place of the two"
+        )
+    given = {"left": left, "right": right, "factors": factors}
+    entries = {name: [factor(text, table is not None) for text in texts] for name, texts in given.items() if texts}
+    return {name: own[0] if len(own) == 1 else own for name, own in entries.items()}
 
 
-def factor(text: str) -> Path | dict[str, Any]:
-    """Parse FILE into a path, and NAME=FILE or NAME=A,B into a mapping from the factor's name."""
+def factor(text: str, is_column: bool = False) -> str | Path | dict[str, Any]:
+    """Parse FILE into a path, and NAME=... into a mapping from the factor's name. A column's name stays as it is."""
     from pairbandit.searchspace.factors import listed_levels, names_levels
+    from pairbandit.searchspace.ranges import amounts_in
 
     name, equals, source = text.partition("=")
+    if equals and not os.path.exists(text) and names_levels(source) and (amounts := amounts_in(source)):
+        return {name: amounts}
+    if is_column:
+        return text
     if not equals or os.path.exists(text) or os.sep in name:
         return Path(text)
     return {name: listed_levels(source, text) if names_levels(source) else Path(source)}
@@ -96,8 +122,10 @@ def require_columns(
         with text_encoding(encoding):
             rows = headed_table(table, sheet)
         print_table(described(rows))
-        left, right, results = (titles or ["COLUMN"] for titles in guessed_columns(rows))
-        flags = [("--left", left[0]), *(("--right", title) for title in right), ("--readout", results[0])]
+        left, right, results = guessed_columns(rows)
+        flags = [("--left", title) for title in left]
+        flags += [("--right" if left else "--factor", title) for title in right or ["COLUMN"]]
+        flags.append(("--readout", next(iter(results), "COLUMN")))
         source = [
             "--table",
             table,
@@ -106,4 +134,4 @@ def require_columns(
         ]
         say()
         say(f"Try: {command(*start, *source, *(word for pair in flags for word in pair))}")
-        raise InvalidInputError("name the table's columns", "left", "right", "readouts")
+        raise InvalidInputError("name the table's columns", *(("left", "right") if left else ("factors",)), "readouts")

@@ -15,12 +15,14 @@ from pairbandit.tables.margins import without_margins
 from pairbandit.tables.molecules import holds_smiles
 from pairbandit.tables.numbers import is_number, is_result
 from pairbandit.tables.sheet import Sheet, read_sheet
+from pairbandit.tables.wells import well_name
 
 #: Words in the header of a result, the most telling first.
 _RESULT_WORDS = [
     re.compile(r"\b(?:yields?|ausbeute|rendement|reward|result|outcome)\b"),
     re.compile(rf"\b(?:conversion|ee|selectivity|activity|inhibition|response|purity|objective)\b|{POTENCY.pattern}"),
-    re.compile(r"\b(?:signal|score|output|value|area|product)\b"),
+    re.compile(r"\bproduct\b"),
+    re.compile(r"\b(?:signal|score|output|value|area)\b"),
 ]
 #: Words in the header of a number that is set or known beforehand, or that only counts.
 _SETTING_WORDS = re.compile(
@@ -29,8 +31,16 @@ _SETTING_WORDS = re.compile(
 )
 
 
+#: Words in the header of something that is tested, and not chosen.
+_TESTED_WORDS = re.compile("substrate|phile|compound|halide|amine|acid|alcohol|reactant|starting|target")
+_PLATE_NAME = re.compile(r"(?i).*plate.*\d")
+
+
 class Guess(NamedTuple):
-    """The headers of the likely left factors, right factors and results, likeliest first. Any list may be empty."""
+    """The headers of the likely left factors, right factors and results, likeliest first.
+
+    Any list may be empty. Without left factors, the table is taken to be of settings, with no sides.
+    """
 
     left: list[str]
     right: list[str]
@@ -80,23 +90,50 @@ def guessed_columns(sheet: Sheet) -> Guess:
     results = list(dict.fromkeys(t for words in _RESULT_WORDS for t in measures if words.search(header_words(t))))
     varied = [title for title in measures if len(distinct[title]) > min(12, len(sheet) / 3)]
     is_measured = [*results, *(title for title in varied if not _SETTING_WORDS.search(header_words(title)))]
-    candidates = [t for t, own in distinct.items() if t not in is_measured and 1 < len(own) <= len(sheet) / 2]
+    candidates = [
+        t
+        for t, own in distinct.items()
+        if t not in is_measured and 1 < len(own) <= len(sheet) / 2 and not _are_places(own)
+    ]
     factors: list[str] = []
     for title in sorted(
-        candidates, key=lambda t: (t in measures, holds_smiles(t, distinct[t]), folded(t).endswith("id"))
+        candidates, key=lambda t: (t in measures, holds_smiles(t, distinct[t]), folded(t).endswith(("id", "cas")))
     ):
         if combinations(*factors, title) > combinations(*factors):
             factors.append(title)
-    factors.sort(key=lambda t: (not re.search("substrate|phile|compound|halide", folded(t)), -len(distinct[t])))
+    if len(measures) > 2 and all(
+        t in measures or len(own) == 1 or _counts_rows(texts[t]) for t, own in distinct.items()
+    ):
+        # A table of numbers alone is one of settings, each of which may be used only once.
+        results = results or measures[-1:]
+        return Guess([], [title for title in measures if title not in results], results)
+    is_tested = any(_TESTED_WORDS.search(folded(title)) for title in factors)
+    has_sides = len(factors) > 1 and (is_tested or (len(factors) == 2 and not set(factors) & set(measures)))
+    if has_sides:
+        factors.sort(
+            key=lambda t: (
+                not re.search("substrate|phile|compound|halide", folded(t)),
+                not _TESTED_WORDS.search(folded(t)),
+                -len(distinct[t]),
+            )
+        )
+    else:
+        factors.sort(key=sheet.header.index)
     if not results:  # then only a lone column of measurements that describes no factor is a good guess
         results = [t for t in is_measured if all(combinations(own, t) > combinations(own) for own in factors)]
         results = results if len(results) == 1 else []
-    return Guess(factors[:1], factors[1:], results)
+    return Guess(factors[:has_sides], factors[has_sides:], results)
 
 
 def header_words(title: str) -> str:
     """Return a header in lower case, without its unit, and with spaces between its words."""
     return stem(title).replace("_", " ")
+
+
+def _are_places(texts: list[str]) -> bool:
+    """Whether the texts name plates, or wells in several rows of a plate."""
+    are_wells = len(texts) >= 24 and all(map(well_name, texts)) and len({text[0] for text in texts}) > 3
+    return are_wells or all(map(_PLATE_NAME.fullmatch, texts))
 
 
 def _counts_rows(texts: list[str]) -> bool:

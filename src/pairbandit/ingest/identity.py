@@ -39,11 +39,6 @@ class Identity(NamedTuple):
     wells: list[str]
     levels: Array
 
-    def pairs(self, space: Space, rows: Array | slice = slice(None)) -> Array:
-        """Return the left and the right item of each of these rows, which must give every level."""
-        split, levels = len(space.sides[0].factors), self.levels[rows]
-        return np.column_stack([space.sides[0].rows_of(levels[:, :split]), space.sides[1].rows_of(levels[:, split:])])
-
 
 class LevelColumn(NamedTuple):
     """A column of ids that gives the levels of one factor, or of all the factors of a side.
@@ -100,14 +95,16 @@ def identity_columns(sheet: Sheet, space: Space, results: Collection[int] = ()) 
         return None if is_needless else only(lambda column: holds_ids(sheet, column, ids))
 
     levels, missing, start = [], [], 0
-    for side in space.sides:
-        own = [headers.column_named(sheet, factor.name) for factor in side.factors]
+    twins = twin_columns(sheet, space, taken)
+    for side in filter(lambda side: side.factors, space.sides):
+        own = [twins.pop(0)] if twins else [headers.column_named(sheet, factor.name) for factor in side.factors]
         for factor, column in zip(side.factors, own):
             _check_unit(sheet, column, factor.name)
         whole = None if None not in own else sheet.find(side.name)
-        whole = holding(side.index) if whole is None and set(own) == {None} else whole
+        ids, by_id = side.lookup
+        whole = holding(ids) if whole is None and set(own) == {None} else whole
         if whole is not None:
-            levels.append(LevelColumn(whole, side.index, slice(start, start + len(own)), side.levels))
+            levels.append(LevelColumn(whole, ids, slice(start, start + len(own)), by_id))
         for place, (factor, column) in enumerate(zip(side.factors, own) if whole is None else (), start):
             if (column := holding(factor.index) if column is None else column) is not None:
                 levels.append(
@@ -126,6 +123,15 @@ def identity_columns(sheet: Sheet, space: Space, results: Collection[int] = ()) 
                 f"its columns are {first_few(sheet.header, 8, ', ')}"
             )
     return Columns(trial, well, levels, trial is not None or not missing)
+
+
+def twin_columns(sheet: Sheet, space: Space, taken: list[int | None]) -> list[int | None]:
+    """Find the two columns that hold the items of one list under other headers, such as drug_a and drug_b."""
+    if not space.symmetric or any(headers.column_named(sheet, factor.name) is not None for factor in space.factors):
+        return []
+    found = [c for c in range(len(sheet.header)) if c not in taken and holds_ids(sheet, c, space.factors[0].index)]
+    taken += found if len(found) == 2 else ()
+    return [*found] if len(found) == 2 else []
 
 
 def read_identity(

@@ -15,8 +15,10 @@ from pairbandit.ingest.measurements import Reading, read_measurements
 from pairbandit.ingest.opening import Readouts, opened_screen
 from pairbandit.searchspace.factors import is_table
 from pairbandit.searchspace.findings import Findings
+from pairbandit.searchspace.listing import keeping_to
 from pairbandit.searchspace.readouts import Scale, readouts_from
-from pairbandit.searchspace.space import Side, Space
+from pairbandit.searchspace.side import Side
+from pairbandit.searchspace.space import Space
 
 MAX_PAIRS = 25_000_000
 
@@ -25,7 +27,8 @@ MAX_PAIRS = 25_000_000
 class KnownScreen:
     """A search space with its known outcomes.
 
-    `values` and `censoring` are indexed by readout, left item and right item. A value is NaN where there is none.
+    `values` and `censoring` are indexed by readout, left item and right item. A value is NaN where there is none,
+    or where the search space does not allow the pair.
     """
 
     space: Space
@@ -35,7 +38,7 @@ class KnownScreen:
     @cached_property
     def arms(self) -> PairArms:
         """The pairs that have an outcome of the first readout."""
-        return self.space.arms.restrict(exclude=np.argwhere(np.isnan(self.values[0])))
+        return self.space.arms.restrict(exclude=np.argwhere(~self.space.once(~np.isnan(self.values[0]))))
 
     def findings(self, cells: Array) -> Findings:
         """Return the measured readouts' outcomes at these cells, which are flat positions in the table of pairs."""
@@ -50,7 +53,7 @@ def known_screen(
     left: Any, right: Any, outcomes: Any, *, table: Any = None, readouts: Readouts = None, goal: str | None = None,
     options: Options | None = None, reading: Reading | None = None,
 ) -> KnownScreen:  # fmt: skip
-    """Read a screen from two lists and their `outcomes`, or from one `table`.
+    """Read a screen from its factors and their `outcomes`, or from one `table`.
 
     Replicates are averaged on their readout's scale. A pair counts as censored if all its replicates are censored in
     the same direction.
@@ -65,10 +68,18 @@ def known_screen(
     if are_lists and (has_items or (readouts is None and options == Options())):
         space = _space_of_lists(left, right, readouts, goal)
     else:
-        space, body = opened_screen(left, right, table, readouts, goal, options)
-        outcomes = outcomes if body is None else body
+        space, flat = opened_screen(left, right, table, readouts, goal, options._replace(only_seen=False))
+        outcomes = outcomes if flat is None else flat.rows
     read = read_measurements(outcomes, space, reading)
-    findings, shape = read.findings(space), (len(space.readouts), *space.shape)
+    space, findings = read.findings(space)
+    # Only what has an outcome can be replayed, so there is nothing to search for.
+    axes = [axis for axis, own in enumerate(space.sides) if own.factors and (own.has_coordinates or options.only_seen)]
+    if axes and len(findings.values):
+        settings = space.settings_of(findings.pairs)
+        kept = np.vstack([settings, settings[:, ::-1]]) if space.symmetric else settings
+        space, pairs = keeping_to(space, kept, axes).with_settings(settings)
+        findings = findings._replace(pairs=pairs)
+    shape = len(space.readouts), *space.shape
     values, censoring = np.empty(shape), np.zeros(shape, np.int8)
     for index, readout in enumerate(space.readouts):
         if index not in space.learned:
@@ -77,6 +88,11 @@ def known_screen(
             raise InvalidInputError(f"{read.name} holds no outcome for {readout.name}")
         else:
             values[index], censoring[index] = _averaged(findings.of(index), Scale(readout), space.shape)
+    if space.symmetric:
+        values, censoring = np.fmax(values, values.swapaxes(1, 2)), np.maximum(censoring, censoring.swapaxes(1, 2))
+    values[:, ~(space.allowed_pairs() & space.on_offer(0)[:, None] & space.on_offer(1))] = np.nan
+    if np.isnan(values[0]).all():
+        raise InvalidInputError(f"no outcome in {read.name} is of a {space.noun} that the search space allows")
     return KnownScreen(space, values, censoring)
 
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pairbandit import _checks
-from pairbandit._text import first_few, nearest_hint
+from pairbandit._text import counted, first_few, nearest_hint
 from pairbandit._types import EXACT, WORST, Array
 from pairbandit._warnings import collected_warnings, warn
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.ingest import headers
+from pairbandit.ingest.amounts import carried_over, with_amounts_in
 from pairbandit.ingest.controls import Control
 from pairbandit.ingest.exports import BlockChoice, Chosen, Earlier, choose_blocks, joined_blocks
 from pairbandit.ingest.identity import (
@@ -65,6 +66,7 @@ class Measurements:
 
     Attributes:
         name: The table's name, for messages.
+        space: The search space that it was read for, with any other amounts at which its experiments were run.
         row_numbers: Each experiment's row, as a spreadsheet shows it.
         identity: Each experiment's trial, well and levels.
         values: The results, with a column for each readout.
@@ -77,6 +79,7 @@ class Measurements:
     """
 
     name: str
+    space: Space
     row_numbers: Array
     identity: Identity
     values: Values
@@ -97,16 +100,17 @@ class Measurements:
         notes = self.notes | {"trial": trials} if any(trials) else self.notes
         return replace(self, identity=self.identity._replace(trials=[""] * len(trials)), notes=notes)
 
-    def findings(self, space: Space) -> Findings:
-        """Convert the results to `Findings`. Every row with a result must give a level of every factor."""
+    def findings(self, space: Space) -> tuple[Space, Findings]:
+        """Convert the results to `Findings`, and return the space with their items. Each needs all its levels."""
         rows, readouts = np.nonzero(~np.isnan(self.values.rewards) | (self.values.censoring == WORST))
         for row, factor in np.argwhere(self.identity.levels[rows] < 0)[:1]:
             raise InvalidInputError(
                 f"{self.name}, row {self.row_numbers[rows[row]]}: there is no {space.factors[factor].name}"
             )
         values, censoring = self.values.rewards[rows, readouts], self.values.censoring[rows, readouts]
-        pairs, plates = self.identity.pairs(space, rows), np.zeros(len(rows), np.int64)
-        return Findings(pairs, readouts, values, censoring, plates).with_values(space.readouts)
+        space, settings = carried_over(self.identity.levels[rows], self.space, space)
+        (space, pairs), plates = space.with_settings(settings), np.zeros(len(rows), np.int64)
+        return space, Findings(pairs, readouts, values, censoring, plates).with_values(space.readouts)
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,27 @@ class Reading:
 
 def read_measurements(source: Any, space: Space, reading: Reading) -> Measurements:
     """Read an instrument's export, a matrix, or rows that name their trials or their levels."""
+    table = _read_any(source, space, reading)
+    return _without_order(table) if space.symmetric else table
+
+
+def _without_order(table: Measurements) -> Measurements:
+    """Empty the rows that pair an item with itself, and those that only repeat another row the other way round."""
+    firsts, is_dropped = dict[tuple[object, ...], int](), np.zeros(len(table.row_numbers), bool)
+    (left, right), values = table.identity.levels.T, table.values
+    for row in np.flatnonzero((left >= 0) & (right >= 0) & table.filled.any(axis=1)).tolist():
+        result = table.identity.trials[row], table.identity.wells[row], values.rewards[row].tobytes()
+        is_dropped[row] = left[row] == right[row] or (right[row], left[row], *result) in firsts
+        firsts.setdefault((left[row], right[row], *result), row)
+    if alone := int(np.sum(is_dropped & (left == right))):
+        warn(f"{table.name}: left out {counted(alone, 'result')} of an item with itself, which is no pair")
+    if mirrored := int(np.sum(is_dropped & (left != right))):
+        warn(f"{table.name}: {counted(mirrored, 'pair')} had the same result both ways round, which counts once")
+    values.rewards[is_dropped], values.failed[is_dropped], values.censoring[is_dropped] = np.nan, False, EXACT
+    return table
+
+
+def _read_any(source: Any, space: Space, reading: Reading) -> Measurements:
     check_length(source, MAX_RESULTS)
     pages = source if isinstance(source, Sheet) else read_pages(source, reading.sheet)
     if isinstance(pages, Pages) and (found := _blocks_in(pages, space, reading)):
@@ -152,7 +177,7 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
         return replace(_from_rows(sheet, space, reading, columns), chosen=chosen)
     if reading.block is not None:
         raise InvalidInputError(f"{pages.name} has no block of a plate's wells to choose", argument="block")
-    indexes, sheet = [side.index for side in space.sides], _table_in(pages, space)
+    indexes, sheet = [side.lookup[0] for side in space.sides], _table_in(pages, space)
     sheet.check_has_rows(unless_frame=True)
     known = [*indexes, *(factor.index for factor in space.factors)]
     sheet = without_margins(
@@ -160,7 +185,7 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
         lambda text: headers.is_control(text) or any(index.find(text) is not None for index in known),
     )  # fmt: skip
     is_long = all(sheet.find(factor.name) is not None for factor in space.factors)
-    if not is_long and sheet.find(reading.column or "trial") is None and (matrix := as_matrix(sheet, *indexes)):
+    if not is_long and sheet.find(reading.column or "trial") is None and (matrix := _matrix(sheet, space)):
         if reading.wells and all(map(row_label, sheet.texts(matrix.key))):
             warn(
                 f"{sheet.name} was read as a table of combinations, not as a plate's wells; "
@@ -170,6 +195,11 @@ def read_measurements(source: Any, space: Space, reading: Reading) -> Measuremen
         return _from_matrix(sheet, matrix, space, reading)
     sheet.check_distinct_headers()
     return _from_rows(sheet, space, reading)
+
+
+def _matrix(sheet: Sheet, space: Space) -> Matrix | None:
+    left, right = (side.lookup[0] for side in space.sides)
+    return as_matrix(sheet, left, right) if space.has_sides else None
 
 
 def _table_in(pages: Pages | Sheet, space: Space) -> Sheet:
@@ -183,7 +213,7 @@ def _table_in(pages: Pages | Sheet, space: Space) -> Sheet:
 def _names_experiments(sheet: Sheet, space: Space) -> bool:
     """Whether the table says by itself, without a plate's wells, what each result is of."""
     with suppress(InvalidInputError):
-        return bool(as_matrix(sheet, *(side.index for side in space.sides))) or identity_columns(sheet, space).is_whole
+        return bool(_matrix(sheet, space)) or identity_columns(sheet, space).is_whole
     return False
 
 
@@ -212,6 +242,7 @@ def _blocks_in(pages: Pages, space: Space, reading: Reading) -> Found | None:
 
 def _from_rows(sheet: Sheet, space: Space, reading: Reading, columns: dict[int, int] | None = None) -> Measurements:
     """Read a table with a row for each experiment. `columns` maps each readout's index to its column, if known."""
+    sheet, space = with_amounts_in(sheet, space)
     named = identity_columns(sheet, space, (columns or {}).values())
     sheet, identity, controls = read_identity(
         sheet, space, named, reading.skips_unknown_levels, reading.kept_wells, reading.trial_wells
@@ -245,7 +276,7 @@ def _from_rows(sheet: Sheet, space: Space, reading: Reading, columns: dict[int, 
     found = {space.readouts[index].name: sheet.header[column] for index, column in columns.items()}
     named_by = [sheet.header[column] for column in named.used]
     return Measurements(
-        sheet.name, np.array(sheet.row_numbers, int), identity, values, found, notes, readings, named_by, units
+        sheet.name, space, np.array(sheet.row_numbers, int), identity, values, found, notes, readings, named_by, units
     )
 
 
@@ -369,13 +400,15 @@ def _from_matrix(sheet: Sheet, matrix: Matrix, space: Space, reading: Reading) -
             used.append(column)
     if len(used) < len(sheet.header):
         warn_of_other_factors(sheet, used, i, down[i] * len(matrix.across.ids) + across[j])
-    left, right = space.sides
-    rows, columns = (across[j], down[i]) if matrix.down is right.index else (down[i], across[j])
-    identity = Identity([""] * len(i), [""] * len(i), np.hstack([left.levels[rows], right.levels[columns]]))
+    (_, left), (right_ids, right) = (side.lookup for side in space.sides)
+    rows, columns = (across[j], down[i]) if matrix.down is right_ids else (down[i], across[j])
+    identity = Identity([""] * len(i), [""] * len(i), np.hstack([left[rows], right[columns]]))
     values = _side_by_side({index: Values(*(part[i, j, None] for part in table))}, len(i), len(space.readouts))
     others = [column for column in range(len(sheet.header)) if column not in used and not is_row_index(sheet, column)]
     notes = {sheet.header[column]: [as_text(sheet.columns[column][row]) for row in i.tolist()] for column in others}
-    return Measurements(sheet.name, np.array(sheet.row_numbers)[i], identity, values, {}, notes, as_read={index: units})
+    return Measurements(
+        sheet.name, space, np.array(sheet.row_numbers)[i], identity, values, {}, notes, as_read={index: units}
+    )
 
 
 def _side_by_side(parts: dict[int, Values], rows: int, readouts: int) -> Values:

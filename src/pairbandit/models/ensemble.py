@@ -47,9 +47,14 @@ class EnsembleModel:
 
     def forecast(self, arms: PairArms, pending: Sequence[Pair] = ()) -> Forecast:
         rows, columns = arms.offer.rows, arms.offer.columns
-        posterior = EnsemblePosterior(self, rows, columns, [self.spread(*_places([pair]))[1][:, 0] for pair in pending])
-        tried = np.unique(self._data.pairs, axis=0)
-        places = KeyIndex(rows).find(tried[:, 0]), KeyIndex(columns).find(tried[:, 1])
+        waiting = [self.spread(arms, *_places([pair]))[1][:, 0] for pair in pending]
+        posterior = EnsemblePosterior(self, arms, rows, columns, waiting)
+        tried, known = self._data.pairs, self._data.arms
+        tried = np.unique(np.vstack([tried, tried[:, ::-1]]) if self._data.symmetric else tried, axis=0)
+        places = (
+            KeyIndex(arms.left.identities[rows]).find(known.left.identities[tried[:, 0]]),
+            KeyIndex(arms.right.identities[columns]).find(known.right.identities[tried[:, 1]]),
+        )
         inside = (places[0] >= 0) & (places[1] >= 0)
         shape = posterior.mean_table.shape
         measured = LazyTable.sparse(shape, places[0][inside], places[1][inside], np.ones(inside.sum(), bool))
@@ -72,8 +77,8 @@ class EnsembleModel:
             sides.append(found if len(blocks) > 1 else [np.arange(len(rows))])
         return sides
 
-    def next_results(self, pairs: Sequence[Pair]) -> Estimate:
-        means, spread = self.spread(*_places(pairs))
+    def next_results(self, arms: PairArms, pairs: Array) -> Estimate:
+        means, spread = self.spread(arms, *pairs.T)
         variances = np.sum(spread**2, axis=0)
         return estimate_of(self.link, means, variances, sum(self.missing_variances), of_next_result=True)
 
@@ -85,12 +90,13 @@ class EnsembleModel:
     def error_sds(self) -> tuple[float, float]:
         return self.missing_variances[1] ** 0.5, 0.0
 
-    def spread(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+    def spread(self, arms: PairArms, rows: Array, columns: Array) -> tuple[Array, Array]:
         """Return the means m of these pairs, and their vectors e as columns."""
         if self._posterior is None:
             return np.zeros(len(rows)), np.zeros((1, len(rows)))
         parts = (slice(start, start + _AT_ONCE) for start in range(0, len(rows), _AT_ONCE))
-        draws = np.hstack([_drawn(self._posterior, self._data.features_of(rows[p], columns[p])) for p in parts])
+        features_of = replace(self._data, arms=arms).features_of
+        draws = np.hstack([_drawn(self._posterior, features_of(rows[p], columns[p])) for p in parts])
         return draws.mean(axis=0), (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
 
     @cached_property
@@ -122,8 +128,8 @@ class EnsembleModel:
 class EnsemblePosterior:
     """The `JointPosterior` of m + e . w over some rows and columns. `pending` has e for each pending trial."""
 
-    def __init__(self, model: EnsembleModel, rows: Array, columns: Array, pending: list[Array]) -> None:
-        self._model, self._rows, self._columns, self._pending = model, rows, columns, pending
+    def __init__(self, model: EnsembleModel, arms: PairArms, rows: Array, columns: Array, pending: list[Array]) -> None:
+        self._model, self._arms, self._rows, self._columns, self._pending = model, arms, rows, columns, pending
         self.noise, shape = sum(model.missing_variances), (len(rows), len(columns))
         self.mean_table = LazyTable(shape, lambda down, across: self._block(down, across, of_means=True))
         self.variance_table = LazyTable(shape, lambda down, across: self._block(down, across, of_means=False))
@@ -144,7 +150,7 @@ class EnsemblePosterior:
         self._pending.append(self._spread(np.array([cell]))[:, 0])
 
     def part(self, rows: Array, columns: Array) -> "EnsemblePosterior":
-        return EnsemblePosterior(self._model, self._rows[rows], self._columns[columns], self._pending)
+        return EnsemblePosterior(self._model, self._arms, self._rows[rows], self._columns[columns], self._pending)
 
     def joint(self) -> "EnsemblePosterior":
         return self
@@ -183,7 +189,7 @@ class EnsemblePosterior:
         if len(self._rows) * len(self._columns) <= _KEPT:
             return self._whole[0][cells], self._whole[1][:, cells]
         rows, columns = np.divmod(cells, len(self._columns))
-        return self._model.spread(self._rows[rows], self._columns[columns])
+        return self._model.spread(self._arms, self._rows[rows], self._columns[columns])
 
     def _block(self, rows: Array, columns: Array, of_means: bool) -> Array:
         cells = (rows[:, None] * len(self._columns) + columns).ravel()
@@ -193,7 +199,9 @@ class EnsemblePosterior:
 
     @cached_property
     def _whole(self) -> tuple[Array, Array]:
-        return self._model.spread(np.repeat(self._rows, len(self._columns)), np.tile(self._columns, len(self._rows)))
+        return self._model.spread(
+            self._arms, np.repeat(self._rows, len(self._columns)), np.tile(self._columns, len(self._rows))
+        )
 
 
 def _places(pairs: Sequence[Pair]) -> Array:

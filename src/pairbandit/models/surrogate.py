@@ -38,6 +38,7 @@ class TrainingData:
         link: The readout's bounds on that scale.
         assay: Each result's plate, the readings of standards, and the noise if it is known.
         related: The same readout's results in earlier, related screens.
+        symmetric: Whether both sides are one list, so that a pair is the same either way round.
 
     >>> import numpy as np, pairbandit as pb
     >>> arms = pb.PairArms([[1.0], [2.0]], [[10.0], [20.0]])
@@ -52,6 +53,7 @@ class TrainingData:
     link: Link = field(default_factory=Link)
     assay: Assay = field(default_factory=Assay)
     related: Sequence["TrainingData"] = ()
+    symmetric: bool = False
 
     @property
     def features(self) -> Array:
@@ -67,8 +69,10 @@ class TrainingData:
 
         Returns:
             A row for each pair. Items without features are one-hot encoded or, past 256 of them, get a random code.
+            A pair with no order has the sum of its items' features, and then their absolute difference.
         """
-        return np.hstack([_described(self.arms.left, rows), _described(self.arms.right, columns)])
+        left, right = _described(self.arms.left, rows), _described(self.arms.right, columns)
+        return np.hstack([left + right, np.abs(left - right)] if self.symmetric else [left, right])
 
 
 class Posterior(Protocol):
@@ -130,7 +134,10 @@ class Residuals(NamedTuple):
 
 @runtime_checkable
 class ReadoutModel(Protocol):
-    """A fitted surrogate as the planner uses it. Tables are over the rows and columns that `arms` offers."""
+    """A fitted surrogate as the planner uses it. Tables are over the rows and columns that `arms` offers.
+
+    Its items may be others than those of the training data, with features of the same kind.
+    """
 
     @property
     def link(self) -> Link:
@@ -156,8 +163,8 @@ class ReadoutModel(Protocol):
     def levels(self, arms: PairArms) -> list[list[Array]]:
         """Return, for each factor of each side, a number for each item's level. A first plate covers these evenly."""
 
-    def next_results(self, pairs: Sequence[Pair]) -> Estimate:
-        """Predict the results that these pairs would give on a new plate, noise included."""
+    def next_results(self, arms: PairArms, pairs: Array) -> Estimate:
+        """Predict the results that these pairs of rows of `arms` would give on a new plate, noise included."""
 
     def residuals(self) -> Residuals:
         """Cross-validate: predict each result without any result of its own pair."""

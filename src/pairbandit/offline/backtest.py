@@ -18,7 +18,7 @@ from pairbandit.figures.statistics import for_json, standard_error
 from pairbandit.ingest.crossed import Options
 from pairbandit.ingest.known import KnownScreen, known_screen
 from pairbandit.ingest.measurements import Reading
-from pairbandit.ingest.opening import Readouts
+from pairbandit.ingest.opening import Readouts, sides_from
 from pairbandit.models.surrogate import Surrogate
 from pairbandit.offline.losses import answer_loss
 from pairbandit.planning.fits import Method
@@ -30,6 +30,7 @@ from pairbandit.policies.names import NamedPolicy
 from pairbandit.policies.protocol import Policy, capabilities_of
 from pairbandit.searchspace.question import Question
 from pairbandit.searchspace.readouts import Scale
+from pairbandit.searchspace.selection import listed
 from pairbandit.tables.delimited import text_encoding
 
 HIT_SHARE = 0.05
@@ -108,7 +109,11 @@ def backtest(
     policies: str | Sequence[str] | Mapping[str, Factory] = ("kernel-ucb",),
     *,
     budget: int,
+    factors: Any = None,
     table: Any = None,
+    constraints: str | Sequence[str] = (),
+    only_seen: bool = False,
+    symmetric: bool = False,
     readouts: Readouts = None,
     aim: str = "pairs",
     threshold: float | None = None,
@@ -141,7 +146,12 @@ def backtest(
         outcomes: The known outcomes, as a long table or a matrix.
         policies: Command-line names, or a mapping from labels to functions that make a policy from a seed.
         budget: The number of pairs that each run pulls.
+        factors: In place of `left` and `right`, the factors of a search for the best single setting.
         table: One table with both the factors and the outcomes, as for a campaign, in place of `outcomes`.
+        constraints: Linear inequalities among numeric factors. Outcomes that break one, or that lie outside a range,
+            are never offered.
+        only_seen: Make each side of just the table's combinations. Only those with an outcome are offered anyway.
+        symmetric: The pairs are of two different items of the list `left`, in no order.
         readouts: What was measured, as for a campaign.
         aim: What the screen is to find out: "pairs", "each", "general" or "selective".
         threshold: With the aim "general", count the left items that reach this.
@@ -175,8 +185,11 @@ def backtest(
     budget, batch = _checks.whole_number("budget", budget), _checks.whole_number("batch", batch)
     runs, seed = _checks.whole_number("runs", runs), _checks.whole_number("seed", seed, least=0)
     factories, method = _factories(policies, budget), Method.checked(surrogate, acquisition)
-    ignore, categories = ((names,) if isinstance(names, str) else tuple(names) for names in (ignore, categories))
-    options = Options((None, None), ignore, categories, None if table is None else sheet)
+    ignore, categories, constraints = (tuple(listed(names)) for names in (ignore, categories, constraints))
+    left, right = sides_from(left, right, factors, symmetric, table)
+    options = Options(
+        (None, None), ignore, categories, None if table is None else sheet, constraints, only_seen, symmetric
+    )
     with text_encoding(encoding):
         screen = known_screen(
             left, right, outcomes, table=table, readouts=readouts, goal=goal, options=options,
@@ -184,7 +197,9 @@ def backtest(
         )  # fmt: skip
     question, scale = Question.checked(screen.space, aim, threshold, target), Scale(screen.space.readouts[0])
     if budget > len(screen.arms):
-        raise InvalidInputError(f"a budget of {budget:,} is more than the {len(screen.arms):,} pairs with an outcome")
+        raise InvalidInputError(
+            f"a budget of {budget:,} is more than the {len(screen.arms):,} {screen.space.noun}s with an outcome"
+        )
     as_campaigns = [] if isinstance(policies, Mapping) else [name for name in factories if _follows_question(name)]
     if (surrogate or acquisition) and not any(isinstance(factories[name](0), KernelUCB) for name in as_campaigns):
         raise InvalidInputError("only the policy named kernel-ucb uses a surrogate or an acquisition function; name it")
@@ -206,7 +221,7 @@ def backtest(
                 if losses:
                     losses[name][index] = answer_loss(screen, question, cells, method)
                 report(done, runs * len(factories))
-    ranked = np.sort(scale.sign * screen.values[0][~np.isnan(modelled)])
+    ranked = np.sort(scale.sign * screen.values[0][screen.arms.offer.allowed])
     least = ranked[-math.ceil(HIT_SHARE * len(ranked))]
     hit_threshold, hits_available = float(scale.sign * least), int(np.sum(ranked >= least))
     return Backtest(

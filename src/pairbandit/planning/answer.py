@@ -14,6 +14,7 @@ from pairbandit.errors import InvalidInputError
 from pairbandit.planning.answer_table import answer_table
 from pairbandit.planning.plates import USUAL_PLATE, PlateRequest, planned_pairs
 from pairbandit.planning.score_units import ScoreUnits
+from pairbandit.planning.search import searched
 from pairbandit.planning.sentences import caveats, summary_of
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.planning.verdict import TELLING_PLATE, Situation, odds_of_a_better_hit
@@ -42,14 +43,16 @@ def check_has_results(state: Snapshot, consequence: str) -> None:
 def answered(state: Snapshot, plate_size: int | None = None) -> Answer:
     """Rank the candidates for the question, estimate the gain from `plate_size` more trials, and add a verdict."""
     check_has_results(state, "there is no answer")
+    state = searched(state)
     fits, arms = state.fits, state.active_arms
     planner = fits.planner(arms)
     if not planner.informed:
         names = " or ".join(state.space.readouts[index].name for index in fits.counting if index in fits.models)
         raise InvalidInputError(f"the campaign has no results yet for {names}, so there is no answer")
-    eligible = state.eligible()[np.ix_(arms.offer.rows, arms.offer.columns)]
+    eligible = state.space.once(state.eligible()) if state.question.aim == "pairs" else state.eligible()
+    eligible = eligible[np.ix_(arms.offer.rows, arms.offer.columns)]
     if not eligible.any():
-        raise InvalidInputError("every pair is forbidden or has failed, so there is no answer")
+        raise InvalidInputError(f"every {state.space.noun} is forbidden or has failed, so there is no answer")
     units = ScoreUnits(fits, planner.terms(arms), planner.seeks_front)
     tolerance = units.tolerance(state.question.tolerance)
 

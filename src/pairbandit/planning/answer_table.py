@@ -21,7 +21,7 @@ def answer_table(state: Snapshot, standing: Standing, units: ScoreUnits) -> pd.D
     estimate = units.estimate(standing.means, standing.sds)
     if standing.rows is not None and is_one_readout:
         estimate = _readout(state, standing, units.objectives[0])
-    table = {side.name: side.ids[items] for side, items in sides}
+    table = {side.name: side.ids[items] for side, items in sides if state.space.has_sides}
     table |= {"predicted": estimate.mean, "low": estimate.low, "high": estimate.high}
     table |= {"chance_best": standing.chance_best, "chance_close": standing.chance_close}
     if any(term.is_constraint for term in units.terms) and not units.is_share:
@@ -32,6 +32,7 @@ def answer_table(state: Snapshot, standing: Standing, units: ScoreUnits) -> pd.D
             else chances.at(_cells(state, standing))
         )
     items = [items for _, items in sides]
+    items = list(state.space.in_order(*items)) if len(items) == 2 else items
     table["results"] = _counts(state, items)
     lists_readouts = len(state.space.readouts) > 1 or units.is_share or units.is_margin
     if standing.rows is not None and not lists_readouts:
@@ -53,7 +54,7 @@ def _counts(state: Snapshot, items: list[Array]) -> Array:
     findings = [state.findings.of(index) for index in state.space.learned]
     if len(items) == 2:
         return np.max([own.counts_at(*items) for own in findings], axis=0)
-    return np.max([np.bincount(own.pairs[:, 1], minlength=state.space.shape[1])[items[0]] for own in findings], axis=0)
+    return np.max([state.space.uses(own.pairs, 1)[items[0]] for own in findings], axis=0)
 
 
 def _readout(state: Snapshot, standing: Standing, index: int) -> Estimate:

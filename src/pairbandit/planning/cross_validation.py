@@ -9,10 +9,11 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.planning.fits import Fits
+from pairbandit.searchspace.factors import Factor
 
 LEAST_PAIRS = 10
 #: The model fails if its error is at least this share of the error of always predicting the mean result.
-_NO_BETTER = 0.95
+NO_BETTER = 0.95
 #: The baseline of row and column means is validated in this many folds, which is close to leaving one pair out.
 _FOLDS = 20
 
@@ -21,11 +22,13 @@ _FOLDS = 20
 class CrossValidation:
     """Each result of a readout, beside its prediction and 90% interval from the other pairs' results.
 
-    The plates' offsets are subtracted from all of these. On the log scale, they are logarithms.
+    The plates' offsets are subtracted from all of these. On the log scale, they are logarithms. `labels` has
+    what the baseline knows of each result: its row and its column or, without sides, its level of each factor.
     """
 
     readout: int
     pairs: Array
+    labels: Array
     results: Array
     predicted: Array
     low: Array
@@ -37,7 +40,7 @@ class CrossValidation:
 
     @property
     def has_failed(self) -> bool:
-        return self.error(self.predicted) >= _NO_BETTER * self.error(self.results.mean())
+        return self.error(self.predicted) >= NO_BETTER * self.error(self.results.mean())
 
     @property
     def coverage(self) -> float:
@@ -46,11 +49,11 @@ class CrossValidation:
 
     @cached_property
     def by_means(self) -> Array:
-        """The cross-validated predictions of `row_and_column_means`, as a baseline for the model."""
+        """The cross-validated predictions of `additive_means`, as a baseline for the model."""
         which = np.unique(self.pairs, axis=0, return_inverse=True)[1].ravel()
         folds, guesses = np.random.default_rng(0).permutation(which.max() + 1)[which] % _FOLDS, np.empty(len(which))
         for is_held in (folds == fold for fold in np.unique(folds)):
-            guesses[is_held] = row_and_column_means(self.pairs[~is_held], self.results[~is_held], self.pairs[is_held])
+            guesses[is_held] = additive_means(self.labels[~is_held], self.results[~is_held], self.labels[is_held])
         return guesses
 
 
@@ -68,18 +71,30 @@ def cross_validate(fits: Fits, readout: int | None = None) -> CrossValidation | 
     offsets, expected = fits.models[readout].residuals()
     guess = scale.estimate(expected)
     parts = charted([findings.values, guess.mean, guess.low, guess.high]) - scale.sign * offsets
-    return CrossValidation(readout, findings.pairs, *parts)
+    labels = findings.pairs
+    if not fits.space.has_sides:
+        by_factor = zip(fits.space.factors, fits.space.settings_of(findings.pairs).T)
+        labels = np.column_stack([_stretches(own, rows) for own, rows in by_factor])
+    return CrossValidation(readout, findings.pairs, labels, *parts)
 
 
-def row_and_column_means(pairs: Array, rewards: Array, wanted: Array) -> Array:
-    """Predict the `wanted` pairs with the additive model: mean + row effect + column effect.
+def _stretches(factor: Factor, levels: Array) -> Array:
+    """Return the levels or, for an amount with many, the fifth of its range that each is in."""
+    if not factor.is_amount or len(np.unique(levels)) <= 8:
+        return levels
+    return np.clip(5 * factor.positions[levels], 0, 4).astype(int)
 
-    The effects are fitted by backfitting. An item's effect is the sum of its n partial residuals over n + 1, which
+
+def additive_means(labels: Array, rewards: Array, wanted: Array) -> Array:
+    """Predict the `wanted` rows of labels as the mean plus an effect for each label, such as a row's and a column's.
+
+    The effects are fitted by backfitting. A label's effect is the sum of its n partial residuals over n + 1, which
     shrinks it as one more, average, result would.
     """
-    effects = [np.zeros(size) for size in np.vstack([pairs, wanted]).max(axis=0) + 1]
-    counts = [np.bincount(items, minlength=len(own)) + 1 for items, own in zip(pairs.T, effects)]
-    for side in (0, 1) * 20:
-        rest = rewards - rewards.mean() - effects[1 - side][pairs[:, 1 - side]]
-        effects[side] = np.bincount(pairs[:, side], rest, len(counts[side])) / counts[side]
-    return rewards.mean() + effects[0][wanted[:, 0]] + effects[1][wanted[:, 1]]
+    effects = [np.zeros(size) for size in np.vstack([labels, wanted]).max(axis=0) + 1]
+    rest = rewards - rewards.mean()
+    for own, column in [*zip(effects, labels.T)] * 20:
+        rest = rest + own[column]
+        own[:] = np.bincount(column, rest, len(own)) / (np.bincount(column, minlength=len(own)) + 1)
+        rest -= own[column]
+    return sum((own[column] for own, column in zip(effects, wanted.T)), np.full(len(wanted), rewards.mean()))

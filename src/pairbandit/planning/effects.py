@@ -12,7 +12,7 @@ _MOST_ITEMS = 256
 
 def level_means(table: Array, axis: int, labels: Array) -> Array:
     """Average a table of pairs by level. `labels` has the level, from 0 up, of each row (axis 0) or column (1)."""
-    return np.bincount(labels, table.mean(axis=1 - axis)) / np.bincount(labels)
+    return np.bincount(labels, table.mean(axis=1 - axis)) / np.maximum(np.bincount(labels), 1)
 
 
 def level_sds(score: Score, axis: int, labels: Array, levels: Array, *, of_effects: bool) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.acquisition.aims.names import aim_named
+from pairbandit.acquisition.expected_improvement import ExpectedImprovement
 from pairbandit.acquisition.function import AcquisitionFunction
 from pairbandit.acquisition.score import Score
 from pairbandit.arms.pair_arms import PairArms
@@ -94,9 +95,21 @@ class Fits:
         roles = enumerate(self.question.roles(self.space.readouts))
         return [index for index, role in roles if role.weight or np.isfinite([role.least, role.most]).any()]
 
-    def planner(self, arms: PairArms) -> Planner:
-        aim = aim_named(self.question.aim, self.method.exploration, self._target_column(arms), self.method.acquisition)
-        return Planner([self.sources[index] for index in self.counting], aim, seeks_trade_off(self.space.readouts))
+    def over(self, space: Space) -> "Fits":
+        """Return the same fitted models, to be asked about the items of another space of the same factors."""
+        other = replace(self, space=space)
+        vars(other)["models"] = self.models
+        return other
+
+    def planner(self, arms: PairArms, target: int | None = None) -> Planner:
+        """Make the planner of these pairs. `target` is the column of the aim's target, if it need not be looked up."""
+        function, target = self.method.acquisition, self._target_column(arms) if target is None else target
+        # Among settings only the best one counts, whereas a screen of two lists also values its other hits.
+        if not self.space.has_sides and any(source.weight for source in self.sources):
+            function = function or ExpectedImprovement()
+        aim = aim_named(self.question.aim, self.method.exploration, target, function)
+        sources = [self.sources[index] for index in self.counting]
+        return Planner(sources, aim, seeks_trade_off(self.space.readouts), self.space.symmetric)
 
     def forecast(self, readout: int, arms: PairArms) -> Forecast:
         return term_of(self.sources[readout], arms).forecast
@@ -115,13 +128,14 @@ class Fits:
 
     def next_results(self, readout: int, pairs: Array) -> Estimate:
         """Predict the results that these pairs would give, in the readout's own unit."""
-        chosen = [self.space.arms.pair(*pair) for pair in pairs.tolist()]
-        return self.scales[readout].estimate(self.models[readout].next_results(chosen))
+        return self.scales[readout].estimate(self.models[readout].next_results(self.space.arms, pairs))
 
     def _training_data(self, readout: int, findings: Findings) -> TrainingData:
         scale, own = self.scales[readout], findings.of(readout)
         values, censoring = scale.to_model(own.values), scale.censoring(own.censoring)
-        return TrainingData(self.space.arms, own.pairs, values, censoring, scale.link, Assay(own.plates))
+        return TrainingData(
+            self.space.arms, own.pairs, values, censoring, scale.link, Assay(own.plates), (), self.space.symmetric
+        )
 
     def _target_column(self, arms: PairArms) -> int:
         if self.question.target is None:

@@ -15,7 +15,7 @@ from pairbandit.acquisition.greedy import fill_lazily
 from pairbandit.acquisition.pareto import fill_pareto_front, weightings
 from pairbandit.acquisition.pareto_standing import pareto_standing
 from pairbandit.acquisition.score import Score, Term
-from pairbandit.acquisition.spread import fill_evenly
+from pairbandit.acquisition.spread import factor_levels, fill_evenly
 from pairbandit.acquisition.standing import Standing
 from pairbandit.acquisition.ucb import LazyUpperConfidenceBound
 from pairbandit.arms.offer import Trimmed
@@ -46,12 +46,13 @@ class Planner:
     """Chooses batches and gives answers, from the readouts' models and an aim.
 
     With `trade_off`, it seeks the Pareto front, and the sources' weights only mark which are objectives. Tables, cells
-    and caps are over the rows and columns on offer.
+    and caps are over the rows and columns on offer. If the pairs are `symmetric`, those are the same items.
     """
 
     sources: Sequence[Source]
     aim: Aim
     trade_off: bool = False
+    symmetric: bool = False
 
     @property
     def informed(self) -> list[Source]:
@@ -76,31 +77,37 @@ class Planner:
 
     def batch(
         self, request: BatchRequest, rng: np.random.Generator, in_play: Array | None = None, caps: Sequence[Cap] = (),
-        on_progress: OnProgress | None = None, repeats: Repeats | None = None,
+        on_progress: OnProgress | None = None, repeats: Repeats | None = None, untried: Array | None = None,
     ) -> Array:  # fmt: skip
         """Choose a batch, and return its cells in the whole table.
 
         `in_play` marks the pairs that may be part of the answer, by default all. `caps` add to the request's caps, and
-        `repeats` to its pairs.
+        `repeats` to its pairs. With `untried`, as `Filling.turn_to` has it, half of the batch brings in new levels for
+        as long as there are any, since a model is too sure that a level it has never seen is an ordinary one.
         """
         for model in self._models:
             model.see(request.arms)
         table, upper_bound = request.table, self.upper_bound(request)
-        if upper_bound and request.capped and not (caps or repeats):
+        if upper_bound and request.capped and not (caps or repeats or self.symmetric):
             return fill_batch(upper_bound, request, rng)
         allowed, count = table.allowed(), request.count + (repeats.size if repeats else 0)
-        filling = Filling(allowed, count, [*request.item_caps(), *caps], on_progress)
+        filling = Filling(allowed, count, [*request.item_caps(), *caps], on_progress, self.symmetric)
         pending = table.cells_of(request.pending_cells())
         terms = [] if upper_bound else self.terms(request.arms, request.pending)
-        stages = [repeats, (allowed, count)] if repeats else [(allowed, count)]
-        for cells, until in stages:
-            filling.turn_to(cells, until)
+        stages: list[tuple[Array, int, Array | None]] = [(*repeats, None)] if repeats else []
+        if untried is not None and terms:
+            share = int(rng.integers(2)) if request.count == 1 else -(-request.count // 2)
+            stages += [(allowed, count - share, None), (allowed, count, untried)]
+        for stage in [*stages, (allowed, count, None)]:
+            filling.turn_to(*stage)
+            if not filling.wants_more:
+                continue
             if upper_bound:
                 fill_lazily(upper_bound, filling, rng)
             elif terms:
                 self._fill(terms, np.ones(table.shape, bool) if in_play is None else in_play, pending, filling, rng)
             else:
-                fill_evenly(self._models[0].levels(request.arms), pending, filling, rng)
+                fill_evenly(self._levels(request.arms), pending, filling, rng, self.symmetric)
         return table.whole_cells(filling.completed(rng))
 
     def standing(self, arms: PairArms, in_play: Array, tolerance: float, plate: Array) -> Standing:
@@ -121,6 +128,10 @@ class Planner:
     @property
     def _models(self) -> list[ReadoutModel]:
         return [source.values for source in self.sources if not isinstance(source.values, np.ndarray)]
+
+    def _levels(self, arms: PairArms) -> list[list[Array]]:
+        sides = zip((arms.left, arms.right), (arms.offer.rows, arms.offer.columns), self._models[0].levels(arms))
+        return [factor_levels(items, rows) if items.factor_amounts else found for items, rows, found in sides]
 
     def _fill(
         self, terms: list[Term], in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator

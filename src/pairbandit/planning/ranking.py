@@ -9,6 +9,8 @@ from pairbandit.models.lazy_table import row_groups
 from pairbandit.planning.effects import level_means, level_sds
 from pairbandit.planning.limits import keeps_limits
 from pairbandit.planning.planner import Source, term_of
+from pairbandit.planning.probes import background, effect_levels, varied
+from pairbandit.planning.search import searched
 from pairbandit.planning.snapshot import Snapshot
 
 TITLES = {
@@ -28,8 +30,9 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
     """Build the tables that `Campaign.best` returns.
 
     The tables of partners list every item in play, and the effects up to `_MOST_EFFECTS` levels of each factor. The
-    others have `count` rows.
+    others have `count` rows. Without sides, there are no tables of items. A searched side has only its shortlist.
     """
+    state = searched(state)
     scores, allowed = state.scores, _allowed(state)
     pairs = state.focus.pairs[np.unique(state.focus.pair_numbers, return_index=True)[1]]
     pairs = pairs[keeps_limits(state.space, state.findings, pairs)]
@@ -37,7 +40,7 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
         "measured": _pairs(state, *pairs[_top(state.scale.sign * state.focus.means_at(*pairs.T), count)].T),
         "untried": _pairs(state, *best_untried(state, count)).drop(columns=[state.scale.readout.name, "results"]),
     }
-    for axis, side in enumerate(state.space.sides):
+    for axis, side in enumerate(state.space.sides if state.space.has_sides else ()):
         predicted, is_allowed, in_play = (table.T if axis else table for table in (scores, allowed, state.in_play()))
         items = np.flatnonzero(is_allowed.any(axis=1))
         partners = np.where(is_allowed, predicted, -np.inf).argmax(axis=1)[items]
@@ -53,7 +56,7 @@ def best_tables(state: Snapshot, count: int) -> dict[str, pd.DataFrame]:
 
 def best_untried(state: Snapshot, count: int) -> tuple[Array, Array]:
     """Return the rows and the columns of the untried pairs with the best predictions."""
-    is_untried, width = _allowed(state), state.space.shape[1]
+    is_untried, width = state.space.once(_allowed(state)), state.space.shape[1]
     is_untried[*state.focus.pairs.T] = False
     groups = row_groups(is_untried.shape)
     cells = np.concatenate(
@@ -82,7 +85,8 @@ def _top(scores: Array, count: int) -> Array:
 
 def _pairs(state: Snapshot, rows: Array, columns: Array) -> pd.DataFrame:
     first, guess = state.focus, state.prediction(rows, columns)
-    values = {state.scale.readout.name: first.means_at(rows, columns), "results": first.counts_at(rows, columns)}
+    stored = state.space.in_order(rows, columns)
+    values = {state.scale.readout.name: first.means_at(*stored), "results": first.counts_at(*stored)}
     values |= {"predicted": guess.mean, "sd": guess.sd}
     return pd.DataFrame(state.space.named_pairs(rows, columns) | values).infer_objects()
 
@@ -93,23 +97,40 @@ def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataF
         score = state.fits.score_of(state.readout, state.active_arms)
         sds = level_sds(score, axis, np.flatnonzero(state.active[axis]), items, of_effects=False)
     estimate = state.scale.around(means, sds)
-    results = np.bincount(state.focus.pairs[:, axis], minlength=len(side))[items]
+    results = state.space.uses(state.focus.pairs, axis)[items]
     columns = {"predicted_mean": estimate.mean, "results": results, "sd": estimate.sd}
     return pd.DataFrame(side.named(items) | columns).infer_objects()
 
 
 def effects_table(state: Snapshot, most: int) -> pd.DataFrame:
-    tables = []
-    for readout in filter(state.fits.knows, state.space.learned):
-        score, scale = state.fits.score_of(readout, state.active_arms), state.fits.scales[readout]
-        pairs = state.findings.of(readout).pairs
-        for factor, (axis, by_item) in zip(state.space.factors, state.space.labels):
-            levels, labels = np.unique(by_item[state.active[axis]], return_inverse=True)
-            effects = level_means(score.means, axis, labels) - score.means.mean()
+    """Work out the effects of each factor's `most` best levels.
+
+    Unless the sides are a full crossing, each level is put into the same random sample of combinations.
+    """
+    tables, space = [], state.space
+    samples = None if space.is_crossing else background(state)
+    for readout in filter(state.fits.knows, space.learned):
+        scale, pairs = state.fits.scales[readout], state.findings.of(readout).pairs
+        arms = state.active_arms if samples is None else space.crossing(*samples).arms
+        score = (state.fits if samples is None else state.fits.over(space.crossing(*samples))).score_of(readout, arms)
+        usual = score.means.mean()
+        for place, (factor, (axis, by_item)) in enumerate(
+            zip(space.factors, space.labels[: 1 if space.symmetric else None])
+        ):
+            if samples is None:
+                levels, labels = np.unique(by_item[state.active[axis]], return_inverse=True)
+            else:
+                levels = effect_levels(state, place, most)
+                probe, labels = (
+                    varied(space, place, samples, levels),
+                    np.repeat(np.arange(len(levels)), len(samples[axis])),
+                )
+                score = state.fits.over(probe).score_of(readout, probe.arms)
+            effects = level_means(score.means, axis, labels) - usual
             order = _top(effects, most)
             sds = level_sds(score, axis, labels, order, of_effects=True)
             effect, sd, low, high = scale.around(effects[order], sds, is_bounded=False)
-            results = np.bincount(by_item[pairs[:, axis]], minlength=len(factor.ids))[levels[order]]
+            results = np.bincount(by_item, space.uses(pairs, axis), len(factor.ids)).astype(int)[levels[order]]
             names = {"readout": scale.readout.name, "factor": factor.name, "level": factor.levels[levels[order]]}
             tables.append(
                 pd.DataFrame(names | {"effect": effect, "sd": sd, "low": low, "high": high, "results": results})

@@ -55,7 +55,7 @@ def none_qualifies(units: ScoreUnits) -> str:
             if end is not None
         ]
         limits += [f"{readout.name} of {' and '.join(stated)}"] * bool(stated)
-    return f"None qualifies: no pair has {' with '.join(limits)}"
+    return f"None qualifies: no {fits.space.noun} has {' with '.join(limits)}"
 
 
 def nearest_in_words(table: pd.DataFrame, units: ScoreUnits) -> str:
@@ -68,10 +68,13 @@ def nearest_in_words(table: pd.DataFrame, units: ScoreUnits) -> str:
         + _with_unit(first.get(readout.name, first["predicted"]), 4, readout)
         for readout in (fits.space.readouts[index] for index in limited)
     ]
-    return f"The nearest is {_choice(first, fits.question.aim)}, with a predicted {' and '.join(values)}."
+    return f"The nearest is {_choice(first, units)}, with a predicted {' and '.join(values)}."
 
 
-def _choice(row: pd.Series, aim: str) -> str:
+def _choice(row: pd.Series, units: ScoreUnits) -> str:
+    space, aim = units.fits.space, units.fits.question.aim
+    if not space.has_sides:  # a row of numbers alone has turned 60 into 60.0
+        return ", ".join(f"{own.name} {own.ids[own.index.row(str(row[own.name]))]}" for own in space.factors)
     sides = {"general": ["right"], "selective": ["left"]}.get(aim, ["left", "right"])
     return " with ".join(str(row[side]) for side in sides)
 
@@ -81,7 +84,7 @@ def _advice(table: pd.DataFrame, within: str, units: ScoreUnits) -> str:
     sure = chance_in_words(table.attrs["confidence"])
     if units.seeks_front:
         names = " and ".join(units.fits.space.readouts[index].name for index in units.objectives)
-        choices = counted(len(table), "right item" if aim == "general" else "pair")
+        choices = counted(len(table), "right item" if aim == "general" else units.fits.space.noun)
         if aim == "each":
             return (
                 f"Each left item has its own trade-off between {names}, with {choices} on the fronts in all. For a "
@@ -111,7 +114,7 @@ def _advice(table: pd.DataFrame, within: str, units: ScoreUnits) -> str:
         )
     )
     return (
-        f"Use {_choice(first, aim)}: its {_measure(units)} is predicted to be {_value(first['predicted'], units)} "
+        f"Use {_choice(first, units)}: its {_measure(units)} is predicted to be {_value(first['predicted'], units)} "
         f"(90% interval {interval}). The chance that it is the best is {chance_in_words(first['chance_best'])}, and "
         f"that it is within {within} of the best, {sure}.{keeping}"
     )

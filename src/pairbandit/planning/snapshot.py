@@ -1,5 +1,6 @@
 """A screen at one moment: which pairs are open, what has been measured, and what the fitted models predict."""
 
+from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
 from typing import Any
@@ -31,9 +32,10 @@ class Snapshot:
 
     A snapshot focuses on one readout, by default the first; `for_readout` gives it for another. Arrays of pairs have a
     (left row, right row) in each row. A mask is a boolean table with a row for each left item and a column for each
-    right item.
+    right item. A side that is searched has only the items in use, until `search.searched` adds a shortlist.
 
     Attributes:
+        shortlists: The rows of each searched side's shortlist, by its axis, once it has one.
         findings: The results of all readouts, without the failures.
         run_pairs: The pair of every result, failures included.
         readout: The index of the readout in focus.
@@ -44,6 +46,9 @@ class Snapshot:
     def __init__(self, history: History, method: Method | None = None) -> None:
         self.history, self.method = history, method or Method()
         self.space, self.question, self.pending = history.space, history.question, history.pending
+        self.shortlists: dict[int, Array] = {}
+        if 0 in self.space.shape:  # a model needs at least one item, to know what items are like
+            self.space = self.space.with_settings(np.zeros((1, len(self.space.factors)), np.int64))[0]
         self.seed = int(np.random.SeedSequence([history.seed, history.next_batch]).generate_state(1)[0])
         # A reading that is small beside a readout's largest is a blank, but not on the log scale.
         largest = [
@@ -69,6 +74,22 @@ class Snapshot:
         other._focus_on(readout)
         return other
 
+    @property
+    def needs_search(self) -> bool:
+        return self.space.is_searched and not self.shortlists
+
+    def with_shortlists(self, shortlists: Mapping[int, Array]) -> "Snapshot":
+        """Return a snapshot with the same fitted models, in which each searched side offers just these combinations."""
+        other, space, rows = copy(self), self.space, {}
+        for axis, levels in shortlists.items():
+            side, rows[axis] = space.sides[axis].with_items(levels)
+            space = space.with_side(axis, side)
+        for name in ("active", "active_arms", "failing", "scores", "_forecast"):
+            vars(other).pop(name, None)
+        other.space, vars(other)["fits"] = space, self.fits.over(space)
+        other.shortlists = dict.fromkeys(rows, np.concatenate([*rows.values()])) if space.symmetric else rows
+        return other
+
     def _focus_on(self, readout: int) -> None:
         everything, has_failed, runs, batches = self._results, self._failures, self.history.runs, self.history.batches
         self.readout, self.scale, self.focus = readout, Scale(self.space.readouts[readout]), self.findings.of(readout)
@@ -81,25 +102,42 @@ class Snapshot:
         self.focus_runs, self.batches = (own[is_own & ~has_failed][: len(self.focus.values)] for own in (runs, batches))
 
     @cached_property
+    def options(self) -> list[Array]:
+        """For each factor, a mask of the levels that are on offer and not retired."""
+        options = [factor.offered.copy() for factor in self.space.factors]
+        for factor, row in self.history.retired:
+            options[factor][row] = False
+        return options
+
+    @cached_property
     def active(self) -> list[Array]:
-        """For each side, a mask of the items that have no retired level."""
-        active = [np.ones(size, bool) for size in self.space.shape]
-        for factor, (axis, labels) in enumerate(self.space.labels):
-            active[axis] &= ~np.isin(labels, [row for own, row in self.history.retired if own == factor])
+        """For each side, a mask of the items that are on offer, have no retired level, and are on any shortlist."""
+        active = [self.space.on_offer(axis) for axis in (0, 1)]
+        for options, (axis, labels) in zip(self.options, self.space.labels):
+            active[axis] &= options[labels]
+        for axis, rows in self.shortlists.items():
+            active[axis] &= np.isin(np.arange(len(active[axis])), rows)
         return active
+
+    def ranked(self, axis: int) -> Array:
+        """Return the active items of one side, in the order of its shortlist if it has one."""
+        rows = self.shortlists.get(axis, np.arange(self.space.shape[axis]))
+        return rows[self.active[axis][rows]]
 
     @cached_property
     def active_arms(self) -> PairArms:
         if not (self.active[0].any() and self.active[1].any()):
-            raise InvalidInputError("all items of one side are retired")
+            raise InvalidInputError(
+                f"{'all items of one side' if self.space.has_sides else 'all settings'} are retired"
+            )
         return self.space.arms.restrict(left=np.flatnonzero(self.active[0]), right=np.flatnonzero(self.active[1]))
 
     def unforbidden(self) -> Array:
-        table = np.ones(self.space.shape, bool)
+        table = self.space.allowed_pairs()
         table[*self.history.forbidden_pairs.T] = False
         for combination in self.history.forbidden_levels:
             table[np.ix_(*_items_with(self.space, combination))] = False
-        return table
+        return table & table.T if self.space.symmetric else table
 
     def in_play(self) -> Array:
         """Return the mask of the pairs that are not forbidden and have no retired item."""
@@ -117,6 +155,8 @@ class Snapshot:
                 (table.T if axis else table)[items] = False
             table[*self.focus.pairs.T] = is_measured
         table[*self.failed.T] = False
+        if self.space.symmetric:
+            table = np.triu(table) | np.triu(table).T
         return table
 
     @cached_property
@@ -136,7 +176,7 @@ class Snapshot:
 
     def untried(self) -> Array:
         """Return the mask of the pairs in play that have not been run and are not pending."""
-        table = self.in_play()
+        table = self.space.once(self.in_play())
         table[*self.pending.T] = table[*self.run_pairs.T] = False
         return table
 
@@ -156,18 +196,19 @@ class Snapshot:
     @property
     def may_vary(self) -> bool:
         """Whether any measured objective or constraint may be noisy, because it is not stated to be exact."""
-        return any(self.space.readouts[index].noise != 0 for index in self._learned)
+        return any(self.space.readouts[index].noise != 0 for index in self.learned)
 
     @cached_property
     def noisiness(self) -> float:
-        return max((noisiness(self.findings.of(own), self.fits.scales[own]) for own in self._learned), default=0.0)
+        return max((noisiness(self.findings.of(own), self.fits.scales[own]) for own in self.learned), default=0.0)
 
     @cached_property
     def check(self) -> CrossValidation | None:
         return cross_validate(self.fits)
 
     @property
-    def _learned(self) -> list[int]:
+    def learned(self) -> list[int]:
+        """The measured readouts that are objectives or constraints."""
         return [index for index in self.fits.counting if index in self.space.learned]
 
     @cached_property
@@ -220,8 +261,14 @@ class Snapshot:
 
     @cached_property
     def scores(self) -> Array:
-        """The table of the readout's predicted values, on the models' scale."""
-        return by_blocks(self.space.shape, lambda rows, columns: self._forecast.part(rows, columns).moments().mean)
+        """The table of the readout's predicted values, on the models' scale. Off the shortlists, it has their mean."""
+        if not self.space.is_searched or not all(own.any() for own in self.active):
+            return by_blocks(self.space.shape, lambda rows, columns: self._forecast.part(rows, columns).moments().mean)
+        rows, columns = map(np.flatnonzero, self.active)
+        shortlisted = self._forecast.part(rows, columns).moments().mean
+        table = np.full(self.space.shape, shortlisted.mean())
+        table[np.ix_(rows, columns)] = shortlisted
+        return table
 
     def best_results(self, count: int) -> Findings:
         """Return the readout's `count` best results, among the pairs that keep the limits."""

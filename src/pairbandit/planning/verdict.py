@@ -72,7 +72,7 @@ class Situation:
             return self._when_none_qualifies(self.hope)
         is_sure = self.standing.confidence >= SURE_ENOUGH and self.keeps_limits and not self._fails_check
         if self.trials == 0:
-            return Verdict(SETTLED if is_sure else LITTLE_TO_GAIN, "No pair is left to try.", True)
+            return Verdict(SETTLED if is_sure else LITTLE_TO_GAIN, f"No {self.state.space.noun} is left to try.", True)
         if reason := self._too_little_seen():
             return Verdict(GO_ON, reason, False)
         if is_sure and self.standing.gain <= _UNSETTLING * self.tolerance:
@@ -86,7 +86,7 @@ class Situation:
 
     def _when_none_qualifies(self, hope: float) -> Verdict:
         if self.trials == 0:
-            return Verdict(NONE_QUALIFIES, "No pair is left to try.", True)
+            return Verdict(NONE_QUALIFIES, f"No {self.state.space.noun} is left to try.", True)
         if hope >= _HOPELESS:
             return Verdict(NONE_QUALIFIES, f"One may yet, with a chance of up to {chance_in_words(hope)}.", False)
         if self._too_little_seen():
@@ -96,18 +96,19 @@ class Situation:
     def _too_little_seen(self) -> str | None:
         """Return a reason why there is too little data to stop on the model's estimate, or None if there is enough."""
         state, (run, untried) = self.state, _run_and_untried(self.state)
+        noun = state.space.noun
         unseen = np.array(state.in_play().any(axis=1))
-        unseen[state.run_pairs[:, 0]] = False
+        unseen &= state.space.uses(state.run_pairs, 0) == 0
         if state.question.aim == "each" and unseen.any():
             return f"There is no result yet for {first_few(state.space.sides[0].ids[unseen].tolist(), 5, ', ')}."
         if untried and (measured := state.findings.pair_numbers.max() + 1) < _FEWEST_TO_STOP:
-            return f"Results for {counted(measured, 'pair')} are too few to stop on."
+            return f"Results for {counted(measured, noun)} are too few to stop on."
         if run >= min(_THOROUGH, untried):
             return None
         if hits := _lone_hits(state, self.units, self.tolerance):
-            return f"Only {counted(hits, 'pair')} did much better than the rest, which says little about the others."
+            return f"Only {counted(hits, noun)} did much better than the rest, which says little about the others."
         if self._fails_check:
-            return "The results show no pattern yet, so they say little about the untried pairs."
+            return f"The results show no pattern yet, so they say little about the untried {noun}s."
         return None
 
     @property
@@ -138,7 +139,7 @@ def odds_of_a_better_hit(state: Snapshot, units: ScoreUnits, tolerance: float) -
 
 
 def _run_and_untried(state: Snapshot) -> tuple[int, int]:
-    untried = state.in_play()
+    untried = state.space.once(state.in_play())
     untried[*state.run_pairs.T] = False
     return len(np.unique(state.run_pairs, axis=0)), int(np.count_nonzero(untried))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pairbandit.planning.probes import is_continuous
 from pairbandit.planning.ranking import effects_table
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.report.intervals import Axis, Bar
@@ -35,6 +36,7 @@ class FactorEffects(NamedTuple):
     effects: list[Effect]
     levels: int
     spread: float
+    is_continuous: bool
 
     @property
     def is_whole(self) -> bool:
@@ -68,12 +70,12 @@ def _of_readout(state: Snapshot, scale: Scale, table: pd.DataFrame) -> ReadoutEf
     axis = Axis.spanning(np.append(table[["low", "high"]].to_numpy(), nothing), scale.is_log)
     numerals = Numerals.suiting(scale.readout, table["effect"].to_numpy())
     factors = []
-    for factor, (side, labels) in zip(state.space.factors, state.space.labels):
+    for factor, options in zip(state.space.factors, state.options):
         own = table[table["factor"] == factor.name]
-        if (count := len(np.unique(labels[state.active[side]]))) > 1:
+        if (count := len(own) if is_continuous(factor) else int(options.sum())) > 1 and len(own):
             spread = float(np.ptp(scale.to_model(own["effect"].to_numpy())))
             effects = _effects_of(factor, own[: _BEST_LEVELS if count > _MOST_LEVELS else None], scale, axis, numerals)
-            factors.append(FactorEffects(factor.name, noun(factor), effects, count, spread))
+            factors.append(FactorEffects(factor.name, noun(factor), effects, count, spread, is_continuous(factor)))
     factors.sort(key=lambda factor: -factor.spread)
     zero = round(100 * float(axis.shares(nothing)), 1)
     return ReadoutEffects(scale.readout.name, numerals.unit, scale.is_log, zero, factors)

@@ -51,10 +51,10 @@ def _error_bars(answer: pd.DataFrame, name: str) -> Spec:
 def _results(state: Snapshot, across: int, up: int) -> Spec:
     tried = np.unique(state.findings.pairs, axis=0)
     pairs = tried[thinned(len(tried), _MOST_DOTS)]
-    left, right = (side.ids[items] for side, items in zip(state.space.sides, pairs.T))
+    names = [", ".join(map(str, levels)) for levels in zip(*state.space.named_pairs(*pairs.T).values())]
     x, y = (_means(state, readout, pairs) for readout in (across, up))
     name = "measured" if len(pairs) == len(tried) else "a sample of what was measured"
-    return dots(name, x, y, GREY, hovertext=literals(left + ", " + right), hoverinfo="text+x+y")
+    return dots(name, x, y, GREY, hovertext=literals(names), hoverinfo="text+x+y")
 
 
 def _means(state: Snapshot, readout: int, pairs: Array) -> Array:

@@ -27,7 +27,7 @@ class Layer(NamedTuple):
 
 def layers_of(state: Snapshot, rows: Array, columns: Array) -> list[Layer]:
     """Return the layers for these rows and columns. Before there are results, there is only an empty measured one."""
-    scale, measured = state.scale, state.focus.means_at(rows[:, None], columns)
+    scale, measured = state.scale, state.focus.means_at(*state.space.in_order(rows[:, None], columns))
     if len(state.focus.values) == 0:
         return [Layer("Measured", measured, Axis(0, 1, False), _VALUES, Numerals())]
     guess, ramp = state.prediction(rows[:, None], columns), _VALUES if scale.sign > 0 else _VALUES[::-1]
@@ -49,17 +49,20 @@ def level_orders(state: Snapshot) -> list[list[int]]:
     scores = state.scores if len(state.focus.values) else np.broadcast_to(0.0, state.space.shape)
     orders = []
     for factor, (axis, labels) in zip(state.space.factors, state.space.labels):
-        keys = factor.levels.astype(float) if holds_amounts(factor) else -level_means(scores, axis, labels)
+        keys, levels = np.full(len(factor.ids), np.inf), np.unique(labels)
+        keys[levels] = -level_means(scores, axis, labels)[levels]
+        keys = factor.levels.astype(float) if holds_amounts(factor) else keys
         orders.append(np.argsort(keys, kind="stable").tolist())
     return orders
 
 
 def item_orders(state: Snapshot) -> list[Array]:
-    """Order each side's items by its first factor, then by its second, and so on."""
+    """Order each side's items by its first factor, then by its second, and so on. A searched side has its shortlist."""
     ranks: list[list[Array]] = [[], []]
     for order, (axis, labels) in zip(level_orders(state), state.space.labels):
         ranks[axis].append(np.argsort(order)[labels])
-    return [np.lexsort(keys[::-1]) for keys in ranks]
+    orders = [np.lexsort(keys[::-1]) for keys in ranks]
+    return [own[active[own]] for own, active in zip(orders, state.active)] if state.space.is_searched else orders
 
 
 def colours(shares: Array, ramp: tuple[str, ...]) -> list[tuple[str, bool]]:

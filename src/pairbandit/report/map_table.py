@@ -10,7 +10,7 @@ from pairbandit._text import LIMIT_SIGNS
 from pairbandit._types import Array
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.report.map_layers import Layer, colours, item_orders
-from pairbandit.searchspace.space import Side
+from pairbandit.searchspace.side import Side
 
 _MOST_PAIRS, _MOST_COLUMNS = 6000, 40
 #: Widths in pixels: of a printed page, of a digit, of a letter, and of the longest name before it wraps.
@@ -62,7 +62,9 @@ class MapTable(NamedTuple):
 
 
 def fits_table(state: Snapshot) -> bool:
-    return len(state.space.arms) <= _MOST_PAIRS and min(state.space.shape) <= _MOST_COLUMNS
+    return (
+        not state.space.is_searched and len(state.space.arms) <= _MOST_PAIRS and min(state.space.shape) <= _MOST_COLUMNS
+    )
 
 
 def map_tables(state: Snapshot, layers: list[Layer]) -> list[MapTable]:
@@ -119,6 +121,7 @@ def _cells(state: Snapshot, layer: Layer) -> Array:
     marks, signs = np.full((2, *state.space.shape), "", object)
     if is_measured:
         marks[*state.failed.T], marks[*state.pending.T] = "failed", "pending"
+        marks = np.where(marks == "", marks.T, marks) if state.space.symmetric else marks
         signs[*state.focus.pairs.T] = np.array(LIMIT_SIGNS, object)[state.focus.censoring]
         signs[state.focus.counts_at(*np.indices(signs.shape)) > 1] = ""
     marks[~state.in_play() & (marks == "") & ~(has_value & is_measured)] = "out"

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from pairbandit.errors import InvalidInputError
 from pairbandit.planning.answer import Answer, answered
 from pairbandit.planning.cross_validation import LEAST_PAIRS, cross_validate
+from pairbandit.planning.search import searched
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.report import map_chart
 from pairbandit.report.answer_view import AnswerView
@@ -19,11 +20,12 @@ from pairbandit.report.front_view import front_charts
 from pairbandit.report.map_layers import item_orders, layers_of, level_orders
 from pairbandit.report.map_table import fits_table, map_tables
 from pairbandit.report.progress_view import leaders, progress_chart
+from pairbandit.report.response_view import response_charts
 from pairbandit.report.structures import can_draw, galleries
 from pairbandit.report.templating import TEMPLATES
 
 #: These sections are repeated for each measured readout.
-_BY_READOUT = ("map", "check", "drift", "progress")
+_BY_READOUT = ("responses", "map", "check", "drift", "progress")
 
 
 class Sections:
@@ -48,7 +50,7 @@ class Sections:
     def section(self, name: str, readout: int = 0) -> Markup:
         if (name, readout) not in self._made:
             if readout not in self._states:
-                self._states[readout] = self.state.for_readout(readout)
+                self._states[readout] = self._searched.for_readout(readout)
             self._made[name, readout] = self._makers[name](self._states[readout])
         return self._made[name, readout]
 
@@ -59,9 +61,13 @@ class Sections:
     def answer(self) -> Answer | InvalidInputError:
         """The answer, or the error that says why there is none."""
         try:
-            return answered(self.state)
+            return answered(self._searched)
         except InvalidInputError as error:
             return error
+
+    @cached_property
+    def _searched(self) -> Snapshot:
+        return searched(self.state)
 
     @property
     def _makers(self) -> dict[str, Callable[[Snapshot], Markup]]:
@@ -69,6 +75,7 @@ class Sections:
         return {
             "answer": self._answer,
             "effects": self._effects,
+            "responses": self._responses,
             "map": self._map,
             "front": self._front,
             "structures": self._structures,
@@ -87,7 +94,15 @@ class Sections:
             return Markup()
         return self._render("effects", state, readouts=effects_view(state))
 
+    def _responses(self, state: Snapshot) -> Markup:
+        if isinstance(self.answer, InvalidInputError) or len(state.focus.values) == 0:
+            return Markup()
+        charts = response_charts(state, self.answer.table)
+        return self._render("responses", state, charts=charts) if charts else Markup()
+
     def _map(self, state: Snapshot) -> Markup:
+        if not state.space.has_sides or (state.space.is_searched and not all(own.any() for own in state.active)):
+            return Markup()
         shown, is_table = [order[: map_chart.MOST_ITEMS] for order in item_orders(state)], fits_table(state)
         layers = layers_of(state, *(map(np.arange, state.space.shape) if is_table else shown))
         return self._render(
@@ -110,7 +125,12 @@ class Sections:
 
     def _check(self, state: Snapshot) -> Markup:
         check = cross_validate(state.fits, state.readout) if len(state.space.learned) > 1 else state.check
-        return self._render("check", state, check=check and check_view(check, state.scale.readout), least=LEAST_PAIRS)
+        return self._render(
+            "check",
+            state,
+            check=check and check_view(check, state.scale.readout, state.space.has_sides),
+            least=LEAST_PAIRS,
+        )
 
     def _drift(self, state: Snapshot) -> Markup:
         if len(state.focus.values) == 0 or state.fits.models[state.readout].link.is_yes_no:

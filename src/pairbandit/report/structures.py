@@ -51,7 +51,7 @@ def structure_of(factor: Factor, column: str | None, row: int) -> Structure | No
 def galleries(space: Space, orders: list[list[int]]) -> list[Gallery]:
     """Draw a gallery for each factor that has SMILES. `orders` has each factor's levels, best first."""
     found = []
-    for factor, order in zip(space.factors, orders):
+    for factor, order in zip(space.factors, orders[: 1 if space.symmetric else None]):
         if column := smiles_column(factor):
             drawn = (structure_of(factor, column, row) for row in order[:_MOST_DRAWN])
             found.append(Gallery(factor.name, list(filter(None, drawn)), len(order)))

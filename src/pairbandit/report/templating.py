@@ -25,6 +25,8 @@ def environment(*more: Path) -> jinja2.Environment:
         "chance": words.chance,
         "noun": words.noun,
         "side_noun": words.side_noun,
+        "size_in_words": words.size_in_words,
+        "levels_in_words": words.levels_in_words,
         "titled": words.titled,
         "in_a_row": words.in_a_row,
         "in_words": words.readout_in_words,

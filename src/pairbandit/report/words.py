@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pairbandit._text import counted
 from pairbandit._types import Array
 from pairbandit.ingest.headers import split_header
 from pairbandit.searchspace.factors import Factor
 from pairbandit.searchspace.question import Question, seeks_trade_off
 from pairbandit.searchspace.readouts import Readout
-from pairbandit.searchspace.space import SIDES, Side, Space
+from pairbandit.searchspace.side import Side
+from pairbandit.searchspace.space import SIDES, Space
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.id_column import is_unnamed
 from pairbandit.tables.layout import folded
@@ -61,9 +63,28 @@ def question_in_words(space: Space, question: Question) -> str:
         return f"Which {right} is {best} for each {left}?"
     if question.aim == "general":
         return f"Which {right} is {best} across every {left}?"
-    if (left, right) == _NO_NAMES:
+    if (left, right) == _NO_NAMES or space.symmetric:
         return f"Which pair is {best}?"
     return f"Which combination of {in_a_row([noun(factor) for factor in space.factors])} is {best}?"
+
+
+def size_in_words(space: Space) -> str:
+    """Say how many combinations a search space has, as in '240 combinations'."""
+    if space.is_searched and (space.constraints or any(own.range and not own.range.step for own in space.factors)):
+        return "too many combinations to list"
+    left, right = (
+        side.size if side.is_searched else int(space.on_offer(k).sum()) for k, side in enumerate(space.sides)
+    )
+    return counted(left * (left - 1) // 2 if space.symmetric else left * right, "combination")
+
+
+def levels_in_words(factor: Factor) -> str:
+    """Describe a range, or name a factor's first few levels."""
+    if (own := factor.range) is None:
+        offered = np.flatnonzero(factor.offered)
+        return "; ".join([*(factor.ids[row] for row in offered[:6]), *["\u2026"] * (len(offered) > 6)])
+    manner = [f"in steps of {own.step:g}"] if own.step else []
+    return ", ".join([f"from {own.low:g} to {own.high:g}", *manner, *["on the log scale"] * factor.is_log])
 
 
 def titled(readout: Readout) -> str:

@@ -38,6 +38,7 @@ class Question:
     @classmethod
     def checked(cls, space: Space, aim: str, threshold: float | None, target: object) -> Self:
         aim, right = checked_aim(aim, threshold, target), space.sides[1]
+        _check_can_answer(space, aim)
         if aim == "selective" and len(right) < 2:
             raise InvalidInputError("the aim selective needs a right item besides the target", argument="aim")
         try:
@@ -104,6 +105,18 @@ class Question:
     def is_plain(self, readouts: Sequence[Readout]) -> bool:
         """Whether it is the question that every policy answers: the best pairs, by one readout."""
         return self.aim == "pairs" and len(readouts) == 1 and not _has_limits(readouts[0])
+
+
+def _check_can_answer(space: Space, aim: str) -> None:
+    cause = None
+    if aim != "pairs" and not space.has_sides:
+        cause = "needs a left side of things to test; without one, the best single setting is sought"
+    elif aim == "each" and space.sides[0].is_searched:
+        cause = f"gives an answer for every left item, and {space.sides[0].size:,} are too many to list"
+    elif aim == "selective" and (space.sides[1].is_searched or space.symmetric):
+        cause = "compares the target with every other right item, so those must be a short list of their own"
+    if cause:
+        raise InvalidInputError(f"the aim {aim} {cause}", argument="aim")
 
 
 def seeks_trade_off(readouts: Sequence[Readout]) -> bool:

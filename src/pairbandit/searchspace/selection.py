@@ -28,6 +28,7 @@ def items_chosen(space: Space, axis: int, chosen: Chosen) -> Array:
     side = space.sides[axis]
     if chosen is None:
         return np.ones(len(side), bool)
+    _check_has_sides(space)
     if isinstance(chosen, Mapping):
         _check_side(space, axis, chosen)
         return space.matching(chosen)[axis]
@@ -46,6 +47,8 @@ def levels_chosen(space: Space, axis: int | None, chosen: Chosen) -> set[tuple[i
 
     With no `axis`, they must be given as a mapping by factor, and may be of either side.
     """
+    if axis is not None:
+        _check_has_sides(space)
     if axis is not None and not isinstance(chosen, Mapping):
         return {_level_named(space, axis, str(name)) for name in listed(chosen)}
     _check_side(space, axis, chosen)
@@ -86,5 +89,10 @@ def _level_named(space: Space, axis: int, name: str) -> tuple[int, int]:
 
 def _check_side(space: Space, axis: int | None, where: Any) -> None:
     for name in where if axis is not None else ():
-        if (own := space.attribute(name).axis) != axis:
+        if (own := space.attribute(name).axis) != axis and not space.symmetric:
             raise InvalidInputError(f"{name} is on the {space.sides[own].name} side")
+
+
+def _check_has_sides(space: Space) -> None:
+    if not space.has_sides:
+        raise InvalidInputError("this campaign has no left or right side, so give levels by factor", "where")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -24,11 +25,15 @@ class IdIndex:
         self.side = side
         self.ids = [str(item_id) for item_id in ids]
         self._exact = {text: row for row, text in enumerate(self.ids)}
-        self._loose: dict[str, list[int]] = defaultdict(list)
-        for row, text in enumerate(self.ids):
-            self._loose[folded(text)].append(row)
-        self._by_value = {value_of(text): row for row, text in enumerate(self.ids) if quantities}
+        self._by_value = {value_of(text): row for row, text in enumerate(self.ids)} if quantities else {}
         self._by_value.pop(None, None)
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, text in enumerate(self.ids):
+            rows[folded(text)].append(row)
+        return rows
 
     def find(self, text: str, from_csv: bool = False) -> int | None:
         """Return the id's row, or None. Text `from_csv` is tried first without the apostrophe that guards a formula."""

@@ -24,6 +24,9 @@ from pairbandit.tables.sheet import Sheet
 
 #: A column has a feature for each level: this many at most, and fewer where so many items would take too much memory.
 MAX_LEVELS, _MOST_LEVEL_CELLS = 5000, 10_000_000
+#: A list of more molecules than `_LONG_LIST` keeps only so many descriptors as make `_MOST_DESCRIPTOR_CELLS`, but at
+#: least `_FEWEST_DESCRIPTORS`. Molecules are encoded `_AT_ONCE` at a time.
+_LONG_LIST, _MOST_DESCRIPTOR_CELLS, _FEWEST_DESCRIPTORS, _AT_ONCE = 50_000, 25_000_000, 24, 10_000
 #: A column's "name", its "kind", and what that kind needs. Plain values, fit for JSON.
 Rule = dict[str, Any]
 _ADVICE = ". Correct or empty it, or name the column as a category or as one to ignore"
@@ -63,6 +66,8 @@ def fitted(sheet: Sheet, column: int, is_category: bool = False) -> tuple[Rule, 
 
 def fitted_measures(sheet: Sheet, column: int, kind: str) -> tuple[Rule, Array]:
     """Fit the rule for a column of numbers, SMILES, sequences or vectors. An empty cell gets the column's mean."""
+    if kind == "smiles" and len(sheet) > _LONG_LIST:
+        return _fitted_to_a_sample(sheet, column)
     rule: Rule = {"name": sheet.header[column], "kind": kind}
     if kind in ("number", "smiles"):
         rule["absent"] = sum(_word(cell) == "none" for cell in sheet.columns[column])
@@ -83,6 +88,16 @@ def fitted_measures(sheet: Sheet, column: int, kind: str) -> tuple[Rule, Array]:
     return rule, _filled(rule, raw)
 
 
+def _fitted_to_a_sample(sheet: Sheet, column: int) -> tuple[Rule, Array]:
+    """Fit the rule for a long list of molecules. It keeps the descriptors, and the fingerprint's most even bits."""
+    rows = np.sort(np.random.default_rng(0).choice(len(sheet), _AT_ONCE, replace=False))
+    rule, sample = fitted_measures(sheet.with_rows(rows.tolist()), column, "smiles")
+    most = max(_MOST_DESCRIPTOR_CELLS // len(sheet), _FEWEST_DESCRIPTORS)
+    kept = np.sort(np.argsort(-np.where(sample.max(axis=0) > 1, 1.0, sample.var(axis=0)), kind="stable")[:most])
+    rule |= {key: np.array(rule[key])[kept].tolist() for key in ("kept", "fill")} | {"alike": 0, "missing": 0}
+    return rule, applied(rule, sheet, column)
+
+
 def applied(rule: Rule, sheet: Sheet, column: int) -> Array:
     """Encode a column by a rule that is already fitted."""
     sheet.check_saved(column)
@@ -92,6 +107,9 @@ def applied(rule: Rule, sheet: Sheet, column: int) -> Array:
         for row, levels in enumerate(_levels(rule["kind"], sheet, column)):
             features[row, [places[level] for level in levels if level in places]] = True
         return features
+    if rule["kind"] == "smiles" and len(sheet) > _AT_ONCE:
+        parts = np.array_split(np.arange(len(sheet)), len(sheet) // _AT_ONCE + 1)
+        return np.vstack([applied(rule, sheet.with_rows(rows.tolist()), column) for rows in parts])
     raw = _measures(rule, sheet, column)
     if "rdkit" in rule and rule["rdkit"] != rdkit_version():
         warn(

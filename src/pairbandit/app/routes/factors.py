@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from operator import methodcaller
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -24,14 +24,15 @@ from pairbandit.app.forms import FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
 from pairbandit.app.request_context import InCampaign, Sent, with_job
 from pairbandit.campaign.campaign import Campaign
-from pairbandit.searchspace.space import SIDES
+from pairbandit.searchspace.space import SIDES, Space
 
 router = APIRouter(prefix="/campaigns/{name}/factors")
 
 
 @router.get("")
 def factors(context: InCampaign) -> Response:
-    return context.page("factors.html", in_play=levels_in_play(context.findings.state))
+    state = context.findings.state
+    return context.page("factors.html", in_play=levels_in_play(state), retired_levels=state.history.retired)
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,32 @@ def check_levels(context: InCampaign, form: Sent) -> Response:
         levels, table = levels_from(form, typed), upload_from(form, file, context.folder)
         if bool(levels) == bool(table):
             raise FormError({typed: "give either typed levels or a table of them"})
-        arguments: dict[str, Any] = {SIDES[axis]: {factor.name: levels or table}} | reading_from(form, file)
-        add = methodcaller("add", **arguments)
+        given = levels[0] if len(levels) == 1 and factor.is_amount and ".." in str(levels[0]) else levels or table
+        source = table if context.space.sides[axis].only_seen and table else {factor.name: given}
+        side = SIDES[axis] if context.space.has_sides else "factors"
+        add = methodcaller("add", **{side: source}, **reading_from(form, file))
         with context.open() as campaign, campaign.copy() as copy:
             with blaming(typed if levels else file, reading_fields(file)):
-                count = add(copy)
-            names = copy.space().factors[place].ids[-count:]
+                add(copy)
+            names = _newly_offered(campaign.space(), copy.space(), place)
         return Outcome(
             f"{context.address}/factors/add/{job.key}", draft=NewLevels(context.path, factor.name, names, add)
         )
 
     return context.submit(form, "Checking the levels", work, f"{context.address}/factors")
+
+
+def _newly_offered(before: Space, after: Space, place: int) -> list[str]:
+    """Name the levels of a factor that were added or, if its side keeps to a table, the combinations."""
+
+    def offered(space: Space) -> list[str]:
+        factor, axis = space.factors[place], space.labels[place][0]
+        if space.sides[axis].only_seen:
+            return space.sides[axis].ids[space.on_offer(axis)].tolist()
+        return list(compress(factor.ids, factor.offered))
+
+    known = set(offered(before))
+    return [name for name in offered(after) if name not in known]
 
 
 @router.get("/add/{key}")

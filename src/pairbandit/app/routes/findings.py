@@ -22,7 +22,9 @@ def answer(context: InCampaign, readout: str = "") -> Response:
 
 @router.get("/effects")
 def effects(context: InCampaign) -> Response:
-    return _findings(context, "effects", [context.findings.section("effects"), context.findings.section("structures")])
+    section = context.findings.section
+    responses = [section("responses", readout) for readout in context.findings.sections.readouts]
+    return _findings(context, "effects", [section("effects"), *responses, section("structures")])
 
 
 @router.get("/map")

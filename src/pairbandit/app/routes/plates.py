@@ -11,6 +11,7 @@ from pairbandit.app.forms import Form, FormError, blaming
 from pairbandit.app.jobs import Job, Outcome
 from pairbandit.app.request_context import CampaignContext, InCampaign, Sent
 from pairbandit.campaign.plate_views import Plate, forecast_numerals
+from pairbandit.planning.plates import MAX_PLATE
 from pairbandit.searchspace.space import Space
 from pairbandit.tables.wells import SHAPES
 
@@ -20,7 +21,7 @@ router = APIRouter(prefix="/campaigns/{name}")
 @router.get("/plan")
 def plan(context: InCampaign) -> Response:
     in_play, history = levels_in_play(context.findings.state), context.findings.state.history
-    free = int(context.findings.state.free().sum())
+    free = MAX_PLATE if context.space.is_searched else int(context.findings.state.free().sum())
     # A first plate that took much of the screen would leave the model little to choose.
     usual = history.plate_sizes.get(history.next_batch - 1, 96 if free >= 8 * 96 else 24)
     return context.page("plan.html", sizes=list(SHAPES), usual=usual, free=free, in_play=in_play)

@@ -19,6 +19,7 @@ from pairbandit.app.routes.filing import is_campaign, opened
 from pairbandit.app.spreadsheet import Spreadsheet, read_spreadsheet
 from pairbandit.campaign.campaign import Campaign
 from pairbandit.campaign.recording import Recording
+from pairbandit.ingest.flat import Coverage
 from pairbandit.report.words import question_in_words
 from pairbandit.searchspace.readouts import Readout
 
@@ -36,6 +37,7 @@ class NewCampaign:
     name: str
     columns: dict[str, dict[str, str]]
     recording: Recording
+    gaps: list[Coverage]
     stored: Path | None = None
 
 
@@ -94,6 +96,7 @@ def review(context: Anywhere, key: str) -> Response:
         status=status,
         question=question_in_words(state.space, state.question),
         warnings=job.warnings,
+        source=job,
         back=with_job(job.back, "sent", job),
         after=None,
     )
@@ -118,7 +121,9 @@ def _draft(context: RequestContext, form: Form, name: str, create: Callable[[Pat
         with blaming("name"):
             place = context.folder.new_campaign(name)
         with create(path := context.folder.scratch_file(".db")) as campaign:
-            draft = NewCampaign(path, place.stem, campaign.columns(), campaign.first_recording or Recording())
+            draft = NewCampaign(
+                path, place.stem, campaign.columns(), campaign.first_recording or Recording(), campaign.gaps
+            )
         return Outcome(f"/new/review/{job.key}", draft=draft)
 
     return context.submit(form, "Setting up the campaign", work, back)

@@ -34,6 +34,10 @@ function nameSides() {
     const columns = all(".column").filter(column => column.querySelector("select").value === side);
     const names = [...columns.map(column => column.dataset.title), ...all(`[data-rows=${side}] [name$=-name]`).map(input => input.value)]
       .map(name => name.trim().replace(/[ _](name|id|smiles)$/i, "").replaceAll("_", " ")).filter(Boolean);
+    for (const note of side === "left" && document.querySelector(".column, [data-rows=left]") ? all(".for-no-sides") : []) {
+      note.hidden = names.length > 0;
+      note.previousElementSibling.style.display = names.length ? "" : "none";
+    }
     for (const place of all(`[data-side=${side}]`)) {
       place.dataset.usual ??= place.textContent;
       place.textContent = new Intl.ListFormat("en-GB").format(names) || place.dataset.usual;

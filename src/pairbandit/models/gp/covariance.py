@@ -6,11 +6,11 @@ covariance 1 + a K_L + b K_R + g K_L K_R + own [same pair].
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from pairbandit._types import Array
-from pairbandit.models.gp.distances import Geometry
 from pairbandit.models.gp.plates import Contrasts, Offsets
 
 #: Up to this many entries, a dense table of weights is quicker than a sparse one.
@@ -123,7 +123,7 @@ class SideKernel:
     1 / (2 lengthscale^2).
     """
 
-    geometry: Geometry
+    geometry: Any
     weights: Array
     individuality: float
 

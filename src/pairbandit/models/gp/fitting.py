@@ -13,6 +13,7 @@ from pairbandit.models.gp.censoring import matched
 from pairbandit.models.gp.covariance import Cells, Observations, PairKernel, Points, SideKernel
 from pairbandit.models.gp.distances import Geometry
 from pairbandit.models.gp.exact import symmetric_inverse
+from pairbandit.models.gp.factor_kernel import FactorGeometry, FactorKernel, FactorLikelihood
 from pairbandit.models.gp.noise import NOISE_PRIOR
 from pairbandit.models.gp.plates import standards_loss
 
@@ -21,6 +22,8 @@ from pairbandit.models.gp.plates import standards_loss
 _EFFECT, _INTERACTION, _RESIDUAL = 0.3, 0.3, 0.05
 _DECAY, _LEVEL_DECAY = 0.5, 0.15
 _INDIVIDUALITY_ODDS = 0.22
+#: Without a left side, the right one's effect is all there is. These were chosen with the factor kernel's.
+_ONLY_EFFECT, _ONLY_RESIDUAL = 2.2, 0.02
 #: The priors' standard deviations, in logarithms.
 _SPREAD, _RESIDUAL_SPREAD = 1.0, 1.5
 #: The median and the spread of the offsets' variance. Most plates drift little, and a plate that was merely better
@@ -44,15 +47,21 @@ class Hyperparameters:
     noise is fitted or known, and otherwise it stands for both, as noise.
     """
 
-    geometries: list[Geometry]
+    geometries: list[Geometry | FactorGeometry]
     fits_noise: bool = False
     fits_plates: bool = False
     known_noise: float | None = None
+    has_one_row: bool = False
 
     def prior(self) -> tuple[Array, Array]:
         """Return the prior means and sds of the logarithms."""
         priors = [(_EFFECT, _SPREAD), (_EFFECT, _SPREAD), (_INTERACTION, _SPREAD), (_RESIDUAL, _RESIDUAL_SPREAD)]
+        if isinstance(self.geometries[1], FactorGeometry) and self.has_one_row:
+            priors[1:] = [(_ONLY_EFFECT, _SPREAD), (_ONLY_EFFECT / 1000, _SPREAD), (_ONLY_RESIDUAL, _RESIDUAL_SPREAD)]
         for side in self.geometries:
+            if isinstance(side, FactorGeometry):
+                priors += side.priors()
+                continue
             decays = np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)
             priors += [(median, _SPREAD) for median in (_INDIVIDUALITY_ODDS, *decays)]
         medians, spreads = np.transpose(priors + [NOISE_PRIOR] * self.fits_noise + [_PLATE_PRIOR] * self.fits_plates)
@@ -62,7 +71,9 @@ class Hyperparameters:
         values = np.exp(logs)
         *sides, rest = np.split(values[4:], np.cumsum([1 + len(side) for side in self.geometries]))
         left, right = (
-            SideKernel(side, part[1:], part[0] / (1 + part[0]) if len(side) else 1.0)
+            (FactorKernel if isinstance(side, FactorGeometry) else SideKernel)(
+                side, part[1:], part[0] / (1 + part[0]) if len(side) else 1.0
+            )
             for side, part in zip(self.geometries, sides)
         )
         a, b, g, residual = values[:4].tolist()
@@ -88,6 +99,18 @@ def fitted_kernel(observed: Observations, hyperparameters: Hyperparameters) -> P
         kernel = hyperparameters.kernel_at(logs)
     # A variance that is fitted to a few plates is too often too small, so it is widened as Student's t would be.
     return replace(kernel, plate=kernel.plate * (1 + 2 / max(len(np.unique(observed.plates)) - 1, 1)))
+
+
+def tied(kernel: PairKernel) -> PairKernel:
+    """Give both sides the geometric mean of their hyperparameters, for pairs from one list."""
+    left, right = kernel.left, kernel.right
+    side = replace(
+        left,
+        weights=np.sqrt(left.weights * right.weights),
+        individuality=math.sqrt(left.individuality * right.individuality),
+    )
+    effect = math.sqrt(kernel.left_effect * kernel.right_effect)
+    return replace(kernel, left=side, right=side, left_effect=effect, right_effect=effect)
 
 
 def trend_weights(observed: Observations, kernel: PairKernel) -> Array:
@@ -155,7 +178,10 @@ class Likelihood:
         cells, (left, right) = observed.cells, hyperparameters.geometries
         self.observed, self._hyperparameters = observed, hyperparameters
         self._same = np.nonzero(cells.same_pairs(cells))
-        self.sides = (_Side(left, cells.left, cells.rows), _Side(right, cells.right, cells.columns))
+        self.sides = [
+            FactorLikelihood(points, rows) if isinstance(own, FactorGeometry) else _Side(own, points, rows)
+            for own, points, rows in ((left, cells.left, cells.rows), (right, cells.right, cells.columns))
+        ]
 
     def loss_and_slope(self, kernel: PairKernel) -> tuple[float, Array]:
         from scipy.linalg import blas, lapack

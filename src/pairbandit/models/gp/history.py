@@ -10,6 +10,7 @@ from pairbandit.arms.items import Items
 from pairbandit.models.feature_sample import FeatureSample
 from pairbandit.models.gp.covariance import Cells, Observations, Points
 from pairbandit.models.gp.distances import Geometry
+from pairbandit.models.gp.factor_kernel import FactorGeometry
 from pairbandit.models.gp.plates import Contrasts
 from pairbandit.models.results import Results
 
@@ -33,9 +34,13 @@ class ItemLog(Stored):
         self.reference = FeatureSample(dimension, _REFERENCE_ITEMS)
         self.factor_widths = []
         self._geometry: tuple[int, Geometry] | None = None
+        #: Set for items whose features are already scaled, which only a search space makes.
+        self._factor_geometry: FactorGeometry | None = None
 
     @property
-    def geometry(self) -> Geometry:
+    def geometry(self) -> Geometry | FactorGeometry:
+        if self._factor_geometry:
+            return self._factor_geometry
         if self._geometry is None or self._geometry[0] != len(self.reference):
             self._geometry = len(self.reference), Geometry(self.reference.vectors, self.factor_widths)
         return self._geometry[1]
@@ -45,6 +50,9 @@ class ItemLog(Stored):
         return Points(self.geometry.place(self.features), self.identities)
 
     def see(self, items: Items) -> None:
+        if items.factor_amounts:
+            self._factor_geometry = self._factor_geometry or FactorGeometry(items.factor_widths, items.factor_amounts)
+            return
         self.reference.absorb(items.features)
         if items.factor_widths and not self.factor_widths:
             self.factor_widths, self._geometry = list(items.factor_widths), None

@@ -19,10 +19,11 @@ from pairbandit.errors import TooLargeError
 from pairbandit.models.assay import Assay
 from pairbandit.models.forecast import Estimate, Forecast, estimate_of
 from pairbandit.models.gp.covariance import Cells, Points
+from pairbandit.models.gp.distances import Geometry
 from pairbandit.models.gp.forecasting import PlacedResults, forecast_of
 from pairbandit.models.gp.history import ResultLog
 from pairbandit.models.gp.pending import PendingPoints
-from pairbandit.models.gp.process import Process
+from pairbandit.models.gp.process import Layout, Process
 from pairbandit.models.interface import TablePosterior
 from pairbandit.models.key_index import KeyIndex
 from pairbandit.models.links import Link
@@ -46,7 +47,8 @@ _FIRST = np.zeros(1, np.int64)
 class GaussianProcessModel(Stored):
     """Keeps a log of results, and fits a Gaussian process to it when a prediction is needed.
 
-    `link` holds the rewards' bounds, and `related` the models of earlier screens. Neither those nor `assay` is saved.
+    `link` holds the rewards' bounds, and `related` the models of earlier screens. Neither those, `assay` nor
+    `layout` is saved.
     """
 
     log: Annotated[ResultLog, Evidence("log")]
@@ -57,10 +59,11 @@ class GaussianProcessModel(Stored):
 
     def __init__(
         self, shape: tuple[int, ...], link: Link | None = None, related: Sequence["GaussianProcessModel"] = (),
-        assay: Assay | None = None,
+        assay: Assay | None = None, layout: Layout | None = None,
     ) -> None:  # fmt: skip
         self.log, self._link, self._related, self._assay = ResultLog(shape), link or Link(), related, assay or Assay()
         self.detects_yes_no = self.separates_noise = True
+        self._layout = layout or Layout()
         self._process: Process | None = None
 
     @property
@@ -125,23 +128,26 @@ class GaussianProcessModel(Stored):
         process = self.process()
         means, variances = process.centre + process.unit * process.left_out.means, process.left_out.variances
         expected = estimate_of(self.link, means, self._widening * process.unit**2 * variances, 0.0, True)
-        return Residuals(process.unit * process.offsets[process.rows], expected)
+        once = slice(len(self.log) // (1 + self._layout.is_mirrored))
+        return Residuals(process.unit * process.offsets[process.rows][once], Estimate(*(own[once] for own in expected)))
 
     def error_sds(self) -> tuple[float, float]:
         """Return the estimated sds of the measurement noise and of the plates' offsets."""
         process = self.process()
         return process.unit * process.kernel.noise**0.5, process.unit * process.kernel.plate**0.5
 
-    def next_results(self, pairs: Sequence[Pair]) -> Estimate:
+    def next_results(self, arms: PairArms, pairs: Array) -> Estimate:
         """Predict the results that these pairs would give on a new plate, noise included."""
-        means, variances = self._hidden_at(pairs)
+        left, right = (log.points(items) for log, items in zip(self.log.sides, (arms.left, arms.right)))
+        means, variances = self._hidden_at(Cells(left, right, *pairs.T).part(slice(None)))
         noise = self._noise + self.process().unit ** 2 * self.process().kernel.plate  # they will be on a new plate
         return estimate_of(self.link, means, self._widening * variances, self._widening * noise, of_next_result=True)
 
     def levels(self, arms: PairArms) -> list[list[Array]]:
         """Return, for each side's factors, given or found, a number for the level of each item on offer."""
         self.see(arms)
-        return [log.geometry.levels(points.blocks) for log, points in zip(self.log.sides, self._points(arms))]
+        sides = zip((log.geometry for log in self.log.sides), self._points(arms))
+        return [own.levels(points.blocks) if isinstance(own, Geometry) else [] for own, points in sides]
 
     def _most_repeats(self, arms: PairArms) -> int:
         """The largest number of results of a pair on offer, and at least 1."""
@@ -160,7 +166,9 @@ class GaussianProcessModel(Stored):
             assay = self._assay
             if link.is_yes_no:  # no plate offsets, and the noise counts as known only if it is 0
                 assay = replace(assay, plates=None, noise=assay.noise and None)
-            self._process = Process(self.log, values, censoring, assay, related, self._process, self.separates_noise)
+            self._process = Process(
+                self.log, values, censoring, assay, related, self._process, self.separates_noise, self._layout
+            )
         return self._process
 
     def predict_table(self, arms: PairArms) -> Prediction:
@@ -171,7 +179,7 @@ class GaussianProcessModel(Stored):
         return self._reported(means, process.unit**2 * posterior.variances())
 
     def predict_pairs(self, pairs: Sequence[Pair]) -> Prediction:
-        return self._reported(*self._hidden_at(pairs))
+        return self._reported(*self._hidden_at(self._cells_of(pairs)))
 
     @property
     def _widening(self) -> float:
@@ -186,7 +194,7 @@ class GaussianProcessModel(Stored):
         return left.points(arms.left)[arms.offer.rows], right.points(arms.right)[arms.offer.columns]
 
     def _table_posterior(self, arms: PairArms, pending: Sequence[Pair], warp: float) -> TablePosterior:
-        points = PendingPoints()
+        points = PendingPoints(self._layout.is_mirrored)
         if pending:
             cells = self._cells_of(pending)
             for row, column in zip(cells.rows, cells.columns):
@@ -208,9 +216,9 @@ class GaussianProcessModel(Stored):
         pairs = len(np.unique(self.log.places, axis=0))
         return Tail.of((errors / np.sqrt(self._widening * process.left_out.variances))[is_exact][firsts], pairs)
 
-    def _hidden_at(self, pairs: Sequence[Pair]) -> tuple[Array, Array]:
+    def _hidden_at(self, cells: Cells) -> tuple[Array, Array]:
         """Return the means and variances of these pairs' latent values, in the results' units."""
-        cells, process = self._cells_of(pairs), self.process()
+        process = self.process()
         means, variances = process.at(cells)
         means = process.centre + process.unit * means
         self._restore_outliers(means, cells.left.identities[cells.rows], cells.right.identities[cells.columns])

@@ -6,12 +6,15 @@ from pairbandit.models.gp.covariance import Cells, Points
 
 
 class PendingPoints:
-    def __init__(self) -> None:
+    """If they are `mirrored`, each pair is also pending the other way round."""
+
+    def __init__(self, mirrored: bool = False) -> None:
+        self._mirrored = mirrored
         self.pairs: list[tuple[Points, Points]] = []
 
     def add(self, left: Points, right: Points) -> None:
         """Add one pair. `left` and `right` each hold a single item."""
-        self.pairs.append((left, right))
+        self.pairs += [(left, right), (right, left)][: 1 + self._mirrored]
 
     def since(self, count: int) -> Cells | None:
         """Return the points after the first `count`, or None if there are no more."""

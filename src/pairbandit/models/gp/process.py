@@ -12,7 +12,7 @@ from pairbandit.models.assay import NO_STANDARDS, Assay
 from pairbandit.models.gp.censoring import censored_normal, matched
 from pairbandit.models.gp.covariance import Cells, Observations, PairKernel, Points
 from pairbandit.models.gp.exact import Conditioning, ExactPosterior
-from pairbandit.models.gp.fitting import Hyperparameters, fitted_kernel, some_tiles, tile_rows, trend_weights
+from pairbandit.models.gp.fitting import Hyperparameters, fitted_kernel, some_tiles, tied, tile_rows, trend_weights
 from pairbandit.models.gp.history import ResultLog
 from pairbandit.models.gp.iterative import SampledPosterior
 from pairbandit.models.gp.left_out import left_out
@@ -40,6 +40,20 @@ class LeftOut(NamedTuple):
     variances: Array
 
 
+class Layout(NamedTuple):
+    """What is special about the table of pairs.
+
+    Attributes:
+        has_one_row: Whether there is a single left item.
+        is_mirrored: Whether both sides are one list. The second half of the log then has the first half's results
+            the other way round, so that what is learned of an item counts in either place. Whatever weighs the
+            evidence, such as the fit, uses only the first half.
+    """
+
+    has_one_row: bool = False
+    is_mirrored: bool = False
+
+
 class Process:
     """A Gaussian process fitted to the standardised results, (value - centre) / unit.
 
@@ -50,9 +64,10 @@ class Process:
 
     def __init__(
         self, log: ResultLog, values: Array, censoring: Array, assay: Assay, related: Sequence["Process"],
-        earlier: "Process | None", separates_noise: bool = True,
+        earlier: "Process | None", separates_noise: bool = True, layout: Layout | None = None,
     ) -> None:  # fmt: skip
         self._related, self._results, self._geometries = related, len(values), [side.geometry for side in log.sides]
+        self._layout = layout = layout or Layout()
         self._assay, self._posteriors = assay, dict[bool, ExactPosterior | SampledPosterior]()
         #: The last table that was asked for, and its warp. One command looks at the same table many times.
         self._last_table: tuple[float, Marginals | None] = 1.0, None
@@ -64,7 +79,9 @@ class Process:
         # For results that come one at a time, the hyperparameters are fitted to all but the last few percent, so that
         # most rounds need no new fit.
         dropped = max(len(values).bit_length() - 5, 0) if assay.plates is None else 0
-        kept = slice(len(values) >> dropped << dropped)
+        kept = slice(len(values) // 2 if layout.is_mirrored else len(values) >> dropped << dropped)
+        #: The rows that hold each result once.
+        self._once = np.unique(self.rows[kept]) if layout.is_mirrored else None
         self._fitted_to = np.append(values[kept], censoring[kept])
         self._fitted: PairKernel
         if earlier and earlier._geometries == self._geometries and np.array_equal(earlier._fitted_to, self._fitted_to):
@@ -72,13 +89,15 @@ class Process:
         elif len(values) and (np.ptp(values[kept]) or np.ptp(censoring[kept])):
             _, unit, shown = self._standardised(log, values[kept], censoring[kept])
             self._fitted = fitted_kernel(shown, self._hyperparameters(shown, unit, separates_noise))
+            self._fitted = tied(self._fitted) if layout.is_mirrored else self._fitted
         else:
-            self._fitted = Hyperparameters(self._geometries, known_noise=self._known_noise(self.unit)).usual_kernel()
+            known = self._known_noise(self.unit)
+            self._fitted = Hyperparameters(self._geometries, False, False, known, layout.has_one_row).usual_kernel()
         self.trend_weights = trend_weights(observed, self._fitted)
 
         self.kernel, self.noise = self._fitted, NoisePosterior(self._fitted.noise, 0.0, self._fitted.noise)
         if separates_noise and assay.noise is None:
-            tiles = some_tiles(observed) if observed.has_repeats else []
+            tiles = self._tiles(observed) if observed.has_repeats else []
             tiles = [self._detrended(self._with_gaussians(tile)) for tile in tiles]
             self.noise = noise_posterior(self.kernel, tiles, observed.means)
             self.kernel = with_noise(self.kernel, max(self.noise.mean, _LEAST_NOISE))
@@ -134,7 +153,7 @@ class Process:
         """The chance that no pair differs from any other."""
         if self._assay.noise == 0:
             return 0.0
-        return chance_of_pure_noise(self._fitted, some_tiles(self.observed), self._known_noise(self.unit))
+        return chance_of_pure_noise(self._fitted, self._tiles(self.observed), self._known_noise(self.unit))
 
     @cached_property
     def left_out(self) -> LeftOut:
@@ -142,17 +161,29 @@ class Process:
         observed, posterior = self._detrended(self.observed), self._posterior()
         errors, variances = np.empty((2, len(observed.means)))
         if isinstance(posterior, ExactPosterior):
-            errors, variances = left_out(posterior)
+            pairs = observed.cells.pair_numbers.copy()
+            if self._layout.is_mirrored:  # a pair is left out with its mirror image
+                rows, mirrors = np.split(self.rows, 2)
+                pairs[mirrors] = pairs[rows]
+            errors, variances = left_out(posterior, pairs)
         else:
-            for rows in tile_rows(observed.cells):
-                errors[rows], variances[rows] = left_out(ExactPosterior(self.kernel, observed.part(rows)))
+            once = np.arange(len(errors)) if self._once is None else self._once
+            errors[:], variances[:] = 0.0, 1.0
+            for rows in (once[tile] for tile in tile_rows(observed.cells.part(once))):
+                part = observed.part(rows)
+                errors[rows], variances[rows] = left_out(ExactPosterior(self.kernel, part), part.cells.pair_numbers)
         variances = np.maximum(variances - observed.variances(self.kernel.noise), 0.0) + self.kernel.noise
         return LeftOut((self.observed.means - errors)[self.rows], variances[self.rows])
+
+    def _tiles(self, observed: Observations) -> list[Observations]:
+        return some_tiles(observed if self._once is None else observed.part(self._once))
 
     def _hyperparameters(self, observed: Observations, unit: float, separates_noise: bool) -> Hyperparameters:
         known = self._known_noise(unit)
         fits_noise = separates_noise and known is None and observed.has_repeats
-        return Hyperparameters(self._geometries, fits_noise, bool(np.ptp(observed.plates)), known)
+        return Hyperparameters(
+            self._geometries, fits_noise, bool(np.ptp(observed.plates)), known, self._layout.has_one_row
+        )
 
     def _known_noise(self, unit: float) -> float | None:
         return None if self._assay.noise is None else max((self._assay.noise / unit) ** 2, _LEAST_NOISE)

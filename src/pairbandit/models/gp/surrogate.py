@@ -1,6 +1,11 @@
 """The default surrogate."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from pairbandit.models.gp.model import GaussianProcessModel
+from pairbandit.models.gp.process import Layout
 from pairbandit.models.results import Results
 from pairbandit.models.surrogate import TrainingData
 
@@ -13,7 +18,10 @@ class GaussianProcess:
         c + a K_L(x, x') + b K_R(z, z') + g K_L(x, x') K_R(z, z') + a pair's own variance.
 
     Each side's K mixes a squared-exponential kernel on standardised features with the identity, so a side needs no
-    features. The hyperparameters (variances and lengthscales) maximise the marginal likelihood, with priors. See
+    features. For settings with ranges or without sides, K is a product over the factors, as `factor_kernel.py` has it.
+    For pairs from one list, each result is learned both ways round.
+
+    The hyperparameters (variances and lengthscales) maximise the marginal likelihood, with priors. See
     Rasmussen and Williams, "Gaussian Processes for Machine Learning" (2006), chapters 2 and 5. It takes no arguments.
 
     >>> import numpy as np, pairbandit as pb
@@ -35,6 +43,11 @@ class GaussianProcess:
         Returns:
             A `ReadoutModel`, whose `forecast(arms)` has the posterior means and variances of all pairs on offer.
         """
-        model = GaussianProcessModel(data.arms.dimensions, data.link, list(map(self.fit, data.related)), data.assay)
-        model.log.add(Results(data.arms, data.pairs[:, 0], data.pairs[:, 1], data.values, None, data.censoring))
+        assay, related = data.assay, list(map(self.fit, data.related))
+        if data.symmetric and assay.plates is not None:
+            assay = replace(assay, plates=np.tile(assay.plates, 2))
+        layout = Layout(data.arms.shape[0] == 1, data.symmetric)
+        model = GaussianProcessModel(data.arms.dimensions, data.link, related, assay, layout)
+        for rows, columns in (data.pairs.T, data.pairs.T[::-1])[: 1 + data.symmetric]:
+            model.log.add(Results(data.arms, rows, columns, data.values, None, data.censoring))
         return model

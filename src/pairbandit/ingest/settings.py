@@ -1,0 +1,141 @@
+"""Reads a table of settings without results, whose levels may be new: for predicting them, or for adding them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pairbandit._text import first_few, nearest_hint
+from pairbandit._types import Array
+from pairbandit.errors import InvalidInputError, TooLargeError
+from pairbandit.ingest.amounts import with_amounts_in
+from pairbandit.ingest.headers import column_named
+from pairbandit.ingest.identity import twin_columns
+from pairbandit.searchspace.factors import Factor, cells_of
+from pairbandit.searchspace.space import Space
+from pairbandit.tables.cells import ID_HEADERS
+from pairbandit.tables.encoding import encode_sheet
+from pairbandit.tables.margins import without_margins
+from pairbandit.tables.sheet import Sheet, check_length, read_sheet
+
+MAX_SETTINGS = 1_000_000
+
+
+def read_settings(source: Any, space: Space, sheet_name: str | None) -> tuple[Space, Array]:
+    """Return the space with any new levels as unlisted ones, and the setting of each row.
+
+    If the table has none of a listed side's factors, each row stands for its pairs with all of that side's items.
+    """
+    sheet, space, levels = _read(source, space, sheet_name, range(len(space.factors)), needs_descriptors=True)
+    settings: list[Array | None] = []
+    for axis, side in enumerate(space.sides):
+        places = range(len(space.factors))[space.places(axis)]
+        if levels and side.factors and not side.is_searched and levels.keys().isdisjoint(places):
+            settings.append(None)
+        else:
+            settings.append(_columns(sheet, space, levels, places))
+    if settings[0] is not None and settings[1] is not None:
+        return space, np.hstack([settings[0], settings[1]])
+    axis = int(settings[1] is None)
+    given, others = settings[1 - axis], space.sides[axis].levels[space.on_offer(axis)]
+    assert given is not None
+    if len(given) * len(others) > MAX_SETTINGS:
+        raise TooLargeError(
+            f"{len(given):,} rows with each of {len(others):,} {space.sides[axis].name} items are past the limit of "
+            f"{MAX_SETTINGS:,} predictions; give the table a column for every factor"
+        )
+    both = [np.repeat(given, len(others), axis=0), np.tile(others, (len(given), 1))]
+    crossed = np.hstack(both[:: 1 if axis else -1])
+    return space, crossed[crossed[:, 0] != crossed[:, 1]] if space.symmetric else crossed
+
+
+def read_combinations(source: Any, space: Space, axis: int, sheet_name: str | None) -> tuple[Space, Array]:
+    """Return the space with any new levels on offer, and each row's combination of one side's factors."""
+    places = range(len(space.factors))[space.places(axis)]
+    sheet, space, levels = _read(source, space, sheet_name, places, needs_descriptors=False)
+    combinations = _columns(sheet, space, levels, places)
+    for place, rows in zip(places, combinations.T):
+        factor = space.factors[place]
+        space = space.with_factor(place, replace(factor, unlisted=factor.unlisted.difference(rows.tolist())))
+    return space, combinations
+
+
+def _read(
+    source: Any, space: Space, sheet_name: str | None, places: range, needs_descriptors: bool
+) -> tuple[Sheet, Space, dict[int, Array]]:
+    """Return the table, the space with its new levels, and each row's level of each factor that it has a column for."""
+    check_length(source, MAX_SETTINGS)
+    sheet = read_sheet(source, [*space.names, *ID_HEADERS], sheet_name)
+    sheet.check_has_rows()
+    keys = dict(
+        zip(places, twin_columns(sheet, space, []) or (column_named(sheet, space.factors[p].name) for p in places))
+    )
+    for place in (place for place in places if keys[place] is None):
+        # A list may be headed as it was in the factor's own table, unless that could be either of two factors'.
+        key = sheet.find(space.factors[place].encoding.id_column)
+        alike = [p for p in places if keys[p] is None and sheet.find(space.factors[p].encoding.id_column) == key]
+        described = [
+            p
+            for p in alike
+            if all(_descriptor(sheet, space.factors[p], t) is not None for t in _titles(space.factors[p]))
+        ]
+        if key not in keys.values() and (alike == [place] or described == [place] or space.symmetric):
+            keys[place] = key
+    found = {place: key for place, key in keys.items() if key is not None}
+    sheet, space = with_amounts_in(without_margins(sheet, next(iter(found.values()), 0)), space)
+    levels = {}
+    for place, key in found.items():
+        sheet.check_saved(key)
+        factor, texts = space.factors[place], sheet.texts(key)
+        firsts = {
+            text: row for row, text in reversed(list(enumerate(texts))) if text and factor.index.find(text) is None
+        }
+        if firsts and not factor.is_amount and (factor.encoding.rules_in_use or not needs_descriptors):
+            factor = _with_new(factor, sheet.with_rows(sorted(firsts.values())), key)
+            space = space.with_factor(place, factor)
+        try:
+            levels[place] = factor.index.rows(texts, sheet, sheet.row_numbers)
+        except InvalidInputError as error:
+            cause = ". Its levels have no descriptors, so nothing can be said of a new one" * (
+                bool(firsts) and not factor.is_amount
+            )
+            raise InvalidInputError(error.cause + cause) from None
+    return sheet, space, levels
+
+
+def _columns(sheet: Sheet, space: Space, levels: dict[int, Array], places: range) -> Array:
+    for place in places:
+        if place not in levels and len(space.factors[place].ids) > 1:
+            raise InvalidInputError(
+                f"{sheet.name} has no column {space.factors[place].name!r}; "
+                f"its columns are {first_few(sheet.header, 8, ', ')}"
+            )
+    columns = [levels.get(place, np.zeros(len(sheet), np.int64)) for place in places]
+    return np.array(columns, np.int64).reshape(len(places), len(sheet)).T
+
+
+def _with_new(factor: Factor, rows: Sheet, key: int) -> Factor:
+    """Add the levels in the column `key` as unlisted ones, each described by its row."""
+    columns = {factor.encoding.id_column: key}
+    for title in _titles(factor):
+        if (column := _descriptor(rows, factor, title)) is None:
+            raise InvalidInputError(
+                f"{rows.name}, row {rows.row_numbers[0]}: {factor.name} has no level {rows.texts(key)[0]!r}"
+                f"{nearest_hint(rows.texts(key)[0], factor.ids)}; to describe a new one, add the column {title!r}"
+            )
+        columns[title] = column
+    for title in factor.cells[0].keys() - columns.keys():  # such as a cost, which is no descriptor
+        if (column := _descriptor(rows, factor, title)) is not None:
+            columns[title] = column
+    table = replace(rows, header=list(columns), columns=[rows.columns[column] for column in columns.values()])
+    ids, features, _ = encode_sheet(table, 0, factor.encoding, (), ())
+    return factor.with_levels(ids, features, cells_of(table), offered=False)
+
+
+def _titles(factor: Factor) -> list[str]:
+    return [rule["name"] for rule in factor.encoding.rules_in_use if rule["name"] != factor.encoding.id_column]
+
+
+def _descriptor(sheet: Sheet, factor: Factor, title: str) -> int | None:
+    """Find a descriptor's column. Where two factors have one of the same name, it can be headed as in ligand_smiles."""
+    return sheet.find(f"{factor.name} {title}", f"{factor.name}_{title}", title)
