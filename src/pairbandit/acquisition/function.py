@@ -1,6 +1,6 @@
 """Acquisition functions: what a pair is worth trying, given the posterior of its value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -48,13 +48,15 @@ class PosteriorAcquisition:
     """Applies an `AcquisitionFunction` to a posterior's table, as a `BoundedAcquisition` that fills batches.
 
     `best` holds the values to beat (the incumbents), and row i of the table has to beat best[incumbent_of_row[i]].
-    A pending trial raises its row's incumbent by its own expected improvement.
+    A pending trial raises its row's incumbent by its own expected improvement. The first few raise it by at least the
+    amounts in `least_rises`, which they use up.
     """
 
     posterior: DivisiblePosterior
     function: AcquisitionFunction
     best: Array
     incumbent_of_row: Array
+    least_rises: list[float] = field(default_factory=list)
 
     def scores(self) -> Array:
         return self._values(self.posterior.variances(), slice(None))
@@ -69,9 +71,7 @@ class PosteriorAcquisition:
         return table
 
     def part(self, rows: Array, columns: Array) -> "PosteriorAcquisition":
-        return PosteriorAcquisition(
-            self.posterior.part(rows, columns), self.function, self.best, self.incumbent_of_row[rows]
-        )
+        return replace(self, posterior=self.posterior.part(rows, columns), incumbent_of_row=self.incumbent_of_row[rows])
 
     def condition_on(self, cell: int) -> None:
         self.raise_best(cell, np.sqrt(self.posterior.variances().flat[cell]))
@@ -80,7 +80,8 @@ class PosteriorAcquisition:
     def raise_best(self, cell: int, sd: Array) -> None:
         """Add this cell's expected improvement to the value that its row has to beat."""
         own = self.incumbent_of_row[cell // self.posterior.means.shape[1]]
-        self.best[own] += ExpectedImprovement()(self.posterior.means.flat[cell], sd, self.best[own])
+        expected = float(ExpectedImprovement()(self.posterior.means.flat[cell], sd, self.best[own]))
+        self.best[own] += max(expected, self.least_rises.pop(0) if self.least_rises else 0.0)
 
     def _values(self, variances: Array, rows: slice) -> Array:
         means = self.posterior.means[rows]

@@ -39,6 +39,7 @@ class TrainingData:
         assay: Each result's plate, the readings of standards, and the noise if it is known.
         related: The same readout's results in earlier, related screens.
         symmetric: Whether both sides are one list, so that a pair is the same either way round.
+        has_ranges: Whether any factor is a range, so that two pairs can be all but the same.
 
     >>> import numpy as np, pairbandit as pb
     >>> arms = pb.PairArms([[1.0], [2.0]], [[10.0], [20.0]])
@@ -54,6 +55,7 @@ class TrainingData:
     assay: Assay = field(default_factory=Assay)
     related: Sequence["TrainingData"] = ()
     symmetric: bool = False
+    has_ranges: bool = False
 
     @property
     def features(self) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pairbandit.acquisition.aims.pairs import Pairs
 from pairbandit._types import Array
 from pairbandit.acquisition.aims.names import aim_named
 from pairbandit.acquisition.expected_improvement import ExpectedImprovement
@@ -103,11 +104,11 @@ class Fits:
 
     def planner(self, arms: PairArms, target: int | None = None) -> Planner:
         """Make the planner of these pairs. `target` is the column of the aim's target, if it need not be looked up."""
-        function, target = self.method.acquisition, self._target_column(arms) if target is None else target
+        target = self._target_column(arms) if target is None else target
+        aim = aim_named(self.question.aim, self.method.exploration, target, self.method.acquisition)
         # Among settings only the best one counts, whereas a screen of two lists also values its other hits.
-        if not self.space.has_sides and any(source.weight for source in self.sources):
-            function = function or ExpectedImprovement()
-        aim = aim_named(self.question.aim, self.method.exploration, target, function)
+        if not (self.space.has_sides or self.method.acquisition) and any(source.weight for source in self.sources):
+            aim = Pairs(function=ExpectedImprovement(), looks_afar=self.space.has_ranges)
         sources = [self.sources[index] for index in self.counting]
         return Planner(sources, aim, seeks_trade_off(self.space.readouts), self.space.symmetric)
 
@@ -134,7 +135,15 @@ class Fits:
         scale, own = self.scales[readout], findings.of(readout)
         values, censoring = scale.to_model(own.values), scale.censoring(own.censoring)
         return TrainingData(
-            self.space.arms, own.pairs, values, censoring, scale.link, Assay(own.plates), (), self.space.symmetric
+            self.space.arms,
+            own.pairs,
+            values,
+            censoring,
+            scale.link,
+            Assay(own.plates),
+            (),
+            self.space.symmetric,
+            self.space.has_ranges,
         )
 
     def _target_column(self, arms: PairArms) -> int:

@@ -224,7 +224,8 @@ def _apart_from_repeats(
     measured, others = candidates & ~untried, int(np.count_nonzero(untried))
     if others == 0:
         return candidates, None
-    size = min(repeats_on(count, state.noisiness, state.may_vary, rng), count - 1) * may_repeat
+    is_sparing = not state.space.has_sides
+    size = min(repeats_on(count, state.noisiness, state.may_vary, is_sparing, rng), count - 1) * may_repeat
     size = min(max(size, count - others), int(np.count_nonzero(measured)))
     return untried, Repeats(measured, size) if size else None
 

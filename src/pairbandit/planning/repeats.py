@@ -9,6 +9,8 @@ from pairbandit.searchspace.readouts import Scale
 
 #: With noisy results, repeats get this share of a plate, but no more than the square root of its size.
 _SHARE = 1 / 8
+#: A search for one best setting gives them less, as the settings near its leader confirm that too.
+_SPARING_SHARE = 1 / 20
 #: If the noise's sd is under this share of the results' sd, repeats get fewer wells, in proportion.
 _NOISY = 0.1
 #: A plate of at least this size keeps one repeat even while the results seem exact, in case it is the first to drift.
@@ -33,8 +35,9 @@ def noisiness(findings: Findings, scale: Scale) -> float:
     return min(math.sqrt(scatter) / (_NOISY * values.std()) + by_chance * (by_chance > 0.1), 1.0)
 
 
-def repeats_on(pairs: int, noisiness: float, may_drift: bool, rng: np.random.Generator) -> int:
+def repeats_on(pairs: int, noisiness: float, may_drift: bool, is_sparing: bool, rng: np.random.Generator) -> int:
     """Return the number of repeats for a plate of this many pairs. Small plates get one at random, now and then."""
-    wanted = noisiness * min(_SHARE * pairs, math.sqrt(pairs))
-    count = round(wanted) if _SHARE * pairs >= 1 else int(rng.random() < wanted)
+    share = _SPARING_SHARE if is_sparing else _SHARE
+    wanted = noisiness * min(share * pairs, math.sqrt(pairs))
+    count = round(wanted) if share * pairs >= 1 else int(rng.random() < wanted)
     return max(count, int(may_drift and pairs >= _LARGE))

@@ -16,10 +16,14 @@ from pairbandit.planning.snapshot import Snapshot
 GO_ON, SETTLED, LITTLE_TO_GAIN, NONE_QUALIFIES = "go_on", "settled", "little_to_gain", "none_qualifies"
 #: With fewer pairs measured, the model's estimate of its own uncertainty is too unreliable to stop on.
 _FEWEST_TO_STOP = 12
+#: With ranges, so many are needed for each factor (Loeppky, Sacks and Welch, Technometrics 51:366, 2009).
+_FOR_EACH_FACTOR = 10
 #: A plate is worth running if it is expected to gain this share of the tolerance. That is well below 1, as the plates
 #: after it would gain too. The gain of single pairs is overestimated, so more is asked of it. Chosen on the five
 #: reaction screens, with seeds other than the reported ones.
 _WORTH_A_PLATE = {"pairs": 0.3, "each": 0.2, "general": 0.1, "selective": 0.1}
+#: With ranges it is less, as it takes several plates to climb another peak. Chosen on test functions.
+_WORTH_AMONG_RANGES = 0.1
 #: A sure answer is not settled while a plate is expected to gain this share of the tolerance.
 _UNSETTLING = 0.5
 #: A smaller plate gains little however much there is to find, so the gain of a plate of this size is judged instead.
@@ -103,6 +107,9 @@ class Situation:
             return f"There is no result yet for {first_few(state.space.sides[0].ids[unseen].tolist(), 5, ', ')}."
         if untried and (measured := state.findings.pair_numbers.max() + 1) < _FEWEST_TO_STOP:
             return f"Results for {counted(measured, noun)} are too few to stop on."
+        factors = len(state.space.sides[1].factors)
+        if state.space.has_ranges and run < min(_FOR_EACH_FACTOR * factors, untried):
+            return f"Results for {counted(run, noun)} are too few to rule out a better region of {counted(factors, 'factor')}."
         if run >= min(_THOROUGH, untried):
             return None
         if hits := _lone_hits(state, self.units, self.tolerance):
@@ -117,6 +124,7 @@ class Situation:
 
     def _has_little_to_gain(self) -> bool:
         least = _WORTH_A_PLATE[self.state.question.aim] * self.tolerance
+        least = min(least, _WORTH_AMONG_RANGES * self.tolerance) if self.state.space.has_ranges else least
         if 2 * self.trials >= TELLING_PLATE:  # the gain then grows no faster than the plate
             return self.standing.gain * max(TELLING_PLATE / self.trials, 1.0) < least
         return self.standing.gain < least and self.telling_gain() < least

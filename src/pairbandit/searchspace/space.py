@@ -73,6 +73,10 @@ class Space:
         return bool(self.sides[0].factors)
 
     @property
+    def has_ranges(self) -> bool:
+        return any(factor.range for factor in self.factors)
+
+    @property
     def is_searched(self) -> bool:
         return any(side.is_searched for side in self.sides)
 

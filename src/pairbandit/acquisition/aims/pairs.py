@@ -15,20 +15,29 @@ from pairbandit.models.lazy_table import row_groups
 
 #: The answer is chosen among this many of the most plausible pairs. Their covariance takes a fraction of a second.
 _RIVALS = 256
+#: Near a peak, ever smaller improvements stay likely, and would take every well. So after each of a batch's first
+#: settings, the next must beat the best by at least this much more, in shares of the results' range.
+_LEAST_RISES = (0.01, 0.02, 0.03, 0.04)
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Maximises the acquisition `function` or, without one, the upper confidence bound mean + `exploration` * sd."""
+    """Maximises the acquisition `function` or, without one, the upper confidence bound mean + `exploration` * sd.
+
+    If it `looks_afar`, only the first few pairs of a batch may seek a small improvement.
+    """
 
     exploration: float = 1.0
     function: AcquisitionFunction | None = None
+    looks_afar: bool = False
 
     def fill(self, score: Score, in_play: Array, pending: Array, filling: Filling, rng: np.random.Generator) -> None:
         if self.function is None:
             return fill_lazily(LazyUpperConfidenceBound(score, self.exploration), filling, rng)
         best = score.means.max(where=in_play & score.measured, initial=score.means.mean())
-        acquisition = PosteriorAcquisition(score, self.function, np.array([best]), np.zeros(len(in_play), int))
+        span = sum(term.weight * (term.best - term.worst) for term in score.terms)
+        rises = [share * span for share in _LEAST_RISES if self.looks_afar]
+        acquisition = PosteriorAcquisition(score, self.function, np.array([best]), np.zeros(len(in_play), int), rises)
         fill_to_beat(acquisition, pending, filling, rng)
 
     def standing(

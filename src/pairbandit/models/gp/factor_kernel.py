@@ -16,13 +16,17 @@ from pairbandit._types import Array
 from pairbandit.models.gp.covariance import Points, SideKernel
 
 # Each prior is log-normal, as a median and an sd of the logarithm. They were chosen on four of the pools of
-# benchmarks/spaces.py, on three reaction screens taken as pools, and on two test functions that it does not report.
-#: The lengthscales of an amount, whose range is 1, and of any other factor, whose levels are about 1 apart.
-_AMOUNT_LENGTHSCALE, _LEVEL_LENGTHSCALE = (0.45, 0.7), (0.6, 0.7)
-#: The odds t / (1 - t) of an amount, and of any other factor.
-_AMOUNT_ODDS, _LEVEL_ODDS = (4.0, 1.0), (0.3, 1.0)
+# benchmarks/spaces.py, on three reaction screens taken as pools, and on test functions that it does not report.
+#: The lengthscale and the odds t / (1 - t) of an amount, whose range is 1.
+_AMOUNT = (0.5, 0.7), (12.0, 1.3)
+#: The same beside factors that are no amounts.
+_AMOUNT_BESIDE_LEVELS = (0.5, 0.7), (3.0, 1.4)
+#: The same for any other factor, whose levels are about 1 apart. Low odds make its effect mostly add to the others'.
+_LEVELS = (0.6, 0.7), (0.15, 1.4)
+#: The same in a screen with two sides, where levels are as alike as the kernel of two plain lists expects them to be.
+_LEVELS_OF_A_SIDE = (1.2, 0.7), (4.0, 1.4)
 #: The odds of a setting's individuality, and of that of an item which is a single level.
-_SETTING_ODDS, _ITEM_ODDS = (0.001, 1.0), (0.22, 1.0)
+_SETTING_ODDS, _ITEM_ODDS = (1e-5, 1.0), (0.22, 1.0)
 
 
 class FactorGeometry:
@@ -30,6 +34,7 @@ class FactorGeometry:
 
     def __init__(self, widths: Sequence[int], are_amounts: Sequence[bool]) -> None:
         self._cuts, self._are_amounts = np.cumsum(widths)[:-1], are_amounts
+        self.has_only_amounts = all(are_amounts)
 
     def __len__(self) -> int:
         """The number of weights: each factor's lengthscale, and then each factor's odds."""
@@ -38,13 +43,12 @@ class FactorGeometry:
     def place(self, features: Array) -> list[Array]:
         return np.split(features, self._cuts, axis=1)
 
-    def priors(self) -> list[tuple[float, float]]:
+    def priors(self, is_the_only_side: bool) -> list[tuple[float, float]]:
         """Return the priors of the odds of individuality, and then of the weights."""
-        return [
-            _ITEM_ODDS if list(self._are_amounts) == [False] else _SETTING_ODDS,
-            *(_AMOUNT_LENGTHSCALE if is_amount else _LEVEL_LENGTHSCALE for is_amount in self._are_amounts),
-            *(_AMOUNT_ODDS if is_amount else _LEVEL_ODDS for is_amount in self._are_amounts),
-        ]
+        levels = _LEVELS if is_the_only_side else _LEVELS_OF_A_SIDE
+        amounts = _AMOUNT if self.has_only_amounts else _AMOUNT_BESIDE_LEVELS
+        lengthscales, odds = zip(*(amounts if is_amount else levels for is_amount in self._are_amounts))
+        return [_ITEM_ODDS if list(self._are_amounts) == [False] else _SETTING_ODDS, *lengthscales, *odds]
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,9 @@ from pairbandit.models.gp.plates import standards_loss
 _EFFECT, _INTERACTION, _RESIDUAL = 0.3, 0.3, 0.05
 _DECAY, _LEVEL_DECAY = 0.5, 0.15
 _INDIVIDUALITY_ODDS = 0.22
-#: Without a left side, the right one's effect is all there is. These were chosen with the factor kernel's.
-_ONLY_EFFECT, _ONLY_RESIDUAL = 2.2, 0.02
+#: Without a left side, the right one's effect is all there is. Its median is for settings of amounts alone, and for
+#: others, of whose kernel more is constant. These were chosen with the factor kernel's priors.
+_EFFECT_OF_AMOUNTS, _EFFECT_OF_SETTINGS, _ONLY_RESIDUAL = 2.0, 3.0, 0.012
 #: The priors' standard deviations, in logarithms.
 _SPREAD, _RESIDUAL_SPREAD = 1.0, 1.5
 #: The median and the spread of the offsets' variance. Most plates drift little, and a plate that was merely better
@@ -57,10 +58,11 @@ class Hyperparameters:
         """Return the prior means and sds of the logarithms."""
         priors = [(_EFFECT, _SPREAD), (_EFFECT, _SPREAD), (_INTERACTION, _SPREAD), (_RESIDUAL, _RESIDUAL_SPREAD)]
         if isinstance(self.geometries[1], FactorGeometry) and self.has_one_row:
-            priors[1:] = [(_ONLY_EFFECT, _SPREAD), (_ONLY_EFFECT / 1000, _SPREAD), (_ONLY_RESIDUAL, _RESIDUAL_SPREAD)]
+            effect = _EFFECT_OF_AMOUNTS if self.geometries[1].has_only_amounts else _EFFECT_OF_SETTINGS
+            priors[1:] = [(effect, _SPREAD), (effect / 1000, _SPREAD), (_ONLY_RESIDUAL, _RESIDUAL_SPREAD)]
         for side in self.geometries:
             if isinstance(side, FactorGeometry):
-                priors += side.priors()
+                priors += side.priors(self.has_one_row)
                 continue
             decays = np.where(side.is_level_test(), _LEVEL_DECAY, _DECAY) / max(len(side.groups), 1)
             priors += [(median, _SPREAD) for median in (_INDIVIDUALITY_ODDS, *decays)]

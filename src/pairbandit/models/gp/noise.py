@@ -18,6 +18,8 @@ from pairbandit.models.normal import skewness_evidence
 #: size. A pair's own variance scales with the variance that the kernel explains, so without a pattern, noise is
 #: likelier.
 NOISE_PRIOR, _OWN_PRIOR = (0.02, 2.5), (0.1, 1.3)
+#: With ranges, a pair's own variance is expected to be this share of the usual. It is not 0, as no kernel is exact.
+_OWN_AMONG_RANGES = 1e-3
 #: The grid of the noise's share of the nugget, evenly spaced in log odds.
 _SHARES = 1 / (1 + np.exp(-np.linspace(-16, 6, 440)))
 _LEAST_PATTERN = 0.02
@@ -31,7 +33,9 @@ class NoisePosterior(NamedTuple):
     least: float
 
 
-def noise_posterior(kernel: PairKernel, tiles: Sequence[Observations], results: Array) -> NoisePosterior:
+def noise_posterior(
+    kernel: PairKernel, tiles: Sequence[Observations], results: Array, has_ranges: bool = False
+) -> NoisePosterior:
     """Compute the posterior of the noise's variance on the grid.
 
     `tiles` are groups of results that are taken to be independent of each other. `results` has the values of all.
@@ -40,6 +44,7 @@ def noise_posterior(kernel: PairKernel, tiles: Sequence[Observations], results: 
     pattern = max(1 - kernel.nugget - kernel.plate, _LEAST_PATTERN)
     # Rare hits have no pattern either, but noise is not skewed as they are.
     pattern -= 5 * kernel.nugget * np.expm1(-skewness_evidence(results))
+    pattern *= _OWN_AMONG_RANGES if has_ranges else 1.0
     losses = (np.log(noises / NOISE_PRIOR[0]) / NOISE_PRIOR[1]) ** 2 / 2
     losses += (np.log((kernel.nugget - noises) / (_OWN_PRIOR[0] * pattern)) / _OWN_PRIOR[1]) ** 2 / 2
     losses += sum(repeats_loss(kernel, tile, noises) for tile in tiles if tile.has_repeats)

@@ -48,10 +48,12 @@ class Layout(NamedTuple):
         is_mirrored: Whether both sides are one list. The second half of the log then has the first half's results
             the other way round, so that what is learned of an item counts in either place. Whatever weighs the
             evidence, such as the fit, uses only the first half.
+        has_ranges: Whether pairs can be all but the same, which leaves little room for a variance of their own.
     """
 
     has_one_row: bool = False
     is_mirrored: bool = False
+    has_ranges: bool = False
 
 
 class Process:
@@ -99,7 +101,7 @@ class Process:
         if separates_noise and assay.noise is None:
             tiles = self._tiles(observed) if observed.has_repeats else []
             tiles = [self._detrended(self._with_gaussians(tile)) for tile in tiles]
-            self.noise = noise_posterior(self.kernel, tiles, observed.means)
+            self.noise = noise_posterior(self.kernel, tiles, observed.means, layout.has_ranges)
             self.kernel = with_noise(self.kernel, max(self.noise.mean, _LEAST_NOISE))
         self.observed = self._with_gaussians(observed)
 

@@ -46,7 +46,7 @@ class GaussianProcess:
         assay, related = data.assay, list(map(self.fit, data.related))
         if data.symmetric and assay.plates is not None:
             assay = replace(assay, plates=np.tile(assay.plates, 2))
-        layout = Layout(data.arms.shape[0] == 1, data.symmetric)
+        layout = Layout(data.arms.shape[0] == 1, data.symmetric, data.has_ranges)
         model = GaussianProcessModel(data.arms.dimensions, data.link, related, assay, layout)
         for rows, columns in (data.pairs.T, data.pairs.T[::-1])[: 1 + data.symmetric]:
             model.log.add(Results(data.arms, rows, columns, data.values, None, data.censoring))
