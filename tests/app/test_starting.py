@@ -39,10 +39,12 @@ def test_a_workbook_is_guessed_at_shown_as_understood_and_only_then_stored(user,
 
     page.get_by_label("cost", exact=True).select_option(label="A result")
     page.get_by_label("operator", exact=True).select_option(label="A description or a note")
-    page.get_by_label("substrate", exact=True).select_option(label="Something I choose")
+    for name in FACTORS[1:]:
+        page.get_by_label(name, exact=True).select_option(label="Something I test")
     user.press("Check how it is understood")
-    assert user.text("#columns-error") == "Mark at least one column as something that you test."
-    page.get_by_label("substrate", exact=True).select_option(label="Something I test")
+    assert user.text("#columns-error") == "Mark at least one column as something that you choose."
+    for name in FACTORS[1:]:
+        page.get_by_label(name, exact=True).select_option(label="Something I choose")
     assert "The best ligand, solvent and temperature for each substrate" in user.text(".aims")
     user.choose("The best for each")
     user.press("Check how it is understood")

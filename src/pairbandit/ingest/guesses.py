@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 from pairbandit._text import first_few
@@ -33,7 +34,7 @@ _SETTING_WORDS = re.compile(
 
 #: Words in the header of something that is tested, and not chosen.
 _TESTED_WORDS = re.compile("substrate|phile|compound|halide|amine|acid|alcohol|reactant|starting|target")
-_PLATE_NAME = re.compile(r"(?i).*plate.*\d")
+_PLATE_NAME = re.compile(r"(?i)(?:^|[\W_])plate(?![a-z])")
 
 
 class Guess(NamedTuple):
@@ -78,8 +79,10 @@ def guessed_columns(sheet: Sheet) -> Guess:
     """Guess the factors and the results. A factor has few values, and tells apart rows that earlier ones do not."""
     texts, distinct = {title: sheet.texts(column) for column, title in enumerate(sheet.header)}, _distinct_texts(sheet)
 
-    def combinations(*titles: str) -> int:
-        return len(set(zip(*(texts[title] for title in titles))))
+    def combinations(*titles: str, filled: str | None = None) -> int:
+        """Count the distinct rows of these columns, among those in which the column `filled` is not empty."""
+        rows = zip(*(texts[title] for title in titles))
+        return len(set(rows if filled is None else compress(rows, texts[filled])))
 
     measures = [
         title
@@ -99,7 +102,7 @@ def guessed_columns(sheet: Sheet) -> Guess:
     for title in sorted(
         candidates, key=lambda t: (t in measures, holds_smiles(t, distinct[t]), folded(t).endswith(("id", "cas")))
     ):
-        if combinations(*factors, title) > combinations(*factors):
+        if combinations(*factors, title, filled=title) > combinations(*factors, filled=title):
             factors.append(title)
     if len(measures) > 2 and all(
         t in measures or len(own) == 1 or _counts_rows(texts[t]) for t, own in distinct.items()
@@ -133,7 +136,7 @@ def header_words(title: str) -> str:
 def _are_places(texts: list[str]) -> bool:
     """Whether the texts name plates, or wells in several rows of a plate."""
     are_wells = len(texts) >= 24 and all(map(well_name, texts)) and len({text[0] for text in texts}) > 3
-    return are_wells or all(map(_PLATE_NAME.fullmatch, texts))
+    return are_wells or 2 * sum(bool(_PLATE_NAME.search(text)) for text in texts) > len(texts)
 
 
 def _counts_rows(texts: list[str]) -> bool:

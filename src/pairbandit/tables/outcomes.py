@@ -21,7 +21,7 @@ from pairbandit.tables.sheet import Sheet
 LONG_HEADERS = ("trial", "left", "right", "reward")
 #: Headers of columns in which true replicates differ.
 _BOOKKEEPING = re.compile(
-    r"(?:trial|predicted|sd|batch|status|propensity|record(?:ing|ed_at)|rep(?:licate|eat)?|run|well|plate|date"
+    r"(?:trial|predicted|sd|batch|status|propensity|record(?:ing|ed_at)|rep(?:licate|eat)?|run|well|vial|plate|date"
     r"|timestamp|entry|index|id|notes?|comments?|remarks?)(?:[ _]?(?:id|no\.?|number))?"
 )
 

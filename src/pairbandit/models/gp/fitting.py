@@ -104,7 +104,10 @@ def fitted_kernel(observed: Observations, hyperparameters: Hyperparameters) -> P
 
 
 def tied(kernel: PairKernel) -> PairKernel:
-    """Give both sides the geometric mean of their hyperparameters, for pairs from one list."""
+    """Give both sides the geometric mean of their hyperparameters, for pairs from one list.
+
+    A result that is learned both ways round counts twice as evidence of its plate's offset, so that variance is halved.
+    """
     left, right = kernel.left, kernel.right
     side = replace(
         left,
@@ -112,7 +115,7 @@ def tied(kernel: PairKernel) -> PairKernel:
         individuality=math.sqrt(left.individuality * right.individuality),
     )
     effect = math.sqrt(kernel.left_effect * kernel.right_effect)
-    return replace(kernel, left=side, right=side, left_effect=effect, right_effect=effect)
+    return replace(kernel, left=side, right=side, left_effect=effect, right_effect=effect, plate=kernel.plate / 2)
 
 
 def trend_weights(observed: Observations, kernel: PairKernel) -> Array:

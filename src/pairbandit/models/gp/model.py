@@ -134,13 +134,13 @@ class GaussianProcessModel(Stored):
     def error_sds(self) -> tuple[float, float]:
         """Return the estimated sds of the measurement noise and of the plates' offsets."""
         process = self.process()
-        return process.unit * process.kernel.noise**0.5, process.unit * process.kernel.plate**0.5
+        return process.unit * process.kernel.noise**0.5, self._drift**0.5
 
     def next_results(self, arms: PairArms, pairs: Array) -> Estimate:
         """Predict the results that these pairs would give on a new plate, noise included."""
         left, right = (log.points(items) for log, items in zip(self.log.sides, (arms.left, arms.right)))
         means, variances = self._hidden_at(Cells(left, right, *pairs.T).part(slice(None)))
-        noise = self._noise + self.process().unit ** 2 * self.process().kernel.plate  # they will be on a new plate
+        noise = self._noise + self._drift  # they will be on a new plate
         return estimate_of(self.link, means, self._widening * variances, self._widening * noise, of_next_result=True)
 
     def levels(self, arms: PairArms) -> list[list[Array]]:
@@ -188,6 +188,11 @@ class GaussianProcessModel(Stored):
     @property
     def _noise(self) -> float:
         return self.process().unit ** 2 * self.process().kernel.noise
+
+    @property
+    def _drift(self) -> float:
+        """The variance of the plates' offsets, of which a mirrored kernel has only half."""
+        return self.process().unit ** 2 * self.process().kernel.plate * (1 + self._layout.is_mirrored)
 
     def _points(self, arms: PairArms) -> tuple[Points, Points]:
         left, right = self.log.sides
