@@ -49,7 +49,7 @@ def on_pool(name: str, seed: int) -> tuple[dict[str, list], float]:
     from baybe.parameters import CategoricalParameter, NumericalDiscreteParameter, SubstanceParameter
 
     table, parameters = pool(name), []
-    table = table.astype({title: float for title in table.select_dtypes("number")})
+    table = table.astype(dict.fromkeys(table.select_dtypes("number"), float))
     for title in table.columns[:-1]:
         levels = sorted(set(table[title]))
         if "SMILES" in title:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 BATCHES, BATCH = 10, 5
-#: The defaults were chosen on the first half of the pools. The second half was not looked at until they were fixed.
+#: The defaults were chosen on the first half of the pools.
 TUNED_POOLS = ("direct_arylation", "agnp", "crossed_barrel", "oer_plate_3496")
 HELD_OUT_POOLS = ("autoam", "hplc", "p3ht", "perovskites")
 MINIMISED = ("oer_plate_3496", "perovskites")

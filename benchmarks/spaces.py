@@ -9,6 +9,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from harness import data, in_fresh_process, in_parallel, run_parts, seconds, target
@@ -46,14 +47,17 @@ def campaign_run(
 ) -> tuple[pd.DataFrame, float, list[pd.DataFrame]]:
     """Return the trials with their results, the processor seconds for a batch, and the answer after each batch."""
     trials, spent, given = [], 0.0, []
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        with pb.Campaign.create(Path(folder, "run.db"), **design) as campaign:
-            for _ in range(batches):
-                started = time.process_time()
-                trials.append(measure(campaign.suggest(size)))
-                campaign.record(trials[-1])
-                spent += time.process_time() - started
-                given += [campaign.answer()] if answers else []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore"),
+        pb.Campaign.create(Path(folder, "run.db"), **design) as campaign,
+    ):
+        for _ in range(batches):
+            started = time.process_time()
+            trials.append(measure(campaign.suggest(size)))
+            campaign.record(trials[-1])
+            spent += time.process_time() - started
+            given += [campaign.answer()] if answers else []
     return pd.concat(trials), spent / batches, given
 
 
@@ -218,18 +222,13 @@ def library() -> None:
     for compounds, times in ((200_000, 1), (2_000_000, 10)):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "library.db")
-            making = seconds(lambda: in_fresh_process(make_library, path, compounds))  # noqa: B023
+            making = seconds(partial(in_fresh_process, make_library, path, compounds))
             started = time.perf_counter()
             value, peak = in_fresh_process(library_plate, path)
             spent = time.perf_counter() - started
-            status = seconds(
-                lambda: subprocess.run(
-                    [sys.executable, "-m", "pairbandit", "status", path], capture_output=True, check=True
-                )
-            )  # noqa: B023
-        print(
-            f"{compounds:,} compounds: made in {making:.0f} s, status in {status:.1f} s; the plate's true mean is {value:.1f}"
-        )
+            command = [sys.executable, "-m", "pairbandit", "status", path]
+            status = seconds(partial(subprocess.run, command, capture_output=True, check=True))
+        print(f"{compounds:,} compounds: made in {making:.0f} s, status in {status:.1f} s, true mean {value:.1f}")
         target("  seconds for a plate of 96, start-up included", spent, most=10 * times)
         target("  peak MB", peak, most=2000 * times)
 

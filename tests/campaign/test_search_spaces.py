@@ -3,6 +3,7 @@
 import warnings
 from contextlib import ExitStack
 from itertools import combinations, count, product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -122,6 +123,43 @@ def test_ranges_on_the_right_side(new, aim, tmp_path):
         assert measure(answer[: 3 if aim == "each" else 1]).min() > 96
     campaign.report(tmp_path / "report.html")
     assert "left_partners" in campaign.best()
+
+
+def test_plates_turn_away_from_a_stretch_of_a_range_that_keeps_failing(new):
+    campaign = new(factors={"t": pb.Range(0, 100), "x": pb.Range(0, 1), "z": pb.Range(0, 1)})
+    trials = run(
+        campaign, lambda plate: (plate["t"] + plate["x"]).astype(object).where(plate["t"] < 75, "failed"), 5, 12
+    )
+    assert (trials["t"][-24:] >= 75).sum() <= 6 and 60 < campaign.answer()["t"].iloc[0] < 75
+
+
+def test_a_search_with_nothing_left_says_so(new, tmp_path):
+    campaign = new(factors=SETTINGS, constraints="temperature >= 100")
+    run(campaign, yields, 1)
+    campaign.retire(where={"temperature": "100..120"})
+    with pytest.raises(pb.InvalidInputError, match="only 0 settings are left"):
+        campaign.suggest(4)
+    campaign.report(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("policy", ["uniform", "low-rank-ts"])
+def test_other_policies_keep_to_a_searched_space(new, policy):
+    trials = run(new(factors=SETTINGS, constraints=LIMIT, policy=policy), yields, 2)
+    assert (trials["temperature"] + 4 * trials["loading"] <= 125).all() and len(trials) == 16
+
+
+def test_an_own_surrogate_and_a_related_screen_guide_a_search(new):
+    ensemble = pytest.importorskip("sklearn.ensemble")
+
+    class Forest:
+        def fit(self, data):
+            trees = ensemble.RandomForestRegressor(20, random_state=0).fit(data.features, data.values).estimators_
+            return SimpleNamespace(draws=lambda features: [tree.predict(features) for tree in trees])
+
+    trials = run(new(factors=SETTINGS, surrogate=Forest()), yields, 3, 16)
+    assert trials["yield"][-16:].mean() > 1.5 * trials["yield"][:16].mean()
+    informed = new(factors=SETTINGS, related=trials[[*list(trials)[1:7], "yield"]])
+    assert yields(informed.suggest(8)).mean() > 1.5 * trials["yield"][:16].mean()
 
 
 def test_a_constraint_across_the_sides(new):
@@ -313,6 +351,18 @@ def test_a_library_is_searched_and_never_laid_out(new, tmp_path):
         campaign.set_aim("each")
     campaign.set_aim("general")
     assert len(campaign.suggest(8)) == 8 and "compound" not in campaign.answer()
+
+
+def test_long_lists_can_be_paired_with_themselves_or_searched_for_selectivity(new):
+    x = pd.Series(np.random.default_rng(0).normal(size=51_000).round(3), name="x").rename(index="C{}".format)
+    items = x.rename_axis("id").reset_index()
+    paired = run(
+        new(items[:6000], symmetric=True), lambda own: x[own["left"]].to_numpy() + x[own["right"]].to_numpy(), 3, 16
+    )
+    assert paired["yield"][-16:].mean() > 3 and (paired["left"] != paired["right"]).all()
+    campaign = new({"compound": items}, {"kinase": list("abc")}, aim="selective", target="b")
+    run(campaign, lambda own: x[own["compound"]].to_numpy() * np.where(own["kinase"] == "b", 1, -0.5), 3, 24)
+    assert x[campaign.answer()["compound"].iloc[0]] > 2
 
 
 def described_screen(new, is_telling):

@@ -526,8 +526,10 @@ class Campaign:
         """
         with self._store.writing(), text_encoding(encoding):
             space = before = load_space(self._store)
-            if factors is not None if space.has_sides else left is not None or right is not None or factors is None:
-                raise InvalidInputError("say what to add", *(("left", "right") if space.has_sides else ("factors",)))
+            if space.has_sides and factors is not None:
+                raise InvalidInputError("this campaign has sides, so say which gets the levels", "left", "right")
+            if not space.has_sides and (factors is None or left is not None or right is not None):
+                raise InvalidInputError("this campaign has no sides, so give the levels by factor", "factors")
             for axis, given in _given(left, right if factors is None else factors).items():
                 for source in given if isinstance(given, list | tuple) else [given]:
                     self._refuse_own_file(*(source.values() if isinstance(source, Mapping) else [source]))

@@ -67,21 +67,7 @@ def _read(
     check_length(source, MAX_SETTINGS)
     sheet = read_sheet(source, [*space.names, *ID_HEADERS], sheet_name)
     sheet.check_has_rows()
-    keys = dict(
-        zip(places, twin_columns(sheet, space, []) or (column_named(sheet, space.factors[p].name) for p in places))
-    )
-    for place in (place for place in places if keys[place] is None):
-        # A list may be headed as it was in the factor's own table, unless that could be either of two factors'.
-        key = sheet.find(space.factors[place].encoding.id_column)
-        alike = [p for p in places if keys[p] is None and sheet.find(space.factors[p].encoding.id_column) == key]
-        described = [
-            p
-            for p in alike
-            if all(_descriptor(sheet, space.factors[p], t) is not None for t in _titles(space.factors[p]))
-        ]
-        if key not in keys.values() and (alike == [place] or described == [place] or space.symmetric):
-            keys[place] = key
-    found = {place: key for place, key in keys.items() if key is not None}
+    found = _level_columns(sheet, space, places)
     sheet, space = with_amounts_in(without_margins(sheet, next(iter(found.values()), 0)), space)
     levels = {}
     for place, key in found.items():
@@ -101,6 +87,28 @@ def _read(
             )
             raise InvalidInputError(error.cause + cause) from None
     return sheet, space, levels
+
+
+def _level_columns(sheet: Sheet, space: Space, places: range) -> dict[int, int]:
+    """Find the column of each of these factors that has one: by its name, or by the header of its own table's ids.
+
+    A header such as "id" may fit several factors. It is then taken for the one whose descriptors the table has.
+    """
+    named = twin_columns(sheet, space, []) or [column_named(sheet, space.factors[place].name) for place in places]
+    found = {place: key for place, key in zip(places, named) if key is not None}
+    by_ids = {place: sheet.find(space.factors[place].encoding.id_column) for place in places if place not in found}
+    for key in set(by_ids.values()) - set(found.values()):
+        fitting = [place for place, own in by_ids.items() if own == key][: 1 if space.symmetric else None]
+        if len(fitting) > 1:
+            fitting = [place for place in fitting if _is_described(sheet, space.factors[place])]
+        if key is not None and len(fitting) == 1:
+            found[fitting[0]] = key
+    return found
+
+
+def _is_described(sheet: Sheet, factor: Factor) -> bool:
+    titles = _titles(factor)
+    return bool(titles) and all(_descriptor(sheet, factor, title) is not None for title in titles)
 
 
 def _columns(sheet: Sheet, space: Space, levels: dict[int, Array], places: range) -> Array:

@@ -9,13 +9,14 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.planning.fits import Fits
-from pairbandit.searchspace.factors import Factor
 
 LEAST_PAIRS = 10
 #: The model fails if its error is at least this share of the error of always predicting the mean result.
 NO_BETTER = 0.95
 #: The baseline of row and column means is validated in this many folds, which is close to leaving one pair out.
 _FOLDS = 20
+#: That baseline cuts a continuous factor into this many stretches.
+_STRETCHES = 5
 
 
 @dataclass(frozen=True)
@@ -74,15 +75,8 @@ def cross_validate(fits: Fits, readout: int | None = None) -> CrossValidation | 
     labels = findings.pairs
     if not fits.space.has_sides:
         by_factor = zip(fits.space.factors, fits.space.settings_of(findings.pairs).T)
-        labels = np.column_stack([_stretches(own, rows) for own, rows in by_factor])
+        labels = np.column_stack([own.groups(_STRETCHES)[rows] for own, rows in by_factor])
     return CrossValidation(readout, findings.pairs, labels, *parts)
-
-
-def _stretches(factor: Factor, levels: Array) -> Array:
-    """Return the levels or, for an amount with many, the fifth of its range that each is in."""
-    if not factor.is_amount or len(np.unique(levels)) <= 8:
-        return levels
-    return np.clip(5 * factor.positions[levels], 0, 4).astype(int)
 
 
 def additive_means(labels: Array, rewards: Array, wanted: Array) -> Array:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pairbandit.acquisition.aims.pairs import Pairs
 from pairbandit._types import Array
 from pairbandit.acquisition.aims.names import aim_named
+from pairbandit.acquisition.aims.pairs import Pairs
 from pairbandit.acquisition.expected_improvement import ExpectedImprovement
 from pairbandit.acquisition.function import AcquisitionFunction
 from pairbandit.acquisition.score import Score

@@ -18,8 +18,8 @@ from pairbandit.searchspace.space import Space
 
 #: A factor's effect is averaged over this many random items of each side.
 _BACKGROUND = 24
-#: An amount with more than `_FEW_LEVELS` is drawn as a curve of `_CURVE` points, and has `_EFFECTS` effects.
-_FEW_LEVELS, _CURVE, _EFFECTS = 12, 41, 5
+#: A continuous factor is drawn as a curve of `_CURVE` points, and has `_EFFECTS` effects.
+_CURVE, _EFFECTS = 41, 5
 
 
 class Response(NamedTuple):
@@ -27,11 +27,6 @@ class Response(NamedTuple):
 
     amounts: Array
     estimate: Estimate
-
-
-def is_continuous(factor: Factor) -> bool:
-    """Whether a factor is better shown as a curve than level by level."""
-    return factor.is_amount and (factor.range is not None or factor.offered.sum() > _FEW_LEVELS)
 
 
 def background(state: Snapshot) -> list[Array]:
@@ -49,7 +44,7 @@ def background(state: Snapshot) -> list[Array]:
 def effect_levels(state: Snapshot, place: int, most: int) -> Array:
     """Choose the levels whose effects are worked out: all, a few amounts, or some of a long list's shortlist."""
     factor, (axis, labels) = state.space.factors[place], state.space.labels[place]
-    if is_continuous(factor):
+    if factor.is_continuous:
         return _spread_levels(factor, state.options[place], _EFFECTS)
     if state.options[place].sum() <= most:
         return np.flatnonzero(state.options[place])

@@ -1,10 +1,14 @@
 """The best pairs, items and levels so far."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from pairbandit._types import Array
 from pairbandit.acquisition.limits import LIKELY, chances_allowed
+from pairbandit.acquisition.score import Score
 from pairbandit.models.lazy_table import row_groups
 from pairbandit.planning.effects import level_means, level_sds
 from pairbandit.planning.limits import keeps_limits
@@ -12,6 +16,7 @@ from pairbandit.planning.planner import Source, term_of
 from pairbandit.planning.probes import background, effect_levels, varied
 from pairbandit.planning.search import searched
 from pairbandit.planning.snapshot import Snapshot
+from pairbandit.searchspace.space import Space
 
 TITLES = {
     "measured": "Best measured pairs",
@@ -103,29 +108,14 @@ def _overall(state: Snapshot, axis: int, items: Array, means: Array) -> pd.DataF
 
 
 def effects_table(state: Snapshot, most: int) -> pd.DataFrame:
-    """Work out the effects of each factor's `most` best levels.
-
-    Unless the sides are a full crossing, each level is put into the same random sample of combinations.
-    """
+    """Work out the effects of each factor's `most` best levels, on each readout that has results."""
     tables, space = [], state.space
-    samples = None if space.is_crossing else background(state)
     for readout in filter(state.fits.knows, space.learned):
         scale, pairs = state.fits.scales[readout], state.findings.of(readout).pairs
-        arms = state.active_arms if samples is None else space.crossing(*samples).arms
-        score = (state.fits if samples is None else state.fits.over(space.crossing(*samples))).score_of(readout, arms)
-        usual = score.means.mean()
-        for place, (factor, (axis, by_item)) in enumerate(
-            zip(space.factors, space.labels[: 1 if space.symmetric else None])
+        by_factor = _in_the_table(state, readout) if space.is_crossing else _in_a_sample(state, readout, most)
+        for factor, (axis, by_item), (score, levels, labels, usual) in zip(
+            space.factors[: 1 if space.symmetric else None], space.labels, by_factor
         ):
-            if samples is None:
-                levels, labels = np.unique(by_item[state.active[axis]], return_inverse=True)
-            else:
-                levels = effect_levels(state, place, most)
-                probe, labels = (
-                    varied(space, place, samples, levels),
-                    np.repeat(np.arange(len(levels)), len(samples[axis])),
-                )
-                score = state.fits.over(probe).score_of(readout, probe.arms)
             effects = level_means(score.means, axis, labels) - usual
             order = _top(effects, most)
             sds = level_sds(score, axis, labels, order, of_effects=True)
@@ -136,3 +126,34 @@ def effects_table(state: Snapshot, most: int) -> pd.DataFrame:
                 pd.DataFrame(names | {"effect": effect, "sd": sd, "low": low, "high": high, "results": results})
             )
     return pd.concat(tables, ignore_index=True)
+
+
+class _Comparison(NamedTuple):
+    """A table's `score`, in which one side's items have the `levels` that `labels` index, and the `usual` score."""
+
+    score: Score
+    levels: Array
+    labels: Array
+    usual: float
+
+
+def _in_the_table(state: Snapshot, readout: int) -> Iterator[_Comparison]:
+    """Compare each factor's levels over all the pairs in play, which is fair if the sides are a full crossing."""
+    score = state.fits.score_of(readout, state.active_arms)
+    for axis, by_item in state.space.labels:
+        levels, labels = np.unique(by_item[state.active[axis]], return_inverse=True)
+        yield _Comparison(score, levels, labels, score.means.mean())
+
+
+def _in_a_sample(state: Snapshot, readout: int, most: int) -> Iterator[_Comparison]:
+    """Compare each factor's levels by putting each into the same random sample of combinations."""
+    space, samples = state.space, background(state)
+
+    def score_of(table: Space) -> Score:
+        return state.fits.over(table).score_of(readout, table.arms)
+
+    usual = score_of(space.crossing(*samples)).means.mean()
+    for place, (axis, _) in enumerate(space.labels):
+        levels = effect_levels(state, place, most)
+        labels = np.repeat(np.arange(len(levels)), len(samples[axis]))
+        yield _Comparison(score_of(varied(space, place, samples, levels)), levels, labels, usual)

@@ -171,7 +171,11 @@ class _Search:
                 else:
                     bounds = np.where(table.allowed_pairs(), bounds, -np.inf)
                     columns.append(bounds.T if aim == "each" else bounds.max(axis=1 - axis)[:, None])
-        return np.hstack(columns)
+        merits, places = np.hstack(columns), range(len(self._space.factors))[self._space.places(axis)]
+        for place, is_failing in self._state.failing_levels:
+            if place in places:
+                merits[is_failing[items[:, place - places.start]]] = -np.inf
+        return merits
 
     def _shortlist(self, axis: int, in_use: Array, size: int) -> Array:
         """Take the very best, then the best of each region, then the rest; and as many items that are in use."""

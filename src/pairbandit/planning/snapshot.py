@@ -25,6 +25,8 @@ from pairbandit.searchspace.space import Space
 
 #: A level "keeps failing" if it spoils a trial with at least this chance, as one does that failed twice in two.
 _FAILING = 0.5
+#: A range may fail in any of this many equal stretches.
+_STRETCHES = 8
 
 
 class Snapshot:
@@ -68,7 +70,7 @@ class Snapshot:
         if readout == self.readout:
             return self
         other = copy(self)
-        for name in ("failing", "check", "scores", "_forecast"):
+        for name in ("failing_levels", "failing", "check", "scores", "_forecast"):
             vars(other).pop(name, None)
         vars(other)["fits"] = self.fits
         other._focus_on(readout)
@@ -160,19 +162,26 @@ class Snapshot:
         return table
 
     @cached_property
-    def failing(self) -> list[tuple[int, Array]]:
-        """The levels that keep failing, each as its side's axis and the items that have it."""
+    def failing_levels(self) -> list[tuple[int, Array]]:
+        """The levels that keep failing, or the stretches of a range, each as its factor and a mask of its levels."""
         if not self._has_failed.any():
             return []
-        attempts, labels = self._attempts, self.space.labels
-        causes = [*(levels[attempts.pairs[:, axis]] for axis, levels in labels), attempts.plates]
-        sizes = [*(len(factor.ids) for factor in self.space.factors), len(self.plates.keys)]
+        attempts, groups = self._attempts, [factor.groups(_STRETCHES) for factor in self.space.factors]
+        causes = [own[levels] for own, levels in zip(groups, self.space.settings_of(attempts.pairs).T)]
+        sizes = [*(own.max() + 1 for own in groups), len(self.plates.keys)]
+        found = failure_chances([*causes, attempts.plates], sizes, self._has_failed)
         return [
-            (axis, np.flatnonzero(levels == level))
-            for (axis, levels), chances in zip(labels, failure_chances(causes, sizes, self._has_failed))
-            for level in np.flatnonzero(chances >= _FAILING)
+            (place, own == group)
+            for place, (own, chances) in enumerate(zip(groups, found))
+            for group in np.flatnonzero(chances >= _FAILING)
             if len(chances) > 1
         ]
+
+    @cached_property
+    def failing(self) -> list[tuple[int, Array]]:
+        """The same, each as its side's axis and the items that have it."""
+        labels = self.space.labels
+        return [(labels[place][0], np.flatnonzero(own[labels[place][1]])) for place, own in self.failing_levels]
 
     def untried(self) -> Array:
         """Return the mask of the pairs in play that have not been run and are not pending."""

@@ -109,7 +109,7 @@ class Situation:
             return f"Results for {counted(measured, noun)} are too few to stop on."
         factors = len(state.space.sides[1].factors)
         if state.space.has_ranges and run < min(_FOR_EACH_FACTOR * factors, untried):
-            return f"Results for {counted(run, noun)} are too few to rule out a better region of {counted(factors, 'factor')}."
+            return f"Results for {counted(run, noun)} are too few to rule out a better region of the ranges."
         if run >= min(_THOROUGH, untried):
             return None
         if hits := _lone_hits(state, self.units, self.tolerance):

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pairbandit.planning.probes import is_continuous
 from pairbandit.planning.ranking import effects_table
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.report.intervals import Axis, Bar
@@ -72,10 +71,10 @@ def _of_readout(state: Snapshot, scale: Scale, table: pd.DataFrame) -> ReadoutEf
     factors = []
     for factor, options in zip(state.space.factors, state.options):
         own = table[table["factor"] == factor.name]
-        if (count := len(own) if is_continuous(factor) else int(options.sum())) > 1 and len(own):
+        if (count := len(own) if factor.is_continuous else int(options.sum())) > 1 and len(own):
             spread = float(np.ptp(scale.to_model(own["effect"].to_numpy())))
             effects = _effects_of(factor, own[: _BEST_LEVELS if count > _MOST_LEVELS else None], scale, axis, numerals)
-            factors.append(FactorEffects(factor.name, noun(factor), effects, count, spread, is_continuous(factor)))
+            factors.append(FactorEffects(factor.name, noun(factor), effects, count, spread, factor.is_continuous))
     factors.sort(key=lambda factor: -factor.spread)
     zero = round(100 * float(axis.shares(nothing)), 1)
     return ReadoutEffects(scale.readout.name, numerals.unit, scale.is_log, zero, factors)

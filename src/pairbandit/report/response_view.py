@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pairbandit._types import Array
-from pairbandit.planning.probes import is_continuous, response
+from pairbandit.planning.probes import response
 from pairbandit.planning.snapshot import Snapshot
 from pairbandit.report.charts import ACCENT, GREY, SECOND, Chart, Spec, axis, dots, packed, readout_axis, thinned
 
@@ -13,7 +13,7 @@ def response_charts(state: Snapshot, answer: pd.DataFrame) -> list[Chart]:
     """Chart the readout in focus along each continuous factor of the right side, through the answer's first row."""
     space = state.space
     right, first = space.sides[1], space.places(1).start
-    places = [place for place, own in enumerate(right.factors, first) if is_continuous(own)]
+    places = [place for place, own in enumerate(right.factors, first) if own.is_continuous]
     if not places:
         return []
     leader = np.array([own.index.row(str(answer[own.name].iloc[0])) for own in right.factors])

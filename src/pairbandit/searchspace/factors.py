@@ -27,6 +27,7 @@ from pairbandit.tables.sheet import Sheet
 Level = str | int | float
 #: Listed amounts are placed on the log scale if the highest is this many times the lowest, and most are low.
 _MANY_FOLD = 50
+_FEW_AMOUNTS = 12
 KNOWN = "it is a readout, known beforehand"
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _NAME_OR_LEVEL = re.compile(r"((?:[^,]*?(?<![\w.])(?:(?:\d|[NOS])'?,)+(?:\d|[NOS])'?-[A-Za-z(])*[^,]*),")
@@ -103,6 +104,17 @@ class Factor:
         lowest = self.amounts[self.offered].min()
         values = np.log(np.maximum(self.amounts, lowest / 10)) if self.is_log else self.amounts
         return (values - values[self.offered].min()) / (np.ptp(values[self.offered]) or np.ptp(values) or 1.0)
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether it is an amount with so many values that they are better seen as a scale than one by one."""
+        return self.is_amount and (self.range is not None or self.offered.sum() > _FEW_AMOUNTS)
+
+    def groups(self, count: int) -> Array:
+        """Give each level its own number or, among many amounts, that of its stretch, of `count` equal ones."""
+        if not self.is_continuous or len(self.ids) <= count:
+            return np.arange(len(self.ids))
+        return np.clip(count * self.positions, 0, count - 1).astype(int)
 
     def coordinates(self, levels: Array) -> Array:
         """Return a row of coordinates for each of these levels: an amount's position, or else see `Coordinates`."""
