@@ -1,5 +1,6 @@
 """An older campaign file is upgraded whole, or left as it was."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -50,3 +51,12 @@ def test_an_old_file_that_may_not_be_written_can_be_read(tmp_path, monkeypatch):
         with pytest.raises(pb.FileAccessError, match="readonly"):
             campaign.undo()
     assert (tmp_path / "campaign.db").read_bytes() == OLD.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["settings", "one-list", "pool"])
+def test_a_stored_search_space_opens_whole_and_goes_on(tmp_path, name):
+    stored = ROOT / "tests" / "stored" / "version-3"
+    with pb.Campaign.open(shutil.copy(stored / f"{name}.db", tmp_path)) as campaign:
+        assert campaign.results().to_csv(index=False) == (stored / f"{name}-results.csv").read_text()
+        assert campaign.status().items() >= json.loads((stored / f"{name}-status.json").read_text()).items()
+        assert len(campaign.suggest(2)) == 2

@@ -182,7 +182,11 @@ def test_a_result_at_another_amount_is_stored_as_run_and_settles_its_trial(new, 
         assert campaign.record(ran[[*columns, "yield"]]).added == 4
     assert "4 amounts other than planned" in str(said[0].message) and campaign.pending().empty
     assert campaign.record(ran[[*columns, "yield"]]).skipped == 4
-    campaign.record(planned.assign(purity=[1.0, 2, 3, 4]))
+    assert campaign.record(planned.assign(**{"yield": ran["yield"]})[["ligand", "temperature", "yield"]]).skipped == 4
+    with pytest.raises(pb.InvalidInputError, match="is stored as run at"):
+        campaign.record(planned.assign(**{"yield": ran["yield"]}), correct=True)
+    with pytest.warns(pb.PairBanditWarning, match="is stored as run at"):
+        campaign.record(planned.assign(purity=[1.0, 2, 3, 4]))
     results = campaign.results()
     assert results["temperature"].tolist() == campaign.plate(1)["temperature"].tolist() == ran["temperature"].tolist()
     assert results["trial"].tolist() == planned["trial"].tolist() and results["purity"].tolist() == [1, 2, 3, 4]
@@ -212,6 +216,41 @@ def test_amounts_are_read_with_their_units_and_decimal_commas(new, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         campaign.record(tmp_path / "runs.csv")
     assert campaign.results()["Time (h)"].tolist() == [2.5, 1.5, 3]
+
+
+@pytest.mark.parametrize("step", [10, None])
+def test_a_rule_on_a_stretch_holds_for_amounts_that_are_added_later(new, step):
+    campaign = new(factors={"ligand": ["a", "b", "c"], "t": pb.Range(60, 120, step=step)})
+    campaign.forbid(where={"ligand": "b", "t": "100..140"})
+    campaign.retire(where={"t": pb.Range(50, 70)})
+    campaign.remove("a", factor="ligand")
+    campaign.add(factors={"t": "45..150:step=5"})
+    assert campaign.status()["forbidden_levels"] == [{"ligand": "b", "t": "100..140"}, {"t": "50..70"}]
+    plate = campaign.suggest(25)
+    assert not plate["t"].between(50, 70).any() and not plate.query("ligand == 'b'")["t"].between(100, 140).any()
+    campaign.retire(where={"t": "50..70"}, restore=True)
+    assert campaign.suggest(1, where={"t": 55})["t"].item() == 55
+
+
+def test_a_mixture_that_does_not_sum_is_named_and_its_name_holds_all_its_parts(new):
+    campaign = new(factors={"solvent": pb.Mixture(["water", "thf", "dmf"]), "ligand": list("abcd")})
+    rows = pd.DataFrame({"ligand": ["a", "b"], "water": [0.5, 0.9], "thf": [0.5, 0.9], "dmf": 0, "yield": [5, 95]})
+    for call in (campaign.record, campaign.predict):
+        with pytest.warns(pb.PairBanditWarning, match=r"row 2 breaks water \+ thf \+ dmf = 1"):
+            call(rows)
+    assert len(campaign.suggest(3, same="solvent")[["water", "thf", "dmf"]].drop_duplicates()) == 1
+
+
+def test_predict_refuses_descriptors_that_could_be_anothers(new):
+    campaign = new(pd.DataFrame({"id": list("abcde"), "size": range(5)}), symmetric=True)
+    run(campaign, lambda plate: np.arange(8.0), 1)
+    for rows, cause in (
+        ([("f", "typo", 7)], "each needs its own column"),
+        ([("f", "a", 7), ("f", "b", 8)], "another size"),
+        ([("a", "a", 0)], "with itself"),
+    ):
+        with pytest.raises(pb.InvalidInputError, match=cause):
+            campaign.predict(pd.DataFrame(rows, columns=["left", "right", "size"]))
 
 
 def test_a_range_can_be_widened_and_renamed(new):

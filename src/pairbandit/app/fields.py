@@ -126,8 +126,10 @@ def levels_in_play(state: Snapshot) -> list[list[int]]:
 def picked_levels(form: Form, name: str, factor: Factor) -> list[str]:
     """Read the levels that were ticked or, where there are too many to tick, typed on a line each, or as a range."""
     with blaming(f"{name}-typed"):
-        lines = lines_from(form, f"{name}-typed")
-        return [factor.ids[row] for text in (*form.texts(name), *lines) for row in rows_named(text, factor.index)]
+        found = {
+            text: rows_named(text, factor.index) for text in (*form.texts(name), *lines_from(form, f"{name}-typed"))
+        }
+    return [text if factor.index.find(text) is None else factor.ids[rows[0]] for text, rows in found.items()]
 
 
 def picked_by_factor(form: Form, prefix: str, space: Space) -> dict[str, list[str]]:

@@ -70,6 +70,14 @@ def as_run_warnings(space: Space, source: str, runs: Sequence[Run], planned: Map
         warnings.append(
             f"{source}: {counted(len(moved), 'amount')} other than planned, stored as run: {first_few(moved, 3)}"
         )
+    runs = list(distinct)
+    for text, rows in space.broken_by(
+        space.settings_of(np.array([run.place for run in runs], np.int64).reshape(-1, 2))
+    ):
+        numbers = first_few([str(runs[row].row_number) for row in rows], 5, ", ")
+        warnings.append(
+            f"{source}: stored as run, though row {numbers} breaks {text}; if it is a slip, undo the recording"
+        )
     if outside:
         warnings.append(
             f"{source}: stored as run, though no level or range of the campaign has {first_few(outside, 3)}. The model "

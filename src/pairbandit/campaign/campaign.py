@@ -49,7 +49,7 @@ from pairbandit.planning.snapshot import Snapshot
 from pairbandit.searchspace.factors import Level
 from pairbandit.searchspace.question import Question
 from pairbandit.searchspace.readouts import Readout
-from pairbandit.searchspace.selection import Chosen, levels_chosen, listed
+from pairbandit.searchspace.selection import Chosen, listed
 from pairbandit.searchspace.space import Space, Where
 from pairbandit.tables.delimited import text_encoding
 from pairbandit.tables.writing import check_suffix, write_table
@@ -379,8 +379,9 @@ class Campaign:
             raise WrongTypeError(f"give max_per by factor, as in {{'ligand': 4}}, not {max_per!r}")
         layout, replicates = layout_of(wells, controls), _checks.whole_number("replicates", replicates)
         pairs = pairs_for(count, replicates, layout)
+        held = self.space().with_parts(listed(same)) if same else []
         request = PlateRequest(
-            pairs, replicates, left, right, where or {}, listed(same), max_per_left, max_per_right, max_per or {}
+            pairs, replicates, left, right, where or {}, held, max_per_left, max_per_right, max_per or {}
         )
         # The trials are stored before `out` is written, so that no plate can exist that the campaign does not know.
         with reporting_if_slow(progress, "Choosing") as on_progress:
@@ -546,23 +547,15 @@ class Campaign:
         Args:
             left: Items or levels of the left side.
             right: Items or levels of the right side.
-            where: Levels by factor, as in {"ligand": ["XPhos"]}.
+            where: Levels by factor, as in {"ligand": ["XPhos"]}, or a stretch of amounts, as in {"hours": "12..24"}.
             restore: Suggest them again instead.
 
         Returns:
             The number of items or levels that were named.
         """
         with self._store.writing():
-            space = load_space(self._store)
-            chosen = levels_chosen(space, None, where) if where else set()
-            for axis, names in ({} if where and left is right is None else _given(left, right)).items():
-                chosen |= levels_chosen(space, axis, names)
-            chosen = {
-                (0 if space.symmetric else place, row) for place, row in chosen if space.factors[place].offered[row]
-            }
-            twins = {(1, row) for _, row in chosen if space.symmetric}
-            self._store.set_retired(chosen | twins, not restore)
-        return len(chosen)
+            by_side = {} if where and left is right is None else _given(left, right)
+            return levels.set_retired(self._store, load_space(self._store), by_side, where, not restore)
 
     def forbid(
         self,

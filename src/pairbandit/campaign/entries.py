@@ -69,6 +69,7 @@ class Entries:
     Attributes:
         space: The search space, with any amounts and items that the table adds to it.
         planned: The pair that each trial was planned with.
+        as_planned: A sentence for each row that gives its trial's planned amounts, where others are stored and stay.
         rows: An entry for each row that holds a result.
         empty: The number of rows that hold none.
         batch: The plate that the table's wells were taken to be on.
@@ -77,7 +78,7 @@ class Entries:
     """
 
     def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
-        self._table, self.batch = table, batch
+        self._table, self.batch, self.as_planned = table, batch, list[str]()
         self.planned: dict[int | None, Place] = {own.id: (own.left_row, own.right_row) for own in store.trials()}
         self._trials = {trial.id: trial for trial in as_run(store.trials(), store.results())}
         if batch is not None and all(trial.batch != batch for trial in self._trials.values()):
@@ -115,6 +116,7 @@ class Entries:
             entries[row] = Entry(number, trial and trial.id, (0, 0), own, texts, bool(identity.trials[row]), run)
         self.space, pairs = self.space.with_settings(self._levels[list(entries)])
         self.rows = [entry._replace(place=(pair[0], pair[1])) for entry, pair in zip(entries.values(), pairs.tolist())]
+        self._find_moved_trials()
         self._settle_near_trials({(own.left_row, own.right_row) for own in store.results()})
         if batch is not None:
             self._keep_to_plate(batch)
@@ -219,7 +221,12 @@ class Entries:
         """
         given, place = self._levels[row], (trial.left_row, trial.right_row)
         setting, agrees = self.space.settings_of(np.array([place]))[0], self._agrees(given, place)
-        if agrees.all() or self._agrees(given, self.planned[trial.id]).all():
+        if agrees.all():
+            return setting
+        stored = f"the trial {trial_name(trial.id)} is stored as run at {self.space.pair_name(*place)}"
+        stored += "; to change that, undo its recording"
+        if self._agrees(given, self.planned[trial.id]).all():
+            self.as_planned.append(self._error(row, stored, False).cause)
             return setting
         name = self._table.identity.trials[row]
         if self.space.symmetric or not all(own or factor.is_amount for own, factor in zip(agrees, self.space.factors)):
@@ -227,9 +234,20 @@ class Entries:
                 row, f"the trial {name or trial_name(trial.id)!r} was suggested for another pair", bool(name)
             )
         if any((trial.id, readout) in self._stored for readout in range(len(self.space.readouts))):
-            stored = f"the trial {trial_name(trial.id)} is stored as run at {self.space.pair_name(*place)}"
-            raise self._error(row, f"{stored}; to change that, undo its recording", bool(name))
+            raise self._error(row, stored, bool(name))
         return np.where(agrees, setting, given)
+
+    def _find_moved_trials(self) -> None:
+        """Match each row that has the planned amounts and the results of a trial which is stored at other amounts."""
+        moved: dict[Place, list[TrialRow]] = defaultdict(list)
+        for trial in self._trials.values():
+            if self.planned[trial.id] != (trial.left_row, trial.right_row):
+                moved[self.planned[trial.id]].append(trial)
+        for row, entry in enumerate(self.rows):
+            for trial in () if entry.trial or entry.run else moved.get(entry.place, ()):
+                both = [(own, self._stored.get((trial.id, readout))) for readout, own in entry.values.items()]
+                if any(old for _, old in both) and all(own.is_in(old) for own, old in both if old):
+                    self.rows[row] = entry._replace(trial=trial.id, place=(trial.left_row, trial.right_row))
 
     def _settle_near_trials(self, stored: set[Place]) -> None:
         """Let a new run that names no trial settle the pending trial that it is nearest to, if it is nearly that."""

@@ -1,7 +1,7 @@
 """Reading the levels that a user adds to a search space, and the pairs or levels that a user forbids."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -10,18 +10,18 @@ import numpy as np
 
 from pairbandit._text import nearest_hint
 from pairbandit._types import Array
-from pairbandit.campaign.store import Combination
+from pairbandit.campaign.store import Combination, Store
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.ingest import headers
 from pairbandit.ingest.crossed import check_known
 from pairbandit.ingest.identity import NOT_GIVEN, identity_columns, read_identity
 from pairbandit.ingest.settings import read_combinations
-from pairbandit.searchspace.factors import is_table, names_levels
+from pairbandit.searchspace.factors import Span, is_table, names_levels
 from pairbandit.searchspace.listing import listed
 from pairbandit.searchspace.ranges import Range, amounts_in
-from pairbandit.searchspace.selection import by_factor_rows
+from pairbandit.searchspace.selection import Chosen, apart_from_spans, by_factor_rows, levels_chosen
 from pairbandit.searchspace.side import Side
-from pairbandit.searchspace.space import Space
+from pairbandit.searchspace.space import Space, Where
 from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.outcomes import LONG_HEADERS, ids_in
@@ -73,6 +73,25 @@ def count_on_offer(space: Space) -> int:
     return sum(side.size if side.only_seen else sum(int(own.offered.sum()) for own in side.factors) for side in sides)
 
 
+def set_retired(store: Store, space: Space, by_side: dict[int, Chosen], where: Where | None, retired: bool) -> int:
+    """Retire levels or bring them back, and return how many.
+
+    A stretch of amounts is stored as a rule, so that it also holds for amounts that are added later.
+    """
+    spans, rest = apart_from_spans(space, where) if isinstance(where, Mapping) else ({}, where)
+    chosen = levels_chosen(space, None, rest) if rest else set()
+    for axis, names in by_side.items():
+        chosen |= levels_chosen(space, axis, names)
+    chosen = {(0 if space.symmetric else place, row) for place, row in chosen if space.factors[place].offered[row]}
+    store.set_retired(chosen | {(1, row) for _, row in chosen if space.symmetric}, retired)
+    rules = [(place, span) for place, own in spans.items() for span in own]
+    if store.set_forbidden_levels([(rule,) for rule in rules], retired) < len(rules) and not retired:
+        raise InvalidInputError("that stretch was not retired; give it as it was given then", argument="where")
+    return len(chosen) + sum(
+        int(np.sum(space.factors[p].marking(span) & space.factors[p].offered)) for p, span in rules
+    )
+
+
 def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Array, list[Combination]]:
     """Read what a table, or a mapping of levels by factor, forbids.
 
@@ -81,7 +100,11 @@ def forbidden_by(space: Space, source: Any, sheet_name: str | None) -> tuple[Arr
     """
     nothing = np.empty((0, len(space.factors)), np.int64)
     if isinstance(source, Mapping):
-        by_factor = by_factor_rows(space, source)
+        spans, rest = apart_from_spans(space, source)
+        by_factor: dict[int, Sequence[int | Span]] = {
+            **(by_factor_rows(space, rest) if rest or not spans else {}),
+            **spans,
+        }
         _check_combinations(math.prod(map(len, by_factor.values())))
         return nothing, list(product(*([(factor, row) for row in rows] for factor, rows in by_factor.items())))
     sheet = read_sheet(source, [*LONG_HEADERS, *(factor.name for factor in space.factors)], sheet_name)

@@ -95,6 +95,14 @@ def record(
         f"row {own.row_number}: {own.name or 'the control'} was {old:.15g}, now {row.value:.15g}"
         for own, row, old in corrections
     ]
+    if entries.as_planned and correct and not (changes or sorter.new):
+        raise InvalidInputError(entries.as_planned[0])
+    if changes and replicates and not correct:
+        raise InvalidInputError(
+            f"{table.name} differs from what is stored in only some rows: {first_few(changes)}. Nothing was recorded. "
+            "If the rows are further runs, empty their trial cells; otherwise say that they correct the old values",
+            "correct",
+        )
     if changes and not correct:
         raise InvalidInputError(
             f"{table.name} differs from what is stored: {first_few(changes)}. Nothing was recorded. "
@@ -113,7 +121,7 @@ def record(
         raise TooLargeError(f"{table.name} would take the campaign past its limit of {MAX_RESULTS:,} results")
     new = [*sorter.new, *((change.entry, change.new) for change in sorter.changes)]
     warnings: list[str | PairBanditWarning]
-    number, warnings = None, [*entries.warnings, *keep_as_read(store, space, table)]
+    number, warnings = None, [*entries.warnings, *entries.as_planned[:1], *keep_as_read(store, space, table)]
     if new or sorter.notes or controls or corrections:
         save_space(store, replace(space, readouts=load_space(store).readouts))
         old_runs = {result.run for result in sorter.stored}

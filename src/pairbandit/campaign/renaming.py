@@ -4,6 +4,7 @@ import json
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -108,8 +109,8 @@ def _remove_level(store: Store, space: Space, place: int, row: int) -> None:
     column = levels[:, place - space.places(axis).start]
     column -= column > row
 
-    def moved(own: int, level: int) -> tuple[int, int]:
-        return own, level - (own in places and level > row)
+    def moved(own: int, level: Any) -> tuple[int, Any]:
+        return own, level - 1 if own in places and isinstance(level, int) and level > row else level
 
     combinations, removed = store.forbidden_levels(), {(own, row) for own in places}
     store.set_forbidden_levels(combinations, False)

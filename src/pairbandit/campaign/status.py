@@ -51,7 +51,12 @@ def status_of(store: Store) -> dict[str, Any]:
         for factor, (in_play, total), own in zip(factors, counts, about)
     ]
     combinations = [
-        {factors[factor].name: store.level_id(factor, row) for factor, row in combination}
+        {
+            factors[factor].name: store.level_id(factor, own)
+            if isinstance(own, int)
+            else "{:.15g}..{:.15g}".format(*own)
+            for factor, own in combination
+        }
         for combination in store.forbidden_levels()
     ]
     extras: dict[str, Any] = {"forbidden_levels": combinations, "related": store.related_counts()}

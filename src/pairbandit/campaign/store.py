@@ -15,8 +15,8 @@ SIDES = ("left", "right")
 Loaded = TypeVar("Loaded")
 #: A pair, as (left row, right row).
 Place = tuple[int, int]
-#: Levels that never go together, each as (factor, row).
-Combination = tuple[tuple[int, int], ...]
+#: Levels that never go together, each as (factor, row) or as (factor, (lowest amount, highest amount)).
+Combination = tuple[tuple[int, int | tuple[float, float]], ...]
 
 
 class FactorRow(NamedTuple):
@@ -185,7 +185,13 @@ class Store(EditableStore):
 
     def forbidden_levels(self) -> list[Combination]:
         texts = self.rows("SELECT levels FROM forbidden_levels ORDER BY rowid")
-        return [tuple(map(tuple, json.loads(text))) for (text,) in texts]
+        return [
+            tuple(
+                (factor, level if isinstance(level, int) else (level[0], level[1]))
+                for factor, level in json.loads(text)
+            )
+            for (text,) in texts
+        ]
 
     def set_forbidden_levels(self, combinations: Iterable[Combination], forbidden: bool) -> int:
         texts = ((json.dumps(sorted(combination)),) for combination in combinations)

@@ -52,7 +52,7 @@ def status(database: Database, as_json: AsJson = False) -> None:
     for key in ("results", "failed", "pending", "forbidden", "batches", "recordings"):
         say(f"{key.title()}: {state[key]:,}")
     for levels in state.get("forbidden_levels", ()):
-        say(f"Never together: {_settings(levels)}")
+        say(f"Never{' together' * (len(levels) > 1)}: {_settings(levels)}")
     for name, count in state.get("related", {}).items():
         say(f"Related: {name}, with {counted(count, 'result')}")
     if best := state["best"]:

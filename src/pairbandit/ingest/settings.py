@@ -7,6 +7,7 @@ import numpy as np
 
 from pairbandit._text import first_few, nearest_hint
 from pairbandit._types import Array
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError, TooLargeError
 from pairbandit.ingest.amounts import with_amounts_in
 from pairbandit.ingest.headers import column_named
@@ -16,6 +17,7 @@ from pairbandit.searchspace.space import Space
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.encoding import encode_sheet
 from pairbandit.tables.margins import without_margins
+from pairbandit.tables.numbers import value_of
 from pairbandit.tables.sheet import Sheet, check_length, read_sheet
 
 MAX_SETTINGS = 1_000_000
@@ -35,7 +37,9 @@ def read_settings(source: Any, space: Space, sheet_name: str | None) -> tuple[Sp
         else:
             settings.append(_columns(sheet, space, levels, places))
     if settings[0] is not None and settings[1] is not None:
-        return space, np.hstack([settings[0], settings[1]])
+        whole = np.hstack([settings[0], settings[1]])
+        _check_possible(sheet, space, whole)
+        return space, whole
     axis = int(settings[1] is None)
     given, others = settings[1 - axis], space.sides[axis].levels[space.on_offer(axis)]
     assert given is not None
@@ -69,7 +73,7 @@ def _read(
     sheet.check_has_rows()
     found = _level_columns(sheet, space, places)
     sheet, space = with_amounts_in(without_margins(sheet, next(iter(found.values()), 0)), space)
-    levels = {}
+    levels, taken = {}, dict[tuple[int, int], str]()
     for place, key in found.items():
         sheet.check_saved(key)
         factor, texts = space.factors[place], sheet.texts(key)
@@ -77,6 +81,7 @@ def _read(
             text: row for row, text in reversed(list(enumerate(texts))) if text and factor.index.find(text) is None
         }
         if firsts and not factor.is_amount and (factor.encoding.rules_in_use or not needs_descriptors):
+            _check_described_once(sheet, factor, key, taken)
             factor = _with_new(factor, sheet.with_rows(sorted(firsts.values())), key)
             space = space.with_factor(place, factor)
         try:
@@ -87,6 +92,42 @@ def _read(
             )
             raise InvalidInputError(error.cause + cause) from None
     return sheet, space, levels
+
+
+def _check_possible(sheet: Sheet, space: Space, settings: Array) -> None:
+    """Refuse an item with itself, and warn of settings that the search space does not allow."""
+    for row in np.flatnonzero(settings[:, 0] == settings[:, -1])[:1] if space.symmetric else ():
+        raise InvalidInputError(f"{sheet.name}, row {sheet.row_numbers[row]}: an item with itself is no pair")
+    faults = [(f"breaks {text}", rows) for text, rows in space.broken_by(settings)]
+    for factor, levels in zip(space.factors, settings.T):
+        if factor.is_amount and len(rows := np.flatnonzero(np.abs(factor.positions[levels] - 0.5) > 0.5 + 1e-9)):
+            faults.append((f"has a {factor.name} beyond the campaign's", rows))
+    for fault, rows in faults:
+        numbers = first_few([str(sheet.row_numbers[row]) for row in rows], 5, ", ")
+        warn(f"{sheet.name}: row {numbers} {fault}, so its prediction may be far off")
+
+
+def _check_described_once(sheet: Sheet, factor: Factor, key: int, taken: dict[tuple[int, int], str]) -> None:
+    """Refuse a new level that two rows describe differently, or whose descriptors are another new level's.
+
+    `taken` has the level that each (row, column) of a descriptor has been used for.
+    """
+    texts = sheet.texts(key)
+    rows = [row for row, text in enumerate(texts) if factor.index.find(text) is None]
+    for column in (own for title in _titles(factor) if (own := _descriptor(sheet, factor, title)) is not None):
+        cells, firsts = sheet.texts(column), dict[str, object]()
+        for row in rows:
+            meant = cells[row] if (value := value_of(cells[row])) is None else value
+            if cells[row] and firsts.setdefault(texts[row], meant) != meant:
+                raise InvalidInputError(
+                    f"{sheet.name}, row {sheet.row_numbers[row]}: {texts[row]!r} has another {sheet.header[column]} "
+                    "in an earlier row"
+                )
+            if taken.setdefault((row, column), texts[row]) != texts[row]:
+                raise InvalidInputError(
+                    f"{sheet.name}, row {sheet.row_numbers[row]}: both {taken[row, column]!r} and {texts[row]!r} are "
+                    f"new, so each needs its own column, as in {factor.name}_{sheet.header[column]}"
+                )
 
 
 def _level_columns(sheet: Sheet, space: Space, places: range) -> dict[int, int]:

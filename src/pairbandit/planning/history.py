@@ -7,12 +7,13 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.planning.plate_names import PlateRecords
+from pairbandit.searchspace.factors import Span
 from pairbandit.searchspace.findings import Findings
 from pairbandit.searchspace.question import Question
 from pairbandit.searchspace.space import Space
 
-#: Levels that never go together, each as (factor, row).
-Combination = tuple[tuple[int, int], ...]
+#: Levels that never go together, each as (factor, row) or as (factor, a stretch of its amounts).
+Combination = tuple[tuple[int, int | Span], ...]
 
 
 def _no_pairs() -> Array:

@@ -99,6 +99,7 @@ def planned_pairs(state: Snapshot, request: PlateRequest, on_progress: OnProgres
     candidates = wanted(state, request)
     if (left := np.count_nonzero(candidates & state.free())) < request.count:
         cause = "recorded, pending, forbidden, or of items that are retired or not chosen"
+        cause += ", or break a constraint" * bool(state.space.constraints)
         raise InvalidInputError(
             f"only {left:,} {state.space.noun}s are left to suggest, not {request.count:,}; the others are {cause}"
             + f". Ask for {left * request.replicates:,} trials or fewer" * bool(left),

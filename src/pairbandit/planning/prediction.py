@@ -53,8 +53,9 @@ class LeftOutCheck(NamedTuple):
             f"When each of the {self.levels:,} with results was left out, its error was {self.error:.3g}, against "
             f"{self.baseline:.3g} for the conditions' means."
         )
+        hardly = ", or hardly" * (not self.is_better and self.error < (self.baseline or 0.0))
         verdict = "better than" if self.is_better else "no better than"
-        return f"For {subject}, the model predicts {self.readout} {verdict} the conditions' means do. {figures}"
+        return f"For {subject}, the model predicts {self.readout} {verdict} the conditions' means do{hardly}. {figures}"
 
 
 def predictions(fits: Fits, space: Space, settings: Array) -> pd.DataFrame:

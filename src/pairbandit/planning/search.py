@@ -195,7 +195,10 @@ class _Search:
         levels, first = distinct_rows(levels)[0], self._space.places(axis).start
         for combination in self._state.history.forbidden_levels:
             if all(0 <= place - first < len(side.factors) for place, _ in combination):
-                levels = levels[np.any([levels[:, place - first] != row for place, row in combination], axis=0)]
+                having = [
+                    self._space.factors[place].marking(own)[levels[:, place - first]] for place, own in combination
+                ]
+                levels = levels[~np.all(having, axis=0)]
         return levels
 
 

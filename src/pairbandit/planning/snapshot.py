@@ -109,6 +109,9 @@ class Snapshot:
         options = [factor.offered.copy() for factor in self.space.factors]
         for factor, row in self.history.retired:
             options[factor][row] = False
+        for ((factor, level),) in (own for own in self.history.forbidden_levels if len(own) == 1):
+            if isinstance(level, tuple):  # this is how a stretch of amounts is retired
+                options[factor] &= ~self.space.factors[factor].marking(level)
         return options
 
     @cached_property
@@ -294,7 +297,7 @@ class Snapshot:
 
 def _items_with(space: Space, combination: Combination) -> list[Array]:
     having = [np.ones(size, bool) for size in space.shape]
-    for factor, row in combination:
+    for factor, level in combination:
         axis, labels = space.labels[factor]
-        having[axis] &= labels == row
+        having[axis] &= space.factors[factor].marking(level)[labels]
     return having

@@ -25,6 +25,8 @@ from pairbandit.tables.numbers import count_numbers, value_of
 from pairbandit.tables.sheet import Sheet
 
 Level = str | int | float
+#: The lowest and the highest of a stretch of amounts.
+Span = tuple[float, float]
 #: Listed amounts are placed on the log scale if the highest is this many times the lowest, and most are low.
 _MANY_FOLD = 50
 _FEW_AMOUNTS = 12
@@ -109,6 +111,12 @@ class Factor:
     def is_continuous(self) -> bool:
         """Whether it is an amount with so many values that they are better seen as a scale than one by one."""
         return self.is_amount and (self.range is not None or self.offered.sum() > _FEW_AMOUNTS)
+
+    def marking(self, level: int | Span) -> Array:
+        """Return a mask of one level, given by its row, or of all the levels in a stretch of amounts."""
+        if isinstance(level, tuple):
+            return (self.amounts >= level[0]) & (self.amounts <= level[1])
+        return np.arange(len(self.ids)) == level
 
     def groups(self, count: int) -> Array:
         """Give each level its own number or, among many amounts, that of its stretch, of `count` equal ones."""

@@ -8,8 +8,9 @@ import numpy as np
 from pairbandit._text import first_few, nearest_hint
 from pairbandit._types import Array
 from pairbandit.errors import InvalidInputError
-from pairbandit.searchspace.factors import Level
-from pairbandit.searchspace.space import Space, Where
+from pairbandit.searchspace.factors import Level, Span
+from pairbandit.searchspace.ranges import span_in
+from pairbandit.searchspace.space import Space, Where, split_levels
 from pairbandit.tables.layout import folded
 
 #: Some of a side's items: by their ids, or by their levels. None is all of them.
@@ -66,6 +67,23 @@ def by_factor_rows(space: Space, where: Any) -> dict[int, list[int]]:
             attribute.by_level, attribute.rows_for(levels)
         )
     return {factor: np.flatnonzero(rows).tolist() for factor, rows in kept.items()}
+
+
+def apart_from_spans(space: Space, where: Where) -> tuple[dict[int, list[Span]], Where]:
+    """Split `where` into the numeric factors that it gives stretches of, such as 60..80, and all the rest."""
+    spans, rest = {}, {}
+    for name, levels in where.items():
+        attribute = space.attribute(name)
+        factor = space.factors[attribute.factor]
+        given = split_levels(levels, factor.index) if isinstance(levels, str) else listed(levels)
+        if factor.has_amounts and attribute.values is factor.index and any(map(span_in, given)):
+            attribute.rows_for(given)
+            spans[attribute.factor] = [
+                span_in(own) or (float(factor.amounts[factor.index.row(str(own))]),) * 2 for own in given
+            ]
+        else:
+            rest[name] = levels
+    return spans, rest
 
 
 def _level_named(space: Space, axis: int, name: str) -> tuple[int, int]:

@@ -219,7 +219,20 @@ class Space:
     def named_pairs(self, rows: Array, columns: Array) -> dict[str, Array]:
         return self.sides[0].named(rows) | self.sides[1].named(columns)
 
+    def with_parts(self, names: Sequence[str]) -> list[str]:
+        """Return the names, with a mixture's parts in place of its own name."""
+        parts = {folded(own.mixture): [self.names[p] for p in own.places] for own in self.constraints if own.mixture}
+        parts = {name: own for name, own in parts.items() if name not in map(folded, self.names)}
+        return [part for name in names for part in parts.get(folded(str(name)), [name])]
+
+    def broken_by(self, settings: Array) -> list[tuple[str, Array]]:
+        """List each constraint that any of these settings breaks, as its text and those settings' rows."""
+        kept = ((own, own.holds(self.factors, own.totals(self.factors, settings))) for own in self.constraints)
+        return [(own.text(self.factors), np.flatnonzero(~holds)) for own, holds in kept if not holds.all()]
+
     def attribute(self, name: str) -> Attribute:
+        if (parts := self.with_parts([name])) != [name]:
+            raise InvalidInputError(f"{name} is a mixture, so name one of its parts: {', '.join(parts)}")
         for number, (factor, (axis, labels)) in enumerate(zip(self.factors, self.labels)):
             if folded(factor.name) == folded(str(name)):
                 return Attribute(axis, number, np.arange(len(factor.ids)), labels, factor.index)

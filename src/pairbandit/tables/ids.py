@@ -75,6 +75,9 @@ class IdIndex:
             return f"the {self.side} id {text!r} could be {' or '.join(repr(self.ids[row]) for row in rows)}"
         if text == "":
             return f"the {self.side} id is empty"
+        if self._by_value and (value := value_of(text)) is not None:
+            nearest = min(self._by_value, key=lambda own: abs((own or 0.0) - value))
+            return f"{self.side} has no level {text!r}; the nearest is {self.ids[self._by_value[nearest]]}"
         if self.side not in ("left", "right"):
             return f"{self.side} has no level {text!r}{nearest_hint(text, self.ids)}"
         return f"no {self.side} item has the id {text!r}{nearest_hint(text, self.ids)}"
