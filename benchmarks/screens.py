@@ -28,7 +28,7 @@ from screen_baselines import Forest, PlainGP
 import pairbandit as pb
 from pairbandit.ingest.known import KnownScreen, known_screen
 from pairbandit.offline.backtest import opening, replay_campaign, replay_screen
-from pairbandit.planning.cross_validation import row_and_column_means
+from pairbandit.planning.cross_validation import additive_means
 from pairbandit.searchspace.question import Question
 
 BUDGETS = {"buchwald_hartwig": 192, "ch_arylation": 160, "ni_borylation": 160, "amidation": 96, "deoxyfluorination": 96}
@@ -113,7 +113,7 @@ def calibration() -> None:
         for seed in range(20):
             (shown, held), policy = split(arms, budget, 1000, seed), pb.KernelUCB(seed=seed)
             policy.update_many(arms, *shown.T, table[*shown.T])
-            guess, means = policy.predict(arms), row_and_column_means(shown, table[*shown.T], arms.shape)
+            guess, means = policy.predict(arms), additive_means(shown, table[*shown.T], arms.shape)
             miss, spread = (guess.mean - table)[*held.T], np.hypot(guess.sd, guess.noise_sd)[*held.T]
             # The baseline is given the best constant spread, from the held-out pairs themselves.
             plain = np.log(np.mean((means - table)[*held.T] ** 2)) / 2 + 0.5
@@ -131,7 +131,7 @@ def kinase_batch(results: int) -> tuple[float, float, float]:
     shown = shown[:results]
     taken = seconds(lambda: policy.update_many(arms, *shown.T, table[*shown.T]))
     taken += seconds(lambda: policy.select_batch(arms.restrict(exclude=shown), 96))
-    tables = policy.predict(arms).mean, row_and_column_means(shown, table[*shown.T], arms.shape)
+    tables = policy.predict(arms).mean, additive_means(shown, table[*shown.T], arms.shape)
     return taken, *(float(np.sqrt(np.mean((guess - table)[*held.T] ** 2))) for guess in tables)
 
 
