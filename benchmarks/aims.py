@@ -11,7 +11,7 @@ import pairbandit as pb
 from pairbandit.ingest.known import KnownScreen, known_screen
 from pairbandit.offline.backtest import opening, replay_campaign
 from pairbandit.offline.losses import answer_loss
-from pairbandit.planning.fits import Fits
+from pairbandit.planning.fits import Fits, Method
 from pairbandit.searchspace.question import Question
 
 #: Each task's number of right items that count as correct, and the accuracy that Wang et al. reached.
@@ -86,7 +86,7 @@ def areas_missed(run: int) -> list[float]:
     first, seed = opening(known, 16, 0, run)
     theirs, taken = baybe_run(known, first, 96, seed, "one-hot", None)
     ours = replay_campaign(known, Question(), first, 96, seed)
-    return [answer_loss(known, Question(), theirs), answer_loss(known, Question(), ours), taken]
+    return [*(answer_loss(known, Question(), cells, Method()) for cells in (theirs, ours)), taken]
 
 
 def baybe_front() -> None:

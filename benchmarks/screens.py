@@ -113,10 +113,10 @@ def calibration() -> None:
         for seed in range(20):
             (shown, held), policy = split(arms, budget, 1000, seed), pb.KernelUCB(seed=seed)
             policy.update_many(arms, *shown.T, table[*shown.T])
-            guess, means = policy.predict(arms), additive_means(shown, table[*shown.T], arms.shape)
+            guess, means = policy.predict(arms), additive_means(shown, table[*shown.T], held)
             miss, spread = (guess.mean - table)[*held.T], np.hypot(guess.sd, guess.noise_sd)[*held.T]
             # The baseline is given the best constant spread, from the held-out pairs themselves.
-            plain = np.log(np.mean((means - table)[*held.T] ** 2)) / 2 + 0.5
+            plain = np.log(np.mean((means - table[*held.T]) ** 2)) / 2 + 0.5
             scores.append(
                 [np.mean(abs(miss) < 1.6449 * spread), np.mean(np.log(spread) + (miss / spread) ** 2 / 2) - plain]
             )
@@ -131,8 +131,8 @@ def kinase_batch(results: int) -> tuple[float, float, float]:
     shown = shown[:results]
     taken = seconds(lambda: policy.update_many(arms, *shown.T, table[*shown.T]))
     taken += seconds(lambda: policy.select_batch(arms.restrict(exclude=shown), 96))
-    tables = policy.predict(arms).mean, additive_means(shown, table[*shown.T], arms.shape)
-    return taken, *(float(np.sqrt(np.mean((guess - table)[*held.T] ** 2))) for guess in tables)
+    guesses = policy.predict(arms).mean[*held.T], additive_means(shown, table[*shown.T], held)
+    return taken, *(float(np.sqrt(np.mean((guess - table[*held.T]) ** 2))) for guess in guesses)
 
 
 def kinases() -> None:
