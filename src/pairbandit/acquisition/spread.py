@@ -23,11 +23,9 @@ def factor_levels(items: Items, rows: Array) -> list[Array]:
     """Number the levels that these items have of each factor, given features that are the factors' coordinates."""
     blocks, levels = np.split(items.features[rows], np.cumsum(items.factor_widths)[:-1], axis=1), []
     for block, is_amount in zip(blocks, items.factor_amounts):
-        stretches = [np.clip(block * count, 0, count - 0.5).astype(int) for count in _STRETCHES]
         is_many = is_amount and len(np.unique(block)) > _STRETCHES[0] + 2
-        levels += [
-            np.unique(own, axis=0, return_inverse=True)[1].ravel() for own in (stretches if is_many else [block])
-        ]
+        groupings = [np.clip(block * count, 0, count - 0.5).astype(int) for count in _STRETCHES] if is_many else [block]
+        levels += [np.unique(own, axis=0, return_inverse=True)[1].ravel() for own in groupings]
     return levels
 
 

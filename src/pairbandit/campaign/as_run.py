@@ -51,9 +51,9 @@ def slips(space: Space, planned: Array, run: Array) -> Array:
 
 def as_run_warnings(space: Space, source: str, runs: Sequence[Run], planned: Mapping[int | None, Place]) -> list[str]:
     """Say which new runs differ from their trials, or else lie outside the search space, in case that is a slip."""
-    moved, outside, distinct = [], [], {run.row_number: run for run in runs}.values()
+    moved, outside, runs = [], [], list({run.row_number: run for run in runs}.values())
     on_offer = [space.on_offer(axis) for axis in (0, 1)]
-    for run in distinct:
+    for run in runs:
         plan = planned.get(run.trial, run.place)
         if plan == run.place and on_offer[0][run.place[0]] and on_offer[1][run.place[1]]:
             continue
@@ -70,7 +70,6 @@ def as_run_warnings(space: Space, source: str, runs: Sequence[Run], planned: Map
         warnings.append(
             f"{source}: {counted(len(moved), 'amount')} other than planned, stored as run: {first_few(moved, 3)}"
         )
-    runs = list(distinct)
     for text, rows in space.broken_by(
         space.settings_of(np.array([run.place for run in runs], np.int64).reshape(-1, 2))
     ):

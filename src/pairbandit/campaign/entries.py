@@ -79,8 +79,9 @@ class Entries:
 
     def __init__(self, store: Store, space: Space, table: Measurements, batch: int | None) -> None:
         self._table, self.batch, self.as_planned = table, batch, list[str]()
-        self.planned: dict[int | None, Place] = {own.id: (own.left_row, own.right_row) for own in store.trials()}
-        self._trials = {trial.id: trial for trial in as_run(store.trials(), store.results())}
+        trials, results = store.trials(), store.results()
+        self.planned: dict[int | None, Place] = {own.id: (own.left_row, own.right_row) for own in trials}
+        self._trials = {trial.id: trial for trial in as_run(trials, results)}
         if batch is not None and all(trial.batch != batch for trial in self._trials.values()):
             raise InvalidInputError(f"there is no plate {batch}", argument="batch")
         self._layouts = store.layouts()
@@ -89,7 +90,7 @@ class Entries:
         }
         self._pending = {trial.id for trial in store.pending()}
         self._stored: dict[tuple[int | None, int], ResultRow] = {
-            (result.trial, result.readout): result for result in store.results() if result.trial
+            (result.trial, result.readout): result for result in results if result.trial
         }
         self.controls, self.stray_wells, self.warnings = list(table.controls), list[str](), list[str]()
         identity, filled = table.identity, np.flatnonzero(table.filled.any(axis=1))
@@ -117,7 +118,7 @@ class Entries:
         self.space, pairs = self.space.with_settings(self._levels[list(entries)])
         self.rows = [entry._replace(place=(pair[0], pair[1])) for entry, pair in zip(entries.values(), pairs.tolist())]
         self._find_moved_trials()
-        self._settle_near_trials({(own.left_row, own.right_row) for own in store.results()})
+        self._settle_near_trials({(own.left_row, own.right_row) for own in results})
         if batch is not None:
             self._keep_to_plate(batch)
 

@@ -85,8 +85,9 @@ def _wanted_for(state: Snapshot, request: PlateRequest) -> Wanted:
     for axis, chosen in enumerate((request.left, request.right)):
         if chosen is None or not space.sides[axis].is_searched:
             items[axis] &= items_chosen(space, axis, chosen)
-        elif len({place for place, _ in levels_chosen(space, axis, chosen)}) == 1 or isinstance(chosen, Mapping):
-            levels = levels_chosen(space, axis, chosen)
+            continue
+        levels = levels_chosen(space, axis, chosen)
+        if len({place for place, _ in levels}) == 1 or isinstance(chosen, Mapping):
             limits.append({place: [row for own, row in levels if own == place] for place, _ in levels})
     for place, rows in (entry for limit in limits for entry in limit.items()):
         options[place] &= np.isin(np.arange(len(options[place])), rows)
