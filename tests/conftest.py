@@ -16,6 +16,13 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True)
+def repeatable_seeds(monkeypatch):
+    """Campaigns that are given no seed get 0, 1, 2 and so on, so that a test sees the same plates in every run."""
+    seeds = count()
+    monkeypatch.setattr("secrets.randbits", lambda bits: next(seeds))
+
+
 @pytest.fixture
 def campaign(tmp_path):
     """A new campaign on the example that ships with the package."""

@@ -27,6 +27,8 @@ def launch(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", place], cwd=ROOT, **run)
     install = ["pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", place / "site"]
     subprocess.run([sys.executable, "-m", *install, *place.glob("*.whl")], **run)
+    # A campaign that is made in the app draws its seed. A fixed one gives the same plates in every run.
+    (place / "site" / "sitecustomize.py").write_text("import secrets\nsecrets.randbits = lambda bits: 0\n")
     outside = {"cwd": place, "env": os.environ | {"PYTHONPATH": str(place / "site")}}
     assert python("import pairbandit; print(pairbandit.__file__)", **outside).startswith(str(place))
 

@@ -46,12 +46,11 @@ def test_typed_ranges_a_mixture_and_a_constraint_lead_to_a_plate_curves_and_pred
     user.go("Effects")
     assert page.locator("#responses figure.drawn").count() == 4
     user.go("Predict")
-    for name, text in {"water": "0.1", "THF": "0.8", "toluene": "0.1", "temperature": "33.33"}.items():
+    nearby = f"{plate['temperature'][0] - 0.03:.2f}"  # the plate says nothing of other temperatures
+    for name, text in {"water": "0.1", "THF": "0.8", "toluene": "0.1", "temperature": nearby}.items():
         page.get_by_label(name, exact=True).fill(text)
     user.press("Predict")
-    assert (
-        "33.33" in user.text("#predictions") and 70 < user.table("Download as CSV", tmp_path)["predicted"].item() < 90
-    )
+    assert nearby in user.text("#predictions") and 75 < user.table("Download as CSV", tmp_path)["predicted"].item() < 85
 
 
 def test_the_review_offers_to_keep_to_a_table_that_is_no_crossing(user, tmp_path):
