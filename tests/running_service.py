@@ -31,14 +31,15 @@ def free_port():
 
 
 class Service:
-    def __init__(self, store, *options, key=None):
+    def __init__(self, store, *options, key=None, rank_key=""):
+        self.rank_key = rank_key
         self.store, self.options, self.key, self.port = str(store), options, key, 0
         self.start()
 
     def start(self):
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         command = [sys.executable, "-m", "pairbandit", "serve", self.store, "--port", str(self.port), *self.options]
-        variables = os.environ | {"PAIRBANDIT_KEY": self.key or ""}
+        variables = os.environ | {"PAIRBANDIT_KEY": self.key or "", "PAIRBANDIT_RANK_KEY": self.rank_key}
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self.errors, env=variables)
         address = self.process.stdout.readline()
         assert address, self.said()

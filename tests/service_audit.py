@@ -9,11 +9,11 @@ from collections import Counter
 
 from running_service import eventually
 
+from pairbandit.events.allocation import allocations_in
 from pairbandit.events.entries import entries_after
 from pairbandit.events.opening import existing
-from pairbandit.events.snapshots import latest_snapshot
+from pairbandit.events.snapshots import stored_models
 from pairbandit.models.embedding.table import RESULTS
-from pairbandit.saving.files import from_bytes
 
 
 class Callers:
@@ -58,7 +58,7 @@ class Callers:
         eventually(lambda: (status := service.status())["waiting"] + status["backlog"] == 0, 120)
         with existing(service.store) as database, database.reading() as connection:
             entries = list(entries_after(connection))
-            model = from_bytes(latest_snapshot(database).content, "the snapshot")._model.chances
+            model = stored_models(connection)[allocations_in(connection).serving.variants[0].model].loaded(connection)
         shown, rewards = {}, {}
         for entry in entries:
             shown[entry.decision.event_id] = [(item.item_id, item.propensity) for item in entry.items]
@@ -69,7 +69,7 @@ class Callers:
         return +Counter(
             decisions=sum(shown.get(name) != self.shown.get(name) for name in shown.keys() | self.shown.keys()),
             rewards=len(rewards.items() ^ self.rewards.items()),
-            learned=abs(int(model.table.tallies[RESULTS]) - sum(map(len, shown.values()))),
+            learned=abs(int(model._model.chances.table.tallies[RESULTS]) - sum(map(len, shown.values()))),
             counts=abs(status["decisions"] - len(self.shown)) + abs(status["rewards"] - len(self.rewards)),
             answers=len(self.surprises),
         )

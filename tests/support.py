@@ -75,6 +75,7 @@ POLICIES = {
     "recommender": lambda seed: pb.Recommender(seed=seed),
     "recommender-real": lambda seed: pb.Recommender("real", seed=seed),
     "recommender-half-life": lambda seed: pb.Recommender("real", half_life=100, seed=seed),
+    "popularity": lambda seed: pb.Popularity(seed=seed),
     "item-ts": lambda seed: pb.ItemThompson(seed=seed),
     "item-linucb": lambda seed: pb.ItemLinUCB(seed=seed),
     "rescaled-ro-ucb": lambda seed: pb.Rescaled(pb.RankOracleUCB(2, 0.05, 300, seed=seed)),

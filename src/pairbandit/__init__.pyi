@@ -14,12 +14,14 @@ from .arms.pair import Pair as Pair
 from .arms.pair_arms import PairArms as PairArms
 from .campaign.campaign import Campaign as Campaign
 from .campaign.status import read_status as read_status
+from .client import Client as Client
 from .errors import FileAccessError as FileAccessError
 from .errors import FileFormatError as FileFormatError
 from .errors import InvalidInputError as InvalidInputError
 from .errors import MissingExtraError as MissingExtraError
 from .errors import PairBanditError as PairBanditError
 from .errors import PairBanditWarning as PairBanditWarning
+from .errors import ServiceError as ServiceError
 from .errors import SeveralBlocksError as SeveralBlocksError
 from .errors import TooLargeError as TooLargeError
 from .errors import UnsupportedError as UnsupportedError
@@ -45,6 +47,7 @@ from .policies.low_pop_art import LPAETC as LPAETC
 from .policies.low_rank_thompson import LowRankThompson as LowRankThompson
 from .policies.low_rank_ucb import LowRankUCB as LowRankUCB
 from .policies.oful import OFUL as OFUL
+from .policies.popularity import Popularity as Popularity
 from .policies.protocol import Policy as Policy
 from .policies.rage import RAGE as RAGE
 from .policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB

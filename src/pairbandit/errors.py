@@ -102,6 +102,10 @@ class FileAccessError(PairBanditError, OSError):
     """A file could not be read, written or downloaded."""
 
 
+class ServiceError(PairBanditError, ConnectionError):
+    """The decision service could not be reached, or did not answer in time."""
+
+
 class MissingExtraError(PairBanditError, ImportError):
     """An optional dependency is needed."""
 

@@ -71,7 +71,7 @@ def test_an_apprentice_serves_the_callers_choice_and_learns_from_it(tmp_path):
         assert service.call("POST", "/v1/rank", {})[1]["field"] == "baseline"
         for name in list(FILMS) * 15:
             decision = service.rank(baseline=[name])
-            assert decision["items"] == [{"id": name, "propensity": 1}]
+            assert decision["items"] == [{"id": name, "propensity": 1, "score": None}]
             reward(service, decision["event_id"], 25.0 if name == "m4" else 3.5)
         assert eventually(lambda: (status := service.status())["learned"] == 90 and status)["uniform_reward"] is None
     with Service(tmp_path / "s.db") as service:

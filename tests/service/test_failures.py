@@ -11,6 +11,7 @@ from service_audit import Callers
 from pairbandit.events.learning import DeposedError, Lease
 from pairbandit.events.opening import existing, prepare
 from pairbandit.events.progress import Progress
+from pairbandit.events.publishing import Publication, publish
 
 FILMS = {f"m{n}": {"year": 1990 + n} for n in range(20)}
 
@@ -73,4 +74,4 @@ def test_a_deposed_learner_can_change_nothing(store, monkeypatch):
         time.sleep(3.1)
         assert second.take()
         with pytest.raises(DeposedError):
-            first.publish(Progress(), b"stale", [])
+            publish(database, first, Publication(Progress(), {}, {}))

@@ -131,10 +131,7 @@ def test_tiny_and_huge_rewards_leave_the_totals_right(store):
             store.reward(user, reward)
         store.learn()
         assert main(["erase-user", store.address, "huge"]) == 0
-        mean = store.status()["mean_reward"]
-        assert (mean["value"], mean["high"]) == pytest.approx(
-            (4 / 3, 4 / 3 + 4.3027 * pd.Series([1, 3, 0]).sem()), 1e-4
-        )
+        assert store.status()["mean_reward"]["value"] == store.status()["uniform_reward"]["value"] == 4 / 3
 
 
 @pytest.mark.parametrize("store", ["sqlite"], indirect=True)

@@ -28,7 +28,10 @@ def test_joined_lists_score_as_one(restrictions, tmp_path):
             store.rank(f"e{step}")
             lengths.add(len(store.ranker.shelf.items.parts[0]))
     shelf = store.ranker.shelf
-    columns, names = shelf.columns(restrictions), shelf.catalogue.offered(restrictions)
+    columns, names = (
+        shelf.columns(restrictions),
+        [name for name in restrictions.only or films if films[name] and name not in restrictions.exclude],
+    )
     joined = policy._model.worth(offered(user, shelf.items, None, columns)).means[0]
     whole = pb.Items([films[name] for name in names], names, values=[*map(values.get, names)])
     plain = policy._model.worth(pb.PairArms(user, whole)).means[0]

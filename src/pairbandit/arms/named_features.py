@@ -13,7 +13,7 @@ from pairbandit.errors import WrongTypeError
 Flat = dict[str, float]
 
 
-def flattened(features: object) -> Flat:
+def flattened(features: object, keep_zeros: bool = False) -> Flat:
     """Flatten an item's dictionary of features to names and numbers.
 
     For example, {"genre": ["drama"], "year": 1994} becomes {"genre=drama": 1.0, "year": 1994.0}.
@@ -27,7 +27,7 @@ def flattened(features: object) -> Flat:
         if type(value) is float and 0 < abs(value) <= LARGEST_VALUE:
             flat[str(name)] = value
         else:
-            flat.update(entry for entry in _entries(str(name), value) if entry[1])
+            flat.update(entry for entry in _entries(str(name), value) if entry[1] or keep_zeros)
     return flat
 
 
@@ -35,7 +35,7 @@ def _entries(name: str, value: object) -> Iterator[tuple[str, float]]:
     if isinstance(value, str):
         yield f"{name}={value}", float(value != "")
     elif isinstance(value, Mapping):
-        yield from ((f"{name}.{inner}", amount) for inner, amount in flattened(value).items())
+        yield from ((f"{name}.{inner}", amount) for inner, amount in flattened(value, True).items())
     elif isinstance(value, set | frozenset):
         yield from _entries(name, sorted(map(str, value)))
     elif isinstance(value, list | tuple | np.ndarray):

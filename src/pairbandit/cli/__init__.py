@@ -17,6 +17,7 @@ from pairbandit.cli import (
     campaign_setup,
     evaluating,
     experiments,
+    retraining,
     serving,
 )
 from pairbandit.cli.options import flag
@@ -32,6 +33,7 @@ _COMMANDS: list[Any] = [
     *campaign_plates.COMMANDS,
     *campaign_findings.COMMANDS,
     *serving.COMMANDS,
+    *retraining.COMMANDS,
 ]
 for _command in _COMMANDS:
     app.command()(_command)

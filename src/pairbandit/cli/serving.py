@@ -1,6 +1,7 @@
 """The decision service, and the commands that look after its log."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -14,13 +15,14 @@ from pairbandit.errors import FileAccessError, InvalidInputError
 
 Store = Annotated[str, Argument(help="A SQLite file, or a postgresql:// URL.")]
 Policy = Annotated[
-    str | None, Option(help="For a new store: recommender, as in recommender:half_life=1e6, item-ts or uniform.")
+    str | None,
+    Option(help="For a new store: recommender, as in recommender:half_life=1e6, item-ts, popularity or uniform."),
 ]
 Wait = Annotated[float, Option(metavar="SECONDS", help="How long a reward may take to come.")]
 
 
 def serve(
-    store: Store,
+    store: Annotated[str, Argument(envvar="PAIRBANDIT_STORE", help="A SQLite file, or a postgresql:// URL.")],
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 8000,
     host: Annotated[str, Option(help="Any but the loopback address needs a key in PAIRBANDIT_KEY.")] = "127.0.0.1",
     workers: Annotated[int, Option(min=1, max=256, help="Processes that decide.")] = 1,
@@ -40,9 +42,9 @@ def serve(
 
     def announce(address: str) -> None:
         print(address, flush=True)
-        note(f"The schema is at {address}/openapi.json. Ctrl-C ends the service.")
+        note(f"The dashboard is at {address}/dashboard. Ctrl-C ends the service.")
 
-    run(Settings(store, policy or "", wait, default_reward, floor, apprentice), host, port, workers, announce)
+    run(Settings(store, wait, default_reward, floor, apprentice), policy, host, port, workers, announce)
 
 
 def import_log(
@@ -63,6 +65,7 @@ def import_log(
     """Give the service an old log to learn from. The store is made if it is absent."""
     from pairbandit import _checks
     from pairbandit.events import importing, opening
+    from pairbandit.events.allocation import allocations_in
     from pairbandit.events.catalogue import Listing
     from pairbandit.offline.exported_logs import exported_items
     from pairbandit.offline.log_tables import LogColumns
@@ -75,9 +78,11 @@ def import_log(
     old, items = old_decisions(log, LogColumns(named, left_features or (), category or ()), users), exported_items(log)
     items.listings.update({name: Listing(json.dumps(features)) for name, features in listed.items()})
     rewards = [own.default_reward if result.reward is None else result.reward for own in old for result in own.results]
-    if opening.takes_only_clicks(opening.prepare(store, policy)) and not set(rewards) <= {0, 1}:
-        raise InvalidInputError(f"the store's policy takes rewards of 0 or 1, and {log} has others")
+    opening.prepare(store, policy)
     with opening.existing(store) as database:
+        with database.connected() as connection:
+            if allocations_in(connection).serving.only_clicks and not set(rewards) <= {0, 1}:
+                raise InvalidInputError(f"the store's policy takes rewards of 0 or 1, and {log} has others")
         importing.import_log(database, old, items, wait)
     counts = f"{counted(len(rewards), 'result')} and {counted(len(items.listings), 'item')}"
     say(f"Imported {counts}. The service will learn them.")
@@ -109,6 +114,19 @@ def backup(store: Store, out: Annotated[Path, Option("--out", "-o", help="A new 
     say(f"Copied {database.name} to {out}")
 
 
+def restore(
+    copy: Annotated[Path, Argument(help="A file that backup wrote.")],
+    store: Annotated[str, Argument(help="A new SQLite file, or the URL of a PostgreSQL database that has no store.")],
+) -> None:
+    """Make a new store from a backup. This also moves a store from SQLite to PostgreSQL."""
+    from pairbandit.events import backup, opening
+    from pairbandit.events.database import Database
+
+    with opening.existing(str(copy), as_it_is=True) as source, closing(Database(store)) as target:
+        backup.restore(source, target)
+    say(f"Restored {copy} to {target.name}")
+
+
 def _check_new(path: Path) -> None:
     if path.exists():
         raise FileAccessError(f"{path} already exists, so it is left alone; choose another name")
@@ -137,4 +155,4 @@ def erase_user(store: Store, user: Annotated[str, Argument(help="The user's id."
     say(f"Erased {counted(count, 'row')}, {traits}.")
 
 
-COMMANDS = [serve, import_log, export_log, prune_log, erase_user, backup]
+COMMANDS = [serve, import_log, export_log, prune_log, erase_user, backup, restore]

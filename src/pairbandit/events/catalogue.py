@@ -4,8 +4,10 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, exists, insert, select, update
 
+from pairbandit.events.database import now
+from pairbandit.events.filters import Where
 from pairbandit.events.schema import items, state
 
 _AT_ONCE = 500
@@ -24,10 +26,17 @@ class Restrictions(NamedTuple):
 
     only: Sequence[str] | None = None
     exclude: Sequence[str] = ()
+    where: Where | None = None
+    no_repeat: bool = False
+
+    def without(self, shown: Collection[str]) -> "Restrictions":
+        """Return the restrictions with `no_repeat` spelt out, given the items that the user has been `shown`."""
+        return self._replace(exclude=[*self.exclude, *sorted(shown)], no_repeat=False)
 
     def written(self) -> str | None:
         """Return the JSON that is stored, or None if nothing is restricted."""
-        return None if self.only is None and not self.exclude else json.dumps(self._asdict())
+        given = {name: own for name, own in self._asdict().items() if own or (name == "only" and own is not None)}
+        return json.dumps(given, sort_keys=True) if given else None
 
     @classmethod
     def read(cls, text: str | None) -> "Restrictions":
@@ -48,6 +57,9 @@ def change_items(connection: Connection, changes: Mapping[str, Listing | None]) 
         for name, own in changes.items()
     ]
     connection.execute(insert(items), rows)
+    earlier = items.alias()
+    is_known = exists().where(earlier.c.item_id == items.c.item_id, earlier.c.catalogue < version)
+    connection.execute(update(items).where(items.c.catalogue == version, ~is_known).values(added=now()))
 
 
 def listing_of(connection: Connection, item_id: str) -> Listing | None:
@@ -100,7 +112,3 @@ class Catalogue:
             else:
                 self.listings[name] = Listing(*own)
         return list(dict.fromkeys([*dropped, *(change.item_id for change in changes)]))
-
-    def offered(self, restrictions: Restrictions) -> list[str]:
-        barred, allowed = set(restrictions.exclude), self.listings if restrictions.only is None else restrictions.only
-        return [name for name in dict.fromkeys(allowed) if name in self.listings and name not in barred]

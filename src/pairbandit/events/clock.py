@@ -17,13 +17,14 @@ _SINCE_BEAT = now() - state.c.beat
 _CLOCK = state.c.clock + case((_SINCE_BEAT > _LONGEST_BEAT, _LONGEST_BEAT), (_SINCE_BEAT > 0, _SINCE_BEAT), else_=0.0)
 #: The columns of the state that a beat updates, with their new values.
 BEAT = {"clock": _CLOCK, "beat": now()}
-_MOMENT = select(state.c.catalogue, now(), _CLOCK)
+_MOMENT = select(state.c.catalogue, state.c.period, now(), _CLOCK)
 
 
 class Moment(NamedTuple):
-    """The catalogue's version, the database's time, and the service's clock."""
+    """The catalogue's version, the allocation's period, the database's time, and the service's clock."""
 
     catalogue: int
+    period: int
     time: float
     clock: float
 

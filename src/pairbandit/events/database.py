@@ -2,12 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Double, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Double, Engine, Table, create_engine, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, TimeoutError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -21,6 +21,7 @@ _LOCK_WAIT, _CONNECT_WAIT = 30, 3
 PRIVATE = 0o600
 #: This limit is set anew in each transaction, since PgBouncer may give each one another connection.
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout"
+_LOCKS = text("SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) AS key")
 
 
 class UnavailableError(FileAccessError):
@@ -120,6 +121,19 @@ class Database:
                 with suppress(Exception):  # the connection may be gone
                     connection.exec_driver_sql("ROLLBACK")
                 raise
+
+
+def continue_numbering(connection: Connection, table: Table) -> None:
+    """Have new rows numbered after those that were inserted with their numbers. SQLite does that by itself."""
+    if connection.dialect.name == "postgresql" and "number" in table.c:
+        sequence = func.pg_get_serial_sequence(table.name, "number")
+        connection.execute(select(func.setval(sequence, func.coalesce(func.max(table.c.number), 1))))
+
+
+def take_locks(connection: Connection, keys: Iterable[int]) -> None:
+    """Hold a lock on each 63-bit key until this writing transaction ends. SQLite has locked everything already."""
+    if connection.dialect.name == "postgresql" and (ordered := sorted(keys)):
+        connection.execute(_LOCKS, {"keys": ordered})
 
 
 def has_wal_reset_fault(version: tuple[int, ...]) -> bool:

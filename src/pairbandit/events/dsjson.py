@@ -11,22 +11,24 @@ from sqlalchemy import Connection
 from pairbandit._files import replacing
 from pairbandit._warnings import warn
 from pairbandit.arms.named_features import Flat, flattened
-from pairbandit.events.catalogue import Catalogue, Restrictions
+from pairbandit.events.catalogue import Restrictions
 from pairbandit.events.clock import moment
 from pairbandit.events.entries import Entry, history
 from pairbandit.events.exporting import MOST_LISTED, timestamp
-from pairbandit.events.schema import IMPORTED
+from pairbandit.events.schema import IMPORTED, MATCHED
+from pairbandit.events.shelf import Shelf
 
 SUFFIXES = (".dsjson", ".json", ".jsonl")
 
 
 def export_dsjson(connection: Connection, path: Path) -> int:
-    """Write a line for each item shown, except in imported decisions. Returns the number of lines."""
+    """Write a line for each item shown, but not for imports and matchings. Returns the number of lines."""
     count, waiting, clock = 0, 0, moment(connection).clock
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-        for entry, catalogue in history(connection):
-            if entry.decision.origin != IMPORTED:
-                file.writelines(json.dumps(line, separators=(",", ":")) + "\n" for line in _lines(entry, catalogue))
+        for entry, shelf, restrictions in history(connection):
+            if entry.decision.origin not in (IMPORTED, MATCHED):
+                lines = _lines(entry, shelf, restrictions)
+                file.writelines(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
                 count += len(entry.items)
                 waiting += (entry.decision.deadline > clock) * sum(own.reward is None for own in entry.outcomes())
     if waiting:
@@ -34,13 +36,13 @@ def export_dsjson(connection: Connection, path: Path) -> int:
     return count
 
 
-def _lines(entry: Entry, catalogue: Catalogue) -> Iterator[dict[str, Any]]:
+def _lines(entry: Entry, shelf: Shelf, restrictions: Restrictions) -> Iterator[dict[str, Any]]:
     """Yield a decision's lines. In each, the label must come before the context.
 
     Only the probability of the item that was shown is stored, so the other items share the rest equally.
     """
-    own, listings = entry.decision, catalogue.listings
-    offered = catalogue.offered(Restrictions.read(own.restrictions))[:MOST_LISTED]
+    own, listings = entry.decision, shelf.catalogue.listings
+    offered = shelf.offered(restrictions, MOST_LISTED)
     user = {"User": {"id": own.user_id or ""}, "Left": _features(own.user_features)}
     for item, (reward, _) in zip(entry.items, entry.outcomes()):
         others = [name for name in offered if name != item.item_id][: MOST_LISTED - 1]

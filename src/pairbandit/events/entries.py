@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from pairbandit.events.catalogue import Catalogue
-from pairbandit.events.decisions import COLUMNS, Decision, Shown
+from pairbandit.events.catalogue import Restrictions
+from pairbandit.events.decisions import COLUMNS, Decision, Shown, shown_to
 from pairbandit.events.schema import decisions, reports
+from pairbandit.events.shelf import Shelf
+from pairbandit.events.windows import Window
 from pairbandit.models.feedback import UNKNOWN
 
 #: Decisions are read this many at a time. One may be a megabyte long, so the number is small.
@@ -72,6 +74,17 @@ class Entry(NamedTuple):
     def is_waiting(self, clock: float, batch: float = math.inf) -> bool:
         return self.decision.deadline > clock and any(outcome.reward is None for outcome in self.outcomes(batch))
 
+    def without(self, skips: Sequence[Window]) -> "Entry | None":
+        """Return the entry without the reports that came during any of `skips`, or None if it was decided then."""
+        if not skips:
+            return self
+        own = self.decision
+        if any(skip.holds(own.time) for skip in skips):
+            return None
+        arrivals = [own.time + max(report.came - own.shown, 0.0) for report in self.reports]
+        kept = [report for report, time in zip(self.reports, arrivals) if not any(skip.holds(time) for skip in skips)]
+        return self._replace(reports=kept)
+
 
 def is_within(batch: int | None, last: float) -> bool:
     """Return whether a row's batch is at most `last`. An unsealed row counts only if `last` is infinite."""
@@ -105,9 +118,16 @@ def entries_after(connection: Connection, number: int = 0) -> Iterator[Entry]:
         number, count = numbers[-1], min(4 * count, PAGE)
 
 
-def history(connection: Connection) -> Iterator[tuple[Entry, Catalogue]]:
-    """Yield every decision with the catalogue that it was made from. The one `Catalogue` changes in place."""
-    catalogue = Catalogue()
+def history(connection: Connection) -> Iterator[tuple[Entry, Shelf, Restrictions]]:
+    """Yield every decision with the items that it was made from, and with its restrictions, `no_repeat` spelt out.
+
+    The one `Shelf` changes in place.
+    """
+    shelf = Shelf()
     for entry in entries_after(connection):
-        catalogue.move_to(connection, entry.decision.catalogue)
-        yield entry, catalogue
+        own = entry.decision
+        shelf.move_to(connection, own.catalogue)
+        restrictions = Restrictions.read(own.restrictions)
+        if restrictions.no_repeat and own.user_id:
+            restrictions = restrictions.without(shown_to(connection, own.user_id, entry.number))
+        yield entry, shelf, restrictions

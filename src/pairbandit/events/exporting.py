@@ -13,7 +13,9 @@ from pairbandit.errors import FileAccessError
 from pairbandit.events.catalogue import Catalogue, Restrictions, last_listings
 from pairbandit.events.clock import moment
 from pairbandit.events.entries import Entry, history
+from pairbandit.events.reallocation import MAIN
 from pairbandit.events.schema import IMPORTED
+from pairbandit.events.shelf import Shelf
 from pairbandit.models.feedback import UNKNOWN
 
 #: A row lists the items on offer only up to this many, since more would not fit in a spreadsheet's cell.
@@ -23,8 +25,8 @@ _COLUMNS = [
     "event_id", "time", "left", "right", "position", "reward", "propensity", "status", "origin", "user_features",
     "offered",
 ]  # fmt: skip
-#: These columns are written only if some row has a value in them.
-_RARE_COLUMNS = ["seen", "baseline"]
+#: These columns are written only if some row has a value in them. A new store's one variant counts as none.
+_RARE_COLUMNS = ["seen", "baseline", "variant"]
 
 
 def items_file(log: Path) -> Path:
@@ -38,11 +40,11 @@ def export_table(connection: Connection, path: Path) -> int:
     from pairbandit.tables.writing import check_suffix, write_table
 
     check_suffix(path)
-    version, _, clock = moment(connection)
+    version, _, _, clock = moment(connection)
     items = _items_as_json(connection, version)
     if items_file(path).exists() and items_file(path).read_text("utf-8", "replace") != items:
         raise FileAccessError(f"{items_file(path)} already exists, so it is left alone; choose another name")
-    rows = [row for entry, catalogue in history(connection) for row in _rows(entry, catalogue, clock)]
+    rows = [row for past in history(connection) for row in _rows(*past, clock)]
     table = pd.DataFrame(rows, columns=_COLUMNS + _RARE_COLUMNS)
     with replacing(items_file(path)) as scratch:
         scratch.write_text(items, "utf-8")
@@ -50,17 +52,17 @@ def export_table(connection: Connection, path: Path) -> int:
     return len(table)
 
 
-def _rows(entry: Entry, catalogue: Catalogue, clock: float) -> Iterator[tuple[Any, ...]]:
+def _rows(entry: Entry, shelf: Shelf, restrictions: Restrictions, clock: float) -> Iterator[tuple[Any, ...]]:
     own = entry.decision
-    is_listed = own.origin != IMPORTED and (own.restrictions or len(catalogue.listings) <= MOST_LISTED)
-    offered = catalogue.offered(Restrictions.read(own.restrictions)) if is_listed else []
+    is_listed = own.origin != IMPORTED and (own.restrictions or len(shelf.catalogue.listings) <= MOST_LISTED)
+    offered = shelf.offered(restrictions, MOST_LISTED + 1) if is_listed else []
     listed = json.dumps(offered, ensure_ascii=False) if 0 < len(offered) <= MOST_LISTED else ""
     for item, (reward, seen) in zip(entry.items, entry.outcomes()):
         status = SENT if reward is not None else WAITING if own.deadline > clock else DEFAULT
         yield (
             own.event_id, timestamp(own.time), own.user_id, item.item_id, item.place + 1,
             own.default_reward if status == DEFAULT else reward, item.propensity, status, own.origin, own.user_features,
-            listed, None if seen == UNKNOWN else seen, own.baseline,
+            listed, None if seen == UNKNOWN else seen, own.baseline, None if own.variant in ("", MAIN) else own.variant,
         )  # fmt: skip
 
 

@@ -15,8 +15,12 @@ from pairbandit.events.clock import Moment, moment
 from pairbandit.events.database import Database
 from pairbandit.events.decisions import Decision, Shown, add_decisions, stored_decisions
 from pairbandit.events.entries import PAGE, Report
+from pairbandit.events.reallocation import MAIN
 from pairbandit.events.rewards import add_reports
 from pairbandit.events.schema import IMPORTED, decisions, state
+
+#: The shares under which an old log was made are unknown, so it takes no part in comparing variants.
+_BEFORE_ANY_PERIOD = -1
 
 
 class OldResult(NamedTuple):
@@ -42,6 +46,7 @@ class OldDecision(NamedTuple):
     default_reward: float = 0.0
     is_waiting: bool = False
     baseline: str | None = None
+    variant: str = MAIN
 
 
 class OldItems(NamedTuple):
@@ -95,6 +100,7 @@ def _decision(event_id: str, old: OldDecision, catalogue: Catalogue, present: Mo
     return Decision(
         event_id, old.origin, old.time or present.time, *clocks, old.default_reward, catalogue.version, old.user_id,
         old.user_features, json.dumps(shown), restrictions=Restrictions(only).written(), baseline=old.baseline,
+        variant=old.variant, period=_BEFORE_ANY_PERIOD,
     )  # fmt: skip
 
 

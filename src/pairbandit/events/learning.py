@@ -1,4 +1,4 @@
-"""The learner's writes to the store: holding the lease, sealing batches, and publishing snapshots.
+"""The learner's writes to the store: holding the lease, and sealing batches.
 
 Each write starts by renewing the lease, so a learner that has been replaced changes nothing. Rows do not commit in the
 order of their numbers, so a number cannot mark what has been learned. Instead the learner seals the rows that have
@@ -6,18 +6,15 @@ committed, by giving them the number of a batch.
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
-from sqlalchemy import Connection, delete, exists, func, insert, or_, select, update
+from sqlalchemy import Connection, exists, func, or_, select, update
 
 from pairbandit.events.clock import BEAT
 from pairbandit.events.database import Database, now
-from pairbandit.events.progress import STEP, Progress
-from pairbandit.events.schema import decisions, erasures, reports, snapshots, state
-from pairbandit.events.snapshots import parts_of
-from pairbandit.events.totals import Totals
+from pairbandit.events.progress import STEP
+from pairbandit.events.schema import decisions, reports, state
 
 #: Another learner takes over if the lease has not been renewed for this many seconds.
 LEASE = 10.0
@@ -31,21 +28,17 @@ class DeposedError(Exception):
     """Another learner has taken over."""
 
 
-def users_to_forget(database: Database) -> dict[int, int]:
-    """Return the hashed ids of the erased users that the snapshot still has, by the number of the erasure."""
-    with database.connected() as connection:
-        return {row.number: row.user for row in connection.execute(select(erasures))}
-
-
 class Lease:
     """The right to be the store's one learner, which lapses unless it is renewed.
 
     A learner takes the lease at once from an earlier learner of its own `instance`, since that one must be dead.
+    Renewing it keeps the service's clock running, unless `runs_clock` is False because the holder is no service.
     """
 
-    def __init__(self, database: Database, instance: str) -> None:
+    def __init__(self, database: Database, instance: str, runs_clock: bool = True) -> None:
         self._database, self._instance, self._holder = database, instance, f"{instance}/{uuid.uuid4().hex}"
-        self._renewal = update(state).where(state.c.learner == self._holder).values(lease_until=now() + LEASE, **BEAT)
+        renewal = {"lease_until": now() + LEASE} | (BEAT if runs_clock else {})
+        self._renewal = update(state).where(state.c.learner == self._holder).values(renewal)
 
     def take(self) -> bool:
         is_free = or_(state.c.lease_until < now(), state.c.learner.startswith(self._instance))
@@ -84,36 +77,3 @@ class Lease:
                 connection.execute(sealing, {"batch": sealed})
                 connection.execute(update(state), {"sealed": sealed})
         return sealed, clock
-
-    def publish(self, progress: Progress, content: bytes, forgotten: Sequence[int]) -> None:
-        """Replace the snapshot and the totals. `forgotten` has the numbers of the erasures that it has carried out."""
-        name = uuid.uuid4().hex
-        for part in parts_of(name, content):
-            with self.writing() as connection:
-                connection.execute(insert(snapshots), part)
-        with self._database.reading() as connection:  # summing is done without the lock, so that requests do not wait
-            deletions = connection.scalar(select(state.c.deletions))
-            progress, totals = _advanced_totals(connection, progress)
-        with self.writing() as connection:
-            if connection.scalar(select(state.c.deletions)) != deletions:
-                progress, totals = _advanced_totals(connection, progress)
-            connection.execute(
-                update(state).values(
-                    snapshot=name, snapshot_time=now(), snapshot_results=state.c.snapshot_results + totals.finished,
-                    progress=progress.written(), totals=totals.written(),
-                )
-            )  # fmt: skip
-            for number in forgotten:
-                connection.execute(delete(erasures).where(erasures.c.number == number))
-            old = connection.execute(select(*snapshots.c["snapshot", "part"]).where(snapshots.c.snapshot != name)).all()
-        for snapshot, part in old:
-            with self.writing() as connection:
-                connection.execute(delete(snapshots).where(snapshots.c.snapshot == snapshot, snapshots.c.part == part))
-
-
-def _advanced_totals(connection: Connection, progress: Progress) -> tuple[Progress, Totals]:
-    """Return this progress with `answered` brought up to date, and the stored totals advanced to it."""
-    stored, totals = connection.execute(select(*state.c["progress", "totals"])).one()
-    old = Progress.read(stored)
-    new = replace(progress, answered=old.answered).with_answered(connection)
-    return new, Totals(totals).advance(connection, old, replace(new, stages=old.stages))

@@ -10,6 +10,8 @@ from pairbandit.errors import InvalidInputError
 ID_LENGTH, NAME_LENGTH, FEATURES, LIST, COUNT = 200, 200, 5000, 10_000, 100
 #: The largest bodies in bytes: of a request that changes items, and of any other.
 ITEMS_BODY, BODY = 16_000_000, 1_000_000
+#: The users in one matching, its users times its items, and the variants.
+MATCH_USERS, MATCH_PAIRS, VARIANTS = 1000, 5_000_000, 10
 
 
 def checked_id(value: object) -> str:

@@ -5,34 +5,20 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from sqlalchemy import Connection, func, insert, inspect, select
+from sqlalchemy import Connection, insert, inspect, select
 
 from pairbandit._files import explained
 from pairbandit.errors import FileFormatError, InvalidInputError
 from pairbandit.events import version_1
-from pairbandit.events.database import PRIVATE, Database, UnavailableError, now
-from pairbandit.events.schema import FORMAT_VERSION, REASONS, TABLES, probe, refusals, state
-from pairbandit.policies.base import BasePolicy
-from pairbandit.policies.names import NamedPolicy
-from pairbandit.policies.registry import NAMES
+from pairbandit.events.allocation import allocations_in
+from pairbandit.events.database import PRIVATE, Database, UnavailableError, now, take_locks
+from pairbandit.events.progress import Progress
+from pairbandit.events.reallocation import first_allocation
+from pairbandit.events.schema import FORMAT_VERSION, TABLES, probe, state
+from pairbandit.events.served_policies import DEFAULT, checked_policy, is_same_policy
 
 #: The key of PostgreSQL's advisory lock. Any number will do, if no other program uses it.
 _CREATION_LOCK = 0x5072_4264
-
-
-def new_policy(name: str) -> BasePolicy:
-    """Build an untrained policy from its command-line name, and refuse one that the service cannot run."""
-    named = NamedPolicy.parse(name)
-    supported = [own for own, (kind, _) in NAMES.items() if kind.takes_named_features]
-    if named.name not in supported:
-        raise InvalidInputError(f"the service runs {', '.join(supported)}, and not {named.name!r}")
-    if "seed" in named.arguments:
-        raise InvalidInputError("the service's policy takes no seed, since each worker must draw for itself")
-    return named.build(reward="real")
-
-
-def takes_only_clicks(name: str) -> bool:
-    return getattr(new_policy(name), "reward", None) == "binary"
 
 
 @contextmanager
@@ -47,28 +33,24 @@ def existing(address: str, *, as_it_is: bool = False) -> Iterator[Database]:
         yield database
 
 
-def policy_of(database: Database) -> str:
-    with database.connected() as connection:
-        return connection.execute(select(state.c.policy)).scalar_one()
-
-
-def prepare(address: str, policy: str | None) -> str:
-    """Make the store if it is absent. Returns its policy's name, which `policy` must not contradict."""
-    wanted = new_policy(policy or "recommender")
+def prepare(address: str, policy: str | None) -> None:
+    """Make the store if it is absent. Otherwise any `policy` must be the one that it was made with, or has now."""
+    policy = policy and checked_policy(policy)
     with closing(Database(address)) as database:
-        _make_if_absent(database, policy or "recommender")
-        format_of(database)
-        own = new_policy(stored := policy_of(database))
-        if policy and (type(own), own.constructor_arguments()) != (type(wanted), wanted.constructor_arguments()):
+        _make_if_absent(database, policy or DEFAULT)
+        version = format_of(database)
+        with database.reading() as connection:
+            had = [connection.execute(select(state.c.policy)).scalar_one()]
+            if version == FORMAT_VERSION:
+                had += [variant.policy for variant in reversed(allocations_in(connection).serving.variants)]
+        if policy and not any(is_same_policy(policy, own) for own in had):
             raise InvalidInputError(
-                f"{database.name} has learned with the policy {stored}; for another, export its log, and import that "
-                "into a new store"
+                f"{database.name} has learned with the policy {had[-1]}; to change that, run pairbandit retrain"
             )
     with existing(address) as database:
         if database.is_sqlite:
             with database.connected() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-    return stored
 
 
 def _make_if_absent(database: Database, policy: str) -> None:
@@ -80,16 +62,14 @@ def _make_if_absent(database: Database, policy: str) -> None:
         with explained("make", database.name), suppress(FileExistsError):
             os.close(os.open(os.path.realpath(database.name), os.O_CREAT | os.O_EXCL, PRIVATE))
     with database.connected() as connection:
-        _check_encoding(connection, database)
+        check_encoding(connection, database)
         if not is_absent(connection):
             return
     with _changing_schema(database) as connection:
         if is_absent(connection):
             TABLES.create_all(connection)
-            connection.execute(
-                insert(state).values(format_version=FORMAT_VERSION, policy=policy, clock=now(), beat=now())
-            )
-            connection.execute(insert(refusals), [{"reason": reason, "count": 0} for reason in REASONS])
+            first = {"policy": policy, "allocation": first_allocation(connection, policy, Progress()).written()}
+            connection.execute(insert(state).values(format_version=FORMAT_VERSION, clock=now(), beat=now(), **first))
             connection.execute(insert(probe).values(time=now()))
 
 
@@ -118,12 +98,11 @@ def _migrate(database: Database) -> None:
 def _changing_schema(database: Database) -> Iterator[Connection]:
     """Yield a transaction for changing the tables. Instances that start together take turns at it."""
     with database.writing() as connection:
-        if not database.is_sqlite:
-            connection.execute(select(func.pg_advisory_xact_lock(_CREATION_LOCK)))
+        take_locks(connection, [_CREATION_LOCK])
         yield connection
 
 
-def _check_encoding(connection: Connection, database: Database) -> None:
+def check_encoding(connection: Connection, database: Database) -> None:
     if not database.is_sqlite and (name := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
         raise InvalidInputError(
             f"{database.name} has the encoding {name}, which cannot hold every id; make a database with UTF-8, as in "

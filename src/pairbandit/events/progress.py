@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from sqlalchemy import ColumnElement, Connection, select, union
 
 from pairbandit.events.entries import Entry, entries_after, entries_numbered, is_within
-from pairbandit.events.schema import decisions, reports
+from pairbandit.events.schema import decisions, reports, state
 from pairbandit.models.delays import MATURITIES, stage_ages
 from pairbandit.models.feedback import NOTHING, Known
 
@@ -45,6 +45,10 @@ class Progress:
 
     def written(self) -> str:
         return json.dumps(asdict(self))
+
+    def marks(self) -> "Progress":
+        """Return the progress without the two fields that make no difference to what a model has learned."""
+        return replace(self, answered=0, delays=[])
 
     def known(self, entry: Entry) -> list[Known]:
         """Return what is known of each of a decision's items.
@@ -80,6 +84,14 @@ class Progress:
         expired = _advanced_mark(connection, decisions.c.deadline, self.expired, clock)
         return replace(self, batch=min(self.batch + 1, sealed), expired=expired, stages=stages)
 
+    def towards(self, connection: Connection, goal: "Progress") -> "Progress":
+        """Return the marks one step nearer to those of `goal`, for a model that is catching up with the others."""
+        return Progress(
+            _advanced_mark(connection, decisions.c.batch, self.batch, goal.batch),
+            _advanced_mark(connection, decisions.c.deadline, self.expired, goal.expired),
+            [_advanced_mark(connection, decisions.c.shown, *marks) for marks in zip(self.stages, goal.stages)],
+        )
+
     def at_present(self, connection: Connection, clock: float) -> "Progress":
         """Return the progress that covers all that the log has now, whether it is sealed or not."""
         return replace(self, batch=math.inf, expired=max(clock, self.expired)).with_answered(connection)
@@ -92,6 +104,10 @@ class Progress:
                 break
             answered = entry.number
         return replace(self, answered=answered)
+
+
+def stored_progress(connection: Connection) -> Progress:
+    return Progress.read(connection.execute(select(state.c.progress)).scalar_one())
 
 
 def changed_between(connection: Connection, old: Progress, new: Progress) -> Iterator[Entry]:

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select
 
 from pairbandit.events.clock import moment
 from pairbandit.events.decisions import COLUMNS, Decision
-from pairbandit.events.entries import Entry, Report, reports_of
-from pairbandit.events.schema import LATE, REPEATED, UNKNOWN, decisions, refusals, reports
+from pairbandit.events.entries import PAGE, Entry, Report, reports_of
+from pairbandit.events.schema import LATE, REASONS, REPEATED, UNKNOWN, decisions, refusals, reports
 
 RECORDED = "recorded"
 #: The event is known, but did not show the item that has the reward, or one of those that were seen.
@@ -34,27 +34,32 @@ def add_rewards(connection: Connection, rewards: Sequence[Reward]) -> list[str]:
 
     Their decisions are locked first, so two workers cannot both record the same reward.
     """
-    if not rewards:
-        return []
+    pages = (rewards[start : start + PAGE] for start in range(0, len(rewards), PAGE))
+    return [status for page in pages for status in _add_page(connection, page)]
+
+
+def _add_page(connection: Connection, rewards: Sequence[Reward]) -> list[str]:
     rows = connection.execute(_LOCKED, {"event_ids": [reward.event_id for reward in rewards]}).all()
     reports_by_number = reports_of(connection, [row.number for row in rows])
-    clock, entries = moment(connection).clock, {}
+    present, entries = moment(connection), {}
     for number, *columns in rows:
         decision = Decision._make(columns)
         entries[decision.event_id] = Entry(number, None, decision, decision.shown_items(), reports_by_number[number])
     statuses, new = [], []
+    unused: Counter[tuple[float, str]] = Counter()
     for reward in rewards:
         entry = entries.get(reward.event_id)
-        status, news = _new_reports(reward, entry, clock) if entry else (UNKNOWN, [])
+        status, news = _new_reports(reward, entry, present.clock) if entry else (UNKNOWN, [])
         statuses.append(status)
         new += news
         if entry:
             entry.reports.extend(news)
+        if status != RECORDED:
+            unused[entry.decision.time if entry else present.time, status if status in REASONS else UNKNOWN] += 1
     add_reports(connection, new)
-    refused = [status for status in statuses if status != RECORDED]
-    unused = Counter(UNKNOWN if status in (WRONG_ITEM, WRONG_SEEN) else status for status in refused)
-    for reason, count in sorted(unused.items()):
-        connection.execute(update(refusals).where(refusals.c.reason == reason).values(count=refusals.c.count + count))
+    if unused:
+        refused = [{"time": time, "reason": reason, "amount": amount} for (time, reason), amount in unused.items()]
+        connection.execute(insert(refusals), refused)
     return statuses
 
 

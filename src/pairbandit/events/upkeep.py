@@ -3,21 +3,27 @@
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from pairbandit.arms.items import identity
-from pairbandit.events.database import Database, now
+from pairbandit.events.allocation import allocations_in
+from pairbandit.events.clock import moment
+from pairbandit.events.database import Database
 from pairbandit.events.entries import PAGE, entries_numbered
-from pairbandit.events.progress import Progress
+from pairbandit.events.progress import Progress, stored_progress
 from pairbandit.events.schema import decisions, erasures, items, reports, state
-from pairbandit.events.totals import Totals
+from pairbandit.events.snapshots import stored_models
+from pairbandit.events.totals import Totals, write_totals
 
 
 def prune(database: Database, seconds: float) -> int:
-    """Delete the decisions that the snapshot has learned, and whose wait ended more than `seconds` ago.
+    """Delete the decisions that every model in use has learned, and whose wait ended more than `seconds` ago.
 
     Returns the number of rows that they would have had in an export.
     """
-    with database.connected() as connection:
-        time, written = connection.execute(select(now(), state.c.progress)).one()
-    own, progress = decisions.c, Progress.read(written)
+    with database.reading() as connection:
+        time, stored = moment(connection).time, stored_models(connection)
+        marks = [stored[number].progress for number in allocations_in(connection).models] + [
+            stored_progress(connection)
+        ]
+    own, progress = decisions.c, Progress(min(own.batch for own in marks), min(own.expired for own in marks))
     is_news = (reports.c.decision == own.number) & (reports.c.batch.is_(None) | (reports.c.batch > progress.batch))
     # The "+ 0" keeps the database from using these columns' indexes, in which nearly every row would match.
     is_learned = (own.batch + 0 <= progress.batch) & (own.deadline + 0 <= progress.expired) & ~exists().where(is_news)
@@ -27,7 +33,9 @@ def prune(database: Database, seconds: float) -> int:
         with database.connected() as connection:
             numbers = list(connection.scalars(old.where(own.number > numbers[-1]).order_by(own.number).limit(PAGE)))
         with database.writing() as connection:
-            count += _delete(connection, own.number.in_(numbers))
+            deleted = _delete(connection, own.number.in_(numbers))
+            connection.execute(update(state).values(pruned=state.c.pruned + deleted))
+        count += deleted
     _prune_items(database)
     return count
 
@@ -60,9 +68,8 @@ def _delete(connection: Connection, which: ColumnElement[bool]) -> int:
 
     Returns the number of items that they showed, where a decision with no items counts as one.
     """
-    locking = update(state).values(deletions=state.c.deletions + 1).returning(*state.c["progress", "totals"])
-    written, sums = connection.execute(locking).one()
-    progress, totals, count = Progress.read(written), Totals(sums), 0
+    locking = update(state).values(deletions=state.c.deletions + 1).returning(state.c.progress)
+    progress, totals, count = Progress.read(connection.execute(locking).scalar_one()), Totals(), 0
     chosen = select(decisions.c.number).where(which)
     locked = connection.scalars(chosen.order_by(decisions.c.number).with_for_update())
     for entry in entries_numbered(connection, locked):
@@ -70,5 +77,5 @@ def _delete(connection: Connection, which: ColumnElement[bool]) -> int:
         count += len(entry.items) or 1
     connection.execute(delete(reports).where(reports.c.decision.in_(chosen)))
     connection.execute(delete(decisions).where(which))
-    connection.execute(update(state).values(totals=totals.written()))
+    write_totals(connection, totals.with_stored(connection))
     return count

@@ -9,36 +9,51 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Row, column, delete, func, insert, select, table, text
+from sqlalchemy import Connection, Row, column, delete, insert, select, table, text, update
 
 from pairbandit.events.catalogue import Catalogue, Listing
-from pairbandit.events.database import now
+from pairbandit.events.database import continue_numbering, now
 from pairbandit.events.decisions import Decision, Shown
 from pairbandit.events.entries import PAGE, Report
 from pairbandit.events.progress import Progress
+from pairbandit.events.reallocation import MAIN, first_allocation
 from pairbandit.events.rewards import add_reports
-from pairbandit.events.schema import IMPORTED, TABLES, decisions, probe, snapshots, state
+from pairbandit.events.schema import IMPORTED, TABLES, decisions, items, models, probe, refusals, snapshots, state
 from pairbandit.events.snapshots import content_of, parts_of
-from pairbandit.events.totals import Totals
+from pairbandit.events.totals import Totals, write_totals
 from pairbandit.policies.names import NamedPolicy
 from pairbandit.saving.files import evidence_bytes, from_bytes
 
 _EVENTS = table("pairbandit_events", column("number"), column("event_id"), column("place"))
-_KEPT = ("policy", "catalogue", "snapshot", "snapshot_results", "snapshot_time")
+_KEPT = ("policy", "catalogue", "snapshot_results", "snapshot_time")
+_CHANGES = (
+    "DROP TABLE pairbandit_state",
+    "DROP TABLE pairbandit_refusals",
+    "ALTER TABLE pairbandit_items ADD COLUMN value DOUBLE PRECISION",
+    "ALTER TABLE pairbandit_items ADD COLUMN added DOUBLE PRECISION",
+)
 
 
 def migrate(connection: Connection) -> None:
     old, time = connection.execute(text("SELECT * FROM pairbandit_state")).one(), connection.scalar(select(now()))
     assert time is not None
-    connection.execute(text("DROP TABLE pairbandit_state"))
-    connection.execute(text("ALTER TABLE pairbandit_items ADD COLUMN value DOUBLE PRECISION"))
+    refused = connection.execute(text("SELECT reason, count FROM pairbandit_refusals")).all()
+    for statement in _CHANGES:
+        connection.execute(text(statement))
     TABLES.create_all(connection)
+    for index in items.indexes:
+        index.create(connection, checkfirst=True)
     first_unlearned = _move_events(connection, old.snapshot_batch, time)
     connection.execute(text("DROP TABLE pairbandit_events"))
     progress = Progress(1, time, [first_unlearned - 1] * len(Progress().stages)).with_answered(connection)
     totals = Totals().advance(connection, Progress(), progress)
+    write_totals(connection, totals.with_stored(connection))
+    connection.execute(insert(refusals), [{"time": time, "reason": reason, "amount": own} for reason, own in refused])
+    pruned = max(old.snapshot_results - totals.finished, 0)
     new = {"format_version": 2, "clock": time, "beat": time, "sealed": 1, "progress": progress.written()}
-    connection.execute(insert(state), {name: getattr(old, name) for name in _KEPT} | new | {"totals": totals.written()})
+    new |= {"allocation": first_allocation(connection, old.policy, progress).written(), "pruned": pruned}
+    connection.execute(update(models).values(snapshot=old.snapshot, pruned=pruned))
+    connection.execute(insert(state), {name: getattr(old, name) for name in _KEPT} | new)
     connection.execute(insert(probe), {"time": time})
     _allow_real_rewards(connection, old.policy, old.snapshot)
 
@@ -66,9 +81,7 @@ def _move_events(connection: Connection, learned: int, time: float) -> float:
         if rows:
             connection.execute(insert(decisions), rows)
         add_reports(connection, reports)
-    if connection.dialect.name == "postgresql":
-        sequence = func.pg_get_serial_sequence(decisions.name, "number")
-        connection.execute(select(func.setval(sequence, func.coalesce(func.max(decisions.c.number), 1))))
+    continue_numbering(connection, decisions)
     return first_unlearned
 
 
@@ -85,7 +98,7 @@ def _pages(connection: Connection) -> Iterator[list[list[Row[Any]]]]:
 
 
 def _decision(first: Row[Any], shown: list[Row[Any]], catalogue: Catalogue) -> Decision:
-    items = [
+    listed = [
         Shown(event.place, event.item_id, event.propensity, catalogue.listings.get(event.item_id, Listing("")).version)
         for event in shown
     ]
@@ -93,7 +106,7 @@ def _decision(first: Row[Any], shown: list[Row[Any]], catalogue: Catalogue) -> D
     offered = first.weight and round(1 / (first.weight * first.propensity))
     return Decision(
         first.event_id, first.origin, first.time, shown_at, deadline, first.default_reward, first.catalogue,
-        first.user_id, first.user_features, json.dumps(items), offered, restrictions=first.restrictions,
+        first.user_id, first.user_features, json.dumps(listed), offered, restrictions=first.restrictions, variant=MAIN,
     )  # fmt: skip
 
 

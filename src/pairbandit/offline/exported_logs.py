@@ -13,7 +13,8 @@ from pairbandit.events.catalogue import Listing
 from pairbandit.events.exporting import DEFAULT, SENT, WAITING, items_file
 from pairbandit.events.importing import OldDecision, OldItems, OldResult
 from pairbandit.events.limits import LIST, checked_features, checked_id
-from pairbandit.events.schema import APPRENTICE, CHOSEN, IMPORTED
+from pairbandit.events.reallocation import MAIN
+from pairbandit.events.schema import CHOSEN, ORIGINS
 from pairbandit.offline.log_offers import listed_ids
 from pairbandit.offline.log_tables import places_in
 from pairbandit.tables.numbers import MISSING, read_numbers
@@ -31,11 +32,11 @@ def exported_decisions(sheet: Sheet) -> list[OldDecision]:
         return []
     ids, users, items = (ids_as_written(sheet, sheet.require(title)) for title in ("event_id", "left", "right"))
     statuses = _words(sheet, "status", (SENT, WAITING, DEFAULT))
-    origins = _words(sheet, "origin", (CHOSEN, APPRENTICE, IMPORTED))
+    origins = _words(sheet, "origin", ORIGINS)
     rewards, propensities, seen = (_numbers(sheet, title) for title in ("reward", "propensity", "seen"))
     places = places_in(sheet, sheet.require("position"), LIST).tolist()
     times, features = _times(sheet), features_in(sheet)
-    offers, baselines = (_texts(sheet, title) for title in ("offered", "baseline"))
+    offers, baselines, variants = (_texts(sheet, title) for title in ("offered", "baseline", "variant"))
     lists = {text: listed_ids(text) for text in set(offers) if text}
     log: dict[str, OldDecision] = {}
     for row, (event_id, status, reward, chance) in enumerate(zip(ids, statuses, rewards, propensities)):
@@ -44,7 +45,7 @@ def exported_decisions(sheet: Sheet) -> list[OldDecision]:
             raise InvalidInputError(f"{where} lacks its reward, or a propensity in (0, 1]")
         old = log.get(event_id) or OldDecision(
             users[row] or None, json.dumps(features[row]), [], event_id, origins[row], times[row],
-            lists.get(offers[row]), baseline=baselines[row] or None,
+            lists.get(offers[row]), baseline=baselines[row] or None, variant=variants[row] or MAIN,
         )  # fmt: skip
         if any(own.place == places[row] or own.item_id == items[row] for own in old.results):
             raise InvalidInputError(f"{where} repeats an item or a position of the event {event_id!r}")

@@ -10,6 +10,7 @@ from pairbandit.arms.items import Items
 from pairbandit.arms.named_features import NamedFeatures
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import InvalidInputError
+from pairbandit.events.allocation import allocations_in
 from pairbandit.events.catalogue import Listing, Restrictions
 from pairbandit.events.clock import moment
 from pairbandit.events.entries import history
@@ -17,31 +18,36 @@ from pairbandit.events.opening import existing
 from pairbandit.events.schema import CHOSEN
 from pairbandit.offline.log import Log
 
+#: A version of the catalogue, and the JSON of a filter on it.
+_Stock = tuple[int, str | None]
+
 
 def read_store(address: str) -> Log:
     """Read the decisions that the service's policy chose, up to the first that still waits for a reward.
 
-    Each item has the last features that it had in those decisions.
+    Stretches that a retraining skipped are left out. Each item has the last features that it had in those decisions.
     """
     users: dict[tuple[str | None, str], int] = {}
-    offers: dict[tuple[int, str | None], int] = {}
+    offers: dict[tuple[_Stock, str | None], int] = {}
     listings: dict[str, Listing] = {}
     columns: dict[str, int] = {}
-    in_stock: dict[int, Array] = {}  # for each version of the catalogue, the columns on offer, as packed bits
+    in_stock: dict[_Stock, Array] = {}  # the columns on offer, as packed bits
     entries = []
     with existing(address) as database, database.reading() as connection:
-        clock = moment(connection).clock
-        for entry, catalogue in history(connection):
-            if (own := entry.decision).origin != CHOSEN:
+        clock, skips = moment(connection).clock, allocations_in(connection).serving.skips
+        for whole, shelf, restrictions in history(connection):
+            if (entry := whole.without(skips)) is None or (own := entry.decision).origin != CHOSEN:
                 continue
             if entry.is_waiting(clock):
                 break  # of the later decisions, mostly the clicked ones are complete, which would bias the mean
-            if own.catalogue not in in_stock:
-                listings |= catalogue.listings
+            filtered = Restrictions(where=restrictions.where)
+            if (stock := (own.catalogue, filtered.written())) not in in_stock:
+                listings |= shelf.catalogue.listings
                 columns |= {name: place for place, name in enumerate(listings)}
-                in_stock[own.catalogue] = np.packbits([name in catalogue.listings for name in columns])
+                names = set(shelf.offered(filtered)) if filtered.where else shelf.catalogue.listings
+                in_stock[stock] = np.packbits([name in names for name in columns])
             user = users.setdefault((own.user_id, own.user_features), len(users))
-            offer = offers.setdefault((own.catalogue, own.restrictions), len(offers))
+            offer = offers.setdefault((stock, restrictions._replace(where=None).written()), len(offers))
             for item, (sent, _) in zip(entry.items, entry.outcomes()):
                 reward = own.default_reward if sent is None else sent
                 entries.append((user, columns[item.item_id], reward, item.propensity, item.place, offer))
@@ -51,9 +57,9 @@ def read_store(address: str) -> Log:
 
     @lru_cache(16)
     def items_of(offer: int) -> Array | None:
-        version, written = listed[offer]
-        allowed = np.unpackbits(in_stock[version], count=len(columns))
-        only, exclude = Restrictions.read(written)
+        stock, written = listed[offer]
+        allowed = np.unpackbits(in_stock[stock], count=len(columns))
+        only, exclude, *_ = Restrictions.read(written)
         allowed[[columns[name] for name in exclude if name in columns]] = 0
         kept = np.flatnonzero(allowed)
         if only is not None:

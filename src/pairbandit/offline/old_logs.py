@@ -82,10 +82,9 @@ def _features(sheet: Sheet, columns: Sequence[int], categories: Sequence[str]) -
         title, texts = sheet.header[column], sheet.texts(column)
         present = [cell for cell, text in zip(sheet.columns[column], texts) if folded(text) not in MISSING]
         if 2 * count_numbers(present) > len(present) and folded(title) not in map(folded, categories):
-            values[title] = np.nan_to_num(
-                read_numbers(sheet, [column], MISSING, _ADVICE, unit=None).values[:, 0]
-            ).tolist()
+            numbers = read_numbers(sheet, [column], MISSING, _ADVICE, unit=None).values[:, 0]
+            values[title] = [None if np.isnan(number) else number for number in numbers.tolist()]
         else:
-            values[title] = [[tag.strip() for tag in text.split("|")] for text in texts]
+            values[title] = [[tag.strip() for tag in text.split("|") if tag.strip()] for text in texts]
     rows = ({title: own[row] for title, own in values.items()} for row in range(len(sheet)))
-    return [flattened(checked_features(row)) for row in rows]
+    return [flattened(checked_features(row), keep_zeros=True) for row in rows]

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, ClassVar, Self
@@ -17,7 +18,7 @@ from pairbandit.acquisition.propensity import DRAWS, Lottery, check_floor, choos
 from pairbandit.arms.continuous import RoundArms, SymmetricSphereArms
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair import Choice, Pair
-from pairbandit.arms.pair_arms import PairArms, Pairs
+from pairbandit.arms.pair_arms import PairArms, Pairs, offered
 from pairbandit.errors import InvalidInputError, TooLargeError, UnsupportedError, WrongTypeError
 from pairbandit.models.clock import Clock
 from pairbandit.models.prediction import Prediction
@@ -148,7 +149,7 @@ class BasePolicy(Stored):
             return self._select_batch(request)
         if places := self.place_lottery(request, floor):
             return choose_by_place(places, request, propensity, self._rng)
-        return choose_from(self.lottery(request, DRAWS), request, floor, propensity, self._rng)
+        return choose_from(self.lottery(request, self._draws(request)), request, floor, propensity, self._rng)
 
     def update_many(
         self,
@@ -287,6 +288,36 @@ class BasePolicy(Stored):
         This is for the library's own packages, and is not part of the documented interface.
         """
         return None
+
+    def _draws(self, request: BatchRequest) -> int:
+        """Return how many batches a random policy draws for its propensities."""
+        return DRAWS
+
+    def drawn_scores(self, request: BatchRequest) -> Array:
+        """Return a new table of scores for the pairs on offer, whose best matching is the policy's choice under caps.
+
+        The policies that the service runs have this. It is not part of the documented interface.
+        """
+        raise NotImplementedError
+
+    def expected_rewards(self, arms: PairArms) -> Array | None:
+        """Return a table of what the pairs on offer are expected to earn, allowing for the items' values, or None.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
+        return None
+
+    def scores_of(self, arms: PairArms, pairs: Sequence[Pair]) -> list[float | None]:
+        """Return the `expected_rewards` of one or more of these arms' pairs.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
+        places = [(pair.left or 0, pair.right or 0) for pair in pairs]
+        rows, columns = sorted({row for row, _ in places}), sorted({column for _, column in places})
+        table = self.expected_rewards(offered(arms.left, arms.right, np.array(rows), np.array(columns)))
+        if table is None:
+            return [None] * len(pairs)
+        return [table.item(bisect_left(rows, row), bisect_left(columns, column)) for row, column in places]
 
     def forget_users(self, identities: Iterable[int]) -> None:
         """Drop whatever is kept under the left ids that have these hashes. Most policies keep nothing.

@@ -70,7 +70,7 @@ class ItemLinUCB(PerItemPolicy):
         if request.count > 1:
             return super().lottery(request, draws)
         table = request.table
-        scores = self._scores(request.arms.left.features[table.rows], self._slots_on_offer(request))
+        scores = self._scores(request.arms.left.features[table.rows], self._slots_on_offer(request.arms))
         return table.whole_cells(tied_best(table.masked(scores)))[:, None]
 
     def _learn(self, user: Array, slot: int, reward: float) -> None:

@@ -11,10 +11,14 @@ from pairbandit._types import Array, Seed
 from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.acquisition.propensity import Lottery
 from pairbandit.arms.pair import Pair
+from pairbandit.arms.pair_arms import PairArms
 from pairbandit.models.positions import A_LOG, PositionBias, exposures
 from pairbandit.models.results import Results
 from pairbandit.policies.clicks import check_click, check_clicks
 from pairbandit.policies.per_item import PerItemPolicy, grown
+
+#: The most click rates that are drawn for one request's propensities, so that a long list of items is not slow.
+_MOST_RATES = 100_000
 
 
 class ItemThompson(PerItemPolicy):
@@ -64,6 +68,14 @@ class ItemThompson(PerItemPolicy):
         items, draws = request.arms.right, super()._scores_on_offer(users, request)
         return draws if items.item_values is None else draws * items.filled_values[request.table.columns]
 
+    def expected_rewards(self, arms: PairArms) -> Array:
+        clicks, misses = self._counts[self._slots_on_offer(arms)].T
+        values = 1.0 if arms.right.item_values is None else arms.right.filled_values[arms.offer.columns]
+        return np.tile(values * clicks / (clicks + misses), (len(arms.offer.rows), 1))
+
+    def _draws(self, request: BatchRequest) -> int:
+        return min(max(_MOST_RATES // len(request.arms), 1), super()._draws(request))
+
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         table = request.table
         if request.capped or len(table.rows) > 1 or len(table.columns) > 10_000:
@@ -78,8 +90,7 @@ class ItemThompson(PerItemPolicy):
     def _update_many(self, results: Results) -> None:
         if results.feedback is None:
             return super()._update_many(results)
-        slots = np.array([self._slot(key) for key in results.arms.right.identities[results.columns].tolist()])
-        feedback, positions = results.feedback, self._positions
+        slots, feedback, positions = self._slots_of(results), results.feedback, self._positions
         if len(results) >= A_LOG:
             positions.learn_from_log(feedback, slots)
         rates = _count_feedback(self._counts, slots, feedback, positions.seen, (self.clicks, self.misses))

@@ -60,33 +60,40 @@ class PerItemPolicy(BasePolicy):
 
     def _scores_on_offer(self, users: Array, request: BatchRequest) -> Array:
         """Return the scores of the right items on offer, with a row for each user."""
-        return self._scores(users, self._slots_on_offer(request))
+        return self._scores(users, self._slots_on_offer(request.arms))
+
+    def drawn_scores(self, request: BatchRequest) -> Array:
+        return request.table.masked(self._scores_on_offer(request.arms.left.features[request.table.rows], request))
 
     def _batch_cells(self, request: BatchRequest) -> Array:
-        table = request.table
-        scores = table.masked(self._scores_on_offer(request.arms.left.features[table.rows], request))
+        table, scores = request.table, self.drawn_scores(request)
         if request.capped:
             return table.whole_cells(best_matching(scores, request.count, request.caps(), self._rng))
         scores = scores.ravel()
         leaders = np.flatnonzero(scores >= np.partition(scores, -request.count)[-request.count])
-        if len(np.unique(scores[leaders])) < len(leaders):  # break ties at random
-            self._rng.shuffle(leaders)
+        if len(np.unique(scores[leaders])) < len(leaders):
+            self._break_ties(leaders)
         return table.whole_cells(leaders[np.argsort(-scores[leaders], kind="stable")[: request.count]])
 
-    def _slots_on_offer(self, request: BatchRequest) -> Array:
-        items, last = request.arms.right, self._looked_up
+    def _break_ties(self, leaders: Array) -> None:
+        self._rng.shuffle(leaders)
+
+    def _slots_on_offer(self, arms: PairArms) -> Array:
+        items, last = arms.right, self._looked_up
         if last is None or last[0] is not items or last[1] != len(self._known):
             places = KeyIndex(np.array(self._known, np.int64)).find(items.identities)
             last = self._looked_up = items, len(self._known), np.where(places < 0, UNTRIED, places + 1)
-        return last[2][request.table.columns]
+        return last[2][arms.offer.columns]
 
     def _update(self, pair: Pair, reward: float, time: float | None) -> None:
         self._learn(pair.x, self._slot(_identity(pair.right_id, pair.z)), reward)
 
     def _update_many(self, results: Results) -> None:
-        keys = results.arms.right.identities[results.columns].tolist()
-        for row, key, reward in zip(results.rows.tolist(), keys, results.rewards.tolist()):
-            self._learn(results.arms.left.features[row], self._slot(key), reward)
+        for row, slot, reward in zip(results.rows.tolist(), self._slots_of(results).tolist(), results.rewards.tolist()):
+            self._learn(results.arms.left.features[row], slot, reward)
+
+    def _slots_of(self, results: Results) -> Array:
+        return np.array([self._slot(key) for key in results.arms.right.identities[results.columns].tolist()])
 
     def check_arms(self, arms: PairArms) -> None:
         if arms.right.named_features and arms.right.ids is None:

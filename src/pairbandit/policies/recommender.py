@@ -189,10 +189,16 @@ class Recommender(ModelPolicy[HurdleModel]):
     def _batch_cells(self, request: BatchRequest) -> Array:
         if not request.capped:
             return request.table.whole_cells(self._places(request).draw(self._rng))
-        # The highest score plus Gumbel noise is a draw from the softmax. The matching then keeps within the caps.
+        scores = self.drawn_scores(request)
+        return request.table.whole_cells(best_matching(scores, request.count, request.caps(), self._rng))
+
+    def drawn_scores(self, request: BatchRequest) -> Array:
+        # The highest score plus Gumbel noise is a draw from the softmax.
         scores, temperature, _ = self._softmax(request)
-        table = (scores + temperature * self._rng.gumbel(size=len(scores))).reshape(request.table.shape)
-        return request.table.whole_cells(best_matching(table, request.count, request.caps(), self._rng))
+        return (scores + temperature * self._rng.gumbel(size=len(scores))).reshape(request.table.shape)
+
+    def expected_rewards(self, arms: PairArms) -> Array:
+        return self._model.expected_rewards(arms)
 
     def place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
         return None if request.capped else self._places(request, floor)

@@ -16,6 +16,7 @@ from pairbandit.policies.low_pop_art import LPAETC as LPAETC
 from pairbandit.policies.low_rank_thompson import LowRankThompson as LowRankThompson
 from pairbandit.policies.low_rank_ucb import LowRankUCB as LowRankUCB
 from pairbandit.policies.oful import OFUL as OFUL
+from pairbandit.policies.popularity import Popularity as Popularity
 from pairbandit.policies.rage import RAGE as RAGE
 from pairbandit.policies.rank_oracle_ucb import RankOracleUCB as RankOracleUCB
 from pairbandit.policies.recommender import Recommender as Recommender

@@ -39,6 +39,9 @@ class Uniform(BasePolicy):
     def _batch_cells(self, request: BatchRequest) -> Array:
         return random_batch(request, self._rng)
 
+    def drawn_scores(self, request: BatchRequest) -> Array:
+        return request.table.masked(self._rng.random(request.table.shape))
+
     def lottery(self, request: BatchRequest, draws: int) -> Lottery:
         return super().lottery(request, draws) if request.capped else None
 

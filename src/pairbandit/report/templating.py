@@ -1,8 +1,11 @@
-"""The templates and the files that the report and the app share."""
+"""The templates and the files that the report, the app and the dashboard share."""
 
+import base64
+from functools import cache
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from pairbandit._text import counted
 from pairbandit.report import words
@@ -33,6 +36,22 @@ def environment(*more: Path) -> jinja2.Environment:
         "sentence": lambda text: text[:1].upper() + text[1:],
     }
     return templates
+
+
+def inlined_styles() -> Markup:
+    """Return the style sheet with its font inside it, for a page that needs no other file."""
+    styles = (STATIC / "views.css").read_text("utf-8")
+    return Markup(styles.replace("vendor/inter.woff2", _inlined("vendor/inter.woff2", "font/woff2")))
+
+
+def inlined_scripts() -> list[Markup]:
+    """Return the scripts that draw the charts, as data URLs."""
+    return [_inlined(script, "text/javascript") for script in ("vendor/plotly-cartesian.min.js", "charts.js")]
+
+
+@cache
+def _inlined(name: str, kind: str) -> Markup:
+    return Markup(f"data:{kind};base64,{base64.b64encode((STATIC / name).read_bytes()).decode()}")
 
 
 TEMPLATES = environment()

@@ -1,4 +1,4 @@
-"""Where the service may listen."""
+"""Where the service may listen, and with which keys."""
 
 import ipaddress
 import os
@@ -6,7 +6,7 @@ import socket
 
 from pairbandit.errors import FileAccessError, InvalidInputError
 
-KEY_VARIABLE = "PAIRBANDIT_KEY"
+KEY_VARIABLE, RANK_KEY_VARIABLE = "PAIRBANDIT_KEY", "PAIRBANDIT_RANK_KEY"
 
 
 def is_loopback(host: str) -> bool:
@@ -16,12 +16,14 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def key_for(host: str) -> str | None:
-    """Return the key from the environment, if there is one. A host that other machines can reach must have one."""
-    key = os.environ.get(KEY_VARIABLE, "").strip()
+def keys_for(host: str) -> tuple[str | None, str | None]:
+    """Return the key and the rank key from the environment. A host that other machines can reach must have a key."""
+    key, rank_key = (os.environ.get(name, "").strip() or None for name in (KEY_VARIABLE, RANK_KEY_VARIABLE))
     if not (key or is_loopback(host)):
         raise InvalidInputError(f"other machines can reach {host!r}, so set a key in the variable {KEY_VARIABLE} first")
-    return key or None
+    if rank_key and key in (None, rank_key):
+        raise InvalidInputError(f"{RANK_KEY_VARIABLE} restricts nothing unless {KEY_VARIABLE} is set to another key")
+    return key, rank_key
 
 
 def listening(host: str, port: int) -> socket.socket:

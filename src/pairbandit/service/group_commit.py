@@ -2,14 +2,19 @@
 
 import asyncio
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, cast
 
-from pairbandit.events.clock import moment
-from pairbandit.events.database import Database, UnavailableError
-from pairbandit.events.decisions import Decision, Shown, add_decisions, stored_decisions
+from sqlalchemy import Connection
+
+from pairbandit.arms.items import identity
+from pairbandit.errors import InvalidInputError
+from pairbandit.events.database import Database, UnavailableError, take_locks
+from pairbandit.events.decisions import Decision, add_decisions, shown_to, stored_decisions
 from pairbandit.events.rewards import Reward, add_rewards
-from pairbandit.service.messages import RankRequest, RefusalError
+from pairbandit.service.messages import MatchRequest, RankRequest, RefusalError
 from pairbandit.service.ranking import Ranker
 
 #: The most requests in one commit, and in the queue.
@@ -22,16 +27,16 @@ _TRIES = 3
 
 
 class Ranking(NamedTuple):
-    """A request for a decision. `is_new` means that the service made up `event_id`, so it cannot be a repeat."""
+    """A request for decisions. `is_new` means that the service made up `event_id`, so it cannot be a repeat."""
 
     event_id: str
-    request: RankRequest
+    request: RankRequest | MatchRequest
     is_new: bool
 
 
-Task = Ranking | Reward
-#: The result of a task: a decision's items, a reward's status, or the error to raise in its request.
-Outcome = list[Shown] | str | Exception
+Task = Ranking | list[Reward]
+#: The result of a task: its decisions, its rewards' statuses, or the error to raise in its request.
+Outcome = list[Decision] | list[str] | Exception
 
 
 class GroupCommit:
@@ -43,16 +48,14 @@ class GroupCommit:
         self._thread = ThreadPoolExecutor(1)
         self._committer: asyncio.Task[None] | None = None
 
-    async def rank(self, request: RankRequest) -> tuple[str, list[Shown]]:
+    async def decide(self, request: RankRequest | MatchRequest) -> list[Decision]:
         task = Ranking(request.event_id or uuid.uuid4().hex, request, request.event_id is None)
-        shown = await self._submit(task)
-        assert isinstance(shown, list)
-        return task.event_id, shown
+        return cast(list[Decision], await self._submit(task))
 
-    async def reward(self, reward: Reward) -> str:
-        return str(await self._submit(reward))
+    async def reward(self, rewards: list[Reward]) -> list[str]:
+        return cast(list[str], await self._submit(rewards))
 
-    async def _submit(self, task: Task) -> list[Shown] | str:
+    async def _submit(self, task: Task) -> list[Decision] | list[str]:
         if len(self._waiting) >= _MOST_WAITING:
             raise RefusalError(503, None, "too many requests are waiting")
         future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
@@ -95,33 +98,56 @@ class GroupCommit:
         return [UnavailableError(str(failure)) for _ in tasks]
 
     def _commit(self, tasks: list[Task], is_retry: bool) -> list[Outcome]:
-        decided, new = self._decide([task for task in tasks if isinstance(task, Ranking)], is_retry)
-        rewards, statuses = [task for task in tasks if isinstance(task, Reward)], []
-        if new or rewards:
-            with self._database.writing() as connection:
-                add_decisions(connection, new)
-                statuses = add_rewards(connection, rewards)
-        return [decided.pop(0) if isinstance(task, Ranking) else statuses.pop(0) for task in tasks]
+        """Decide, and then store the decisions and the rewards.
 
-    def _decide(self, tasks: list[Ranking], is_retry: bool) -> tuple[list[Outcome], list[Decision]]:
-        """Return each task's outcome, and the new decisions to store. A repeated request gets its stored decision."""
-        if not tasks:
-            return [], []
-        with self._database.connected() as connection:
-            present = moment(connection)
-            self._ranker.shelf.move_to(connection, present.catalogue)
-            known = stored_decisions(connection, {task.event_id for task in tasks if is_retry or not task.is_new})
+        Deciding is done before the transaction, so that other workers need not wait. With `no_repeat` they must, or two
+        of them might give a user the same item at the same moment.
+        """
+        rankings = [task for task in tasks if isinstance(task, Ranking)]
+        rewards = [reward for task in tasks if not isinstance(task, Ranking) for reward in task]
+        users = {user for task in rankings if task.request.no_repeat for user in task.request.user_ids() if user}
+        decided: list[Outcome] = []
+        new: list[Decision] = []
+        if rankings and not users:
+            with self._database.connected() as connection:
+                decided, new = self._decide(connection, rankings, {}, is_retry)
+        statuses: Iterator[str] = iter(())
+        if new or rewards or users:
+            with self._database.writing() as connection:
+                if users:
+                    take_locks(connection, map(identity, users))
+                    before = {user: shown_to(connection, user) for user in users}
+                    decided, new = self._decide(connection, rankings, before, is_retry)
+                add_decisions(connection, new)
+                statuses = iter(add_rewards(connection, rewards))
+        return [decided.pop(0) if isinstance(task, Ranking) else list(islice(statuses, len(task))) for task in tasks]
+
+    def _decide(
+        self, connection: Connection, tasks: list[Ranking], before: dict[str, set[str]], is_retry: bool
+    ) -> tuple[list[Outcome], list[Decision]]:
+        """Return each task's outcome, and the new decisions to store. A repeated request gets its stored decisions.
+
+        `before` has the items that some users have been given, and is added to.
+        """
+        self._ranker.catch_up(connection)
+        asked = [self._ranker.undecided(task.event_id, task.request) for task in tasks]
+        repeats = (own for task, own in zip(tasks, asked) if is_retry or not task.is_new)
+        known = stored_decisions(connection, {decision.event_id for own in repeats for decision in own})
         outcomes: list[Outcome] = []
         new: list[Decision] = []
-        for event_id, request, _ in tasks:
-            undecided = self._ranker.undecided(event_id, request, present)
+        for task, undecided in zip(tasks, asked):
             try:
-                if event_id not in known:
-                    known[event_id] = self._ranker.decided(undecided, request)
-                    new.append(known[event_id])
-                elif not known[event_id].is_for_same_request(undecided):
+                if not any(own.event_id in known for own in undecided):
+                    for decision in self._ranker.decided(undecided, task.request, before):
+                        known[decision.event_id] = decision
+                        new.append(decision)
+                        if decision.user_id in before:
+                            before[decision.visitor].update(item.item_id for item in decision.shown_items())
+                elif not all(
+                    own.event_id in known and known[own.event_id].is_for_same_request(own) for own in undecided
+                ):
                     raise RefusalError(409, "event_id", "another request has had this id; give each one its own")
-                outcomes.append(known[event_id].shown_items())
-            except RefusalError as refusal:
+                outcomes.append([known[own.event_id] for own in undecided])
+            except (RefusalError, InvalidInputError) as refusal:
                 outcomes.append(refusal)
         return outcomes, new

@@ -1,21 +1,23 @@
-"""The learner, which trains the policy on the log and publishes snapshots. Only one at a time holds the lease."""
+"""The learner, which trains the models on the log and publishes snapshots. Only one at a time holds the lease."""
 
 import logging
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from pairbandit.events.catalogue import features_then
+from pairbandit.events.allocation import Allocation, allocations_in
 from pairbandit.events.database import Database, UnavailableError
-from pairbandit.events.learning import DeposedError, Lease, users_to_forget
-from pairbandit.events.opening import policy_of
-from pairbandit.events.progress import STEP, changed_between
-from pairbandit.events.snapshots import latest_snapshot
+from pairbandit.events.learning import DeposedError, Lease
+from pairbandit.events.progress import STEP, Progress, stored_progress
+from pairbandit.events.publishing import Publication, has_refusals, publish, store_snapshot, users_to_forget
+from pairbandit.events.snapshots import stored_models
+from pairbandit.events.windows import Window
 from pairbandit.models.delays import DELAYS_KEPT
+from pairbandit.policies.base import BasePolicy
 from pairbandit.saving.files import evidence_bytes
-from pairbandit.service.ranking import policy_in
-from pairbandit.service.teaching import Change, changes_in, delays_in, teach
+from pairbandit.service.teaching import Step, step_between, teach
 
 #: In seconds: the time between polls for results, between tries for the lease, and the least time between snapshots.
 _POLL, _LEASE_POLL, _SNAPSHOT_GAP = 0.25, 0.5, 2.0
@@ -25,10 +27,10 @@ _SNAPSHOT_SHARE = 0.1
 _AT_ONCE = 50_000
 
 
-def learn_for_ever(database: Database, policy: str, instance: str) -> None:
+def learn_for_ever(database: Database, instance: str) -> None:
     """Wait for the lease, and learn while holding it.
 
-    After a failure it starts again from the stored snapshot, since it cannot know whether its last commit happened.
+    After a failure it starts again from the stored snapshots, since it cannot know whether its last commit happened.
     """
     lease, last_warning = Lease(database, instance), ""
     try:
@@ -36,7 +38,7 @@ def learn_for_ever(database: Database, policy: str, instance: str) -> None:
             try:
                 is_ours, last_warning = lease.take(), ""
                 if is_ours:
-                    Learner(database, lease, policy).run()
+                    Learner(database, lease).run()
             except (DeposedError, UnavailableError) as error:
                 if str(error) and not last_warning:
                     last_warning = str(error)
@@ -47,63 +49,107 @@ def learn_for_ever(database: Database, policy: str, instance: str) -> None:
             lease.give_up()
 
 
-def publish_if_free(database: Database) -> bool:
-    """Bring the snapshot up to date, unless a running service holds the lease. Returns whether it was free."""
-    lease = Lease(database, uuid.uuid4().hex)
+def publish_if_free(database: Database, after_step: Callable[[], None] = lambda: None) -> bool:
+    """Bring the snapshots up to date, unless a running service holds the lease. Returns whether it was free."""
+    lease = Lease(database, uuid.uuid4().hex, runs_clock=False)
     if is_free := lease.take():
-        learner = Learner(database, lease, policy_of(database))
-        while learner.learn():
-            pass
-        learner.publish()
-        lease.give_up()
+        try:
+            learner = Learner(database, lease)
+            while learner.learn():
+                learner.publish_if_due()
+                after_step()
+            learner.publish()
+        finally:
+            lease.give_up()
     return is_free
 
 
-class Learner:
-    """Trains the latest snapshot's policy on the part of the log that comes after that snapshot's progress."""
+@dataclass
+class _Model:
+    """A model in the learner's memory. `has_news` says whether it differs from its stored snapshot."""
 
-    def __init__(self, database: Database, lease: Lease, policy: str) -> None:
+    policy: BasePolicy
+    skips: tuple[Window, ...]
+    progress: Progress
+    has_news: bool = False
+
+
+class Learner:
+    """Trains each model in use on the part of the log that comes after its snapshot's progress.
+
+    The serving models keep in step with each other. One that is wanted starts behind, and catches up in long steps.
+    """
+
+    def __init__(self, database: Database, lease: Lease) -> None:
         self._database, self._lease = database, lease
-        snapshot = latest_snapshot(database)
-        self._policy, self._progress = policy_in(snapshot, policy), snapshot.progress
-        self._has_news = False
+        with database.connected() as connection:
+            self._progress = stored_progress(connection)
+        self._models: dict[int, _Model] = {}
+        self._ready: Allocation | None = None
+        self._has_news, self._next_snapshot = False, 0.0
         self._is_wal_clean = False  # an earlier learner may have left an erased user in the write-ahead log
 
     def run(self) -> None:
-        next_snapshot = 0.0
         while True:
             is_behind = self.learn()
-            if (started := time.monotonic()) >= next_snapshot and self.publish():
-                next_snapshot = started + max(_SNAPSHOT_GAP, (time.monotonic() - started) / _SNAPSHOT_SHARE)
+            self.publish_if_due()
             time.sleep(0 if is_behind else _POLL)
 
     def learn(self) -> bool:
         """Take one step through the log. Returns whether another is needed at once."""
         (sealed, clock), old = self._lease.seal(), self._progress
-        changes: list[Change] = []
-        delays, entries = list(old.delays), 0
+        lessons: list[tuple[_Model, Step]] = []
         with self._database.reading() as connection:
-            new = old.stepped(connection, sealed, clock)
-            for entry in changed_between(connection, old, new):
-                changes += changes_in(entry, old, new)
-                delays += delays_in(entry, old, new)
-                entries += 1
-            features = features_then(connection, {change.listing for change in changes})
-        for start in range(0, len(changes), _AT_ONCE):
-            if start:
-                self._lease.renew()
-            teach(self._policy, changes[start : start + _AT_ONCE], features)
-        self._progress = replace(new, delays=delays[-DELAYS_KEPT:])
-        self._has_news = self._has_news or entries > 0
-        return new.batch < sealed or entries >= STEP
+            allocations, new = allocations_in(connection), old.stepped(connection, sealed, clock)
+            for number in allocations.models - self._models.keys():
+                row = stored_models(connection)[number]
+                self._models[number] = _Model(row.loaded(connection), row.skips, row.progress)
+            self._models = {number: self._models[number] for number in allocations.models}
+            shared = step_between(connection, old, new, allocations.serving.skips)
+            for model in self._models.values():
+                if model.progress == old.marks() and model.skips == allocations.serving.skips:
+                    lessons.append((model, shared))
+                else:
+                    goal = new if model.progress == old.marks() else model.progress.towards(connection, new)
+                    lessons.append((model, step_between(connection, model.progress, goal.marks(), model.skips)))
+        for model, step in lessons:
+            for start in range(0, len(step.changes), _AT_ONCE):
+                if step.entries >= STEP or start:
+                    self._lease.renew()
+                teach(model.policy, step.changes[start : start + _AT_ONCE], step.features)
+            model.progress, model.has_news = step.progress.marks(), model.has_news or bool(step.changes)
+        self._progress = replace(new, delays=[*old.delays, *shared.delays][-DELAYS_KEPT:])
+        has_caught_up = all(model.progress == new.marks() for model in self._models.values())
+        self._ready = allocations.wanted if has_caught_up else None
+        self._has_news = self._has_news or shared.entries > 0 or allocations.wanted is not None
+        return new.batch < sealed or shared.entries >= STEP or not has_caught_up
+
+    def publish_if_due(self) -> None:
+        if ((started := time.monotonic()) >= self._next_snapshot or self._ready) and self.publish():
+            self._next_snapshot = started + max(_SNAPSHOT_GAP, (time.monotonic() - started) / _SNAPSHOT_SHARE)
 
     def publish(self) -> bool:
-        """Store a snapshot, if there is anything new. Returns whether there was."""
+        """Store the snapshots and the totals, if there is anything new. Returns whether there was."""
         erasures = users_to_forget(self._database)
-        if has_news := self._has_news or bool(erasures):
-            self._policy.forget_users(erasures.values())
-            self._lease.publish(self._progress, evidence_bytes(self._policy), list(erasures))
-            self._has_news = False
+        if has_news := self._has_news or bool(erasures) or has_refusals(self._database):
+            changed = {number: own.policy for number, own in self._models.items() if own.has_news or erasures}
+            names = {}
+            for number, policy in (changed | (self._set_aside() if erasures else {})).items():
+                policy.forget_users(erasures.values())
+                names[number] = store_snapshot(self._lease, evidence_bytes(policy))
+            learning = {number: model.progress for number, model in self._models.items()}
+            publish(self._database, self._lease, Publication(self._progress, learning, names, [*erasures], self._ready))
+            self._has_news, self._ready = False, None
+            for model in self._models.values():
+                model.has_news = False
         if erasures or not self._is_wal_clean:
             self._is_wal_clean = self._database.empty_wal()
         return has_news
+
+    def _set_aside(self) -> dict[int, BasePolicy]:
+        """Load the models that are not in use. They may be brought back, so they must forget erased users too."""
+        with self._database.reading() as connection:
+            rows = (
+                row for row in stored_models(connection).values() if row.snapshot and row.number not in self._models
+            )
+            return {row.number: row.loaded(connection) for row in rows}

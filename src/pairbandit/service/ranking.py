@@ -1,101 +1,149 @@
-"""Choosing items in one worker, with the latest snapshot and the latest catalogue."""
+"""Making decisions in one worker, with the latest models and the latest catalogue."""
 
 import json
-import logging
-import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
 
 from pairbandit.arms.items import Items
-from pairbandit.arms.pair_arms import PairArms, offered
-from pairbandit.errors import PairBanditError
+from pairbandit.arms.pair_arms import offered
+from pairbandit.events.allocation import BASELINE, Variant
 from pairbandit.events.catalogue import Restrictions
-from pairbandit.events.clock import Moment
-from pairbandit.events.database import Database, UnavailableError
+from pairbandit.events.clock import moment
+from pairbandit.events.database import Database
 from pairbandit.events.decisions import Decision, Shown
-from pairbandit.events.opening import new_policy
-from pairbandit.events.schema import APPRENTICE, CHOSEN
-from pairbandit.events.snapshots import Snapshot, latest_snapshot, snapshot_name
-from pairbandit.policies.base import BasePolicy
-from pairbandit.saving.files import from_bytes
-from pairbandit.service.messages import RankRequest, RefusalError, User
+from pairbandit.events.schema import APPRENTICE, CHOSEN, MATCHED
+from pairbandit.events.shelf import Shelf
+from pairbandit.service.matching import Applicant, matched
+from pairbandit.service.messages import MatchRequest, RankRequest, RefusalError, User
+from pairbandit.service.served_models import Served, ServedModels
 from pairbandit.service.settings import Settings
-from pairbandit.service.shelf import Shelf
 
-#: Seconds between looks for a new snapshot.
-_POLL = 0.25
+#: With `--apprentice`, this stands in for the store's variants.
+_APPRENTICE = Variant(APPRENTICE, BASELINE, 1.0)
+#: The ids of the items that each user has been given, for `no_repeat`.
+ShownBefore = Mapping[str, Collection[str]]
 
 
-def policy_in(snapshot: Snapshot, name: str) -> BasePolicy:
-    """Load a snapshot's policy. Before the first snapshot, build an untrained policy of this name."""
-    return new_policy(name) if snapshot.name is None else from_bytes(snapshot.content, "the store's snapshot")
+class _Choice(NamedTuple):
+    item_id: str
+    propensity: float | None
+    score: float | None = None
 
 
 class Ranker:
-    """Turns requests into decisions. `policy` is None until `refresh` first succeeds."""
+    """Turns requests into decisions. Call `catch_up` before each group of them."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._settings, self._database = settings, database
-        self.shelf = Shelf()
-        self.policy: BasePolicy | None = None
-        self._snapshot: str | None = None
+        self._settings, self.shelf, self._rng = settings, Shelf(), np.random.default_rng()
+        self.models = ServedModels(database, self.shelf)
 
-    def follow_snapshots(self) -> None:
-        """Load each new snapshot. This never returns, so run it in a thread of its own."""
-        while True:
-            time.sleep(_POLL)
-            self.refresh()
+    def catch_up(self, connection: Connection) -> None:
+        """Follow every change to the items and the variants that has been acknowledged."""
+        self._present = moment(connection)
+        self.shelf.move_to(connection, self._present.catalogue)
+        if self.models.current is None or self.models.current.allocation.period < self._present.period:
+            self.models.refresh()
+        if self.models.current is None:
+            raise RefusalError(503, None, "this worker has not loaded the model yet")
+        self._served: Served = self.models.current
 
-    def refresh(self) -> None:
-        """Load the latest snapshot if it is new. If that fails, the present policy stays in use."""
-        try:
-            if self.policy is not None and snapshot_name(self._database) == self._snapshot:
-                return
-            snapshot = latest_snapshot(self._database)
-            self._snapshot, policy = snapshot.name, policy_in(snapshot, self._settings.policy)
-        except UnavailableError:
-            return
-        except PairBanditError as error:
-            return logging.getLogger("pairbandit").error("%s", error)
-        if items := self.shelf.items:
-            policy.select(PairArms(Items([{}]), items))  # fill its caches, so that no request waits for that
-        self.policy = policy
+    def undecided(self, event_id: str, request: RankRequest | MatchRequest) -> list[Decision]:
+        """Return a `Decision` that has no items yet for each of a request's users."""
+        restrictions = request.restrictions().written()
+        if isinstance(request, RankRequest):
+            return [self._undecided(event_id, restrictions, request.user or User(), request.count, request.baseline)]
+        own = (
+            self._undecided(f"{event_id}/{place}", restrictions, user, request.max_per_item, user.baseline)
+            for place, user in enumerate(request.users)
+        )
+        return [decision._replace(origin=MATCHED) for decision in own]
 
-    def undecided(self, event_id: str, request: RankRequest, present: Moment) -> Decision:
-        """Return the request as a `Decision` that has no items yet."""
-        settings, user = self._settings, request.user or User()
+    def decided(
+        self, undecided: Sequence[Decision], request: RankRequest | MatchRequest, before: ShownBefore
+    ) -> list[Decision]:
+        """Return the decisions with their items."""
+        if request.where:
+            self.shelf.check_filter(request.where)
+        if isinstance(request, MatchRequest):
+            return self._matched(undecided, request, before)
+        (decision,), restrictions = undecided, request.restrictions()
+        if request.no_repeat:
+            restrictions = restrictions.without(before[decision.visitor])
+        if decision.origin == APPRENTICE:
+            names = self._baseline("baseline", request.baseline, restrictions, request.count)
+            return [self._with_items(decision, [_Choice(name, 1.0) for name in names])]
+        return [self._chosen(decision, request, restrictions)]
+
+    def _variant_for(self, visitor: str) -> Variant:
+        return _APPRENTICE if self._settings.apprentice else self._served.allocation.variant_for(visitor)
+
+    def _undecided(
+        self, event_id: str, restrictions: str | None, user: User, asked_for: int, baseline: list[str] | None
+    ) -> Decision:
+        settings, present, variant = self._settings, self._present, self._variant_for(user.id or event_id)
         return Decision(
-            event_id, APPRENTICE if settings.apprentice else CHOSEN, present.time, present.clock,
+            event_id, APPRENTICE if variant.policy == BASELINE else CHOSEN, present.time, present.clock,
             present.clock + settings.wait, settings.default_reward, present.catalogue, user.id,
-            json.dumps(user.features), asked_for=request.count, restrictions=_restrictions(request).written(),
-            baseline=None if request.baseline is None else json.dumps(request.baseline),
+            json.dumps(user.features), asked_for=asked_for, restrictions=restrictions,
+            baseline=None if baseline is None else json.dumps(baseline), variant=variant.name,
+            period=self._served.allocation.period,
         )  # fmt: skip
 
-    def decided(self, undecided: Decision, request: RankRequest) -> Decision:
-        """Return the decision with its items: the policy's choice or, in apprentice mode, the caller's baseline."""
-        chosen, on_offer = (self._baseline_choice(request), 0) if self._settings.apprentice else self._chosen(request)
+    def _chosen(self, decision: Decision, request: RankRequest, restrictions: Restrictions) -> Decision:
+        """Return the decision with the list that its variant's policy chooses among the items that are allowed."""
+        user, items, columns = request.user or User(), self.shelf.items, self.shelf.columns(restrictions)
+        if items is None or (columns is not None and len(columns) == 0):
+            return decision
+        policy, floor = self._served.policy_of(self._variant_for(decision.visitor)), self._settings.floor
+        users = Items([user.features], None if user.id is None else [user.id])
+        arms = offered(users, items, None, columns)
+        pairs = policy.select_batch(arms, request.count, propensity=True, floor=floor, allow_fewer=True)
+        scores = policy.scores_of(arms, pairs)
+        choices = [_Choice(str(pair.right_id), pair.propensity, score) for pair, score in zip(pairs, scores)]
+        return self._with_items(decision, choices, len(arms) if floor else None)
+
+    def _baseline(self, field: str, listed: list[str] | None, restrictions: Restrictions, count: int) -> list[str]:
+        """Return the caller's own choice.
+
+        As a variant, it keeps to the request's count and restrictions, as its rivals do. An apprentice serves it whole.
+        """
+        if listed is None:
+            raise RefusalError(422, field, "this user is served your own choice, so give it here, as a list of ids")
+        names, listings = list(dict.fromkeys(listed)), self.shelf.catalogue.listings
+        unknown = [name for name in names if name not in listings]
+        if unknown and (self._settings.apprentice or unknown == names):
+            raise RefusalError(422, field, f"no item on offer has the id {unknown[0]!r}")
+        if self._settings.apprentice:
+            return names
+        only = names if restrictions.only is None else list(set(names).intersection(restrictions.only))
+        allowed = self.shelf.offered(restrictions._replace(only=only))
+        return [name for name in names if name in allowed][:count]
+
+    def _matched(self, undecided: Sequence[Decision], request: MatchRequest, before: ShownBefore) -> list[Decision]:
+        shelf, restrictions, applicants = self.shelf, request.restrictions(), []
+        if shelf.items is None:
+            return list(undecided)
+        for place, (decision, user) in enumerate(zip(undecided, request.users)):
+            variant, field = self._variant_for(decision.visitor), f"users.{place}.baseline"
+            barred = shelf.columns_of(before[decision.visitor] if request.no_repeat else ())
+            if variant.policy == BASELINE:
+                choices = shelf.columns_of(self._baseline(field, user.baseline, restrictions, len(shelf.items)))
+                applicants.append(Applicant(user, variant.name, None, barred, choices))
+            else:
+                applicants.append(Applicant(user, variant.name, self._served.policy_of(variant), barred))
+        found = matched(applicants, shelf.items, shelf.columns(restrictions), request.max_per_item, self._rng)
+        return [
+            self._with_items(decision, [_Choice(own[0], None, own[1])] if own else [])
+            for decision, own in zip(undecided, found)
+        ]
+
+    def _with_items(self, decision: Decision, choices: Sequence[_Choice], on_offer: int | None = None) -> Decision:
         listings = self.shelf.catalogue.listings
-        shown = [Shown(place, name, chance, listings[name].version) for place, (name, chance) in enumerate(chosen)]
-        return undecided._replace(items=json.dumps(shown), offered=on_offer if self._settings.floor else None)
-
-    def _chosen(self, request: RankRequest) -> tuple[list[tuple[str, float]], int]:
-        """Return the ids that the policy chooses, with their propensities, and the number of items on offer."""
-        if self.policy is None:
-            raise RefusalError(503, None, "this worker has not loaded the model yet")
-        user, columns = request.user or User(), self.shelf.columns(_restrictions(request))
-        if self.shelf.items is None or (columns is not None and len(columns) == 0):
-            return [], 0
-        arms = offered(Items([user.features], None if user.id is None else [user.id]), self.shelf.items, None, columns)
-        pairs = self.policy.select_batch(
-            arms, request.count, propensity=True, floor=self._settings.floor, allow_fewer=True
-        )
-        return [(str(pair.right_id), pair.propensity or 0.0) for pair in pairs], len(arms)
-
-    def _baseline_choice(self, request: RankRequest) -> list[tuple[str, float]]:
-        if request.baseline is None:
-            raise RefusalError(422, "baseline", "in apprentice mode, give your own choice here, as a list of ids")
-        if unknown := [name for name in request.baseline if name not in self.shelf.catalogue.listings]:
-            raise RefusalError(422, "baseline", f"no item on offer has the id {unknown[0]!r}")
-        return [(name, 1.0) for name in dict.fromkeys(request.baseline)]
-
-
-def _restrictions(request: RankRequest) -> Restrictions:
-    return Restrictions(request.only, request.exclude or ())
+        shown = [
+            Shown(place, name, propensity, listings[name].version, score and float(f"{score:.6g}"))
+            for place, (name, propensity, score) in enumerate(choices)
+        ]
+        return decision._replace(items=json.dumps(shown), offered=on_offer)

@@ -28,6 +28,7 @@ from pairbandit.models.embedding.posterior import ID_PRIOR, PRICE_PRIOR
 from pairbandit.models.embedding.products import Worth, chance_times_size, log_of_chance_times_size
 from pairbandit.models.embedding.rewards import CENTRE, UNIT
 from pairbandit.models.feedback import UNKNOWN, final_feedback
+from pairbandit.models.normal import chance_below
 from pairbandit.models.positions import PositionBias
 from pairbandit.models.prediction import Prediction
 from pairbandit.models.results import Results
@@ -155,6 +156,14 @@ class HurdleModel(Stored):
             return Worth.of(chances)
         product = chance_times_size if self.has_losses else log_of_chance_times_size
         return product(chances, *self._sizes_on_offer(arms))
+
+    def expected_rewards(self, arms: PairArms) -> Array:
+        """Return a table of chance times size for the pairs on offer, where an item's value stands for its size."""
+        sizes = self._sizes_on_offer(arms)[0]
+        if self.chances is None or (self.sizes and not self.has_zeros):
+            return sizes
+        means, variances, _ = self.chances.scores(arms)
+        return sizes * chance_below(means / np.sqrt(1 + variances, dtype=float))
 
     def _sizes_on_offer(self, arms: PairArms) -> tuple[Array, Array]:
         """Return tables of the means and the sds of the rewards' sizes, for the pairs on offer."""
