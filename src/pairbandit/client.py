@@ -3,7 +3,6 @@
 import json
 import threading
 import time
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -12,6 +11,7 @@ from urllib.parse import quote, urlencode
 
 import urllib3
 
+from pairbandit._event_ids import new_event_id
 from pairbandit.errors import InvalidInputError, ServiceError
 
 Id = str | int
@@ -237,7 +237,7 @@ def _decision(answer: Mapping[str, Any]) -> Decision:
 
 
 def _given_or_new(event_id: Id | None) -> Id:
-    return uuid.uuid4().hex if event_id is None else event_id
+    return new_event_id() if event_id is None else event_id
 
 
 def _pages(entries: Iterable[Mapping[str, Any]], size: int) -> Iterable[Sequence[Mapping[str, Any]]]:

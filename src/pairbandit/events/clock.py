@@ -14,10 +14,10 @@ from pairbandit.events.schema import state
 
 _LONGEST_BEAT = 1.0
 _SINCE_BEAT = now() - state.c.beat
-_CLOCK = state.c.clock + case((_SINCE_BEAT > _LONGEST_BEAT, _LONGEST_BEAT), (_SINCE_BEAT > 0, _SINCE_BEAT), else_=0.0)
+CLOCK = state.c.clock + case((_SINCE_BEAT > _LONGEST_BEAT, _LONGEST_BEAT), (_SINCE_BEAT > 0, _SINCE_BEAT), else_=0.0)
 #: The columns of the state that a beat updates, with their new values.
-BEAT = {"clock": _CLOCK, "beat": now()}
-_MOMENT = select(state.c.catalogue, state.c.period, now(), _CLOCK)
+BEAT = {"clock": CLOCK, "beat": now()}
+_MOMENT = select(state.c.catalogue, state.c.period, now(), CLOCK)
 
 
 class Moment(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, insert, select
 
-from pairbandit.events.clock import moment
+from pairbandit.events.clock import CLOCK, moment
 from pairbandit.events.decisions import COLUMNS, Decision
 from pairbandit.events.entries import PAGE, Entry, Report, reports_of
 from pairbandit.events.schema import LATE, REASONS, REPEATED, UNKNOWN, decisions, refusals, reports
@@ -15,7 +15,8 @@ from pairbandit.events.schema import LATE, REASONS, REPEATED, UNKNOWN, decisions
 RECORDED = "recorded"
 #: The event is known, but did not show the item that has the reward, or one of those that were seen.
 WRONG_ITEM, WRONG_SEEN = "wrong item", "wrong seen"
-_LOCKED = select(decisions.c.number, *COLUMNS).where(decisions.c.event_id.in_(bindparam("event_ids")))
+_LOCKED = select(select(CLOCK).scalar_subquery(), decisions.c.number, *COLUMNS)
+_LOCKED = _LOCKED.where(decisions.c.event_id.in_(bindparam("event_ids")))
 _LOCKED = _LOCKED.order_by(decisions.c.number).with_for_update()
 _INSERT = insert(reports)
 
@@ -41,24 +42,27 @@ def add_rewards(connection: Connection, rewards: Sequence[Reward]) -> list[str]:
 def _add_page(connection: Connection, rewards: Sequence[Reward]) -> list[str]:
     rows = connection.execute(_LOCKED, {"event_ids": [reward.event_id for reward in rewards]}).all()
     reports_by_number = reports_of(connection, [row.number for row in rows])
-    present, entries = moment(connection), {}
-    for number, *columns in rows:
+    clock, entries = rows[0][0] if rows else 0.0, {}
+    for _, number, *columns in rows:
         decision = Decision._make(columns)
         entries[decision.event_id] = Entry(number, None, decision, decision.shown_items(), reports_by_number[number])
     statuses, new = [], []
-    unused: Counter[tuple[float, str]] = Counter()
+    unused: Counter[tuple[float | None, str]] = Counter()
     for reward in rewards:
         entry = entries.get(reward.event_id)
-        status, news = _new_reports(reward, entry, present.clock) if entry else (UNKNOWN, [])
+        status, news = _new_reports(reward, entry, clock) if entry else (UNKNOWN, [])
         statuses.append(status)
         new += news
         if entry:
             entry.reports.extend(news)
         if status != RECORDED:
-            unused[entry.decision.time if entry else present.time, status if status in REASONS else UNKNOWN] += 1
+            unused[entry.decision.time if entry else None, status if status in REASONS else UNKNOWN] += 1
     add_reports(connection, new)
     if unused:
-        refused = [{"time": time, "reason": reason, "amount": amount} for (time, reason), amount in unused.items()]
+        arrival = moment(connection).time
+        refused = [
+            {"time": time or arrival, "reason": reason, "amount": amount} for (time, reason), amount in unused.items()
+        ]
         connection.execute(insert(refusals), refused)
     return statuses
 

@@ -307,6 +307,14 @@ class BasePolicy(Stored):
         """
         return None
 
+    def scored_list(self, arms: PairArms, count: int, floor: float) -> tuple[list[Pair], list[float | None]]:
+        """Choose up to `count` items for one user, with their propensities. Returns the pairs and their scores.
+
+        This is for the library's own packages, and is not part of the documented interface.
+        """
+        pairs = self.select_batch(arms, count, propensity=True, floor=floor, allow_fewer=True)
+        return pairs, self.scores_of(arms, pairs)
+
     def scores_of(self, arms: PairArms, pairs: Sequence[Pair]) -> list[float | None]:
         """Return the `expected_rewards` of one or more of these arms' pairs.
 

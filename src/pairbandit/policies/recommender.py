@@ -13,6 +13,7 @@ from pairbandit._stored import Evidence
 from pairbandit._types import Array, OnProgress, Seed
 from pairbandit.acquisition.batches import BatchRequest
 from pairbandit.acquisition.places import PlaceLottery
+from pairbandit.acquisition.propensity import choose_by_place
 from pairbandit.acquisition.softmax import Softmax, optimistic_softmax
 from pairbandit.arms.matching import best_matching
 from pairbandit.arms.matrix_arms import MatrixArms
@@ -198,7 +199,15 @@ class Recommender(ModelPolicy[HurdleModel]):
         return (scores + temperature * self._rng.gumbel(size=len(scores))).reshape(request.table.shape)
 
     def expected_rewards(self, arms: PairArms) -> Array:
-        return self._model.expected_rewards(arms)
+        return self._model.worth_and_rewards(arms)[1](np.arange(len(arms))).reshape(len(arms.offer.rows), -1)
+
+    def scored_list(self, arms: PairArms, count: int, floor: float) -> tuple[list[Pair], list[float | None]]:
+        """Do as the base class does, but with one pass over the model for both the list and its scores."""
+        self.admit(arms)
+        request, (worth, rewards) = BatchRequest(arms, min(count, len(arms))), self._model.worth_and_rewards(arms)
+        lottery = PlaceLottery(optimistic_softmax(*worth, request.table), request.count, request.table.excluded, floor)
+        pairs = choose_by_place(lottery, request, True, self._rng)
+        return pairs, rewards(arms.offer.columns.searchsorted([pair.right or 0 for pair in pairs])).tolist()
 
     def place_lottery(self, request: BatchRequest, floor: float = 0.0) -> PlaceLottery | None:
         return None if request.capped else self._places(request, floor)

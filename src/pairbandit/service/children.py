@@ -33,7 +33,7 @@ def work(settings: Settings, listener: socket.socket) -> None:
     sys.setswitchinterval(0.001)  # so that loading a snapshot holds up no request for long
     config = uvicorn.Config(
         create_app(settings, database, ranker), log_level="error", access_log=False, proxy_headers=False,
-        ws="none", timeout_keep_alive=75, timeout_graceful_shutdown=GRACE,
+        server_header=False, ws="none", timeout_keep_alive=75, timeout_graceful_shutdown=GRACE,
     )  # fmt: skip
     gc.freeze()
     uvicorn.Server(config).run([listener])

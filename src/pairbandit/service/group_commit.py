@@ -1,7 +1,6 @@
 """Group commit: the decisions and rewards that wait in a worker at the same time are stored in one transaction."""
 
 import asyncio
-import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import NamedTuple, cast
 
 from sqlalchemy import Connection
 
+from pairbandit._event_ids import new_event_id
 from pairbandit.arms.items import identity
 from pairbandit.errors import InvalidInputError
 from pairbandit.events.database import Database, UnavailableError, take_locks
@@ -24,6 +24,8 @@ _MOST_BLOCKED, _TIMEOUT = 0.1, 10.0
 #: Attempts at one commit. A connection from before the database's restart fails once, and so does a clash with another
 #: worker. Both are safe to retry.
 _TRIES = 3
+#: A request that has arrived is in the queue after this many turns of the event loop.
+_TURNS = 3
 
 
 class Ranking(NamedTuple):
@@ -49,7 +51,7 @@ class GroupCommit:
         self._committer: asyncio.Task[None] | None = None
 
     async def decide(self, request: RankRequest | MatchRequest) -> list[Decision]:
-        task = Ranking(request.event_id or uuid.uuid4().hex, request, request.event_id is None)
+        task = Ranking(request.event_id or new_event_id(), request, request.event_id is None)
         return cast(list[Decision], await self._submit(task))
 
     async def reward(self, rewards: list[Reward]) -> list[str]:
@@ -73,6 +75,7 @@ class GroupCommit:
 
     async def _commit_waiting(self) -> None:
         while self._waiting:
+            await self._gather()
             batch = [(task, future) for task, future in self._waiting[:_AT_ONCE] if not future.done()]
             del self._waiting[:_AT_ONCE]
             job = self._thread.submit(self.outcomes, [task for task, _ in batch])
@@ -84,6 +87,14 @@ class GroupCommit:
             for (_, future), outcome in zip(batch, outcomes):
                 if not future.done():
                     future.set_result(outcome)
+
+    async def _gather(self) -> None:
+        """Let the event loop read requests for as long as more keep coming, since a commit costs as much as several."""
+        count = 0
+        while count < len(self._waiting) < _AT_ONCE:
+            count = len(self._waiting)
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
 
     def outcomes(self, tasks: list[Task]) -> list[Outcome]:
         """Carry out these tasks in one commit."""

@@ -20,7 +20,7 @@ def _warm_up(name: str) -> None:
         everything = PairArms(Items([{"age": 1}], ["u"]), Items(features, range(100)))
         for arms in (everything, everything.restrict(right=[0])):
             for count in (1, 2):
-                served.scores_of(arms, served.select_batch(arms, count, propensity=True, floor=0.1, allow_fewer=True))
+                served.scores_of(arms, served.scored_list(arms, count, 0.1)[0])
 
 
 for _name in ("recommender", "item-ts", "popularity"):

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from pairbandit.arms.items import Items
+from pairbandit.arms.named_features import NamedFeatures
 from pairbandit.arms.pair_arms import offered
 from pairbandit.events.allocation import BASELINE, Variant
 from pairbandit.events.catalogue import Restrictions
@@ -97,11 +98,9 @@ class Ranker:
         user, items, columns = request.user or User(), self.shelf.items, self.shelf.columns(restrictions)
         if items is None or (columns is not None and len(columns) == 0):
             return decision
-        policy, floor = self._served.policy_of(self._variant_for(decision.visitor)), self._settings.floor
-        users = Items([user.features], None if user.id is None else [user.id])
-        arms = offered(users, items, None, columns)
-        pairs = policy.select_batch(arms, request.count, propensity=True, floor=floor, allow_fewer=True)
-        scores = policy.scores_of(arms, pairs)
+        policy, floor = self._served.policy_of(decision.variant), self._settings.floor
+        arms = offered(Items.arrivals(NamedFeatures([user.features]), [user.id]), items, None, columns)
+        pairs, scores = policy.scored_list(arms, request.count, floor)
         choices = [_Choice(str(pair.right_id), pair.propensity, score) for pair, score in zip(pairs, scores)]
         return self._with_items(decision, choices, len(arms) if floor else None)
 
@@ -133,7 +132,7 @@ class Ranker:
                 choices = shelf.columns_of(self._baseline(field, user.baseline, restrictions, len(shelf.items)))
                 applicants.append(Applicant(user, variant.name, None, barred, choices))
             else:
-                applicants.append(Applicant(user, variant.name, self._served.policy_of(variant), barred))
+                applicants.append(Applicant(user, variant.name, self._served.policy_of(variant.name), barred))
         found = matched(applicants, shelf.items, shelf.columns(restrictions), request.max_per_item, self._rng)
         return [
             self._with_items(decision, [_Choice(own[0], None, own[1])] if own else [])

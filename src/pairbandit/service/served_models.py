@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pairbandit.arms.items import Items
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import PairBanditError
-from pairbandit.events.allocation import Allocation, Variant, allocations_in
+from pairbandit.events.allocation import Allocation, allocations_in
 from pairbandit.events.database import Database, UnavailableError
 from pairbandit.events.shelf import Shelf
 from pairbandit.events.snapshots import stored_models
@@ -25,8 +25,8 @@ class Served(NamedTuple):
     allocation: Allocation
     policies: dict[int | None, BasePolicy]
 
-    def policy_of(self, variant: Variant) -> BasePolicy:
-        return self.policies[variant.model]
+    def policy_of(self, variant: str) -> BasePolicy:
+        return next(self.policies[own.model] for own in self.allocation.variants if own.name == variant)
 
 
 class ServedModels:

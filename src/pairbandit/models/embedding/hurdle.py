@@ -23,7 +23,7 @@ from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import UnsupportedError
 from pairbandit.models.clock import Clock
 from pairbandit.models.embedding.descriptions import Sides, sides_of_pair, sides_of_results
-from pairbandit.models.embedding.model import EmbeddingModel
+from pairbandit.models.embedding.model import EmbeddingModel, Scores
 from pairbandit.models.embedding.posterior import ID_PRIOR, PRICE_PRIOR
 from pairbandit.models.embedding.products import Worth, chance_times_size, log_of_chance_times_size
 from pairbandit.models.embedding.rewards import CENTRE, UNIT
@@ -146,24 +146,36 @@ class HurdleModel(Stored):
 
         Where an item has a value, that is used in place of its learned size.
         """
+        return self._worth(*self._factors(arms))
+
+    def worth_and_rewards(self, arms: PairArms) -> tuple[Worth, Callable[[Array], Array]]:
+        """Return `worth`, and a function from cells of its table to the rewards that are expected of them."""
+        scores, sizes = self._factors(arms)
+        means, variances = scores.means.flatten(), scores.variances.flatten()  # copies, since the worth is overwritten
+
+        def rewards(cells: Array) -> Array:
+            own = means[cells].astype(float)
+            if sizes is None and self.sizes:
+                return self.sizes.scale.values[CENTRE] + self.sizes.scale.values[UNIT] * own
+            size = self.usual if sizes is None else sizes[0].ravel()[cells]
+            return size * chance_below(own / np.sqrt(1 + variances[cells]))
+
+        return self._worth(scores, sizes), rewards
+
+    def _factors(self, arms: PairArms) -> tuple[Scores, tuple[Array, Array] | None]:
+        """Return the scores of the chances, and the sizes. If only one of them varies, return its scores and None."""
         values = arms.right.item_values
         if values is None and self.sizes and not (self.chances and self.has_zeros):
-            return Worth.of(self.sizes.scores(arms))
+            return self.sizes.scores(arms), None
         if self.chances is None:
             raise UnsupportedError("this policy was saved before chances were learned apart, so it cannot use values")
-        chances = self.chances.scores(arms)
-        if values is None and self.sizes is None and self.usual > 0:
-            return Worth.of(chances)
-        product = chance_times_size if self.has_losses else log_of_chance_times_size
-        return product(chances, *self._sizes_on_offer(arms))
+        is_size_fixed = values is None and self.sizes is None and self.usual > 0
+        return self.chances.scores(arms), None if is_size_fixed else self._sizes_on_offer(arms)
 
-    def expected_rewards(self, arms: PairArms) -> Array:
-        """Return a table of chance times size for the pairs on offer, where an item's value stands for its size."""
-        sizes = self._sizes_on_offer(arms)[0]
-        if self.chances is None or (self.sizes and not self.has_zeros):
-            return sizes
-        means, variances, _ = self.chances.scores(arms)
-        return sizes * chance_below(means / np.sqrt(1 + variances, dtype=float))
+    def _worth(self, scores: Scores, sizes: tuple[Array, Array] | None) -> Worth:
+        if sizes is None:
+            return Worth.of(scores)
+        return (chance_times_size if self.has_losses else log_of_chance_times_size)(scores, *sizes)
 
     def _sizes_on_offer(self, arms: PairArms) -> tuple[Array, Array]:
         """Return tables of the means and the sds of the rewards' sizes, for the pairs on offer."""

@@ -2,10 +2,9 @@
 
 import json
 from collections import Counter
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Body, FastAPI, Response
-from pydantic import SkipValidation
+from fastapi import FastAPI, Response
 
 from pairbandit.events import decisions, limits
 from pairbandit.events.database import Database
@@ -25,6 +24,7 @@ from pairbandit.service.messages import (
     RewardRequest,
 )
 from pairbandit.service.ranking import Ranker
+from pairbandit.service.routes.shortcut import Handler
 
 _UNUSED_REWARDS = {
     LATE: (409, "event_id", "the wait for this reward is over, so the default stands", LATE),
@@ -34,13 +34,13 @@ _UNUSED_REWARDS = {
 }
 
 
-def add_routes(app: FastAPI, database: Database, ranker: Ranker) -> None:
+def add_routes(app: FastAPI, database: Database, ranker: Ranker) -> dict[str, Handler]:
+    """Add the routes, and return the handlers with which `Shortcut` reaches the two busiest."""
     group_commit = GroupCommit(database, ranker)
 
     @app.post(RANK, response_model=Decision)
-    async def rank(request: RankRequest | None = None) -> Response:
+    async def rank(request: RankRequest) -> Response:
         """Choose items for a user. The decision is stored before it is returned."""
-        request = request or RankRequest.model_validate({})
         _check_users_are_known(request)
         (decision,) = await group_commit.decide(request)
         return _json(_answer(decision))
@@ -54,20 +54,27 @@ def add_routes(app: FastAPI, database: Database, ranker: Ranker) -> None:
         return _json({"decisions": [{"user_id": decision.user_id} | _answer(decision) for decision in made]})
 
     @app.post(REWARDS, response_model=Receipt | Receipts)
-    async def reward(body: Annotated[SkipValidation[RewardRequest | BulkRewards], Body()]) -> Response:
+    async def reward(request: RewardRequest | BulkRewards) -> Response:
         """Report the reward of an item that was shown, or which items were seen, or a list of such `rewards`."""
         only_clicks = bool(ranker.models.current and ranker.models.current.allocation.only_clicks)
-        if isinstance(body, dict) and "rewards" in body:
-            listed = BulkRewards.model_validate(body).rewards
+        if isinstance(request, BulkRewards):
+            listed = request.rewards
             rewards = [_checked_reward(own, f"rewards.{place}.value", only_clicks) for place, own in enumerate(listed)]
             statuses = (_UNUSED_REWARDS.get(own, [own])[-1] for own in await group_commit.reward(rewards))
             return _json({"rewards": [{"status": status} for status in statuses]})
-        (status,) = await group_commit.reward(
-            [_checked_reward(RewardRequest.model_validate(body), "value", only_clicks)]
-        )
+        (status,) = await group_commit.reward([_checked_reward(request, "value", only_clicks)])
         if status in _UNUSED_REWARDS:
             raise RefusalError(*_UNUSED_REWARDS[status])
         return _json({"status": status})
+
+    return {
+        RANK: lambda body: rank(RankRequest.model_validate({} if body is None else body)),
+        REWARDS: lambda body: reward(_kind_of_reward(body).model_validate(body)),
+    }
+
+
+def _kind_of_reward(body: object) -> type[RewardRequest | BulkRewards]:
+    return BulkRewards if isinstance(body, dict) and "rewards" in body else RewardRequest
 
 
 def _check_users_are_known(request: RankRequest | MatchRequest) -> None:
