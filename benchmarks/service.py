@@ -49,7 +49,7 @@ def load(stores: tuple[str, ...] = STORES, events: int = 100_000) -> None:
                 memory = sum(process.memory_full_info().pss for process in service.family()) / 1e6
                 figures.append((np.median(times), memory))
                 what = f"{kind}, at {service.status()['decisions']:,} events and {memory:.0f} MB"
-                target(f"{what}: decisions a second", rate, least=500)
+                target(f"{what}: decisions a second", rate, least=1000)
                 target(
                     f"ms at the 99th percentile, with a median of {np.median(times):.1f}",
                     np.quantile(times, 0.99),

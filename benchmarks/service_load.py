@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,16 +32,17 @@ class Connection:
 
 @dataclass
 class Load:
-    """Each visit is a decision for one of 10,000 users, and then its reward."""
+    """Each visit is a decision for one of 10,000 users, and then its reward. `more` draws a request's other fields."""
 
     port: int
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    more: Callable[[np.random.Generator], dict] = lambda _: {}
 
     async def _visit(self, connection: Connection) -> float:
         """Returns when the decision came."""
         user = int(self.rng.integers(10_000))
         request = {"user": {"id": f"u{user}", "features": {"age": 18 + user % 50, "town": f"t{user % 97}"}}}
-        decision, came = await connection.post("/v1/rank", request), time.perf_counter()
+        decision, came = await connection.post("/v1/rank", request | self.more(self.rng)), time.perf_counter()
         is_click = self.rng.random() < (0.2 if int(decision["items"][0]["id"][1:]) % 5 == user % 5 else 0.03)
         await connection.post("/v1/rewards", {"event_id": decision["event_id"], "value": int(is_click)})
         return came

@@ -45,7 +45,8 @@ class Service:
 
     def __init__(self, path: str, seed: int, values: np.ndarray | None = None, **flags: float) -> None:
         _TIME[0], self._films, self._values, self._lists = _START, tastes()[0], values, {}
-        self._settings, self._database = Settings(path, prepare(path, None), **flags), Database(path)
+        prepare(path, None)
+        self._settings, self._database = Settings(path, **flags), Database(path)
         self._ranker, self._rng = Ranker(self._settings, self._database), np.random.default_rng([seed, 2])
         self._group_commit, self._columns = (
             GroupCommit(self._database, self._ranker),
@@ -56,7 +57,7 @@ class Service:
     def _start_learner(self) -> None:
         lease = Lease(self._database, "shop")
         lease.take()
-        self._learner = Learner(self._database, lease, self._settings.policy)
+        self._learner = Learner(self._database, lease)
 
     def stock(self, added: list[int], withdrawn: list[int]) -> None:
         films, values = self._films, self._values
@@ -74,19 +75,19 @@ class Service:
         if was_down:
             self._start_learner()
         self._group_commit.outcomes(
-            [Reward(str(number), self._lists[number][place], own) for number, place, own in rewards]
+            [[Reward(str(number), self._lists[number][place], own) for number, place, own in rewards]]
         )
         self._learner.learn()
         if now % 2 == 0:
             self._learner.publish()
-            self._ranker.refresh()
-            self._ranker.policy.reseed(self._rng)
+            self._ranker.models.refresh()
+            self._ranker.models.current.policy_of("main").reseed(self._rng)
 
     def rank(self, now: float, numbers: list[int], users: list[int]) -> list[list[int]]:
         people = [{"id": self._films.user_ids[user], "features": self._films.user_features[user]} for user in users]
         tasks = [Ranking(str(n), RankRequest(user=user, count=len(SEEN)), True) for n, user in zip(numbers, people)]
-        for number, shown in zip(numbers, self._group_commit.outcomes(tasks)):
-            self._lists[number] = [item.item_id for item in shown]
+        for number, (decision,) in zip(numbers, self._group_commit.outcomes(tasks)):
+            self._lists[number] = [item.item_id for item in decision.shown_items()]
         return [[self._columns[name] for name in self._lists[number]] for number in numbers]
 
     def close(self) -> None:

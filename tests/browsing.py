@@ -24,7 +24,7 @@ def chromium():
 
 
 @contextmanager
-def watched_page(browser, home):
+def watched_page(browser, home, password=None):
     """A page that may log no error, and ask for nothing whose address does not start with `home`."""
     faults = []
 
@@ -37,7 +37,9 @@ def watched_page(browser, home):
             faults.append(f"opened a dialog: {dialog.message}")
         dialog.accept()
 
-    with browser.new_context(viewport=LAPTOP) as context:
+    with browser.new_context(
+        viewport=LAPTOP, http_credentials=password and {"username": "", "password": password}
+    ) as context:
         context.set_default_timeout(60_000)
         context.on("request", on_request)
         context.on("dialog", on_dialog)

@@ -44,6 +44,7 @@ class Service:
         address = self.process.stdout.readline()
         assert address, self.said()
         self.port = int(address.rsplit(b":", 1)[1])
+        self.url = f"http://127.0.0.1:{self.port}"
         eventually(lambda: self.pids("learner"))
 
     def said(self):

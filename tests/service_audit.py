@@ -20,7 +20,7 @@ class Callers:
     """Each repeats a request until it is answered, as a careful client would. A fifth of the rewards are never sent."""
 
     def __init__(self, services, count=4, pause=0.0):
-        self.shown, self.rewards, self.surprises = {}, {}, []
+        self.shown, self.rewards, self.surprises, self.repeats = {}, {}, [], 0
         self._services, self._pause, self._stopping = services, pause, False
         self._threads = [threading.Thread(target=self._call, args=(seed,), daemon=True) for seed in range(count)]
         for thread in self._threads:
@@ -48,6 +48,7 @@ class Callers:
                     return code, answer
             except (OSError, ValueError, http.client.HTTPException):
                 pass
+            self.repeats += 1
             time.sleep(0.05)
 
     def faults(self):

@@ -15,6 +15,7 @@ from pairbandit.events.rewards import Reward
 from pairbandit.events.schema import decisions, state
 from pairbandit.events.snapshots import stored_models
 from pairbandit.events.status import status_of
+from pairbandit.events.upkeep import prune
 from pairbandit.service.group_commit import GroupCommit, Ranking
 from pairbandit.service.learner import Learner
 from pairbandit.service.messages import MatchRequest, RankRequest
@@ -89,17 +90,20 @@ class Store:
                 update(decisions).where(decisions.c.batch.is_(None)).values(time=decisions.c.time - seconds)
             )
 
-    def learn(self, publish=True):
+    def learn(self, publish=True, after_step=lambda learner: None):
         """Each time by a new learner, as after a restart."""
         lease = Lease(self.database, "test")
         assert lease.take()
         learner = Learner(self.database, lease)
         while learner.learn():
-            pass
+            after_step(learner)
         if publish:
             learner.publish()
         lease.give_up()
         self._refresh()
+
+    def prune(self):
+        return prune(self.database, 0)
 
     def _refresh(self):
         self.ranker.models.refresh()

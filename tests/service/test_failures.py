@@ -2,11 +2,13 @@
 
 import os
 import signal
+import socket
 import time
 
 import pytest
 from running_service import Service, eventually
 from service_audit import Callers
+from stores import Store
 
 from pairbandit.events.learning import DeposedError, Lease
 from pairbandit.events.opening import existing, prepare
@@ -75,3 +77,17 @@ def test_a_deposed_learner_can_change_nothing(store, monkeypatch):
         assert second.take()
         with pytest.raises(DeposedError):
             publish(database, first, Publication(Progress(), {}, {}))
+
+
+def test_a_stop_signal_finishes_the_requests_in_hand(store):
+    with Service(store) as service, socket.create_connection(("127.0.0.1", service.port)) as caller:
+        service.stock(FILMS)
+        caller.sendall(b'POST /v1/rank HTTP/1.1\r\nHost: localhost\r\nContent-Length: 17\r\n\r\n{"event_id"')
+        service.rank()  # by now the worker has the first request in hand
+        for _ in range(2):
+            service.process.terminate()
+            time.sleep(0.5)
+        caller.sendall(b': "e"}')
+        assert caller.recv(1000).startswith(b"HTTP/1.1 200") and service.process.wait(60) == 0
+    with Store(store) as stopped:
+        assert stopped.counts("decisions", "has_learner") == [2, False]

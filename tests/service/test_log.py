@@ -171,6 +171,19 @@ def test_a_backup_is_a_store_that_knows_the_same(logged, store, tmp_path, capsys
         assert copy.reward("waiting", 1.0) == "recorded" and copy.rank("next")
 
 
+@pytest.mark.parametrize("target", ["sqlite", "postgresql"])
+def test_a_backup_is_restored_to_a_new_store_only(logged, store, target, tmp_path, request, capsys):
+    logged.learn()
+    new = str(tmp_path / "new.db") if target == "sqlite" else request.getfixturevalue("postgres").new_store()
+    assert main(["backup", store, "-o", str(tmp_path / "copy.db")]) == 0
+    command = ["restore", str(tmp_path / "copy.db"), new]
+    assert (main(command), main(command)) == (0, 1) and "left alone" in capsys.readouterr().err
+    with Store(new) as restored:
+        assert restored.status() | {"snapshot_age": 0} == logged.status() | {"snapshot_age": 0}
+        assert (predictions(restored, USERS[0]) == predictions(logged, USERS[0])).all()
+        assert restored.rank("next") and restored.reward("next", 1.0) == "recorded" and main(["retrain", new]) == 0
+
+
 def test_what_a_workbook_would_cut_short_is_refused(tmp_path, capsys, monkeypatch):
     with Store(tmp_path / "s.db") as store:
         store.stock({"a": {}, "b": {}})

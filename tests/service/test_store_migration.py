@@ -113,4 +113,6 @@ def test_the_sample_of_format_2_opens_whole_and_goes_on(tmp_path):
         films = pb.Items([{"genre": "drama", "year": 1991}, {}], ["m1", "m2"])
         guess = store.policy().predict(pb.PairArms(pb.Items([{"age": 21}], ["u1"]), films))
         assert guess.mean[0] == pytest.approx(expected["predictions"][0], rel=1e-4)
-        assert store.rank("new") and store.reward("new", 1.0) == "recorded"
+        variants = store.status()["variants"].items()
+        assert {name: [own["policy"], own["share"], own["decisions"]] for name, own in variants} == expected["variants"]
+        assert store.rank("new") and store.reward("new", 1.0) == "recorded" and main(["retrain", path, "--undo"]) == 0
