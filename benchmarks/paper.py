@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 import pairbandit as pb
+from pairbandit.policies import sup_lin_ucb
 from pairbandit.simulation.job import Job, perform
 from pairbandit.simulation.paper.reproduce import SPECS
 from pairbandit.simulation.spec import load_table, read_spec
@@ -65,6 +66,24 @@ def coverings() -> None:
     target("seconds for a run of epsilon-FALB at epsilon = 1/50", np.median([run.seconds for run in runs]), most=2)
 
 
+def on_discs(epsilon: float, skips_rows: bool, seed: int) -> tuple[float, float]:
+    """A run of Table 3's epsilon-FALB. Without `skips_rows`, every active pair is scored in each round."""
+    problem, policy = pb.problems.Discs(seed=seed), pb.EpsilonFALB(0.01, 2500, epsilon, points="authors", seed=seed)
+    pb.run(pb.EpsilonFALB(0.01, 2500, 0.5, points="authors"), problem, 100)  # compiles
+    if not skips_rows:
+        search = sup_lin_ucb.best_cells
+        sup_lin_ucb.best_cells = lambda *own: search(*own[:-1], np.full(len(own[-1]), np.inf))
+    run = pb.run(policy, problem, 2500, seed=seed)
+    return run.seconds, run.final_regret
+
+
+def discs() -> None:
+    for skips_rows in (True, False):
+        for epsilon in (1 / 25, 1 / 50):
+            (time, regret), peak = in_fresh_process(on_discs, epsilon, skips_rows, 0)
+            print(f"epsilon {epsilon}, {skips_rows=}: {time:.1f} s, {peak:.0f} MB, regret {regret:.0f}", flush=True)
+
+
 def time_cobyla(horizon: int) -> None:
     """Table 3's runs of LinUCB with COBYLA. Their time is SciPy's and depends on its release, so it has no target."""
     table = load_table(SPECS / "table-3.toml")
@@ -100,4 +119,4 @@ def sweeps() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(authors, thompson, ucb, coverings, cobyla_start, cobyla, sweeps)
+    run_parts(authors, thompson, ucb, coverings, discs, cobyla_start, cobyla, sweeps)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from support import POLICIES
@@ -30,3 +32,20 @@ def test_the_suite_names_what_a_careless_policy_breaks():
         "bad_input_is_refused_and_changes_nothing",
         "an_excluded_pair_is_never_chosen",
     }
+    assert "a NaN reward raised no PairBanditError. The last call was policy.update(Pair(x=[" in str(failure.value)
+    assert "), nan), which returned None" in str(failure.value)
+
+
+class Brittle(pb.Uniform):
+    def select(self, arms, **options):
+        return super().select(arms, **options) if arms.shape != (1, 1) else [][0]
+
+
+def test_a_failure_shows_the_call_and_an_input_that_can_be_pasted():
+    checks = {check.__name__: check for check in pb.testing.CHECKS}
+    with pytest.raises(AssertionError, match="IndexError.*which raised an error") as failure:
+        checks["awkward_arms_get_a_sound_answer"](lambda seed: Brittle(seed=seed))
+    call = re.search(r"policy\.select\(.*\)", str(failure.value))[0]
+    with pytest.raises(IndexError):
+        eval(call, {"policy": Brittle(), "PairArms": pb.PairArms})
+    assert "update" not in vars(Brittle) and not hasattr(Brittle.select, "__wrapped__")

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import pairbandit as pb
-from pairbandit.figures.plots import label_text
+from pairbandit.figures.labels import label_text
 from pairbandit.simulation.spec import build_policy, build_problem, read_spec
 
 SPEC = {

@@ -7,25 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from pairbandit._checks import positive
+from pairbandit._checks import one_of, positive
 from pairbandit._types import Array
-from pairbandit.arms.continuous import RoundArms, SphereArms
-from pairbandit.arms.grids import covering, covering_size
+from pairbandit.arms.continuous import BallArms, RoundArms, SphereArms
+from pairbandit.arms.grids import authors_grid, covering, covering_size
 from pairbandit.arms.matrix_arms import MAX_MATRIX_ENTRIES, MatrixArm, MatrixArms
 from pairbandit.arms.pair_arms import PairArms
-from pairbandit.errors import TooLargeError, WrongTypeError
+from pairbandit.errors import TooLargeError, UnsupportedError, WrongTypeError
 
-MAX_COVERING = 4_000_000
+#: The most pairs in a covering, and the most items on one of its sides, or matrices.
+MAX_COVERING, MAX_SIDE = 100_000_000, 4_000_000
+POINTS = ("cells", "authors")
 
 
-def cover(arms: Any, epsilon: float) -> PairArms | MatrixArms:
+def cover(arms: Any, epsilon: float, *, points: str = "cells") -> PairArms | MatrixArms:
     """Build a finite arm set, each of whose sides is within `epsilon` of every item on that side of `arms`.
 
-    A covering of more than 4,000,000 arms is refused with `TooLargeError` before it is built.
+    A covering of more than 100,000,000 pairs, or 4,000,000 items a side or matrices, is refused with `TooLargeError`
+    before it is built.
 
     Args:
         arms: `BallArms`, `SphereArms`, `PairArms` or `MatrixArms`.
         epsilon: The largest distance from an item to the nearest one in the covering.
+        points: How a ball is covered. "cells" takes the centres of the grid's cells that meet it. "authors" takes the
+            points within it of a grid whose spacing is epsilon, as the code of the paper's authors does. That has about
+            twice the points in two dimensions, and may leave a point near the edge up to 1.42 epsilon away.
 
     Returns:
         For balls and spheres, new `PairArms`, with at most (3 / epsilon)^d items a side for epsilon up to 1/2. For
@@ -37,10 +43,11 @@ def cover(arms: Any, epsilon: float) -> PairArms | MatrixArms:
     PairArms(7 x 7 items, 49 pairs on offer)
     """
     epsilon = positive("epsilon", epsilon)
+    is_authors = one_of("points", points, POINTS) == "authors"
+    if is_authors and not (isinstance(arms, BallArms) and max(arms.dimensions) <= 3 and epsilon <= 1):
+        raise UnsupportedError("the authors' grid is for BallArms of up to three dimensions, and an epsilon of up to 1")
     if isinstance(arms, RoundArms):
-        sphere = isinstance(arms, SphereArms)
-        _check_size(lambda at: math.prod(covering_size(d, at, sphere) for d in arms.dimensions), epsilon, MAX_COVERING)
-        return PairArms(*(covering(d, epsilon, sphere) for d in arms.dimensions))
+        return _cover_round(arms, epsilon, is_authors)
     if isinstance(arms, PairArms):
         return _cover_pairs(arms, epsilon)
     if isinstance(arms, MatrixArms):
@@ -61,6 +68,20 @@ def net(points: Array, epsilon: float) -> Array:
             kept[tree.query_ball_point(points[row], epsilon)] = False
             kept[row] = True
     return np.flatnonzero(kept)
+
+
+def _cover_round(arms: RoundArms, epsilon: float, is_authors: bool) -> PairArms:
+    sphere = isinstance(arms, SphereArms)
+
+    def sides_at(at: float) -> list[float]:
+        # A grid of the spacing s has about as many points as there are cells whose half diagonal is s sqrt(d) / 2.
+        return [covering_size(d, at * math.sqrt(d) / 2 if is_authors else at, sphere) for d in arms.dimensions]
+
+    _check_size(lambda at: math.prod(sides_at(at)), epsilon, MAX_COVERING)
+    _check_size(lambda at: max(sides_at(at)), epsilon, MAX_SIDE)
+    return PairArms(
+        *(authors_grid(d, epsilon) if is_authors else covering(d, epsilon, sphere) for d in arms.dimensions)
+    )
 
 
 def _check_size(size_at: Callable[[float], float], epsilon: float, limit: float) -> None:
@@ -93,7 +114,7 @@ def _cover_pairs(arms: PairArms, epsilon: float) -> PairArms:
 
 
 def _cover_matrices(arms: MatrixArms, epsilon: float) -> MatrixArms:
-    limit = min(MAX_COVERING, MAX_MATRIX_ENTRIES // math.prod(arms.dimensions))
+    limit = min(MAX_SIDE, MAX_MATRIX_ENTRIES // math.prod(arms.dimensions))
     if arms._rank is None:
         parts = arms.parts or (arms.matrices,)
         _check_size(lambda at: math.prod(len(net(part, at)) for part in parts), epsilon, limit)

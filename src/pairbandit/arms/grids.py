@@ -45,6 +45,16 @@ def covering(dimension: int, epsilon: float, sphere: bool) -> Array:
     return centres / (lengths if sphere else np.maximum(lengths, 1.0))
 
 
+def authors_grid(dimension: int, spacing: float) -> Array:
+    """Return the points of `arange(-1, 1, spacing)` along each axis that are in the unit ball.
+
+    Rounding decides about the points on the sphere itself, so these are the very steps of the code of the paper's
+    authors.
+    """
+    points = np.stack(np.meshgrid(*[np.arange(-1, 1, spacing)] * dimension), axis=-1).reshape(-1, dimension)
+    return points[np.linalg.norm(points, axis=1) <= 1]
+
+
 def _simple_size(dimension: int, epsilon: float, sphere: bool) -> int | None:
     """Return the size of a covering that needs no grid (a point, two poles, a line or a circle), or else None."""
     if not sphere:

@@ -1,7 +1,9 @@
-"""Curves with confidence bands, drawn without touching Matplotlib's global state."""
+"""Curves with confidence bands, drawn without touching Matplotlib's global state.
 
-import re
-from collections.abc import Mapping
+A panel is as wide as a journal's column, so its words are printed at the size at which they are drawn.
+"""
+
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,53 +12,37 @@ import numpy as np
 from pairbandit._files import replacing
 from pairbandit._types import Array, PathLike
 from pairbandit.errors import InvalidInputError
+from pairbandit.figures.labels import label_text
 from pairbandit.figures.statistics import standard_error, t_multiplier
+from pairbandit.figures.styles import Style, styles_of
 
-# Okabe and Ito's colours, with line styles so that the curves also differ in grey.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_LINES = ("-", "--", "-.", ":")
+#: In inches: a panel's width and height, and how far below its axes the legend starts.
+COLUMN, _HEIGHT, _BELOW = 3.3, 2.4, 0.38
+#: The size of the words in points, and the letters that fit across a panel.
+_POINTS, LETTERS = 8, 42
 _FORMATS = (".png", ".pdf", ".svg")
-#: Matches $mathematics$ in a label. As in Pandoc, no space may be just inside the dollars, nor a digit just after
-#: them. So "$5 to $10" is text.
-_MATHEMATICS = re.compile(r"(\$[^\s$](?:[^$]*[^\s$])?\$(?!\d))")
-#: The most entries in one column of a legend.
-_LEGEND_ROWS = 18
-#: The greatest width, in inches, to which a figure grows to fit its legends.
-_WIDEST = 200
 
 
-def panels(count: int, across: int = 2) -> tuple[Any, list[Any]]:
-    """Return a new figure and its `count` axes, laid out in rows of `across`."""
+def panels(count: int, across: int = 2, width: float = COLUMN) -> tuple[Any, list[Any]]:
+    """Return a new figure and its `count` axes, laid out in rows of `across`. Each is `width` inches wide."""
     from pairbandit.figures.publishable import PublishableFigure
 
     across = min(count, across)
     down = -(-count // across)
-    figure = PublishableFigure(figsize=(5.6 * across, 4.0 * down), layout="constrained")
+    size = (width * across, _HEIGHT * (width / COLUMN) ** 0.5 * down)
+    figure = PublishableFigure(figsize=size, layout="constrained")
     axes = [figure.add_subplot(down, across, index + 1) for index in range(count)]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
+        panel.tick_params(which="both", labelsize=_POINTS)
+        for text in (panel.xaxis.label, panel.yaxis.label, panel.xaxis.offsetText, panel.yaxis.offsetText):
+            text.set_fontsize(_POINTS)
     return figure, axes
 
 
-def label_text(text: str) -> str:
-    """Escape a user's text for Matplotlib, so that only well-formed $mathematics$ is typeset as mathematics.
-
-    A leading underscore gets a space before it, since Matplotlib leaves such labels out of a legend.
-    """
-    parts = _MATHEMATICS.split(text)
-    parts = [part if place % 2 and _parses(part) else part.replace("$", r"\$") for place, part in enumerate(parts)]
-    return (" " if text.startswith("_") else "") + "".join(parts)
-
-
-def _parses(mathematics: str) -> bool:
-    from matplotlib.mathtext import MathTextParser
-
-    try:
-        MathTextParser("path").parse(mathematics)
-    except (ValueError, RecursionError):
-        return False
-    return True
+def set_title(panel: Any, title: str) -> None:
+    panel.set_title(label_text(title, LETTERS), fontsize=_POINTS + 1 if _is_ours(panel.figure) else None)
 
 
 def log_y(panel: Any) -> None:
@@ -67,38 +53,72 @@ def log_y(panel: Any) -> None:
         panel.set_ylim(bottom=min(means) / 2)
 
 
-def legend_beside(panel: Any, title: str | None = None) -> None:
-    """Put the legend outside the axes, so that it covers no curve."""
-    if labels := panel.get_legend_handles_labels()[1]:
-        _make_room(panel.figure, panel.legend(loc="upper left", bbox_to_anchor=(1, 1), title=title, **_look(labels)))
+def add_legend(panel: Any, title: str | None = None) -> None:
+    """Put the legend below the axes, where it covers no curve. In a figure that the user made, it goes within them."""
+    from matplotlib.transforms import ScaledTranslation
+
+    figure = panel.figure
+    if not panel.get_legend_handles_labels()[1]:
+        return
+    if not _is_ours(figure):
+        panel.legend(fontsize="small", title=title)
+        return
+    below = panel.transAxes + ScaledTranslation(-0.2, -_BELOW, figure.dpi_scale_trans)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below, "title": title}
+    room = figure.get_figwidth() / panel.get_gridspec().ncols - 0.2
+    _fitted(figure, room, len(panel.lines), lambda **look: panel.legend(**place, **look), len(figure.axes))
 
 
-def shared_legend(figure: Any) -> None:
-    """Put one legend for all of a figure's panels beside them."""
+def shared_legend(figure: Any, title: str | None = None) -> None:
+    """Put one legend for all of a figure's panels below them."""
+
+    def made(**look: Any) -> Any:
+        figure.legends.clear()
+        return figure.legend(lines.values(), lines, loc="outside lower center", title=title, **look)
+
     lines = {line.get_label(): line for panel in figure.axes for line in panel.get_legend_handles_labels()[0]}
     if lines:
-        _make_room(figure, figure.legend(lines.values(), lines, loc="outside right center", **_look(list(lines))))
+        _fitted(figure, figure.get_figwidth() - 0.2, len(lines), made)
 
 
-def _look(labels: list[str]) -> dict[str, Any]:
-    return {"frameon": False, "fontsize": "small", "ncols": -(-len(labels) // _LEGEND_ROWS)}
+def _fitted(figure: Any, room: float, entries: int, made: Callable[..., Any], sharing: int = 1) -> None:
+    """Make a legend with as many columns as fit in `room` inches, and make the figure taller by its height.
+
+    `sharing` is the number of panels that have a legend each.
+    """
+    look = {"frameon": False, "fontsize": _POINTS, "title_fontsize": _POINTS, "handlelength": 3, "columnspacing": 1}
+    for columns in range(min(entries, 6), 0, -1):
+        box = made(ncols=-(-entries // -(-entries // columns)), borderaxespad=0, **look).get_window_extent()
+        if box.width / figure.dpi <= room:
+            break
+    rows = figure.axes[0].get_gridspec().nrows if sharing > 1 else 1
+    figure.set_figheight(figure.get_figheight() + box.height / figure.dpi * rows / sharing)
 
 
-def _make_room(figure: Any, legend: Any) -> None:
-    """Widen the figure by the legend's width. A figure that the user made keeps its size."""
+def _is_ours(figure: Any) -> bool:
     from pairbandit.figures.publishable import PublishableFigure
 
-    if isinstance(figure, PublishableFigure):
-        figure.set_figwidth(min(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi, _WIDEST))
+    return isinstance(figure, PublishableFigure)
 
 
-def style(index: int) -> dict[str, str]:
-    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _LINES[index % len(_LINES)]}
+def draw_line(panel: Any, style: Style, label: str, x: Any, y: Array, **more: Any) -> None:
+    panel.plot(x, y, label=label_text(label, LETTERS - 6), linewidth=1.3, markersize=3.5, **style, **more)
 
 
-def draw_band(panel: Any, index: int, label: str, x: Array, mean: Array, margin: Array) -> None:
-    panel.plot(x, mean, label=label_text(label), linewidth=1.8, **style(index))
-    panel.fill_between(x, mean - margin, mean + margin, color=style(index)["color"], alpha=0.15, linewidth=0)
+def draw_band(panel: Any, style: Style, label: str, x: Array, mean: Array, margin: Array) -> None:
+    """Draw a curve with its interval, which stops at 0 unless the mean itself is negative."""
+    draw_line(panel, style, label, x, mean, markevery=(0.04 * (1 + len(panel.lines) % 5), 0.2))
+    panel.fill_between(x, lower_ends(mean, margin), mean + margin, color=style["color"], alpha=0.15, linewidth=0)
+
+
+def lower_ends(mean: Array, margin: Array) -> Array:
+    return np.where(mean < 0, mean - margin, np.maximum(mean - margin, 0.0))
+
+
+def start_at_zero(panel: Any) -> None:
+    """Start the y axis at 0, unless a line goes below that."""
+    if all(np.nanmin(line.get_ydata(), initial=0) >= 0 for line in panel.lines):
+        panel.set_ylim(bottom=0)
 
 
 def check_picture_path(path: PathLike) -> None:
@@ -110,15 +130,15 @@ def save_figure(figure: Any, *paths: PathLike) -> None:
     for path in paths:
         check_picture_path(path)
         with replacing(path) as scratch:
-            figure.savefig(scratch, dpi=150)
+            figure.savefig(scratch, dpi=200)
 
 
 def draw_mean_curves(curves: Mapping[str, Array], path: PathLike, x_label: str, y_label: str) -> None:
-    """Save a plot of each label's mean curve, with a 95% interval of the mean. Each array has a row for each run."""
-    figure, (panel,) = panels(1)
-    for index, (label, runs) in enumerate(curves.items()):
+    """Save a plot of each policy's mean curve, with a 95% interval of the mean. Each array has a row for each run."""
+    (figure, (panel,)), styles = panels(1, width=1.5 * COLUMN), styles_of({label: label for label in curves})
+    for label, runs in curves.items():
         margin = t_multiplier(len(runs)) * standard_error(runs)
-        draw_band(panel, index, label, np.arange(1, runs.shape[1] + 1), runs.mean(axis=0), margin)
+        draw_band(panel, styles[label], label, np.arange(1, runs.shape[1] + 1), runs.mean(axis=0), margin)
     panel.set(xlabel=x_label, ylabel=y_label, xlim=(0, None), ylim=(0, None))
-    legend_beside(panel)
+    add_legend(panel)
     save_figure(figure, path)

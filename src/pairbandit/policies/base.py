@@ -45,7 +45,7 @@ class BasePolicy(Stored):
 
     capabilities: frozenset[str] = frozenset()
     #: The policy's command-line names, each with the constructor arguments that the name implies.
-    _names: ClassVar[dict[str, dict[str, str]]] = {}
+    _names: ClassVar[dict[str, dict[str, Any]]] = {}
     #: Whether it takes features and rewards in any units. If not, it is wrapped in `Rescaled` for measured data.
     _raw_units: ClassVar[bool] = False
     #: Whether it refuses a side whose items have only ids.

@@ -9,7 +9,7 @@ from pairbandit._naming import keywords_for
 from pairbandit._stored import Evidence
 from pairbandit._types import Seed
 from pairbandit.arms.continuous import SymmetricSphereArms
-from pairbandit.arms.coverings import cover, place_in
+from pairbandit.arms.coverings import POINTS, cover, place_in
 from pairbandit.arms.matrix_arms import MatrixArms
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import WrongTypeError
@@ -46,6 +46,7 @@ class EpsilonFALB(BasePolicy):
             given those of noise, horizon, delta, exploration and seed that it names.
         delta: The probability that the confidence bounds may fail.
         exploration: A factor on the confidence radius. At 1 the radius is the theory's.
+        points: How balls are covered: "cells", or "authors" for the grid of the paper's Table 3. See `pb.cover`.
         seed: The seed or generator for its random choices.
 
     Attributes:
@@ -74,6 +75,7 @@ class EpsilonFALB(BasePolicy):
         delta: float = 0.05,
         exploration: float = 1.0,
         *,
+        points: str = "cells",
         seed: Seed = None,
     ) -> None:
         self.noise = _checks.non_negative("noise", noise)
@@ -81,6 +83,7 @@ class EpsilonFALB(BasePolicy):
         self.epsilon = 1 / math.sqrt(horizon) if epsilon is None else _checks.positive("epsilon", epsilon)
         self.delta = _checks.probability("delta", delta)
         self.exploration = _checks.non_negative("exploration", exploration)
+        self.points = _checks.one_of("points", points, POINTS)
         super().__init__(seed)
         self._stamp = int(self._rng.integers(2**40))  # marks the pairs that this policy chose
         self._covered: tuple[Any, Any] | None = None
@@ -118,13 +121,12 @@ class EpsilonFALB(BasePolicy):
             raise self._refusal("keep x = z", "BanditPCA")
         covering = self._covering(arms)
         if isinstance(self._base, FiniteArmed):
-            left, right = covering.offer.features
-            check_size("EpsilonFALB", arms.dimensions, len(left) * len(right))
+            self._base.check_pairs(math.prod(covering.offer.shape))
             self._check_unchanged(self._base.items, covering)
 
     def _covering(self, arms: Any) -> Any:
         if self._covered is None or self._covered[0] != arms:
-            self._covered = (arms, cover(arms, self.epsilon))
+            self._covered = (arms, cover(arms, self.epsilon, points=self.points))
         return self._covered[1]
 
     def _select(self, arms: Any) -> Any:

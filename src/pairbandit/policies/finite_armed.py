@@ -7,7 +7,7 @@ import numpy as np
 
 from pairbandit._stored import Evidence, Stored, side_widths
 from pairbandit._types import Array
-from pairbandit.models.ridge.regression import Ridge
+from pairbandit.models.ridge.regression import Ridge, check_pairs
 
 
 class FiniteArmed(Stored):
@@ -22,6 +22,10 @@ class FiniteArmed(Stored):
 
     def start(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
+
+    def check_pairs(self, pairs: int) -> None:
+        """Refuse a table of this many pairs, if it is too large for the algorithm."""
+        check_pairs("EpsilonFALB with this base", pairs)
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
         """Return the chosen cell and a note, such as the phase or level, which `learn` gets back with the reward."""

@@ -21,11 +21,11 @@ class Popularity(PerItemPolicy):
 
     An item that has earned r in n showings has the score (r + prior * m) / (n + prior), where m is the mean reward of
     all showings. If the items have values, r counts the rewards other than 0, and the score is multiplied by the value.
-    Of items with equal scores, the first in the list is chosen.
+    Ties are broken in one fixed order, which depends on the seed.
 
     Args:
         prior: The number of showings after which an item's own mean counts as much as that of all items.
-        seed: The seed or generator for a `floor`, and for ties in a matching.
+        seed: The seed or generator for that order, and for a `floor`.
 
     Example:
         >>> import pairbandit as pb
@@ -39,11 +39,12 @@ class Popularity(PerItemPolicy):
     _names: ClassVar = {"popularity": {}}
     takes_named_features = _takes_feedback = True
     _sums: Annotated[Array, Evidence("shown_rewarded_and_total", grows="slots")]
+    _tie_shift: Annotated[int, Evidence("tie_shift")]
 
     def __init__(self, prior: float = 50.0, *, seed: Seed = None) -> None:
         self.prior = _checks.positive("prior", prior)
         super().__init__(seed)
-        self._sums = np.zeros((1, 3))
+        self._sums, self._tie_shift = np.zeros((1, 3)), int(self._rng.integers(2**31))
 
     def expected_rewards(self, arms: PairArms) -> Array:
         values = arms.right.item_values
@@ -60,7 +61,8 @@ class Popularity(PerItemPolicy):
         return request.table.masked(self.expected_rewards(request.arms))
 
     def _break_ties(self, leaders: Array) -> None:
-        """Leave them in their order, so that the policy is deterministic and its propensities cost nothing."""
+        """Draw nothing, so that the policy is deterministic and its propensities cost nothing."""
+        leaders[:] = np.roll(leaders, self._tie_shift)
 
     def _learn(self, user: Array, slot: int, reward: float) -> None:
         self._sums[slot] += 1, reward != 0, reward

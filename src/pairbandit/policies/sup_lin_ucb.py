@@ -1,18 +1,34 @@
 """SupLinUCB with BaseLinUCB: the paper's Algorithms 2 and 3."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from pairbandit._stored import Evidence
 from pairbandit._types import Array
-from pairbandit.arms.ties import best_cell
+from pairbandit.arms.coverings import MAX_COVERING
+from pairbandit.arms.ties import pick
+from pairbandit.errors import TooLargeError
 from pairbandit.models.ridge.regression import Ridge
-from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb, means_at, widths_at
+from pairbandit.models.ridge.row_search import best_cells, cells_reaching
+from pairbandit.policies.finite_armed import FiniteArmed, base_lin_ucb
 
 #: The note of a choice that exploits. No level learns its reward.
 NO_LEVEL = -1
+
+
+class _Active(NamedTuple):
+    """A `mask` of the arms that reach a level, with a ceiling on the widths and on the upper bounds in each row."""
+
+    mask: Array
+    width_ceilings: Array
+    bound_ceilings: Array
+
+    @classmethod
+    def of(cls, mask: Array) -> "_Active":
+        mask.flags.writeable = False  # like an offer's, so that one compiled version serves both
+        return cls(mask, np.full(len(mask), np.inf), np.full(len(mask), np.inf))
 
 
 class SupLinUCB(FiniteArmed):
@@ -37,28 +53,28 @@ class SupLinUCB(FiniteArmed):
     def __init__(self, noise: float, horizon: int, delta: float, exploration: float) -> None:
         super().__init__(noise, horizon, delta, exploration)
         self.levels = []
-        # The last arm set, and the cells that reach each level. These stay valid until an earlier level learns.
-        self._descent: tuple[Any, list[Array]] | None = None
+        # The last arm set, and what reaches each level of it. That stays valid until an earlier level learns.
+        self._descent: tuple[Any, list[_Active]] | None = None
 
     def choose(self, arms: Any, rng: np.random.Generator) -> tuple[int, int]:
         if self._descent is None or self._descent[0] is not arms:
-            self._descent = (arms, [np.flatnonzero(arms.offer.allowed)])
-        survivors = self._descent[1]
-        left, right = arms.offer.features
-        beta = self.beta(len(survivors[0]) * self.horizon * max(math.log(self.horizon), 1))
+            self._descent = (arms, [_Active.of(arms.offer.allowed)])
+        reached, (left, right) = self._descent[1], arms.offer.features
+        beta = self.beta(len(arms.offer) * self.horizon * max(math.log(self.horizon), 1))
         good_enough = 1 / math.sqrt(self.horizon)
         while True:
-            s, cells = len(survivors), survivors[-1]
+            s, active = len(reached), reached[-1]
             if s > len(self.levels):
                 self.levels.append(base_lin_ucb(arms.dimensions))
-            widths = beta * widths_at(self.levels[s - 1], left, right, cells)
-            widest = widths.max()
+            theta, inverse = self.levels[s - 1].theta, self.levels[s - 1].inverse
+            widest, cells = best_cells(left, right, 0 * theta, inverse, beta, active.mask, active.width_ceilings)
             if widest > max(2.0**-s, good_enough):
-                return int(cells[best_cell(widths, rng)]), s - 1
-            bounds = means_at(self.levels[s - 1].theta, left, right, cells) + widths
+                return pick(cells, rng), s - 1
+            highest, cells = best_cells(left, right, theta, inverse, beta, active.mask, active.bound_ceilings)
             if widest <= good_enough:
-                return int(cells[best_cell(bounds, rng)]), NO_LEVEL
-            survivors.append(cells[bounds >= bounds.max() - 2.0 ** (1 - s)])
+                return pick(cells, rng), NO_LEVEL
+            level = highest - 2.0 ** (1 - s)
+            reached.append(_Active.of(cells_reaching(left, right, theta, inverse, beta, active.mask, level)))
 
     def learn(self, arm: Any, cell: int, note: int, reward: float) -> None:
         if note != NO_LEVEL:
@@ -66,3 +82,9 @@ class SupLinUCB(FiniteArmed):
             self.levels[note].add(x, z, reward)
             if self._descent is not None:
                 del self._descent[1][note + 1 :]
+                for active in self._descent[1][note:]:
+                    active.bound_ceilings[:] = np.inf
+
+    def check_pairs(self, pairs: int) -> None:
+        if pairs > MAX_COVERING:
+            raise TooLargeError(f"EpsilonFALB takes up to {MAX_COVERING:,} pairs, not {pairs:,}; give it fewer items")

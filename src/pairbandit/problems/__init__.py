@@ -5,20 +5,24 @@ Most have `known`, a dictionary of what the paper's algorithms are told about th
 Kang (2021), and the sections and appendices named here are its own.
 """
 
+from pairbandit.problems._bernoulli import BernoulliRankOne, Logistic
 from pairbandit.problems._clicks import Clicks
 from pairbandit.problems._finite import Finite, Fixed, FreshArms, FromFile, Hypercube, Matrices
 from pairbandit.problems._measured import Measured
-from pairbandit.problems._round import Ball, Circle, Sphere, SymmetricPCA
+from pairbandit.problems._round import Ball, Circle, Discs, Sphere, SymmetricPCA
 
 __all__ = [
     "Ball",
+    "BernoulliRankOne",
     "Circle",
     "Clicks",
+    "Discs",
     "Finite",
     "Fixed",
     "FreshArms",
     "FromFile",
     "Hypercube",
+    "Logistic",
     "Matrices",
     "Measured",
     "Sphere",

@@ -52,7 +52,7 @@ class Sphere(Bilinear):
 
 
 class Ball(Sphere):
-    """The problem of Appendix E.2: like `Sphere`, but on two unit balls.
+    """Like `Sphere`, but on two unit balls.
 
     Args:
         d1, d2, rank, noise, spectrum, student_t, seed: As in `Sphere`.
@@ -66,6 +66,28 @@ class Ball(Sphere):
     """
 
     _arm_set = BallArms
+
+
+class Discs(Bilinear):
+    """The problem of Appendix E.2 and Table 3, as the authors' code has it: two unit discs, and Theta = u v^T.
+
+    Each of u and v is drawn uniformly from the unit square, and is then scaled to length 1.
+
+    Args:
+        noise: The standard deviation of the noise.
+        seed: The seed for Theta.
+
+    Attributes:
+        theta, known: As in `Fixed`.
+
+    >>> import pairbandit as pb
+    >>> pb.cover(pb.problems.Discs(seed=0).arms(0), 1 / 25, points="authors").shape
+    (1947, 1947)
+    """
+
+    def __init__(self, noise: float = 0.01, *, seed: Any = None) -> None:
+        theta = np.outer(*_checks.generator(seed).random((2, 2)))
+        super().__init__(BallArms(2, 2), theta / np.linalg.norm(theta), noise, 1.0)
 
 
 class Circle(Bilinear):

@@ -1,5 +1,6 @@
 """The result of `simulate`, with its comparisons and plots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,11 @@ from pairbandit import _checks
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures import plots
 from pairbandit.figures.statistics import mean_with_interval
-from pairbandit.simulation.drawing import draw_curve, draw_points
+from pairbandit.figures.tables import FORMATS
+from pairbandit.simulation.drawing import draw_curve, draw_points, is_never_negative, policy_styles, styles_of_lines
 from pairbandit.simulation.metrics import BUILT_IN, FIXED_COLUMNS, column_of
 from pairbandit.simulation.spec import REPORT, Spec
+from pairbandit.simulation.tabulating import summary_table
 from pairbandit.tables.safe_text import unguarded
 
 if TYPE_CHECKING:
@@ -67,22 +70,56 @@ class Simulation:
                 rows.append([problem, policy, baseline, len(gaps), *figures])
         return pd.DataFrame(rows, columns=_DIFFERENCES)
 
+    def table(
+        self,
+        format: str = "markdown",
+        metric: str = "regret",
+        *,
+        policies: str | Sequence[str] | None = None,
+        problem: str | None = None,
+        higher_is_better: bool | None = None,
+    ) -> str:
+        """Write the summary as a table for a paper, with each mean and its standard error.
+
+        On each problem, the best mean is in bold. A policy is marked as tied with it if the 95% interval of their
+        paired difference holds 0.
+
+        Args:
+            format: "markdown", or "latex" for a tabular that uses the package booktabs.
+            metric: "regret", or the name of another metric's column.
+            policies: The labels of the policies to show, in order. By default all are shown.
+            problem: Keeps only this problem, or only the problems with this label.
+            higher_is_better: Whether the highest mean is the best. By default that is so only for "stopped".
+
+        Returns:
+            The table's text.
+        """
+        form, kept = _checks.one_of("format", str(format).lower(), FORMATS), self._problems_called(problem)
+        values = self._reported(_checks.one_of("metric", metric, self._metrics))
+        values = {key: own for key, own in values.items() if key[0] in kept}
+        highest_wins = metric == "stopped" if higher_is_better is None else higher_is_better
+        return summary_table(form, metric, values, self._policies_called(policies), highest_wins)
+
     def plot(
         self,
         x: str = "round",
         y: str = "regret",
         *,
         problem: str | None = None,
+        policies: str | Sequence[str] | None = None,
         log: str = "",
+        width: float = plots.COLUMN,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw each policy's mean with its 95% interval.
+        """Draw each policy's mean with its 95% interval. A policy has the same colour, dash and marker in every figure.
 
         Args:
             x: "round", or a key of a grid.
             y: "regret" or, against a grid's key, any metric. Against a grid's key, the regret is the final one.
             problem: Keeps only this problem, or only the problems with this label.
+            policies: The labels of the policies to draw. By default all are drawn.
             log: The axes to make logarithmic: "x", "y" or "xy".
+            width: A new figure's width in inches. By default it fits a journal's column, with words of 8 points.
             ax: The Matplotlib axes to draw on. Without it, a new figure is made.
 
         Returns:
@@ -92,22 +129,26 @@ class Simulation:
         _checks.one_of("log", log, ("", "x", "y", "xy"))
         fixed = {*FIXED_COLUMNS} - {"round", "horizon"}
         _checks.one_of("x", x, [name for name in self.curves if name not in fixed])
-        kept, ax = self._problems_called(problem), ax or plots.panels(1)[1][0]
-        if x != "round":
-            draw_points(ax, self._lines_along(x, self.summary[self.summary["problem"].isin(kept)]), x, y)
-        elif y != "regret":
+        if x == "round" and y != "regret":
             raise InvalidInputError(f"{y} is recorded only at the end of a run, so plot it against a grid's value")
+        rows, styles = self.curves if x == "round" else self.summary, policy_styles(self._spec)
+        rows = rows[rows["problem"].isin(self._problems_called(problem))]
+        rows = pd.concat([rows[rows["policy"] == policy] for policy in self._policies_called(policies)])
+        ax = ax or plots.panels(1, width=_checks.positive("width", width))[1][0]
+        if x == "round":
+            curves, is_one = list(rows.groupby(["policy", "problem"], sort=False)), rows["problem"].nunique() == 1
+            for ((policy, name), curve), style in zip(curves, styles_of_lines(styles, [own[0] for own, _ in curves])):
+                draw_curve(ax, style, policy if is_one else f"{policy}, {name}", curve)
         else:
-            curves = self.curves[self.curves["problem"].isin(kept)]
-            is_one = curves["problem"].nunique() == 1
-            for index, ((name, policy), curve) in enumerate(curves.groupby(["problem", "policy"], sort=False)):
-                draw_curve(ax, index, policy if is_one else f"{policy}, {name}", curve)
+            draw_points(ax, styles, self._lines_along(x, rows), x, y)
         if "x" in log:
             ax.set_xscale("log")
         if "y" in log:
             plots.log_y(ax)
-        ax.set_title(plots.label_text(problem or self._spec.title))
-        plots.legend_beside(ax)
+        elif is_never_negative(y):
+            plots.start_at_zero(ax)
+        plots.set_title(ax, problem or self._spec.title)
+        plots.add_legend(ax)
         return ax
 
     @property
@@ -119,6 +160,17 @@ class Simulation:
         if name is not None:
             _checks.one_of("problem", name, dict.fromkeys(n for p in problems for n in (p.label, p.full_label)))
         return [problem.full_label for problem in problems if name in (None, problem.label, problem.full_label)]
+
+    def _policies_called(self, names: str | Sequence[str] | None) -> list[str]:
+        """Return the reported policies that have these labels. One without its grid's values means all its points."""
+        labels = {full: self._spec.policies[places[0]].label for full, places in self._spec.contests().items()}
+        if names is None:
+            return list(labels)
+        choices = dict.fromkeys([*labels.values(), *labels])
+        asked = [_checks.one_of("policies", name, choices) for name in ([names] if isinstance(names, str) else names)]
+        if not asked:
+            raise InvalidInputError("name at least one policy", argument="policies")
+        return list(dict.fromkeys(full for name in asked for full, short in labels.items() if name in (full, short)))
 
     def _reported(self, metric: str) -> dict[tuple[str, str], Any]:
         """Map each (problem, policy) of the summary to the metric's values in its reported runs, indexed by repeat."""

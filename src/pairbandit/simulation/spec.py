@@ -27,7 +27,8 @@ REPORT, TUNE = "report", "tune"
 PROBLEMS = {
     "finite": "Finite", "fresh-arms": "FreshArms", "fixed": "Fixed", "from-file": "FromFile", "sphere": "Sphere",
     "ball": "Ball", "circle": "Circle", "matrices": "Matrices", "symmetric-pca": "SymmetricPCA",
-    "hypercube": "Hypercube", "clicks": "Clicks", "measured": "Measured",
+    "hypercube": "Hypercube", "clicks": "Clicks", "measured": "Measured", "discs": "Discs", "logistic": "Logistic",
+    "bernoulli-rank-one": "BernoulliRankOne",
 }  # fmt: skip
 #: Each problem's arguments that may name files. Paths are relative to the spec, and files are compared by content.
 _FILES = {"from-file": ("path",), "measured": ("table", "outcomes", "left", "right")}

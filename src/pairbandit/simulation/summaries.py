@@ -1,4 +1,4 @@
-"""Writing a sweep's tables: runs.csv, summary.csv, curves.csv and differences.csv."""
+"""Writing a sweep's tables: runs.csv, the summary, curves.csv and differences.csv."""
 
 import csv
 import json
@@ -86,7 +86,10 @@ def write_outputs(
     write_table(result.summary, folder / "summary.csv")
     write_table(result.curves, folder / "curves.csv")
     write_table(result.differences(), folder / "differences.csv")
-    draw_all_curves(result.summary, result.curves, spec.title, folder)
+    for form, name in (("markdown", "summary.md"), ("latex", "summary.tex")):
+        with replacing(folder / name) as scratch:
+            scratch.write_text(result.table(form), "utf-8")
+    draw_all_curves(spec, result.summary, result.curves, folder)
     return result
 
 

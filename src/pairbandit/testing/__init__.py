@@ -9,15 +9,14 @@ A policy lists what it can do in `capabilities`; for the rest, the checks expect
 such method. Rewards are on the paper's unit scale, with noise 0.05, for at most 300 rounds.
 """
 
-from collections.abc import Callable
-
 from pairbandit.policies.protocol import CAPABILITIES
 from pairbandit.testing import capabilities, inputs, repeatability
+from pairbandit.testing.explaining import Check, explained
 from pairbandit.testing.world import Factory
 
 __all__ = ["CAPABILITIES", "CHECKS", "check_policy"]
 
-CHECKS: tuple[Callable[[Factory], None], ...] = (*repeatability.CHECKS, *inputs.CHECKS, *capabilities.CHECKS)
+CHECKS: tuple[Check, ...] = tuple(map(explained, (*repeatability.CHECKS, *inputs.CHECKS, *capabilities.CHECKS)))
 
 
 def check_policy(factory: Factory) -> None:
@@ -30,7 +29,8 @@ def check_policy(factory: Factory) -> None:
         None, if the policy keeps the contract.
 
     Raises:
-        AssertionError: If any check fails. The message has a line for each that did.
+        AssertionError: If any check fails. The message has a line for each that did, with the last call that it made
+            to the policy and that call's input.
 
     >>> import pairbandit as pb
     >>> pb.testing.check_policy(lambda seed: pb.Uniform(seed=seed))
@@ -39,7 +39,7 @@ def check_policy(factory: Factory) -> None:
     for check in CHECKS:
         try:
             check(factory)
-        except Exception as error:
-            failures.append(f"{check.__name__}: {type(error).__name__}: {error}")
+        except AssertionError as error:
+            failures.append(f"{check.__name__}: {error}")
     if failures:
         raise AssertionError("\n".join(failures))

@@ -90,7 +90,8 @@ def other_arm_sets_are_played_or_refused(factory: Factory) -> None:
         for _ in range(10):
             arm = policy.select(matrices)
             require(np.array_equal(arm.matrix, matrices.matrices[arm.index]), "the matrix is not the one at its index")
-            policy.update(arm, float(arm.matrix[0, 0]))
+            reward = float(arm.matrix[0, 0])
+            policy.update(arm, float(reward > 0) if getattr(policy, "reward", None) == "binary" else reward)
 
 
 CHECKS = (

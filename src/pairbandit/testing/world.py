@@ -80,6 +80,8 @@ def refuses(what: str, action: Callable[[], Any]) -> None:
         action()
     except PairBanditError as error:
         require(str(error), f"the error for {what} has no message")
+    except Exception as error:
+        raise AssertionError(f"{what} raised {type(error).__name__}: {error}, and not a PairBanditError") from error
     else:
         raise AssertionError(f"{what} raised no PairBanditError")
 

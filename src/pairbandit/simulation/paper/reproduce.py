@@ -11,6 +11,7 @@ from pairbandit import _checks, problems
 from pairbandit._types import PathLike
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures import plots
+from pairbandit.figures.styles import numbered_style
 from pairbandit.simulation.drawing import draw_curve
 from pairbandit.simulation.paper import scaling
 from pairbandit.simulation.results import Simulation
@@ -100,10 +101,11 @@ def _draw_coverings(spec: Spec, result: Simulation) -> None:
         for index, setting in enumerate(spec.problems):
             spacing, horizon = setting.arguments["spacing"], setting.arguments["horizon"]
             if (key := (setting.full_label, policy.full_label)) in curves:
-                draw_curve(panel, index, f"spacing {spacing:.3f}", curves[key])
+                draw_curve(panel, numbered_style(index), f"spacing {spacing:.3f}", curves[key])
             floor = problems.Circle(spacing).floor * horizon
-            panel.plot([0, horizon], [0, floor], color=plots.style(index)["color"], linewidth=0.7)
+            panel.plot([0, horizon], [0, floor], color=numbered_style(index)["color"], linewidth=0.7)
         panel.plot([], [], color="grey", linewidth=0.7, label="discretisation floor")
-        panel.set(title=policy.full_label, xlim=(0, None), ylim=(0, None))
+        panel.set(xlim=(0, None), ylim=(0, None))
+        plots.set_title(panel, policy.full_label)
     plots.shared_legend(figure)
     plots.save_figure(figure, result.folder / "figure-2.png", result.folder / "figure-2.pdf")

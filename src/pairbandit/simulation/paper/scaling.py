@@ -10,6 +10,7 @@ import pandas as pd
 from pairbandit import bounds
 from pairbandit._types import Array
 from pairbandit.figures import plots
+from pairbandit.simulation.drawing import policy_styles
 from pairbandit.simulation.results import Simulation
 from pairbandit.simulation.spec import REPORT, Setting, Spec
 from pairbandit.tables.writing import write_table
@@ -37,7 +38,7 @@ def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any
     for panel, (spec, result, axis) in zip(panels, sweeps):
         settings, runs = _along(spec, axis), result.runs()
         sizes = np.array([next(iter(setting.varied.values())) for setting in settings])
-        for index, policy in enumerate(spec.contests()):
+        for policy, style in policy_styles(spec).items():
             regrets = runs[(runs["policy"] == policy) & (runs["phase"] == REPORT)]
             regrets = regrets.pivot(index="repeat", columns="problem", values="regret")
             regrets = regrets[[setting.full_label for setting in settings]].dropna().to_numpy()
@@ -49,13 +50,12 @@ def write_exponents(results: list[tuple[Spec, Simulation]], folder: Path) -> Any
                 | {"high": high, "upper_bound": _exponent_of(_RATES.get(policy), axis)}
                 | {"lower_bound": _exponent_of(lambda t, d, r: bounds.lower_bound(d, d, t), axis)}
             )
-            panel.loglog(
-                sizes, regrets.mean(axis=0), marker="o", label=f"{policy}: {exponent:.2f}", **plots.style(index)
-            )
-        panel.set(title=spec.title, xlabel=axis, ylabel="Mean regret")
+            plots.draw_line(panel, style, f"{policy}: {exponent:.2f}", sizes, regrets.mean(axis=0))
+        panel.set(xlabel=axis, ylabel="Mean regret", xscale="log", yscale="log")
+        plots.set_title(panel, spec.title)
         panel.set_xticks(sizes, map(str, sizes))
         panel.set_xticks([], minor=True)
-        plots.legend_beside(panel, "fitted exponent")
+        plots.add_legend(panel, "fitted exponent")
     table = pd.DataFrame(rows)
     write_table(table, folder / "exponents.csv")
     plots.save_figure(figure, folder / "scaling.png", folder / "scaling.pdf")
