@@ -248,6 +248,7 @@ def test_predict_refuses_descriptors_that_could_be_anothers(new):
         ([("f", "typo", 7)], "each needs its own column"),
         ([("f", "a", 7), ("f", "b", 8)], "another size"),
         ([("a", "a", 0)], "with itself"),
+        ([("a", "b", 7)], "the campaign has 'a' with the size '0', and not '7'"),
     ):
         with pytest.raises(pb.InvalidInputError, match=cause):
             campaign.predict(pd.DataFrame(rows, columns=["left", "right", "size"]))

@@ -178,3 +178,16 @@ def test_a_table_s_zeros_can_be_filtered_on(tmp_path):
         assert store.rank("e", count=3, where={"price": {"at_most": 30}, "tags": "y"}) == ["free"]
         with pytest.raises(pb.InvalidInputError, match="no item on offer has the feature 'id'"):
             store.rank("f", where={"id": "free"})
+
+
+def test_an_export_keeps_a_filter_whose_items_are_too_many_to_list(tmp_path, monkeypatch):
+    monkeypatch.setattr("pairbandit.events.exporting.MOST_LISTED", 3)
+    with Store(tmp_path / "s.db") as store:
+        store.stock(SHOP)
+        store.rank_many({f"e{n}": {"where": {"price": {"below": 30}}, "exclude": ["m0"]} for n in range(3)})
+        store.wait(600)
+    assert main(["export-log", store.address, "-o", str(tmp_path / "log.csv")]) == 0
+    with pytest.raises(pb.InvalidInputError, match="too many to list"):
+        pb.evaluate(None, None, tmp_path / "log.csv", "uniform")
+    assert main(["import-log", str(tmp_path / "new.db"), str(tmp_path / "log.csv")]) == 0
+    assert len(read_store(str(tmp_path / "new.db")).request(0)) == 5

@@ -18,7 +18,8 @@ from pairbandit.events.schema import IMPORTED
 from pairbandit.events.shelf import Shelf
 from pairbandit.models.feedback import UNKNOWN
 
-#: A row lists the items on offer only up to this many, since more would not fit in a spreadsheet's cell.
+#: A row lists the items on offer only up to this many, since more would not fit in a spreadsheet's cell. Past
+#: that, it has the request's restrictions.
 MOST_LISTED = 1000
 SENT, WAITING, DEFAULT = "sent", "waiting", "default"
 _COLUMNS = [
@@ -26,7 +27,7 @@ _COLUMNS = [
     "offered",
 ]  # fmt: skip
 #: These columns are written only if some row has a value in them. A new store's one variant counts as none.
-_RARE_COLUMNS = ["seen", "baseline", "variant"]
+_RARE_COLUMNS = ["seen", "baseline", "variant", "restrictions"]
 
 
 def items_file(log: Path) -> Path:
@@ -57,12 +58,14 @@ def _rows(entry: Entry, shelf: Shelf, restrictions: Restrictions, clock: float) 
     is_listed = own.origin != IMPORTED and (own.restrictions or len(shelf.catalogue.listings) <= MOST_LISTED)
     offered = shelf.offered(restrictions, MOST_LISTED + 1) if is_listed else []
     listed = json.dumps(offered, ensure_ascii=False) if 0 < len(offered) <= MOST_LISTED else ""
+    unlisted = restrictions.written() if len(offered) > MOST_LISTED else None
     for item, (reward, seen) in zip(entry.items, entry.outcomes()):
         status = SENT if reward is not None else WAITING if own.deadline > clock else DEFAULT
         yield (
             own.event_id, timestamp(own.time), own.user_id, item.item_id, item.place + 1,
             own.default_reward if status == DEFAULT else reward, item.propensity, status, own.origin, own.user_features,
             listed, None if seen == UNKNOWN else seen, own.baseline, None if own.variant in ("", MAIN) else own.variant,
+            unlisted,
         )  # fmt: skip
 
 

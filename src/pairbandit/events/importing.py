@@ -47,6 +47,7 @@ class OldDecision(NamedTuple):
     is_waiting: bool = False
     baseline: str | None = None
     variant: str = MAIN
+    restrictions: Restrictions | None = None
 
 
 class OldItems(NamedTuple):
@@ -99,8 +100,8 @@ def _decision(event_id: str, old: OldDecision, catalogue: Catalogue, present: Mo
     only = None if old.offered is None or listings.keys() == set(old.offered) else old.offered
     return Decision(
         event_id, old.origin, old.time or present.time, *clocks, old.default_reward, catalogue.version, old.user_id,
-        old.user_features, json.dumps(shown), restrictions=Restrictions(only).written(), baseline=old.baseline,
-        variant=old.variant, period=_BEFORE_ANY_PERIOD,
+        old.user_features, json.dumps(shown), restrictions=(old.restrictions or Restrictions(only)).written(),
+        baseline=old.baseline, variant=old.variant, period=_BEFORE_ANY_PERIOD,
     )  # fmt: skip
 
 

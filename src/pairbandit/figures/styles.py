@@ -7,7 +7,7 @@ from typing import Any
 #: Okabe and Ito's colours, and two of Tol's. Each goes with its own marker.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#000000", "#E69F00", "#888888", "#56B4E9", "#882255")
 MARKERS = "os^DvPX<*"
-_DASHES = ("-", "--", "-.", ":")
+_DASHES = ("-", "--", "-.", ":", (0, (8, 1.5)), (0, (5, 1, 1, 1, 1, 1)), (0, (2, 2)))
 _STYLES = len(_COLOURS) * len(_DASHES)
 #: The built-in policies' styles are numbered in this order, so those that are often compared differ in colour.
 _POLICIES = (

@@ -1,5 +1,7 @@
 """Reads a table of settings without results, whose levels may be new: for predicting them, or for adding them."""
 
+import math
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +18,7 @@ from pairbandit.searchspace.factors import Factor, cells_of
 from pairbandit.searchspace.space import Space
 from pairbandit.tables.cells import ID_HEADERS
 from pairbandit.tables.encoding import encode_sheet
+from pairbandit.tables.layout import folded
 from pairbandit.tables.margins import without_margins
 from pairbandit.tables.numbers import value_of
 from pairbandit.tables.sheet import Sheet, check_length, read_sheet
@@ -91,6 +94,7 @@ def _read(
                 bool(firsts) and not factor.is_amount
             )
             raise InvalidInputError(error.cause + cause) from None
+    _check_described_as_known(sheet, space, levels)
     return sheet, space, levels
 
 
@@ -128,6 +132,33 @@ def _check_described_once(sheet: Sheet, factor: Factor, key: int, taken: dict[tu
                     f"{sheet.name}, row {sheet.row_numbers[row]}: both {taken[row, column]!r} and {texts[row]!r} are "
                     f"new, so each needs its own column, as in {factor.name}_{sheet.header[column]}"
                 )
+
+
+def _check_described_as_known(sheet: Sheet, space: Space, levels: dict[int, Array]) -> None:
+    """Refuse a descriptor that fits none of its row's levels, since a level that the campaign has keeps its own."""
+    described = defaultdict(list)
+    for place, rows in levels.items():
+        factor = space.factors[place]
+        for title in () if factor.is_amount else _titles(factor):
+            if (column := _descriptor(sheet, factor, title)) is not None:
+                described[column].append((factor, title, rows.tolist()))
+    for column, users in described.items():
+        for row, text in enumerate(sheet.texts(column)):
+            known = [(factor.ids[rows[row]], factor.cells[rows[row]].get(title, "")) for factor, title, rows in users]
+            if text and not any(_is_same(text, str(own)) for _, own in known):
+                raise InvalidInputError(
+                    f"{sheet.name}, row {sheet.row_numbers[row]}: the campaign has {known[0][0]!r} with the "
+                    f"{sheet.header[column]} {known[0][1]!r}, and not {text!r}; give a new item a new name, or leave "
+                    "the cell empty"
+                )
+
+
+def _is_same(text: str, known: str) -> bool:
+    """Return whether two cells say the same, allowing for letter case and for a spreadsheet's rounding."""
+    first, second = value_of(text), value_of(known)
+    if first is None or second is None:
+        return not known or folded(text) == folded(known)
+    return math.isclose(first, second, rel_tol=0.01)
 
 
 def _level_columns(sheet: Sheet, space: Space, places: range) -> dict[int, int]:

@@ -9,8 +9,9 @@ import numpy as np
 from pairbandit import _checks
 from pairbandit._files import explained
 from pairbandit.errors import InvalidInputError
-from pairbandit.events.catalogue import Listing
+from pairbandit.events.catalogue import Listing, Restrictions
 from pairbandit.events.exporting import DEFAULT, SENT, WAITING, items_file
+from pairbandit.events.filters import checked_where
 from pairbandit.events.importing import OldDecision, OldItems, OldResult
 from pairbandit.events.limits import LIST, checked_features, checked_id
 from pairbandit.events.reallocation import MAIN
@@ -37,6 +38,7 @@ def exported_decisions(sheet: Sheet) -> list[OldDecision]:
     places = places_in(sheet, sheet.require("position"), LIST).tolist()
     times, features = _times(sheet), features_in(sheet)
     offers, baselines, variants = (_texts(sheet, title) for title in ("offered", "baseline", "variant"))
+    restrictions = _restrictions(sheet)
     lists = {text: listed_ids(text) for text in set(offers) if text}
     log: dict[str, OldDecision] = {}
     for row, (event_id, status, reward, chance) in enumerate(zip(ids, statuses, rewards, propensities)):
@@ -46,6 +48,7 @@ def exported_decisions(sheet: Sheet) -> list[OldDecision]:
         old = log.get(event_id) or OldDecision(
             users[row] or None, json.dumps(features[row]), [], event_id, origins[row], times[row],
             lists.get(offers[row]), baseline=baselines[row] or None, variant=variants[row] or MAIN,
+            restrictions=restrictions[row],
         )  # fmt: skip
         if any(own.place == places[row] or own.item_id == items[row] for own in old.results):
             raise InvalidInputError(f"{where} repeats an item or a position of the event {event_id!r}")
@@ -82,6 +85,17 @@ def features_in(sheet: Sheet) -> list[dict[str, Any]]:
         return [checked_features(json.loads(text or "{}")) for text in _texts(sheet, "user_features")]
     except (ValueError, TypeError) as error:
         raise InvalidInputError(f"{sheet.name}: 'user_features' must hold features as JSON: {error}") from None
+
+
+def _restrictions(sheet: Sheet) -> list[Restrictions | None]:
+    def checked(text: str) -> Restrictions:
+        only, exclude, where, _ = Restrictions.read(text)
+        return Restrictions(only and list(map(checked_id, only)), list(map(checked_id, exclude)), checked_where(where))
+
+    try:
+        return [checked(text) if text else None for text in _texts(sheet, "restrictions")]
+    except (ValueError, TypeError) as error:
+        raise InvalidInputError(f"{sheet.name}: 'restrictions' is not as export-log wrote it: {error}") from None
 
 
 def _listing(item: dict[str, Any]) -> Listing:

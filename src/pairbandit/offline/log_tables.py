@@ -55,6 +55,13 @@ def read_log(source: Any, left: Items | None, right: Items | None, columns: LogC
     user = columns.require(whole, "left") if left else columns.find(whole, "left")
     item, reward, propensity = (columns.require(whole, role) for role in ("right", "reward", "propensity"))
     position, time, offered = (columns.find(whole, role) for role in ("position", "time", "offered"))
+    if offered is not None and (rules := whole.find("restrictions")) is not None:
+        for row, (listed, rule) in enumerate(zip(whole.texts(offered), whole.texts(rules))):
+            if rule and not listed:
+                raise InvalidInputError(
+                    f"{whole.name}, row {whole.row_numbers[row]}: the items on offer were restricted, and too many to "
+                    "list; judge from the service's store itself, or from a backup of it"
+                )
     indexes = [index_of(side, items) for side, items in (("left", left), ("right", right)) if items]
     sheet = without_margins(whole, user or 0, lambda text: any(index.find(text) is not None for index in indexes))
     if len(sheet) < 2:
