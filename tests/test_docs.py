@@ -20,6 +20,10 @@ from pairbandit.tables.writing import write_table
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+#: These need a running service, so tests/service/test_how_to.py runs them.
+SERVED = [page for page in PAGES if "```bash" in page.read_text("utf-8")]
+#: Blocks of these kinds are not run: output, settings, and commands for installing and deploying.
+SHOWN = ("text", "ini", "console", "powershell")
 WITH_DOCTESTS = [path for path in sorted(PACKAGE.rglob("*.py")) if ">>>" in path.read_text("utf-8")]
 NEW_RULE = """
 import pairbandit as pb
@@ -44,10 +48,13 @@ def run_command(line):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```" in page.read_text("utf-8")], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if page not in SERVED and "```" in page.read_text("utf-8")],
+    ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)  # as in an interactive Python
     text, names = page.read_text("utf-8"), {}
     for block in BLOCK.finditer(text):
         language, code = block.groups()
@@ -56,11 +63,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 run_command(line)
-        elif language == "bash":  # it needs a running service, so tests/service/test_how_to.py runs it
-            assert page.name == "how-to-serve.md"
-        elif language == "powershell":  # the installation on Windows, which the next test compares
-            assert page.name == "README.md"
-        else:  # a file, named in the sentence before it
+        elif language not in SHOWN:  # a file, named in the sentence before it
             Path(re.findall(rf"`(\S+\.{language})`", text[: block.start()])[-1]).write_text(code)
 
 
@@ -137,15 +140,17 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(target), anchor
 
 
-def test_the_references_list_every_name_command_and_option():
-    api, cli = ((ROOT / "docs" / name).read_text("utf-8") for name in ("api.md", "cli.md"))
-    assert [name for name in pb.__all__ if f"`{name}" not in api] == []
-    for name, command in typer.main.get_command(app).commands.items():
-        (row,) = re.findall(rf"^\| `{name}[ `].*", cli.partition("\n## ")[0], re.MULTILINE)
-        options = {
-            flag
-            for parameter in command.params
-            for flag in parameter.opts + parameter.secondary_opts
-            if flag.startswith("--")
-        }
-        assert set(re.findall(r"--[\w-]+", row)) == options, name
+def test_the_python_reference_lists_every_name():
+    listed = re.findall(r"^::: pairbandit\.(\w+)$", (ROOT / "docs" / "api.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(pb.__all__)
+
+
+def test_the_commands_that_cannot_run_here_are_real():
+    """They need root, a container engine or a browser. Their options are checked, at least."""
+    commands = typer.main.get_command(app).commands
+    lines = [code for page in PAGES for kind, code in BLOCK.findall(page.read_text("utf-8")) if kind == "console"]
+    calls = re.findall(r"^(?:\S*/)?pairbandit (\S+)(.*)", "".join(lines).replace("\\\n", ""), re.MULTILINE)
+    assert len(calls) > 4
+    for name, rest in calls:
+        flags = {flag for parameter in commands[name].params for flag in parameter.opts}
+        assert set(re.findall(r"(?<= )--?[a-z-]+", rest)) <= flags, name

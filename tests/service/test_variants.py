@@ -150,3 +150,10 @@ def test_equal_variants_are_seldom_told_apart_however_often_one_looks(share, spr
         looks = (compared([tuple(map(Sample, *sums))]) for sums in zip(counts.cumsum(0), rewards.cumsum(0)))
         claims += any(own.difference.low is not None and own.difference.low * own.difference.high > 0 for own in looks)
     assert claims <= 3
+
+
+def test_the_intervals_of_very_different_variants_keep_narrowing():
+    rng = np.random.default_rng(0)
+    better, worse = (Sample(np.full(100, 1e4), rng.binomial(10_000, rate, 100) * 1.0) for rate in (0.1, 0.02))
+    lift = compared([(better, worse)]).lift
+    assert 3.5 < lift.low < 4 < lift.high < 4.5 and mean_of(worse, 1e6, [better]).high < 0.0215

@@ -56,8 +56,8 @@ class Items:
 
     An item is identified by its id or, without one, by its vector; never by its row.
 
-    Members other than the attributes below, `from_table` and `row_of` (such as `identities`, `fingerprints`,
-    `named_features`, `parts`, `subset` and `arrivals`) are for the library's own packages, and are not part of the
+    The members `identities`, `fingerprints`, `named_features`, `has_named_features`, `item_values`, `filled_values`,
+    `rows_by_id`, `id_at`, `parts`, `subset` and `arrivals` are for the library's own packages, and are not part of the
     documented interface.
 
     Args:

@@ -116,7 +116,9 @@ def _pooled_variance(samples: Sequence[Sample]) -> float:
     """
     size = sum(sample.size for sample in samples)
     mean = sum(float(sample.rewards.sum()) for sample in samples) / size
-    return sum(float(np.square(sample.residuals(mean)).sum()) for sample in samples) / size
+    samples = [sample for sample in samples if sample.size]
+    within = sum(float(np.square(sample.residuals(sample.mean)).sum()) for sample in samples)
+    return (within + sum(sample.size * (sample.mean - mean) ** 2 for sample in samples)) / size
 
 
 def _multiplier(decisions: float, groups: int, alpha: float) -> float:

@@ -97,7 +97,7 @@ def _period_in_words(window: Window, now: float) -> str:
 
 def _duration(seconds: float) -> str:
     unit, size = next((own for own in (("d", 86_400), ("h", 3600), ("min", 60)) if seconds >= own[1]), ("s", 1))
-    return f"{seconds / size:.0f} {unit}"
+    return f"{seconds / size:.0f}\N{NO-BREAK SPACE}{unit}"
 
 
 def _number(value: float) -> str:
