@@ -58,7 +58,7 @@ def compare(tuned: dict[str, dict[str, Any]]) -> None:
     for (name, options), (regrets, times) in zip(tuned.items(), results.transpose(1, 2, 0)):
         speeds[name], (_, peak) = np.median(times), in_fresh_process(play, name, options, range(1))
         print(f"{name} {options}: {speeds[name]:.1f} us a round, {peak:.0f} MB, regret {summary(regrets)}")
-    for name, least in zip([*OURS, "LowRankUCB"], (10, 4, 3, 2)):
+    for name, least in zip([*OURS, "LowRankUCB"], (15, 4, 4, 4)):
         target(f"{name}: times as fast as the fastest peer", min(map(speeds.get, PEERS)) / speeds[name], least=least)
     target("OFUL: us a round", speeds["OFUL"], most=15)
     target("rO-UCB: us a round", speeds["rO-UCB"], most=30)

@@ -1,4 +1,4 @@
-"""The two low-rank policies, untuned, against the paper's policies tuned for each of twelve settings."""
+"""The two low-rank policies at their defaults, against the paper's policies tuned for each of twelve settings."""
 
 import itertools
 from collections.abc import Callable

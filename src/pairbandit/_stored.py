@@ -52,6 +52,9 @@ class Stored:
     def __getstate__(self) -> dict[str, Any]:
         return {name: None if name in self._caches else value for name, value in vars(self).items()}
 
+    def before_saving(self) -> None:
+        """Finish any work on the fields that was put off."""
+
     def after_field(self, name: str) -> None:
         """React to the field `name` having been loaded, for example by allocating the arrays of the fields that follow.
 

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import plain
 import pytest
@@ -92,3 +94,26 @@ def test_the_choice_is_the_best_bound_however_arm_sets_and_updates_alternate():
             policy.update(pair, 5 * rng.standard_normal())
         if rng.random() < 0.2:
             policy.update_many(second, [0], [1], [5 * rng.standard_normal()])
+
+
+def test_streaks_of_one_pair_agree_with_a_direct_solve_whatever_interrupts_them(tmp_path):
+    (arms, rows, columns, _), policy, rng = world(40), pb.OFUL(0.1, seed=0), np.random.default_rng(1)
+    lengths = rng.integers(1, 300, size=40)
+    rows, columns, rewards = rows.repeat(lengths), columns.repeat(lengths), rng.standard_normal(lengths.sum())
+    features = plain.features_of(arms)
+    for index, (row, column, reward) in enumerate(zip(rows.tolist(), columns.tolist(), rewards.tolist())):
+        chosen = policy.select(arms)
+        if index % 211 == 0:
+            widths = np.sqrt(np.sum(features @ np.linalg.inv(policy.gram) * features, axis=1))
+            bounds = features @ policy.estimate.ravel() + policy.radius * widths
+            assert bounds[chosen.left * 7 + chosen.right] == pytest.approx(bounds.max())
+        policy.update(arms.pair(row, column), reward)
+        if index % 997 == 0:
+            pb.save(policy, tmp_path / f"{index}.policy")
+            policy = pb.load(tmp_path / f"{index}.policy")
+        elif index % 499 == 0:
+            policy = copy.deepcopy(policy)
+    assert_solves(policy, arms, rows, columns, rewards)
+    played = features[rows * 7 + columns]
+    log_det = np.linalg.slogdet(np.eye(12) + played.T @ played)[1]
+    assert policy.radius == pytest.approx(1 + 0.1 * np.sqrt(log_det - 2 * np.log(0.05)))

@@ -42,6 +42,7 @@ def trees_of(stored: Stored) -> tuple[Tree, Tree]:
     """Return the object's evidence tree and its resume tree."""
     evidence: Tree = {}
     resume: Tree = {}
+    stored.before_saving()
     for attribute, _, field in _present(stored):
         value = getattr(stored, attribute)
         own: object = value

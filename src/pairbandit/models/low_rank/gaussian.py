@@ -30,9 +30,8 @@ from pairbandit.models.results import Results
 from pairbandit.models.ridge.posterior import LinearPosterior
 from pairbandit.models.ridge.variances import observe_result, variance_table
 
-#: The Gaussian is fitted afresh when the results have grown by the first share or, once they are many times the degrees
-#: of freedom, by the second. These and the next two trade time against regret.
-_GROWTH, _LATER_GROWTH = 0.08, 0.13
+#: The Gaussian is fitted afresh when the results have grown by this share. It and the next two trade time for regret.
+_GROWTH = 0.25
 #: The samples that a fit takes, and the half-sweeps between them.
 _SAMPLES, _THINNING = 12, 3
 #: Rarer fits have time to let the chain find other modes. The thinning rises by two for every `_RESULTS_A_STEP` results
@@ -188,8 +187,7 @@ class GaussianLowRank(LowRankModel):
 
         A fit's time is cubic in the matrix's entries, so a large matrix is not fitted every round, even at first.
         """
-        gap = max(_GROWTH * results, _LATER_GROWTH * (results - 10 * self.freedom))
-        return max(int(gap), 1 + self._posterior.moments.response.size // 400)
+        return max(int(_GROWTH * results), 1 + self._posterior.moments.response.size // 400)
 
 
 @compiled

@@ -9,6 +9,7 @@ from pairbandit._stored import Evidence, Resume, Stored
 from pairbandit._types import Array
 from pairbandit.errors import TooLargeError
 from pairbandit.models.alignment import aligned
+from pairbandit.models.ridge.streak import end_streak, extend_streak, start_streak
 from pairbandit.models.ridge.variances import observe_result, variance_table
 from pairbandit.models.triangular import factorise
 
@@ -19,7 +20,7 @@ _LARGEST_SAFE_STEP = 1e6
 _CHUNK_ENTRIES = 1 << 21
 
 _NO_TABLE = (np.empty((0, 0)),) * 3
-_NO_MEANS = np.empty(0)
+_EMPTY = np.empty(0)
 
 
 def check_size(policy: str, shape: tuple[int, ...], pairs: int = 0) -> None:
@@ -55,37 +56,67 @@ class Ridge(Stored):
     """
 
     penalty: Annotated[float | Array, Evidence("penalty")]
-    moments: Annotated[Array, Evidence("moments")]
+    _moments: Annotated[Array, Evidence("moments")]
     response: Annotated[Array, Evidence("response")]
     energy: Annotated[float, Evidence("energy")]
     count: Annotated[int, Evidence("count")]
-    inverse: Annotated[Array, Resume("inverse")]
+    _inverse: Annotated[Array, Resume("inverse")]
     theta: Annotated[Array, Resume("theta")]
     log_det_ratio: Annotated[float, Resume("log_det_ratio")]
     _steps_left: Annotated[int, Resume("steps_left")]
-    _caches = ("_table", "_sides", "_flat_tables")
+    _caches = ("_table", "_sides", "_flat_tables", "_last")
 
     def __init__(self, size: int, penalty: float) -> None:
         self.penalty = penalty
-        self.moments = aligned(np.zeros((size, size)))
+        self._moments = aligned(np.zeros((size, size)))
         self.response = np.zeros(size)
         self.energy = 0.0
         self.count = 0
-        self.inverse = aligned(np.eye(size) / penalty)
+        self._inverse = aligned(np.eye(size) / penalty)
         self.theta = np.zeros(size)
         self.log_det_ratio = 0.0  # log det V - log det penalty
         self._steps_left = self._steps_between_solves()
         self._table: tuple[Array, Array, Array] | None = None
         self._sides: tuple[Array, Array] | None = None
         self._flat_tables: tuple[Array, Array] | None = None
+        # The last result's vectors, and how many repeats of them the two matrices have yet to take in: see streak.py.
+        self._last: tuple[Array, Array] | None = None
+        self._streak, self._repeats = _EMPTY, 0
+
+    @property
+    def moments(self) -> Array:
+        self._end_streak()
+        return self._moments
+
+    @property
+    def inverse(self) -> Array:
+        self._end_streak()
+        return self._inverse
+
+    def before_saving(self) -> None:
+        self._end_streak()
+
+    def _end_streak(self) -> None:
+        if self._repeats:
+            end_streak(self._streak, self._repeats, self._moments, self._inverse)
+            self._repeats = 0
 
     def gram(self) -> Array:
         return self.moments + self._penalty_matrix()
 
     def add(self, x: Array, z: Array, reward: float) -> None:
-        left, right, table = self._table or _NO_TABLE
-        means = self._flat_tables[0] if self._flat_tables else _NO_MEANS
-        log_step = _add(x, z, reward, self.moments, self.response, self.inverse, self.theta, left, right, table, means)
+        (left, right, table), flat, last = self._table or _NO_TABLE, self._flat_tables, self._last
+        if flat and last and x is last[0] and z is last[1]:
+            if not self._repeats:
+                self._streak = start_streak(x, z, self._inverse, left, right)
+            log_step = extend_streak(self._streak, self._repeats, reward, self.response, self.theta, flat[0], flat[1])
+            self._repeats += 1
+        else:
+            self._end_streak()
+            means, self._last = flat[0] if flat else _EMPTY, (x, z)
+            log_step = _add(
+                x, z, reward, self._moments, self.response, self._inverse, self.theta, left, right, table, means
+            )
         self.log_det_ratio += log_step
         self.energy += reward * reward
         self.count += 1
@@ -95,14 +126,15 @@ class Ridge(Stored):
 
     def add_many(self, xs: Array, zs: Array, rewards: Array, fade: float = 1.0, weights: Array | None = None) -> None:
         """Multiply the sums by `fade`, and add weighted results to them. `solve` must follow."""
-        self.moments *= fade
+        moments = self.moments
+        moments *= fade
         self.response *= fade
         roots = np.ones(len(rewards)) if weights is None else np.sqrt(weights)
         step = max(1, _CHUNK_ENTRIES // len(self.theta))
         for start in range(0, len(rewards), step):
             part = slice(start, start + step)
             features = pair_features(xs[part] * roots[part, None], zs[part])
-            self.moments += features.T @ features
+            moments += features.T @ features
             self.response += (rewards[part] * roots[part]) @ features
         self.energy = fade * self.energy + float(np.sum((rewards * roots) ** 2))
         self.count += len(rewards)
@@ -116,7 +148,7 @@ class Ridge(Stored):
         if failed:  # features so large that the penalty is lost in rounding
             factor, _ = lapack.dpotrf(gram + np.diag(1e-10 * gram.diagonal()), lower=True)
         lower = lapack.dpotri(factor, lower=True)[0]
-        self.inverse = aligned(lower + np.tril(lower, -1).T)
+        self._inverse = aligned(lower + np.tril(lower, -1).T)
         self.theta = lapack.dpotrs(factor, self.response, lower=True)[0]
         if isinstance(self.penalty, float):
             log_det_penalty = len(gram) * np.log(self.penalty)
@@ -124,7 +156,7 @@ class Ridge(Stored):
             log_det_penalty = np.linalg.slogdet(self.penalty)[1]
         self.log_det_ratio = max(float(2 * np.log(factor.diagonal()).sum() - log_det_penalty), 0.0)
         self._steps_left = self._steps_between_solves()
-        self._table = self._flat_tables = None
+        self._table = self._flat_tables = self._last = None
 
     def drawn(self, spread: float, rng: np.random.Generator) -> Array:
         """Draw from N(theta, spread^2 V^-1)."""
