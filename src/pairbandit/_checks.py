@@ -71,6 +71,12 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def yes_or_no(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise WrongTypeError(f"{name} must be True or False, not {value!r}", argument=name)
+    return bool(value)
+
+
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InvalidInputError(

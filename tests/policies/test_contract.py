@@ -49,3 +49,12 @@ def test_a_failure_shows_the_call_and_an_input_that_can_be_pasted():
     with pytest.raises(IndexError):
         eval(call, {"policy": Brittle(), "PairArms": pb.PairArms})
     assert "update" not in vars(Brittle) and not hasattr(Brittle.select, "__wrapped__")
+
+
+def test_a_policy_that_cannot_play_at_all_gets_one_line():
+    silent = type("Silent", (Careless,), {"select": lambda self, arms: None})
+    broken = type("Broken", (Careless,), {"update": lambda self, pair, reward: 1 / 0})
+    for kind, message in ((silent, "select must return a Pair"), (broken, r"by zero \(test_contract.py, line \d+\)")):
+        with pytest.raises(AssertionError, match=message) as failure:
+            pb.testing.check_policy(lambda seed, kind=kind: kind())
+        assert "\n" not in str(failure.value)

@@ -78,3 +78,16 @@ def test_in_the_user_s_own_figure_the_legend_is_not_cut_off(result):
     figure = Figure(figsize=(3.3, 2.5))
     legend = result.plot("noise", policies=["twin"], ax=figure.add_subplot()).get_legend()
     assert figure.bbox.containsx(legend.get_window_extent().x1) and figure.get_figheight() == 2.5
+
+
+def test_failed_runs_and_single_runs_are_not_passed_off_as_figures(tmp_path):
+    problems = [{"name": "finite", "grid": {"noise": [0, 0.1]}}]
+    spec = {"horizon": 20, "repeats": 1, "problems": problems, "policies": ["uniform", "oful", "unimodal-ts"]}
+    with pytest.warns(pb.PairBanditWarning, match="1 failed run of unimodal-ts"):
+        result = pb.simulate(spec, tmp_path, workers=1)
+    assert "| unimodal-ts | failed | failed |" in result.table() and "95%" not in result.table()
+    assert result.table().count("*") == 8
+    with pytest.warns(pb.PairBanditWarning, match="failed runs of unimodal-ts"):
+        result.plot()
+    with pytest.raises(pb.InvalidInputError, match="logarithmic"):
+        result.plot("noise", log="x")

@@ -156,9 +156,9 @@ def _print_summary(summary: Any) -> None:
 
 
 def _end_with(failures: list[str]) -> None:
-    for line in failures:
-        note(f"error: {line}")
+    """Exit with an error if runs failed. `simulate` has already warned of each cause."""
     if failures:
+        note("error: some runs failed, and the figures leave them out")
         raise typer.Exit(1)
 
 

@@ -12,8 +12,8 @@ _STYLES = len(_COLOURS) * len(_DASHES)
 #: The built-in policies' styles are numbered in this order, so those that are often compared differ in colour.
 _POLICIES = (
     "oful", "ro-ucb", "estr-os", "estr-bm", "low-rank-ucb", "low-rank-ts", "uniform", "low-estr", "lpa-estr",
-    "ofuglb", "ofulog+", "ofuglb-e", "recommender", "kernel-ucb", "e-falb", "lpa-etc", "linear-ts", "bandit-pca",
-    "unimodal-ts", "rank1elim", "rank1elim-kl", "item-ts", "item-linucb", "popularity", "isse", "rage", "top-two",
+    "ofuglb", "ofulog+", "ofuglb-e", "unimodal-ts", "kernel-ucb", "e-falb", "recommender", "rank1elim", "rank1elim-kl",
+    "item-ts", "item-linucb", "popularity", "isse", "bandit-pca", "lpa-etc", "rage", "linear-ts", "top-two",
 )  # fmt: skip
 Style = Mapping[str, Any]
 

@@ -16,13 +16,13 @@ _MARKDOWN = {"<": "&lt;", ">": "&gt;", "&": "&amp;"} | {sign: "\\" + sign for si
 
 
 class Entry(NamedTuple):
-    """One figure of a table. `is_partial` means that some of its runs failed."""
+    """One figure of a table. `failed` counts the runs that are missing from it because they failed."""
 
     mean: float
     error: float
     is_best: bool = False
     is_tied: bool = False
-    is_partial: bool = False
+    failed: int = 0
 
 
 def written_table(
@@ -34,8 +34,8 @@ def written_table(
     header = [text(title) for title in (corner, *columns)]
     body = [[text(name), *(_figure(entry, is_latex) for entry in own)] for name, own in zip(rows, entries)]
     tied = "underlined" if is_latex else "in italics"
-    note += f" The best is in bold. Those {tied} cannot be told from it at 95%, when the runs are compared in pairs."
-    note += " A dagger means that some runs failed." * any(entry.is_partial for own in entries for entry in own)
+    if any(math.isfinite(entry.error) for own in entries for entry in own):
+        note += f" Those {tied} cannot be told from it at 95%, when the runs are compared in pairs."
     if is_latex:
         top, *lines = (" & ".join(cells) + r" \\" for cells in (header, *body))
         start = [f"% {note}", rf"\begin{{tabular}}{{l{'r' * len(columns)}}}", r"\toprule", top, r"\midrule"]
@@ -47,7 +47,8 @@ def written_table(
 def _figure(entry: Entry, is_latex: bool) -> str:
     """Write the mean to the places that give its error two significant digits."""
     if not math.isfinite(entry.mean):
-        return "--" if is_latex else "n/a"
+        return "failed" if entry.failed else "--" if is_latex else "n/a"
+    missing = f" ({entry.failed} failed)" if entry.failed else ""
     has_error = math.isfinite(entry.error)
     scale = entry.error if has_error and entry.error > 1e-9 * abs(entry.mean) else abs(entry.mean) / 10
     places = min(max(1 - math.floor(math.log10(scale)), 0), 12) if scale else 0
@@ -55,9 +56,9 @@ def _figure(entry: Entry, is_latex: bool) -> str:
     if is_latex:
         text = mean.replace("-", "$-$") + (rf" $\pm$ {error}" if has_error else "")
         text = rf"\textbf{{{text}}}" if entry.is_best else rf"\underline{{{text}}}" if entry.is_tied else text
-        return text + r"$^\dagger$" * entry.is_partial
+        return text + missing
     mark = "**" if entry.is_best else "*" if entry.is_tied else ""
-    return f"{mark}{mean}{f' ± {error}' if has_error else ''}{mark}{' †' * entry.is_partial}"
+    return f"{mark}{mean}{f' ± {error}' if has_error else ''}{mark}{missing}"
 
 
 def _latex(label: str) -> str:

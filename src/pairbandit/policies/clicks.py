@@ -6,7 +6,7 @@ from pairbandit.errors import InvalidInputError
 
 def check_click(reward: float) -> None:
     if reward not in (0.0, 1.0):
-        raise InvalidInputError(f'with reward="binary" a reward must be 0 or 1, not {reward}')
+        raise InvalidInputError(f"this policy takes yes/no rewards, so a reward must be 0 or 1, not {reward}")
 
 
 def check_clicks(rewards: Array) -> None:

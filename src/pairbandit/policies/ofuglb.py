@@ -72,7 +72,10 @@ class OFUGLB(BasePolicy):
         seed: Seed = None,
     ) -> None:  # fmt: skip
         self.norm_bound, self.delta = _checks.positive("norm_bound", norm_bound), _checks.probability("delta", delta)
-        self.radius, self.ellipsoid = _checks.one_of("radius", radius, ("ofuglb", "ofulog+")), bool(ellipsoid)
+        self.radius, self.ellipsoid = (
+            _checks.one_of("radius", radius, ("ofuglb", "ofulog+")),
+            _checks.yes_or_no("ellipsoid", ellipsoid),
+        )
         super().__init__(seed)
 
     @property

@@ -53,7 +53,7 @@ class Rank1Elim(RankOnePolicy):
     _sweeps_left: Annotated[int, Evidence("sweeps_left")]
 
     def __init__(self, horizon: int, *, kl: bool = False, seed: Seed = None) -> None:
-        self.horizon, self.kl = _checks.whole_number("horizon", horizon, least=2), bool(kl)
+        self.horizon, self.kl = _checks.whole_number("horizon", horizon, least=2), _checks.yes_or_no("kl", kl)
         self._due, self._stage = [], 0
         self._sweeps_left = self._sweeps_by(0) if kl else math.ceil(2 * math.log(horizon))
         super().__init__(seed)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pairbandit import _checks
+from pairbandit._warnings import warn
 from pairbandit.errors import InvalidInputError
 from pairbandit.figures import plots
 from pairbandit.figures.statistics import mean_with_interval
@@ -98,7 +99,8 @@ class Simulation:
         values = self._reported(_checks.one_of("metric", metric, self._metrics))
         values = {key: own for key, own in values.items() if key[0] in kept}
         highest_wins = metric == "stopped" if higher_is_better is None else higher_is_better
-        return summary_table(form, metric, values, self._policies_called(policies), highest_wins)
+        failed = self.summary.set_index(["problem", "policy"])["failed"].to_dict()
+        return summary_table(form, metric, values, failed, self._policies_called(policies), highest_wins)
 
     def plot(
         self,
@@ -126,7 +128,7 @@ class Simulation:
             The axes. `ax.figure.savefig` writes the figure to a file.
         """
         _checks.one_of("y", y, self._metrics)
-        _checks.one_of("log", log, ("", "x", "y", "xy"))
+        _checks.one_of("log", log or "x", ("x", "y", "xy"))
         fixed = {*FIXED_COLUMNS} - {"round", "horizon"}
         _checks.one_of("x", x, [name for name in self.curves if name not in fixed])
         if x == "round" and y != "regret":
@@ -134,6 +136,9 @@ class Simulation:
         rows, styles = self.curves if x == "round" else self.summary, policy_styles(self._spec)
         rows = rows[rows["problem"].isin(self._problems_called(problem))]
         rows = pd.concat([rows[rows["policy"] == policy] for policy in self._policies_called(policies)])
+        if "x" in log and any(isinstance(value, str) or value <= 0 for value in rows[x].dropna().unique()):
+            raise InvalidInputError(f"a logarithmic axis cannot show every value of {x}", argument="log")
+        self._warn_of_failures(self._problems_called(problem), self._policies_called(policies))
         ax = ax or plots.panels(1, width=_checks.positive("width", width))[1][0]
         if x == "round":
             curves, is_one = list(rows.groupby(["policy", "problem"], sort=False)), rows["problem"].nunique() == 1
@@ -160,6 +165,13 @@ class Simulation:
         if name is not None:
             _checks.one_of("problem", name, dict.fromkeys(n for p in problems for n in (p.label, p.full_label)))
         return [problem.full_label for problem in problems if name in (None, problem.label, problem.full_label)]
+
+    def _warn_of_failures(self, problems: Any, policies: list[str]) -> None:
+        rows = self.summary[self.summary["problem"].isin(problems) & self.summary["policy"].isin(policies)]
+        if names := rows.loc[rows["failed"] > 0, "policy"].unique().tolist():
+            warn(
+                f"the plot leaves out the failed runs of {', '.join(names)}; the result's failures say why they failed"
+            )
 
     def _policies_called(self, names: str | Sequence[str] | None) -> list[str]:
         """Return the reported policies that have these labels. One without its grid's values means all its points."""

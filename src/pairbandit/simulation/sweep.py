@@ -8,6 +8,7 @@ from typing import Any
 
 from pairbandit._progress import reporting
 from pairbandit._types import OnProgress, PathLike
+from pairbandit._warnings import warn
 from pairbandit.simulation.engines import engine_for
 from pairbandit.simulation.job import Cell, Job
 from pairbandit.simulation.ledger import Ledger, open_ledger
@@ -78,7 +79,10 @@ def simulate(
         chosen = [(problem, policy) for (problem, _), policy in best.items() if phase == TUNE or policy not in tuned]
         complete(chosen, REPORT)
         listed = {(cell, phase) for cell in tried} | {(cell, REPORT) for cell in chosen}
-        return write_outputs(Path(out), plan, ledger, best, sorted(listed))
+        result = write_outputs(Path(out), plan, ledger, best, sorted(listed))
+    for line in result.failures:
+        warn(line)
+    return result
 
 
 def _missing(plan: Spec, ledger: Ledger, cells: list[Cell], phase: str) -> Iterator[Job]:

@@ -9,6 +9,7 @@ A policy lists what it can do in `capabilities`; for the rest, the checks expect
 such method. Rewards are on the paper's unit scale, with noise 0.05, for at most 300 rounds.
 """
 
+from pairbandit.errors import WrongTypeError
 from pairbandit.policies.protocol import CAPABILITIES
 from pairbandit.testing import capabilities, inputs, repeatability
 from pairbandit.testing.explaining import Check, explained
@@ -35,11 +36,15 @@ def check_policy(factory: Factory) -> None:
     >>> import pairbandit as pb
     >>> pb.testing.check_policy(lambda seed: pb.Uniform(seed=seed))
     """
+    if not callable(factory):
+        raise WrongTypeError("give a function from a seed to a new policy, as in lambda seed: MyPolicy(seed=seed)")
     failures = []
     for check in CHECKS:
         try:
             check(factory)
         except AssertionError as error:
             failures.append(f"{check.__name__}: {error}")
+            if check is CHECKS[0]:
+                raise AssertionError(f"{failures[0]}. The other checks rely on this one, and were not run") from error
     if failures:
         raise AssertionError("\n".join(failures))

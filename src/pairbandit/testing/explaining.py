@@ -2,8 +2,11 @@
 
 import functools
 import inspect
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
+from types import FrameType
 from typing import Any
 from unittest.mock import patch
 
@@ -66,10 +69,22 @@ def explained(check: Check) -> Check:
                         patches.enter_context(patch.object(kind, name, recorder.watching(name, getattr(kind, name))))
                 check(factory)
         except Exception as error:
-            cause = str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}"
+            cause = (
+                str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}{_place_of(error)}"
+            )
             raise AssertionError(" ".join(f"{cause}{recorder}".split())) from error
 
     return explaining
+
+
+def _place_of(error: Exception) -> str:
+    """Name the innermost line of the user's own code that the error passed through, if there is one."""
+    frames = [(frame, line) for frame, line in traceback.walk_tb(error.__traceback__) if not _is_library(frame)]
+    return f" ({Path(frames[-1][0].f_code.co_filename).name}, line {frames[-1][1]})" if frames else ""
+
+
+def _is_library(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").partition(".")[0] in ("pairbandit", "numpy", "scipy")
 
 
 def _as_code(value: Any) -> str:

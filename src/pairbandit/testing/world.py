@@ -11,6 +11,7 @@ import numpy as np
 
 from pairbandit._types import Array
 from pairbandit.arms.continuous import SphereArms, unit_vectors
+from pairbandit.arms.pair import Pair
 from pairbandit.arms.pair_arms import PairArms
 from pairbandit.errors import PairBanditError
 from pairbandit.policies.protocol import capabilities_of
@@ -54,6 +55,7 @@ def play(policy: Any, arms: Any, rounds: int, start: int = 0, noise: float = 0.0
     chosen = []
     for step in range(start, start + rounds):
         pair = policy.select(arms)
+        require(isinstance(pair, Pair), "select must return a Pair, such as arms.offer.pair(cell)")
         require(np.isfinite(pair.x).all() and np.isfinite(pair.z).all(), "a chosen vector is not finite")
         if isinstance(arms, PairArms):
             offered = arms.pair(pair.left, pair.right)
