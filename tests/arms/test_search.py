@@ -115,3 +115,15 @@ def test_the_upper_bound_search_skips_no_best_cell(kind, seed, shape, radius, ma
     scores = np.full(variances.size, 1e9)  # left over from an earlier round
     cell = best_upper_bound(left, right, theta.ravel(), variances, radius, allowed if masked else ALL_ALLOWED, scores)
     assert (tied_best(scores).tolist() if cell == TIED else [cell]) == expected.tolist()
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_large_matching_with_a_cap_on_one_side_is_optimal(is_transposed):
+    from scipy.optimize import linear_sum_assignment
+
+    rng = np.random.default_rng(0)
+    scores = rng.standard_normal((300, 2)) @ rng.standard_normal((2, 90))
+    copies, caps = scores.repeat(4, axis=1), (np.ones(300, int), np.full(90, 4))
+    table, caps = (scores.T.copy(), caps[::-1]) if is_transposed else (scores, caps)
+    best = copies[linear_sum_assignment(copies, maximize=True)].sum()
+    assert table.flat[best_matching(table, 300, Caps(*caps), rng)].sum() == pytest.approx(best)

@@ -6,6 +6,9 @@ import numpy as np
 
 from pairbandit._types import Array
 
+#: The most cells in a table of copies of the items.
+_MOST_COPIED = 10_000_000
+
 
 @dataclass(frozen=True)
 class Caps:
@@ -47,9 +50,10 @@ def best_matching(scores: Array, count: int, caps: Caps, rng: np.random.Generato
     rows, columns = (rng.permutation(np.flatnonzero(left > 0)) for left in (caps.rows, caps.columns))
     table, caps = scores[np.ix_(rows, columns)], Caps(caps.rows[rows], caps.columns[columns])
     if caps.rows.max() == caps.columns.max() == 1 and count**2 * 20 > table.size:
-        chosen = _assignment(table, count) if len(rows) <= len(columns) else _assignment(table.T, count)[::-1]
+        chosen = _assignment(table, count)
     else:
-        chosen = _flow(_without_hopeless(table, count, caps), count, caps)
+        table = _without_hopeless(table, count, caps)
+        chosen = _assignment_of_copies(table, count, caps) or _flow(table, count, caps)
     order = np.argsort(-table[chosen[0], chosen[1]], kind="stable")
     return rows[chosen[0][order]] * scores.shape[1] + columns[chosen[1][order]]
 
@@ -60,10 +64,12 @@ def _unit_range(scores: Array) -> Array:
 
 
 def _assignment(table: Array, count: int) -> tuple[Array, Array]:
-    """Return the rows and columns of the best `count` one-to-one pairs. The table must be no taller than it is wide."""
+    """Return the rows and columns of the best `count` one-to-one pairs."""
     from scipy.optimize import linear_sum_assignment
 
     height, width = table.shape
+    if height > width:
+        return _assignment(table.T, count)[::-1]
     gains = _unit_range(table)
     if count < height:
         # Spare columns, better than any chain of real ones, take the rows that stay unmatched.
@@ -72,6 +78,22 @@ def _assignment(table: Array, count: int) -> tuple[Array, Array]:
         gains -= _column_prices(gains)
     rows, columns = linear_sum_assignment(gains, maximize=True)
     return rows[columns < width], columns[columns < width]
+
+
+def _assignment_of_copies(table: Array, count: int, caps: Caps) -> tuple[Array, Array] | None:
+    """Solve it as an assignment, with a copy of each item for each time that it may be used. That beats `_flow`.
+
+    Returns None if the copies are too many, or if both sides need copies, since a pair could then be chosen twice.
+    """
+    is_allowed = np.isfinite(table)
+    rows, columns = (
+        np.repeat(np.arange(len(own)), np.minimum(own, is_allowed.sum(axis=axis)))
+        for own, axis in ((caps.rows, 1), (caps.columns, 0))
+    )
+    if min(caps.rows.max(), caps.columns.max()) > 1 or len(rows) * len(columns) > _MOST_COPIED:
+        return None
+    chosen = _assignment(table[np.ix_(rows, columns)], count)
+    return rows[chosen[0]], columns[chosen[1]]
 
 
 def _column_prices(gains: Array) -> Array:
