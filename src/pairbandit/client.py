@@ -6,8 +6,10 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlencode
+from uuid import UUID
 
 import urllib3
 
@@ -119,6 +121,8 @@ class Client:
         **restrictions: Any,
     ) -> list[Decision]:  # fmt: skip
         """Give each user an item, and return their decisions in order. `restrictions` are those that `rank` takes."""
+        if isinstance(users, str):
+            raise InvalidInputError("give a list of users", "users")
         people = [user if isinstance(user, Mapping) else {"id": user} for user in users]
         body = {"users": people, "max_per_item": max_per_item, "event_id": _given_or_new(event_id), **restrictions}
         return list(map(_decision, self._call("POST", "/v1/match", body)["decisions"]))
@@ -130,7 +134,8 @@ class Client:
         """Report a reward, or which items were `seen`, for a decision or its event id.
 
         Returns:
-            "recorded", "repeated", "late", or "unknown", which is also the answer for a fallback.
+            "recorded", "repeated", "late", or "unknown", which is also the answer for a fallback. If the decision
+            did not show the item, or showed several and none is named, it raises `InvalidInputError`.
         """
         if isinstance(decision, Decision) and decision.is_fallback:
             return "unknown"
@@ -219,12 +224,12 @@ class Client:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _read(self, code: int, content: bytes) -> dict[str, Any]:
-        """Return an answer's JSON, or raise what it stands for. A reward that was late or unknown is no error."""
+        """Return an answer's JSON, or raise what it stands for. A reward for a late or unknown event is no error."""
         try:
             found = dict(json.loads(content))
         except (ValueError, TypeError):
             found = {}
-        if found and (code < 300 or found.get("status") in ("late", "unknown")):
+        if found and (code < 300 or ("status" in found and found.get("field") == "event_id")):
             return found
         if 400 <= code < 500 and "detail" in found:
             raise InvalidInputError(str(found["detail"]), argument=found.get("field"))
@@ -248,6 +253,8 @@ def _pages(entries: Iterable[Mapping[str, Any]], size: int) -> Iterable[Sequence
 def _written(body: object) -> bytes | None:
     def plain(value: Any) -> object:
         """Convert what JSON lacks, such as NumPy's numbers and arrays, sets and generators."""
+        if isinstance(value, UUID | Decimal):
+            return str(value) if isinstance(value, UUID) else float(value)
         return (
             value.tolist() if hasattr(value, "tolist") else dict(value) if isinstance(value, Mapping) else list(value)
         )

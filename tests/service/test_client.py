@@ -3,7 +3,9 @@
 import json
 import threading
 import time
+import uuid
 from contextlib import contextmanager
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -74,6 +76,8 @@ def test_every_call_reaches_the_service_and_the_rank_key_only_two(tmp_path):
         assert sorted(decision.ids) == ["0", "2"] and decision.variant == "a/b"
         assert [front.reward(decision, 1, "0"), front.reward(decision, 1, "0")] == ["recorded", "repeated"]
         assert front.reward("never") == "unknown"
+        with pytest.raises(pb.InvalidInputError, match="name one of the items"):
+            front.reward(front.rank(uuid.uuid4(), 2, features={"age": Decimal(3)}))
         matched = owner.match(["u", "v"], only=np.array([4, 5]))
         assert front.rewards({"event_id": own.event_id, "value": 2} for own in matched) == ["recorded"] * 2
         assert owner.status(since="1h")["rewards"] == 3 and owner.status(since=time.time() + 9)["rewards"] == 0

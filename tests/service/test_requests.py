@@ -47,6 +47,13 @@ def test_a_filter_finds_what_a_plain_loop_does(items, where):
     assert index.meeting(where).tolist() == plain
 
 
+def test_a_value_that_was_sent_as_text_does_not_slip_through_a_filter():
+    items = [{"adult": "true", "size": "42"}, {"adult": "false", "size": "XL"}, {"adult": True, "size": 42}, {}]
+    index = FeatureIndex(NamedFeatures(items), [flattened(item, keep_zeros=True) for item in items])
+    for where in ({"adult": False}, {"size": {"not": 42}}):
+        assert index.meeting(where).tolist() == [False, True, False, True]
+
+
 @pytest.mark.parametrize("policy", ["recommender", "popularity", "item-ts", "uniform"])
 def test_propensities_are_exact_under_a_filter(policy, tmp_path):
     request = {"where": {"genre": ["drama", "noir"], "price": {"at_most": 30}}, "exclude": ["m5"], "count": 2}
@@ -136,6 +143,9 @@ def test_over_http_with_several_workers(store):
         )
         sent = service.ask("POST", "/v1/rewards", {"rewards": [good, good, {"event_id": "e", "value": 1}] * 400})
         assert [own["status"] for own in sent["rewards"][:4]] == ["recorded", "repeated", "unknown", "repeated"]
+        for users, code in (("pqr", 200), ("pqr", 200), ("pq", 409)):
+            again = {"users": [{"id": name} for name in users], "event_id": "monday"}
+            assert service.call("POST", "/v1/match", again)[0] == code
         matched = service.ask("POST", "/v1/match", {"users": [{"id": 1}, {"id": 2}], "where": {"price": 10}})[
             "decisions"
         ]

@@ -78,6 +78,13 @@ def test_it_says_what_pruning_has_put_beyond_its_reach(spoilt, store, capsys):
     assert main(["retrain", store, "--undo"]) == 0 and "Pruning" not in capsys.readouterr().out
 
 
+def test_undo_leaves_alone_a_variant_that_was_given_another_policy_since(spoilt, store, capsys):
+    assert main(["retrain", store, "--skip", "5h..2h"]) == main(["retrain", store, "--undo"]) == 0
+    assert "No longer leaving out" in capsys.readouterr().out
+    spoilt.set_variants(main=("uniform", 1))
+    assert main(["retrain", store, "--undo"]) != 0 and spoilt.counts("policy") == ["uniform"]
+
+
 def test_a_model_that_can_be_brought_back_forgets_an_erased_user(spoilt, store):
     assert (chances(spoilt, "u1") != chances(spoilt)).all()
     assert main(["retrain", store]) == main(["erase-user", store, "u1"]) == main(["retrain", store, "--undo"]) == 0

@@ -64,7 +64,8 @@ def test_bad_variants_name_the_field_and_change_nothing(tmp_path):
         for body, field in bad:
             code, answer = service.call("PUT", "/v1/variants", body)
             assert (code, answer["field"]) == (422, field), answer
-        for query, field in (("since=yesterday", "since"), ("since=1h&until=2h", "until"), ("over=mian", "over")):
+        slips = [(f"since={text}", "since") for text in ("yesterday", "1M", "2026")] + [("sinse=1h", "sinse")]
+        for query, field in (*slips, ("since=1h&until=2h", "until"), ("over=mian", "over")):
             assert service.call("GET", f"/v1/status?{query}")[1]["field"] == field
         assert service.ask("GET", "/v1/variants") == variants(main=("recommender", 1)) | {"wanted": None}
         assert eventually(lambda: service.status()["has_learner"]) and "Traceback" not in service.said()
@@ -79,9 +80,9 @@ def test_a_baseline_variant_keeps_to_the_request(tmp_path):
             "m7",
             "m5",
         ]
-        for request in ({}, {"baseline": ["gone"]}):
-            with pytest.raises(RefusalError, match="your own choice|no item on offer"):
-                store.rank("f", **request)
+        assert store.rank("sold out", baseline=["gone"]) == []
+        with pytest.raises(RefusalError, match="your own choice"):
+            store.rank("f")
 
 
 def test_a_model_that_was_set_aside_comes_back_with_what_it_knew_and_catches_up(store):

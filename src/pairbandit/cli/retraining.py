@@ -29,6 +29,7 @@ def retrain(
     """Build the service's model again from its log, and swap it in. The service may be running."""
     from pairbandit._progress import reporting_if_slow
     from pairbandit.events import opening, reallocation
+    from pairbandit.events.allocation import allocations_in
     from pairbandit.events.served_policies import checked_policy
     from pairbandit.service.retraining import carry_out
 
@@ -39,6 +40,7 @@ def retrain(
         with database.reading() as connection:
             skips = [_stretch(connection, text) for text in skip or ()]
         with database.writing() as connection:
+            left_out = allocations_in(connection).serving.skips
             if undo:
                 allocation = reallocation.undo_retraining(connection)
             else:
@@ -46,6 +48,8 @@ def retrain(
             lost = reallocation.results_out_of_reach(connection, allocation)
         for earlier in (own for own in allocation.skips if own not in skips):
             say(f"Leaving out {earlier}, as before.")
+        for earlier in (own for own in left_out if own not in allocation.skips):
+            say(f"No longer leaving out {earlier}.")
         if lost:
             say(f"Pruning has deleted {counted(lost, 'result')}, which this model cannot learn from.")
         note("Learning the log. Until that is done the present model serves, and Ctrl-C keeps it.")

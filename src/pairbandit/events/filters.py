@@ -5,6 +5,7 @@
 A value or a list of values asks for any one of them. An item that lacks a feature meets only `false` and `not`.
 """
 
+import json
 import operator
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -61,13 +62,14 @@ class FeatureIndex:
 
     def _any_of(self, name: str, wanted: Sequence[Any]) -> Array:
         mask = np.zeros(len(self._features), bool)
-        for text in {own for own in wanted if isinstance(own, str)}:
+        # An item may have been sent with "42" or "true" for 42 or true.
+        for text in {own if isinstance(own, str) else json.dumps(own) for own in wanted}:
             mask[self._numbers(f"{name}={text}")[0]] = True
         if numbers := [own for own in wanted if not isinstance(own, str)]:
             rows, values = self._numbers(name)
             mask[rows.compress(np.isin(values, np.array(numbers, float)))] = True
             if any(own is False for own in numbers):
-                mask |= ~self._mask(rows)
+                mask |= ~self._mask(np.append(rows, self._rows_with(name)))
         return mask
 
     def _mask(self, rows: Array) -> Array:

@@ -44,7 +44,12 @@ def set_variants(connection: Connection, variants: Sequence[Variant]) -> Allocat
             model = _untrained_model(connection, variant.policy, skips)
             known.append((variant.policy, model))
         modelled.append(variant._replace(model=model))
-    return _ask_for(connection, now, replace(now.serving, variants=tuple(modelled)))
+    # Undoing the last retraining must not overwrite a variant that has been given another policy since.
+    previous, present = now.serving.previous, {(own.name, own.policy) for own in now.serving.variants}
+    unchanged = {own.name for own in modelled if (own.name, own.policy) in present}
+    undoable = tuple(own for own in previous.variants if own.name in unchanged) if previous else ()
+    previous = replace(previous, variants=undoable) if previous and undoable else None
+    return _ask_for(connection, now, replace(now.serving, variants=tuple(modelled), previous=previous))
 
 
 def retrain(connection: Connection, policy: str | None, name: str | None, skips: Sequence[Window]) -> Allocation:

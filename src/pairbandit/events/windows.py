@@ -15,8 +15,8 @@ SPANS = (10, 60, 600, 3600, DAY, 32 * DAY)
 #: A time in the 2200s, which is the end of a window that has no other.
 END = 3000 * SPANS[-1]
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
-_AGE = re.compile(rf"(\d+(?:\.\d+)?) ?({'|'.join(_UNITS)})", re.IGNORECASE)
-_SECONDS = re.compile(r"(?!\d{8}$)\d+(\.\d*)?")  # eight digits are a date
+_AGE = re.compile(rf"(\d+(?:\.\d+)?) ?(?!(?-i:M)$)({'|'.join(_UNITS)})", re.IGNORECASE)  # 1M might be a month
+_SECONDS = re.compile(r"(0|\d{9,})(\.\d*)?")  # fewer digits are a year or a date
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 
 

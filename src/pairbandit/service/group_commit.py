@@ -35,6 +35,10 @@ class Ranking(NamedTuple):
     request: RankRequest | MatchRequest
     is_new: bool
 
+    def further_ids(self) -> list[str]:
+        """Return the id that a matching would give one more user. If it is stored, this request is no repeat."""
+        return [f"{self.event_id}/{len(self.request.users)}"] if isinstance(self.request, MatchRequest) else []
+
 
 Task = Ranking | list[Reward]
 #: The result of a task: its decisions, its rewards' statuses, or the error to raise in its request.
@@ -143,7 +147,8 @@ class GroupCommit:
         self._ranker.catch_up(connection)
         asked = [self._ranker.undecided(task.event_id, task.request) for task in tasks]
         repeats = (own for task, own in zip(tasks, asked) if is_retry or not task.is_new)
-        known = stored_decisions(connection, {decision.event_id for own in repeats for decision in own})
+        further = {own for task in tasks for own in task.further_ids()}
+        known = stored_decisions(connection, {decision.event_id for own in repeats for decision in own} | further)
         outcomes: list[Outcome] = []
         new: list[Decision] = []
         for task, undecided in zip(tasks, asked):
@@ -154,7 +159,7 @@ class GroupCommit:
                         new.append(decision)
                         if decision.user_id in before:
                             before[decision.visitor].update(item.item_id for item in decision.shown_items())
-                elif not all(
+                elif known.keys() & task.further_ids() or not all(
                     own.event_id in known and known[own.event_id].is_for_same_request(own) for own in undecided
                 ):
                     raise RefusalError(409, "event_id", "another request has had this id; give each one its own")

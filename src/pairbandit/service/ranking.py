@@ -111,11 +111,10 @@ class Ranker:
         """
         if listed is None:
             raise RefusalError(422, field, "this user is served your own choice, so give it here, as a list of ids")
-        names, listings = list(dict.fromkeys(listed)), self.shelf.catalogue.listings
-        unknown = [name for name in names if name not in listings]
-        if unknown and (self._settings.apprentice or unknown == names):
-            raise RefusalError(422, field, f"no item on offer has the id {unknown[0]!r}")
+        names = list(dict.fromkeys(listed))
         if self._settings.apprentice:
+            if unknown := [name for name in names if name not in self.shelf.catalogue.listings]:
+                raise RefusalError(422, field, f"no item on offer has the id {unknown[0]!r}")
             return names
         only = names if restrictions.only is None else list(set(names).intersection(restrictions.only))
         allowed = self.shelf.offered(restrictions._replace(only=only))
