@@ -17,7 +17,7 @@ DELTA = 0.05
 
 
 def design() -> None:
-    """The authors' figure comes from a slip in their notebook: see docs/reproduction.md."""
+    """The authors' figure comes from a slip in their notebook: see docs/benchmarks.md."""
     arms = np.eye(9) / 3
     arms[1:, 0] = 1
     policy = pb.LPAETC(1, 1.0, 100)

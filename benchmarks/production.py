@@ -137,7 +137,7 @@ def swaps(count: int = 20) -> None:
         target(what, callers.repeats + faults.total() + outcomes["neither"], most=0)
 
 
-def filtered() -> None:
+def filtered(workers: int = 1) -> None:
     """Three variants and 100,000 items. Each request has a filter of its own, which keeps 4 to 40% of them."""
 
     def request(rng: np.random.Generator) -> dict:
@@ -145,7 +145,7 @@ def filtered() -> None:
         return {"where": {"genre": genres, "year": {"at_least": int(rng.integers(1950, 2014))}}}
 
     for kind in STORES:
-        with new_store(kind) as (store, _), Service(store) as service:
+        with new_store(kind) as (store, _), Service(store, "--workers", str(workers)) as service:
             items = list(shop(100_000).items())
             for start in range(0, len(items), 10_000):
                 service.stock(dict(items[start : start + 10_000]))
@@ -155,6 +155,10 @@ def filtered() -> None:
             rate, times = asyncio.run(callers.flat_out(4000)), asyncio.run(callers.paced(200, 30))
             what = f"{kind}: {rate:.0f} visits a second at most; at 200, a median of {np.median(times):.1f} ms"
             target(f"{what}, and at the 99th percentile", np.quantile(times, 0.99), most=50)
+
+
+def filtered_two_workers() -> None:
+    filtered(2)
 
 
 def fill(store: Store, events: int, days: float = 30) -> None:
@@ -205,4 +209,4 @@ def dashboard(events: int = 5_000_000) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(peeking, bad_hour, swaps, filtered, dashboard)
+    run_parts(peeking, bad_hour, swaps, filtered, filtered_two_workers, dashboard)
