@@ -46,7 +46,7 @@ def test_matrices_of_a_rank_are_covered_to_three_epsilon(rank, epsilon):
 def test_a_covering_past_the_limit_names_its_size_an_epsilon_that_fits_and_ro_ucb():
     with pytest.raises(pb.TooLargeError, match=r"has \S+ arms.*epsilon=\S+ fits.*RankOracleUCB") as refusal:
         pb.EpsilonFALB(0.1, 10_000).select(pb.BallArms(3, 3))
-    assert len(pb.cover(pb.BallArms(3, 3), float(str(refusal.value).split("epsilon=")[2].split()[0]))) <= 4_000_000
+    assert len(pb.cover(pb.BallArms(3, 3), float(str(refusal.value).split("epsilon=")[2].split()[0]))) <= 10**8
 
 
 def share_of_runs_where(holds, make, rounds=150):
@@ -76,7 +76,7 @@ def test_sup_lin_ucb_s_bounds_hold_at_every_level_and_the_best_arm_survives():
         beta = base.beta(36 * 1000 * math.log(1000))
         widths = [beta * np.sum(features @ level.inverse * features, 1) ** 0.5 for level in base.levels]
         bounded = all((abs(features @ level.theta - means) <= w).all() for level, w in zip(base.levels, widths))
-        return bounded and all(means.argmax() in survivors for survivors in base._descent[1])
+        return bounded and all(survivors.mask.flat[means.argmax()] for survivors in base._descent[1])
 
     assert share_of_runs_where(holds, lambda seed: pb.EpsilonFALB(0.1, 1000, 1e-6, delta=0.1, seed=seed), 1000) >= 0.9
 

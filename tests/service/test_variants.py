@@ -29,11 +29,11 @@ def test_users_are_split_by_the_shares_and_move_only_into_a_variant_that_grows()
 
 
 def test_a_holdout_is_one_call_and_a_new_variant_starts_from_the_log(store):
-    with Service(store, "--workers", "2", "--wait", "2", "--floor", "1") as service:
+    with Service(store, "--workers", "2", "--floor", "1") as service:
         service.stock(FILMS)
         decisions = [service.rank() for _ in range(120)]
         rewards = [{"event_id": own["event_id"], "value": int(own["items"][0]["id"] == "m5")} for own in decisions]
-        service.ask("POST", "/v1/rewards", {"rewards": rewards})
+        assert service.ask("POST", "/v1/rewards", {"rewards": rewards})["rewards"] == [{"status": "recorded"}] * 120
         assert {own["variant"] for own in decisions} == {"main"}
     with Service(store, "--workers", "2", "--floor", "0") as service:
         asked = variants(main=("recommender", 0.4), top=("Popularity", 0.3), old=("baseline", 0.3))
