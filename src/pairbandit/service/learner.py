@@ -25,6 +25,9 @@ _POLL, _LEASE_POLL, _SNAPSHOT_GAP = 0.25, 0.5, 2.0
 _SNAPSHOT_SHARE = 0.1
 #: Changes that are learned between two renewals of the lease. An old log is learned better in large parts.
 _AT_ONCE = 50_000
+#: But a model that catches up learns the service's own choices, which followed what had been learned. On MovieLens,
+#: learning those in one large part can lose a quarter of the click rate.
+_CATCHING_UP_AT_ONCE = 5000
 
 
 def learn_for_ever(database: Database, instance: str) -> None:
@@ -113,10 +116,11 @@ class Learner:
                     goal = new if model.progress == old.marks() else model.progress.towards(connection, new)
                     lessons.append((model, step_between(connection, model.progress, goal.marks(), model.skips)))
         for model, step in lessons:
-            for start in range(0, len(step.changes), _AT_ONCE):
+            size = _AT_ONCE if step is shared else _CATCHING_UP_AT_ONCE
+            for start in range(0, len(step.changes), size):
                 if step.entries >= STEP or start:
                     self._lease.renew()
-                teach(model.policy, step.changes[start : start + _AT_ONCE], step.features)
+                teach(model.policy, step.changes[start : start + size], step.features)
             model.progress, model.has_news = step.progress.marks(), model.has_news or bool(step.changes)
         self._progress = replace(new, delays=[*old.delays, *shared.delays][-DELAYS_KEPT:])
         has_caught_up = all(model.progress == new.marks() for model in self._models.values())
