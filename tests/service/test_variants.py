@@ -9,6 +9,7 @@ from stores import Store
 
 from pairbandit.events.allocation import Allocation, Variant
 from pairbandit.events.intervals import Sample, compared, mean_of
+from pairbandit.events.reallocation import set_variants
 from pairbandit.service.messages import RefusalError
 
 FILMS = {f"m{n}": {"year": 1990 + n} for n in range(8)}
@@ -158,3 +159,16 @@ def test_the_intervals_of_very_different_variants_keep_narrowing():
     better, worse = (Sample(np.full(100, 1e4), rng.binomial(10_000, rate, 100) * 1.0) for rate in (0.1, 0.02))
     lift = compared([(better, worse)]).lift
     assert 3.5 < lift.low < 4 < lift.high < 4.5 and mean_of(worse, 1e6, [better]).high < 0.0215
+
+
+def test_a_new_variant_waits_for_the_whole_log_though_the_serving_model_is_behind(tmp_path):
+    with Store(tmp_path / "s.db") as store:
+        store.stock(FILMS)
+        for event in "abc":
+            store.rank(event)
+            store.learn(publish=False)
+        with store.database.writing() as connection:
+            set_variants(connection, [Variant("top", "popularity", 1)])
+        has_published_early = []
+        store.learn(after_step=lambda learner: has_published_early.append(learner._ready is not None))
+        assert has_published_early == [False, False] and store.counts("policy") == ["popularity"]

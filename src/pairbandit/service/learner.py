@@ -89,6 +89,8 @@ class Learner:
             self._progress = stored_progress(connection)
         self._models: dict[int, _Model] = {}
         self._ready: Allocation | None = None
+        self._wanted: Allocation | None = None
+        self._sealed_when_wanted = 0
         self._has_news, self._next_snapshot = False, 0.0
         self._is_wal_clean = False  # an earlier learner may have left an erased user in the write-ahead log
 
@@ -124,7 +126,10 @@ class Learner:
             model.progress, model.has_news = step.progress.marks(), model.has_news or bool(step.changes)
         self._progress = replace(new, delays=[*old.delays, *shared.delays][-DELAYS_KEPT:])
         has_caught_up = all(model.progress == new.marks() for model in self._models.values())
-        self._ready = allocations.wanted if has_caught_up else None
+        # After a restart the serving models are behind too, so it is not enough to have caught up with them.
+        if allocations.wanted != self._wanted:
+            self._wanted, self._sealed_when_wanted = allocations.wanted, sealed
+        self._ready = allocations.wanted if has_caught_up and new.batch >= self._sealed_when_wanted else None
         self._has_news = self._has_news or shared.entries > 0 or allocations.wanted is not None
         return new.batch < sealed or shared.entries >= STEP or not has_caught_up
 
